@@ -1,0 +1,1 @@
+"""Generated stubs for the gRPC package `recgauge.v1`."""

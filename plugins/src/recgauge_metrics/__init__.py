@@ -1,0 +1,1 @@
+"""The built-in metrics: one module and one entry point per family."""

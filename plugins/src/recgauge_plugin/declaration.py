@@ -1,0 +1,106 @@
+"""What a plugin declares: its metrics, their options, and conventions."""
+
+import enum
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+
+from recgauge_plugin.evidence import Evidence
+
+OptionValue = bool | int | float | str | None
+
+
+class Unsuitable(ValueError):
+    """Raised by a metric when the caller's data or options do not suit it.
+
+    The caller gets the message as INVALID_ARGUMENT, so it should name the cure.
+    """
+
+
+class Caution(enum.Enum):
+    """A way in which a metric of predictions can mislead. The engine checks the data for it."""
+
+    IMPROPER_FOR_PROBABILITIES = enum.auto()
+    """The true probability of a 0/1 outcome does not get the best score."""
+    HARD_TO_READ_FOR_BINARY = enum.auto()
+    """Its scale means little for a 0/1 outcome."""
+    NEEDS_RATING_GRID = enum.auto()
+    """It is meant for predictions that are themselves possible ratings."""
+    THRESHOLDED = enum.auto()
+    """It scores yes-or-no decisions, so a rare class distorts it. Its option `positive` sets the classes."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """Describes and bounds an option, as in `p: Annotated[float, Option("Patience.", above=0)] = 0.9`."""
+
+    description: str
+    _: KW_ONLY
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A metric's function and what the engine must know about it. Make one with `@metric`."""
+
+    function: Callable[..., Evidence]
+    name: str
+    higher_is_better: bool | None
+    bounds: tuple[float, float]
+    defaults: Mapping[str, OptionValue]
+    cautions: frozenset[Caution]
+
+
+def metric(
+    *,
+    higher_is_better: bool | None,
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    name: str | None = None,
+    defaults: Mapping[str, OptionValue] | None = None,
+    cautions: Iterable[Caution] = (),
+) -> Callable[[Callable[..., Evidence]], Metric]:
+    """Declare a function as a metric. Its docstring is the definition that users see.
+
+    Each parameter is read from its annotation:
+
+    - An input type, such as `RankedLists` or `ScoredPairs`, receives that input. The first parameter is
+      one, and decides which users or rows are scored.
+    - `k: int | None` receives the cut-off, or None for the whole list. `k: int` makes a cut-off required.
+    - Any other is an option: `bool`, `int`, `float`, `str` or a `Literal` of texts, perhaps `| None`, and
+      perhaps `Annotated` with an `Option`. Without a default it is required.
+
+    Args:
+        higher_is_better: None if neither direction is better.
+        bounds: The least and greatest possible value. They choose the interval's method, and a value
+            outside them fails the call.
+        name: What callers ask for. The function's name by default.
+        defaults: Other defaults for the options that come with the input, such as `{"average": "user"}`.
+        cautions: The checks to run when the metric is asked for.
+    """
+
+    def declare(function: Callable[..., Evidence]) -> Metric:
+        return Metric(
+            function=function,
+            name=name or function.__name__,
+            higher_is_better=higher_is_better,
+            bounds=bounds,
+            defaults=dict(defaults or {}),
+            cautions=frozenset(cautions),
+        )
+
+    return declare
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Another library's defaults.
+
+    A key of `options` is "option", for every metric that has it, or "metric.option", which wins over that.
+    """
+
+    name: str
+    description: str
+    options: Mapping[str, OptionValue] = field(default_factory=dict)

@@ -1,0 +1,106 @@
+"""What a metric returns. The engine alone turns evidence into values, intervals and differences.
+
+Every `finish` function is called with arrays, once for many users or items at a time, and returns NaN where
+the metric is undefined. Such users or items are skipped and counted.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from numpy.typing import ArrayLike
+
+from recgauge_plugin.arrays import Flags, Floats, Integers
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A named curve, such as a reliability curve."""
+
+    name: str
+    x_label: str
+    y_label: str
+    x: Floats
+    y: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What any shape of evidence may also carry. Return one of the subclasses."""
+
+    counts: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """Things to count in the reply, such as clipped rows: flags or counts, per user or per row as below."""
+    resolved: Mapping[str, float | str] = field(default_factory=dict)
+    """The values that the metric chose for options that were left unset."""
+
+
+@dataclass(frozen=True)
+class UserValues(Evidence):
+    """One value per user, NaN where it is undefined. The result is their mean."""
+
+    values: ArrayLike
+    _: KW_ONLY
+    best: ArrayLike | None = None
+    """The most that each user could score, if that is below the metric's bound. It narrows the interval."""
+
+
+@dataclass(frozen=True)
+class UserSums(Evidence):
+    """Several numbers per user. The result is `finish` of their totals, in the same order."""
+
+    terms: Sequence[ArrayLike]
+    finish: Callable[..., Floats]
+
+
+@dataclass(frozen=True)
+class RowLosses(Evidence):
+    """One loss per row. The result is their mean, or `finish` of it, which must be monotonic."""
+
+    losses: ArrayLike
+    finish: Callable[[Floats], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class RowSums(Evidence):
+    """Several numbers per row. The result is `finish` of their totals, in the same order."""
+
+    terms: Sequence[ArrayLike]
+    finish: Callable[..., Floats]
+    _: KW_ONLY
+    bins: tuple[Integers, int] | None = None
+    """Each row's bin, from 0, and the number of bins. Each total then has a last axis of that length."""
+    curve: Callable[..., Curve] | None = None
+    """Makes a curve from the grand totals."""
+
+
+@dataclass(frozen=True)
+class LabelledScores(Evidence):
+    """A label and a score per row. The result is the chance that a positive row outscores a negative one.
+
+    Ties count half. The ROC curve comes with it.
+    """
+
+    labels: Flags
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Correlation(Evidence):
+    """Two numbers per row. The result is their correlation, or with `ranked` that of their mid-ranks."""
+
+    x: Floats
+    y: Floats
+    _: KW_ONLY
+    ranked: bool = False
+
+
+@dataclass(frozen=True)
+class PairOrders(Evidence):
+    """Two numbers per row. The result is `finish(concordant, discordant, tied_in_x, tied_in_y)`.
+
+    Those count the pairs of rows that x and y order alike, order oppositely, tie in x alone, and tie in y
+    alone. Pairs are never listed: counting takes O(n log n).
+    """
+
+    x: Floats
+    y: Floats
+    finish: Callable[[Floats, Floats, Floats, Floats], Floats]

@@ -1,0 +1,1 @@
+"""Evaluate: from tables and metric texts to results."""

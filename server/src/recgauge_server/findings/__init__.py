@@ -1,0 +1,1 @@
+"""Checks that tell the caller when a result may mislead."""

@@ -1,0 +1,1 @@
+"""The inputs that metrics ask for, built lazily and once per request."""

@@ -1,0 +1,33 @@
+"""How much one request may ask for. Each field is an option of `recgauge serve`."""
+
+from dataclasses import dataclass, field
+
+from recgauge_server.errors import CallError, Reason
+
+MIB = 2**20
+GIB = 2**30
+
+
+def _limit(default: int, counts: str) -> int:
+    return field(default=default, metadata={"counts": counts})
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_message_bytes: int = _limit(64 * MIB, "bytes in one message")
+    max_table_rows: int = _limit(200_000_000, "rows in one table")
+    max_table_bytes: int = _limit(8 * GIB, "bytes in one table, once decompressed")
+    max_metrics: int = _limit(200, "metrics in one call")
+    max_segments: int = _limit(500, "segments in one call")
+
+    def check(self, limit: str, amount: int, *, table: str = "") -> None:
+        """Refuse `amount` if it is past the limit of that name."""
+        allowed = getattr(self, limit)
+        if amount > allowed:
+            counts = self.__dataclass_fields__[limit].metadata["counts"]
+            raise CallError(
+                Reason.LIMIT_EXCEEDED,
+                f"{amount:,} is past the limit of {allowed:,} {counts}. "
+                f"Send less, or start the server with a higher --{limit.replace('_', '-')}.",
+                table=table,
+            )

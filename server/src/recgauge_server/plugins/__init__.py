@@ -1,0 +1,1 @@
+"""Finding plugins, reading their declarations, and resolving metric texts against them."""

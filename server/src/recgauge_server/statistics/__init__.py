@@ -1,0 +1,1 @@
+"""From evidence to values, intervals and display strings."""

@@ -1,0 +1,1 @@
+"""Tables: decoding, column roles, validation, id coding and the upload cache."""

@@ -1,0 +1,16 @@
+"""A table as it arrived, before any column has a role."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Columns may be chunked, dictionary-coded or run-end-coded, and names may repeat."""
+
+    data: pa.Table
+    from_text: bool = False
+    """Whether it was read from delimited text, so that every column is text, exactly as it was spelt."""
+    decimal_comma: bool = False
+    """Whether numbers in that text are written as 3,5."""

@@ -1,0 +1,1 @@
+"""gRPC, protobuf and the process: everything between the wire and the engine."""

@@ -1,0 +1,50 @@
+"""Runs one metric on one scene."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_server.errors import quoted
+from recgauge_server.evaluation.evidence import Reader
+from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.pairs import JoinedPairs
+from recgauge_server.inputs.scene import MissingTable, Scene
+from recgauge_server.plugins.asked import Asked
+from recgauge_server.plugins.guard import guarded
+from recgauge_server.statistics.sample import Sample
+
+
+@dataclass(frozen=True)
+class Measured:
+    asked: Asked
+    sample: Sample
+    census: Census
+    resolved: Mapping[str, float | str]
+    has_users: bool
+    """If not, each row of `predictions` stands for a user."""
+
+
+def measure(asked: Asked, scene: Scene) -> Measured:
+    offered = asked.offered
+    try:
+        inputs = {name: kind.build(scene, asked.options) for name, kind in offered.inputs.items()}
+    except MissingTable as error:
+        raise error.needed_by(quoted(asked.text)) from None
+    first = next(iter(inputs.values()))
+    assert offered.first_input.census
+    census = offered.first_input.census(first, asked.options, asked.k)
+    pairs = first if isinstance(first, JoinedPairs) else None
+    arguments = {name: asked.options[name] for name in offered.own_options}
+    if offered.cutoff != "none":
+        arguments["k"] = asked.k
+
+    reader = Reader(asked, census, pairs)
+    with guarded(asked):
+        evidence = offered.metric.function(**inputs, **arguments)
+        sample = reader.sample(evidence)
+        census = dataclasses.replace(census, details={**census.details, **reader.counts(evidence)})
+        resolved = dict(evidence.resolved)
+    reader.check_bounds(np.array([sample.fit.value]))
+    return Measured(asked, sample, census, resolved, pairs is None or pairs.has_users)

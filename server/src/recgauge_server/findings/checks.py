@@ -1,0 +1,71 @@
+"""The record of a request's checks: those that fired, those that passed, and those that could not run."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+class Severity(enum.IntEnum):
+    NOTE = 1
+    WARNING = 2
+    SEVERE = 3
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a check returns when it fires."""
+
+    severity: Severity
+    message: str
+    figures: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    problem: Problem
+    subject: str = ""
+
+
+@dataclass
+class Checks:
+    _findings: list[Finding] = field(default_factory=list)
+    _ran: set[str] = field(default_factory=set)
+    _needs: dict[str, str] = field(default_factory=dict)
+
+    def record(self, code: str, problem: Problem | None, subject: str = "") -> None:
+        """A check ran, and found this or nothing."""
+        self._ran.add(code)
+        if problem and (finding := Finding(code, problem, subject)) not in self._findings:
+            self._findings.append(finding)
+
+    def lacks(self, needs: str, *codes: str) -> None:
+        """These checks bear on the request, but need something that was not sent."""
+        self._needs.update(dict.fromkeys(codes, needs))
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(self._findings, key=lambda finding: -finding.problem.severity)
+
+    @property
+    def passed(self) -> list[str]:
+        return sorted(self._ran - {finding.code for finding in self._findings})
+
+    @property
+    def not_run(self) -> dict[str, str]:
+        return {code: needs for code, needs in sorted(self._needs.items()) if code not in self._ran}
+
+
+def counted(count: float, noun: str) -> str:
+    """ "1 user", "2,404 users"."""
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(part: float, whole: float = 1.0) -> str:
+    """A share that never rounds to 0% or 100% unless it is."""
+    share = 100 * part / whole
+    if 0 < share < 0.1:
+        return "under 0.1%"
+    if 99.9 < share < 100:
+        return "over 99.9%"
+    return f"{share:.1f}%".replace(".0%", "%") if share < 10 or share > 99 else f"{share:.0f}%"

@@ -1,0 +1,71 @@
+"""What the test set says is relevant."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.grouping import Groups, frozen, pick
+from recgauge_server.inputs.slots import SlotArrays
+from recgauge_server.tables.coded import Rows
+
+
+class Judgements:
+    """Each user's distinct relevant items. A repeated pair takes the highest value in every column."""
+
+    def __init__(self, test: Rows, threshold: float | None) -> None:
+        self.test = test
+        self.graded_by: Literal["relevance", "rating"] | None = (
+            "relevance" if test.table.has("relevance") else "rating" if test.table.has("rating") else None
+        )
+        self._columns: dict[str, Floats] = {}
+        self._kept: Integers | None = (
+            np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
+        )
+        if threshold is not None and self.graded_by is None:
+            raise CallError(
+                Reason.MISSING_COLUMN,
+                'the option relevant needs grades. Add a "relevance" or "rating" column, or drop the option.',
+                table=test.table.name,
+                column="rating",
+            )
+        if self.graded_by and (threshold is not None or self.graded_by == "relevance"):
+            grades = self._read(self.graded_by)
+            passing = np.flatnonzero(grades > 0 if threshold is None else grades >= threshold)
+            self._kept = passing if self._kept is None else self._kept[passing]
+        self.relevant = test.take(self._kept)
+
+    def _read(self, name: str) -> Floats:
+        values = self.test.numbers(name)
+        if len(self.test.repeated):
+            values = values.copy()
+            np.maximum.at(values, self._first_copies, values[self.test.repeated])
+        return pick(values, self._kept)
+
+    @cached_property
+    def _first_copies(self) -> Integers:
+        return self.test.take(self.test.repeated).join(self.test)[1]
+
+    def column(self, name: str) -> Floats:
+        """One value for each relevant item."""
+        if name not in self._columns:
+            self._columns[name] = self._read(name)
+        return self._columns[name]
+
+    def slots(self, groups: Groups, rank: Integers, at: Integers) -> SlotArrays:
+        """Slots that hold the relevant items `at`."""
+        rating_role = "rating" if self.test.table.has("rating") else None
+        return SlotArrays(
+            groups, frozen(rank), at, self.relevant.item, self.column, self.graded_by, rating_role
+        )
+
+    @cached_property
+    def ideal(self) -> SlotArrays:
+        groups = self.relevant.groups
+        # Sorted by item first, so that row order cannot decide between equal grades.
+        order = groups.order_by(self.relevant.item)
+        if self.graded_by:
+            order = order[groups.order_by(-self.column(self.graded_by)[order])]
+        return self.slots(groups, groups.places() + 1, order)

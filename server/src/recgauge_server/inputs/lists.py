@@ -1,0 +1,101 @@
+"""Ordered lists, and their join to the test set."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from recgauge_plugin import Flags, Integers
+from recgauge_server.grouping import frozen, pick
+from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.judgements import Judgements
+from recgauge_server.inputs.slots import SlotArrays
+from recgauge_server.tables.coded import Rows
+
+
+class OrderedLists:
+    """Implements `Lists`, cut at the largest k that any metric of the request asks for."""
+
+    def __init__(self, ordered: Rows, tied: Flags | None, depth: int | None, has_list: Flags) -> None:
+        groups, kept = ordered.groups.first(depth)
+        self.rows = ordered.take(kept, groups)
+        self.tied_slots = 0 if tied is None else int(pick(tied, kept).sum())
+        self.has_list = has_list
+        """Per user: whether the model gave a list, even if `exclude_seen` has emptied it."""
+        self._slots: dict[int | None, SlotArrays] = {}
+
+    def lengths(self, k: int | None) -> Integers:
+        sizes = self.rows.groups.sizes
+        return sizes if k is None else np.minimum(sizes, k)
+
+    def slots(self, k: int | None) -> SlotArrays:
+        if k not in self._slots:
+            rows = self.rows
+            groups, at = rows.groups.first(k)
+            rank = groups.places() + 1
+            if len(rows.repeated):
+                at = np.arange(len(rows)) if at is None else at
+                kept = np.flatnonzero(np.isin(at, rows.repeated, invert=True))
+                groups, rank, at = groups.among(kept), rank[kept], at[kept]
+            self._slots[k] = SlotArrays(groups, frozen(rank), at, rows.item, rows.numbers)
+        return self._slots[k]
+
+    def census(self, k: int | None) -> Census:
+        slots = self.lengths(k)
+        return Census(slots, slots, np.zeros(len(slots), bool))
+
+
+class JoinedLists:
+    """Implements `RankedLists`. Hits are few, so every metric works on them and not on all the slots."""
+
+    def __init__(self, lists: OrderedLists, judgements: Judgements) -> None:
+        self.lists = lists
+        self.judgements = judgements
+        self.lengths = lists.lengths
+        self.slots = lists.slots
+        self._hits: dict[int | None, SlotArrays] = {}
+        self._ideal: dict[int | None, SlotArrays] = {}
+        self._censuses: dict[tuple[bool, bool], Census] = {}
+
+    @property
+    def relevant_counts(self) -> Integers:
+        return self.judgements.relevant.groups.sizes
+
+    @property
+    def graded_by(self) -> Literal["relevance", "rating"] | None:
+        return self.judgements.graded_by
+
+    @cached_property
+    def _all_hits(self) -> SlotArrays:
+        rows = self.lists.rows
+        slots, relevant = rows.join(self.judgements.relevant)
+        if len(rows.repeated):
+            first_copy = np.isin(slots, rows.repeated, invert=True)
+            slots, relevant = slots[first_copy], relevant[first_copy]
+        groups = rows.groups.among(slots)
+        return self.judgements.slots(groups, slots - groups.spread(rows.groups.starts) + 1, relevant)
+
+    def hits(self, k: int | None) -> SlotArrays:
+        if k not in self._hits:
+            self._hits[k] = self._all_hits.within(k)
+        return self._hits[k]
+
+    def hit_counts(self, k: int | None) -> Integers:
+        return self.hits(k).groups.sizes
+
+    def ideal(self, k: int | None) -> SlotArrays:
+        if k not in self._ideal:
+            self._ideal[k] = self.judgements.ideal.within(k)
+        return self._ideal[k]
+
+    def census(self, *, zero_without_list: bool, zero_without_relevant: bool) -> Census:
+        rules = (zero_without_list, zero_without_relevant)
+        if rules not in self._censuses:
+            rows = self.judgements.test.groups.sizes
+            no_list = (rows > 0) & ~self.lists.has_list
+            no_relevant = (rows > 0) & (self.relevant_counts == 0)
+            skipped = (no_list & (not zero_without_list)) | (no_relevant & (not zero_without_relevant))
+            details = {"users_without_list": no_list, "users_without_relevant_items": no_relevant}
+            zeroed = (no_list | no_relevant) & ~skipped
+            self._censuses[rules] = Census(rows, np.where(skipped, 0, rows), zeroed, details)
+        return self._censuses[rules]

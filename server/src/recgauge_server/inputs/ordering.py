@@ -1,0 +1,57 @@
+"""Puts each user's recommendations in order."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recgauge_plugin import Flags, Integers
+from recgauge_server.grouping import Groups, pick, sort_keys
+from recgauge_server.hashing import combine
+from recgauge_server.tables.coded import CodedTables, Rows
+from recgauge_server.tables.table import Table
+
+TIES = ("shuffle", "input", "id_descending", "id_descending_numeric")
+
+
+def order_role(table: Table, preferred: str) -> str | None:
+    """The role that orders a table's lists; None if row order does."""
+    return next((role for role in (preferred, "rank", "score") if table.has(role)), None)
+
+
+def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple[Rows, Flags | None]:
+    """The rows from best to worst within each user, and which of them were tied; None if none was."""
+    role = order_role(rows.table, preferred) if len(rows) else None
+    if role is None:
+        return rows, None
+    groups = rows.groups
+    values = pick(rows.table[role].keys(f"Drop the row or give it a {role}."), rows.source)
+    no_worse: Callable[[NDArray[Any], NDArray[Any]], Flags] = (
+        np.less_equal if role == "rank" else np.greater_equal
+    )
+    if not groups.follows(no_worse(values[1:], values[:-1])).any():
+        return rows, None
+
+    keys = sort_keys(values) if role == "rank" else ~sort_keys(values)
+    order = groups.order_by(keys)
+    keys = keys.take(order)
+    continues_tie = groups.follows(keys[1:] == keys[:-1])
+    if not continues_tie.any():
+        return rows.take(order, groups), None
+
+    tied = continues_tie.copy()
+    tied[:-1] |= continues_tie[1:]
+    if ties != "input":
+        places = np.flatnonzero(tied)
+        each_tie = Groups(np.append(np.flatnonzero(~continues_tie[places]), len(places)))
+        tie_keys = _tie_keys(ties, coded, groups.owners_of(places), rows.item[order[places]])
+        order[places] = order[places][each_tie.order_by(tie_keys)]
+    return rows.take(order, groups), tied
+
+
+def _tie_keys(ties: str, coded: CodedTables, users: Integers, items: Integers) -> Integers:
+    if ties == "shuffle":
+        return combine(coded.users.hashes[users], coded.items.hashes[items])
+    # Codes are in numeric order when every id is a number, and in text order otherwise.
+    return -(coded.items.text_ranks[items] if ties == "id_descending" else items)

@@ -1,0 +1,171 @@
+"""Predictions joined to what really happened."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.errors import Reason
+from recgauge_server.grouping import Groups, compose, frozen, pick
+from recgauge_server.inputs.census import Census
+from recgauge_server.tables.coded import Rows
+from recgauge_server.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, and the row of it that each pair comes from; None if they are all its rows in order."""
+
+    table: Table
+    rows: Integers | None
+
+    def take(self, pairs: Integers) -> "Source":
+        return Source(self.table, compose(self.rows, pairs))
+
+
+@dataclass(frozen=True)
+class JoinedPairs:
+    """Implements `ScoredPairs`. The pairs are grouped by user."""
+
+    groups: Groups
+    item: Integers | None
+    predictions: Source
+    truth: Source
+    test: Source | None
+    wanted: Integers
+    """Per user: the rows to predict, whether or not they were."""
+    has_users: bool = True
+    """If not, each row of `predictions` is a user of its own."""
+
+    @cached_property
+    def actual(self) -> Floats:
+        return frozen(pick(self.truth.table["rating"].numbers, self.truth.rows))
+
+    @cached_property
+    def predicted(self) -> Floats:
+        return frozen(pick(self.predictions.table["prediction"].numbers_or_nan, self.predictions.rows))
+
+    @property
+    def rating_values(self) -> Floats:
+        return self.truth.table["rating"].distinct_numbers
+
+    @cached_property
+    def is_binary(self) -> bool:
+        return bool(((self.actual == 0) | (self.actual == 1)).all())
+
+    def labels(self, positive: float | None) -> Flags:
+        if positive is not None:
+            return self.actual >= positive
+        if not self.is_binary:
+            self.refuse(
+                (self.actual != 0) & (self.actual != 1),
+                "rating",
+                "is not 0 or 1. Send a 0/1 outcome or, where the metric has the option, say from which "
+                "rating on a row is positive: (positive=4).",
+            )
+        return self.actual == 1
+
+    def _source_of(self, name: str) -> Source:
+        if name == "rating":
+            return self.truth
+        in_test = self.test is not None and not self.predictions.table.has(name) and self.test.table.has(name)
+        return self.test if self.test and in_test else self.predictions
+
+    def column(self, name: str) -> Floats:
+        values = pick(self._source_of(name).table[name].numbers_or_nan, self._source_of(name).rows)
+        if (missing := np.isnan(values)).any():
+            self._refuse(Reason.MISSING_VALUE, missing, name, "the value is missing or NaN. Fill it in.")
+        return frozen(values)
+
+    def refuse(self, rows: Flags, column: str, problem: str) -> NoReturn:
+        self._refuse(Reason.INVALID_VALUE, rows, column, problem)
+
+    def _refuse(self, reason: Reason, rows: Flags, name: str, problem: str) -> NoReturn:
+        source = self._source_of(name).take(np.flatnonzero(rows))
+        row = int(np.min(source.rows))  # type: ignore[arg-type]
+        column = source.table[name]
+        shown = "" if reason == Reason.MISSING_VALUE else f"{column.numbers_or_nan[row]:.15g} "
+        column.refuse(reason, shown + problem, row)
+
+    def keep(self, flags: Flags) -> "JoinedPairs":
+        """Only the flagged pairs. The others count as wanted but not predicted."""
+        if flags.all():
+            return self
+        kept = np.flatnonzero(flags)
+        return dataclasses.replace(
+            self,
+            groups=self.groups.among(kept),
+            item=None if self.item is None else self.item[kept],
+            predictions=self.predictions.take(kept),
+            truth=self.truth.take(kept),
+            test=self.test and self.test.take(kept),
+        )
+
+    @cached_property
+    def census(self) -> Census:
+        predicted = self.groups.sizes
+        details = {"rows_without_prediction": self.wanted - predicted}
+        return Census(self.wanted, predicted, np.zeros(len(predicted), bool), details)
+
+
+def self_contained(source: Source, groups: Groups, item: Integers | None, has_users: bool) -> JoinedPairs:
+    """Predictions that carry their own ratings."""
+    return _predicted(JoinedPairs(groups, item, source, source, None, groups.sizes, has_users))
+
+
+def joined(predictions: Rows, test: Rows) -> JoinedPairs:
+    """The test rows that have a prediction."""
+    if predictions.table.has("rating"):
+        return _joined_with_own_ratings(predictions, test)
+    _refuse_conflicts(predictions)
+    found, at = test.join(predictions)
+    scored = test.take(found)
+    truth = Source(test.table, scored.source)
+    source = Source(predictions.table, compose(predictions.source, at))
+    return _predicted(JoinedPairs(scored.groups, scored.item, source, truth, truth, test.groups.sizes))
+
+
+def _predicted(pairs: JoinedPairs) -> JoinedPairs:
+    return pairs.keep(~np.isnan(pairs.predicted))
+
+
+def _refuse_conflicts(predictions: Rows) -> None:
+    if not len(predictions.repeated):
+        return
+    column = predictions.table["prediction"]
+    later = predictions.take(predictions.repeated)
+    first = predictions.take(later.join(predictions)[1], later.groups)
+    one, other = pick(column.numbers_or_nan, first.source), pick(column.numbers_or_nan, later.source)
+    differ = np.flatnonzero((one != other) & ~(np.isnan(one) & np.isnan(other)))
+    if len(differ) and first.source is not None and later.source is not None:
+        at = differ[later.source[differ].argmin()]
+        column.refuse(
+            Reason.CONFLICTING_ROWS,
+            f"{other[at]:.15g} contradicts {one[at]:.15g} in row {first.source[at] + 1}, for the same user and "
+            "item. Keep one prediction per pair, or add each row's own rating to this table.",
+            later.source[at],
+        )
+
+
+def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
+    """Each prediction is scored against its own rating, and `test` says which pairs were wanted."""
+    found, at = predictions.join(test)
+    scored = predictions.take(found)
+    source = Source(predictions.table, scored.source)
+    if test.table.has("rating"):
+        tested_once = np.isin(at, test.take(test.repeated).join(test)[1], invert=True)
+        faulty = np.zeros(len(predictions.table), bool)
+        faulty[scored.source] = tested_once & (scored.numbers("rating") != test.numbers("rating")[at])
+        predictions.table["rating"].refuse_rows(
+            Reason.CONFLICTING_ROWS,
+            faulty,
+            "{} is not the rating that test gives this user and item",
+            "Drop this column, or send no test.",
+        )
+    unpredicted = test.without(test.join(predictions)[0]).groups.sizes
+    in_test = Source(test.table, compose(test.source, at))
+    wanted = scored.groups.sizes + unpredicted
+    return _predicted(JoinedPairs(scored.groups, scored.item, source, source, in_test, wanted))

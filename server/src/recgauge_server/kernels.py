@@ -1,0 +1,138 @@
+"""The few loops that NumPy cannot do in one pass.
+
+Each has one fixed signature, so importing this module compiles everything, or loads it from numba's cache.
+They release the interpreter's lock, and trust their arguments: codes are in range, offsets ascend.
+Group g of an array is `array[offsets[g]:offsets[g + 1]]`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+
+from recgauge_plugin import Flags, Integers
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_BYTES = types.Array(types.uint8, 1, "C", readonly=True)
+_CODES = types.Array(types.int32, 1, "C", readonly=True)
+_LONGS = types.Array(types.int64, 1, "C", readonly=True)
+_SHORT_RUN = 32
+
+
+def _kernel(*arguments: object) -> Callable[[Function], Function]:
+    return cast(Callable[[Function], Function], numba.njit([arguments], cache=True, nogil=True))
+
+
+@_kernel(_CODES, _LONGS)
+def order_by_code(codes: Integers, offsets: Integers) -> Integers:
+    """The stable order that puts rows into the groups of their codes: a counting sort."""
+    free = offsets.copy()
+    order = np.empty(len(codes), np.int64)
+    for row in range(len(codes)):
+        order[free[codes[row]]] = row
+        free[codes[row]] += 1
+    return order
+
+
+@_kernel(_LONGS, _LONGS)
+def order_within(offsets: Integers, keys: Integers) -> Integers:
+    """The stable order that sorts each group by its keys: insertion sort, then merges of doubling width."""
+    order = np.arange(len(keys))
+    spare = np.empty(len(keys), np.int64)
+    for group in range(len(offsets) - 1):
+        start, end = offsets[group], offsets[group + 1]
+        for first in range(start, end, _SHORT_RUN):
+            for row in range(first + 1, min(first + _SHORT_RUN, end)):
+                place = row
+                while place > first and keys[order[place - 1]] > keys[row]:
+                    order[place] = order[place - 1]
+                    place -= 1
+                order[place] = row
+        width = _SHORT_RUN
+        while width < end - start:
+            for first in range(start, end - width, 2 * width):
+                for left in range(width):
+                    spare[left] = order[first + left]
+                left, right, place, last = 0, first + width, first, min(first + 2 * width, end)
+                while left < width:
+                    if right < last and keys[order[right]] < keys[spare[left]]:
+                        order[place] = order[right]
+                        right += 1
+                    else:
+                        order[place] = spare[left]
+                        left += 1
+                    place += 1
+            width *= 2
+    return order
+
+
+@_kernel(_LONGS, _CODES, types.int64)
+def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
+    """Whether each row's item came earlier in its group."""
+    last_group = np.full(item_count, -1, np.int32)
+    repeated = np.empty(len(items), np.bool_)
+    for group in range(len(offsets) - 1):
+        for row in range(offsets[group], offsets[group + 1]):
+            repeated[row] = last_group[items[row]] == group
+            last_group[items[row]] = group
+    return repeated
+
+
+@_kernel(_LONGS, _CODES, _LONGS, _CODES, types.int64)
+def join(
+    offsets: Integers, items: Integers, other_offsets: Integers, other_items: Integers, item_count: int
+) -> tuple[Integers, Integers]:
+    """The rows whose item is in the same group of the other table, and the first such row there."""
+    marker = np.full(item_count, -1, np.int32)
+    rows = np.empty(len(items), np.int64)
+    other_rows = np.empty(len(items), np.int64)
+    found = 0
+    for group in range(len(offsets) - 1):
+        other_start = other_offsets[group]
+        for other in range(other_offsets[group + 1] - 1, other_start - 1, -1):
+            marker[other_items[other]] = other
+        for row in range(offsets[group], offsets[group + 1]):
+            # Marks left by earlier groups are lower than this group's first row.
+            if marker[items[row]] >= other_start:
+                rows[found] = row
+                other_rows[found] = marker[items[row]]
+                found += 1
+    return rows[:found], other_rows[:found]
+
+
+@_kernel(_LONGS, _LONGS)
+def count_below_both(x: Integers, y: Integers) -> Integers:
+    """For each row, the rows that are lower in both x and y. x ascends; y is in range(len(y)).
+
+    A Fenwick tree holds the y of the rows with a lower x.
+    """
+    tree = np.zeros(len(y) + 1, np.int32)
+    counts = np.zeros(len(y), np.int64)
+    inserted = 0
+    for row in range(len(x)):
+        while x[inserted] < x[row]:
+            node = y[inserted] + 1
+            while node < len(tree):
+                tree[node] += 1
+                node += node & -node
+            inserted += 1
+        node = y[row]
+        while node > 0:
+            counts[row] += tree[node]
+            node -= node & -node
+    return counts
+
+
+@_kernel(_LONGS, _BYTES)
+def hash_texts(offsets: Integers, characters: Integers) -> Integers:
+    """The 64-bit FNV-1a hash of each group of bytes."""
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for text in range(len(hashes)):
+        state = np.uint64(0xCBF29CE484222325)
+        for place in range(offsets[text], offsets[text + 1]):
+            state = (state ^ np.uint64(characters[place])) * np.uint64(0x100000001B3)
+        hashes[text] = state
+    return hashes

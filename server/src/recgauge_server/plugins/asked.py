@@ -1,0 +1,113 @@
+"""From a metric's text, `name(option=value,...)@k`, to a metric with every option resolved."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from recgauge_plugin import Convention
+from recgauge_plugin.declaration import OptionValue
+from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.plugins.options import spell
+from recgauge_server.plugins.registry import Offered, Registry
+
+_TEXT = re.compile(r"(?P<name>[\w-]+)\s*(?:\((?P<options>[^()]*)\)\s*)?(?:@\s*(?P<k>[^\s()]*))?")
+_LONGEST_TEXT = 1000
+_LARGEST_K = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Asked:
+    text: str
+    offered: Offered
+    k: int | None
+    options: Mapping[str, OptionValue]
+
+    def spelt_options(self, resolved: Mapping[str, OptionValue]) -> dict[str, str]:
+        """Every option as text, with the values that the metric took from the data."""
+        return {name: spell(resolved.get(name, value)) for name, value in self.options.items()}
+
+    def canonical(self, resolved: Mapping[str, OptionValue]) -> str:
+        options = ",".join(f"{name}={value}" for name, value in self.spelt_options(resolved).items())
+        return f"{self.offered.name}({options})" + (f"@{self.k}" if self.k else "")
+
+
+def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> list[Asked]:
+    """Each distinct text, in order."""
+    chosen = registry.conventions.get(convention.strip().lower())
+    if convention and not chosen:
+        raise CallError(
+            Reason.INVALID_REQUEST,
+            f"There is no convention {quoted(convention)}.{suggestion(convention, registry.conventions)} "
+            f"The conventions are {', '.join(registry.conventions)}.",
+        )
+    return [_resolve(text, chosen, registry) for text in dict.fromkeys(texts)]
+
+
+def _resolve(text: str, convention: Convention | None, registry: Registry) -> Asked:
+    parts = _TEXT.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
+    if not parts:
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"{quoted(text)} is not a metric's text. Write name, name@k or name(option=value,...)@k.",
+        )
+    name = parts["name"].lower().replace("-", "_")
+    if name not in registry.metrics:
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"There is no metric {quoted(name)}.{suggestion(name, registry.metrics)} "
+            "`recgauge metrics` lists them all.",
+        )
+    offered = registry.metrics[name]
+    typed = _typed_options(text, parts["options"] or "", offered)
+    preset = convention.options if convention else {}
+    options: dict[str, OptionValue] = {}
+    for key, option in offered.options.items():
+        if key in typed:
+            try:
+                options[key] = option.parse(typed[key])
+            except ValueError as error:
+                hint = suggestion(typed[key], option.choices)
+                raise _invalid(text, f"{error}, not {quoted(typed[key])}.{hint}") from None
+        elif option.required:
+            raise _invalid(text, f"it needs the option {key}, {option.accepts}. Write {name}({key}=...).")
+        else:
+            options[key] = option.default
+            for candidate in (key, f"{name}.{key}"):
+                # A convention's option for all metrics may share its name with an unrelated one.
+                if candidate in preset and (candidate != key or key in offered.shared_options):
+                    options[key] = option.parse(spell(preset[candidate]))
+    return Asked(text, offered, _cutoff(text, parts["k"], offered), options)
+
+
+def _typed_options(text: str, body: str, offered: Offered) -> dict[str, str]:
+    typed: dict[str, str] = {}
+    for entry in filter(str.strip, body.split(",")):
+        key, equals, value = (part.strip() for part in entry.partition("="))
+        key = key.lower()
+        if key not in offered.options:
+            hint = " Write the cut-off as @k." if key == "k" else suggestion(key, offered.options)
+            raise CallError(
+                Reason.UNKNOWN_OPTION,
+                f"{quoted(text)}: there is no option {quoted(key)}.{hint} "
+                f"The options of {offered.name} are {', '.join(offered.options)}.",
+            )
+        if not equals or key in typed:
+            raise _invalid(text, f"give the option {key} once, as {key}=value.")
+        typed[key] = value.strip("'\"")
+    return typed
+
+
+def _cutoff(text: str, k: str | None, offered: Offered) -> int | None:
+    if k is None:
+        if offered.cutoff == "required":
+            raise _invalid(text, f"it needs a cut-off. Write {offered.name}@10, say.")
+        return None
+    if offered.cutoff == "none":
+        raise _invalid(text, f"{offered.name} takes no cut-off. Leave out the @k.")
+    if not (k.isascii() and k.isdigit() and 1 <= int(k) <= _LARGEST_K):
+        raise _invalid(text, f"the cut-off must be a whole number from 1 to {_LARGEST_K:,}.")
+    return int(k)
+
+
+def _invalid(text: str, problem: str) -> CallError:
+    return CallError(Reason.INVALID_OPTION, f"{quoted(text)}: {problem}")

@@ -1,0 +1,38 @@
+"""Runs plugins' code so that a fault in it fails one call, and names the plugin."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from recgauge_plugin import Unsuitable
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.plugins.asked import Asked
+
+logger = logging.getLogger(__name__)
+
+
+def plugin_fault(asked: Asked, problem: str) -> CallError:
+    offered = asked.offered
+    return CallError(
+        Reason.PLUGIN_FAILED, f"The metric {offered.name} of the plugin {offered.plugin} {problem}"
+    )
+
+
+@contextmanager
+def guarded(asked: Asked) -> Iterator[None]:
+    try:
+        # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
+        with np.errstate(all="ignore"):
+            yield
+    except CallError:
+        raise
+    except Unsuitable as error:
+        raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(asked.text)}: {error}") from None
+    except BaseException as error:
+        logger.exception("The metric %s of the plugin %s failed", asked.offered.name, asked.offered.plugin)
+        # The exception's text may hold another caller's data, or the server's paths.
+        raise plugin_fault(
+            asked, f"raised {type(error).__name__}. The server's log has the traceback."
+        ) from None

@@ -1,0 +1,102 @@
+"""Loads plugins from entry points. The built-in metrics come this way too."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from recgauge_plugin import Convention, Metric, hooks
+from recgauge_server.errors import listed, quoted, suggestion
+from recgauge_server.plugins.registry import Offered, Registry, read_declaration
+
+GROUP = "recgauge"
+
+
+class PluginError(Exception):
+    """A plugin keeps the server from starting. The text names it and says how to disable it."""
+
+
+def load(disabled: Collection[str] = ()) -> Registry:
+    """Load every plugin but those disabled, each named as DISTRIBUTION or DISTRIBUTION:ENTRY_POINT."""
+    points = sorted(
+        entry_points(group=GROUP), key=lambda point: (_distribution(point) != GROUP, _label(point))
+    )
+    known = {_normal(name) for point in points for name in (_distribution(point), _label(point))}
+    off = {_normal(name) for name in disabled}
+    for name in sorted(off - known):
+        raise PluginError(
+            f"No plugin is called {quoted(name)}.{suggestion(name, known)} "
+            f"Installed: {listed(map(_label, points), most=40)}."
+        )
+    metrics: dict[str, Offered] = {}
+    conventions: dict[str, Convention] = {}
+    owners: dict[str, str] = {}
+    for point in points:
+        if off & {_normal(_distribution(point)), _normal(_label(point))}:
+            continue
+        with _blaming(point):
+            offered, own_conventions = _read(point)
+            for name in [f"metric {m.name}" for m in offered] + [
+                f"convention {c.name}" for c in own_conventions
+            ]:
+                if name in owners:
+                    raise ValueError(f"the {name} is already provided by {owners[name]}.")
+                owners[name] = _label(point)
+        metrics.update((metric.name, metric) for metric in offered)
+        conventions.update((convention.name, convention) for convention in own_conventions)
+    return Registry(metrics, dict(sorted(conventions.items())))
+
+
+def _read(point: EntryPoint) -> tuple[list[Offered], list[Convention]]:
+    # A manager for each entry point: pluggy's own loader stops at the first broken plugin without naming
+    # it, and skips a repeated entry-point name in silence.
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(hooks)
+    manager.register(point.load(), _label(point))
+    manager.check_pending()
+    metrics = _collect(manager.hook.recgauge_metrics, Metric)
+    conventions = _collect(manager.hook.recgauge_conventions, Convention)
+    if not metrics and not conventions:
+        raise ValueError("it offers nothing. Define recgauge_metrics() and mark it with @hookimpl.")
+    plugin = f"{_distribution(point)} {point.dist.version if point.dist else ''}".strip()
+    offered = []
+    for metric in metrics:
+        try:
+            offered.append(read_declaration(metric, point.name, plugin))
+        except (TypeError, ValueError, NameError) as error:
+            raise ValueError(f"metric {metric.name}: {error}") from error
+    return offered, conventions
+
+
+def _collect(hook: pluggy.HookCaller, kind: type) -> list[Any]:
+    results = hook()
+    if not all(isinstance(r, list | tuple) and all(isinstance(entry, kind) for entry in r) for r in results):
+        raise TypeError(f"{hook.name}() must return a list of {kind.__name__}.")
+    return [entry for result in results for entry in result]
+
+
+@contextmanager
+def _blaming(point: EntryPoint) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise PluginError(
+            f"The plugin {point.name} of the distribution {_distribution(point)} cannot be loaded: "
+            f"{type(error).__name__}: {error}\n"
+            f"Repair or uninstall it, or start the server with --disable-plugin {_label(point)}"
+        ) from error
+
+
+def _distribution(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else point.module
+
+
+def _label(point: EntryPoint) -> str:
+    return f"{_distribution(point)}:{point.name}"
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.lower())

@@ -1,0 +1,99 @@
+"""The metrics and conventions that the server offers, as read from their declarations."""
+
+import dataclasses
+import inspect
+import re
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from recgauge_plugin import Convention, Metric
+from recgauge_server.inputs.kinds import INPUT_KINDS, InputKind
+from recgauge_server.plugins.options import OptionType, spell, unwrap
+
+Cutoff = Literal["none", "optional", "required"]
+NAME = r"[a-z][a-z0-9_]*"
+
+
+@dataclass(frozen=True)
+class Offered:
+    """A metric whose declaration has been checked."""
+
+    metric: Metric
+    family: str
+    plugin: str
+    """The distribution and its version."""
+    inputs: Mapping[str, InputKind]
+    """By parameter name. The first decides who is scored."""
+    cutoff: Cutoff
+    own_options: Mapping[str, OptionType]
+    shared_options: Mapping[str, OptionType]
+    definition: str
+
+    @property
+    def name(self) -> str:
+        return self.metric.name
+
+    @property
+    def options(self) -> dict[str, OptionType]:
+        return {**self.own_options, **self.shared_options}
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.definition.partition("\n\n")[0].split())
+
+    @property
+    def first_input(self) -> InputKind:
+        return next(iter(self.inputs.values()))
+
+
+@dataclass(frozen=True)
+class Registry:
+    metrics: Mapping[str, Offered]
+    conventions: Mapping[str, Convention]
+
+
+def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
+    """Raises TypeError or ValueError, with the cure, if the declaration is faulty."""
+    if not re.fullmatch(NAME, metric.name):
+        raise ValueError("its name must be lower-case letters, digits and underscores.")
+    if not metric.bounds[0] < metric.bounds[1]:
+        raise ValueError("its bounds must be (least, greatest).")
+    definition = inspect.getdoc(metric.function)
+    if not definition:
+        raise ValueError("it needs a docstring, which users see as its definition.")
+    annotations = typing.get_type_hints(metric.function, include_extras=True)
+    inputs: dict[str, InputKind] = {}
+    own: dict[str, OptionType] = {}
+    cutoff: Cutoff = "none"
+    for name, parameter in inspect.signature(metric.function).parameters.items():
+        annotation = annotations.get(name)
+        if annotation in INPUT_KINDS:
+            inputs[name] = INPUT_KINDS[annotation]
+        elif name == "k":
+            cutoff = "optional" if unwrap(annotation)[2] else "required"
+        else:
+            own[name] = OptionType.of_parameter(parameter, annotation)
+    if not inputs or not next(iter(inputs.values())).leads:
+        leaders = ", ".join(kind.__name__ for kind, about in INPUT_KINDS.items() if about.leads)
+        raise TypeError(f"its first input must be one of {leaders}.")
+    shared = _shared_options(metric, inputs)
+    if clash := own.keys() & shared.keys():
+        raise ValueError(
+            f"its option {min(clash)} already comes with its input. Rename it, or use defaults=."
+        )
+    return Offered(metric, family, plugin, inputs, cutoff, own, shared, definition)
+
+
+def _shared_options(metric: Metric, inputs: Mapping[str, InputKind]) -> dict[str, OptionType]:
+    shared = {option.name: option for kind in inputs.values() for option in kind.options}
+    defaults = dict(metric.defaults)
+    if "no_list" in shared and not metric.higher_is_better:
+        # A score of 0 would reward the model for giving no list.
+        defaults.setdefault("no_list", "skip")
+    for name, value in defaults.items():
+        if name not in shared:
+            raise ValueError(f"defaults= names {name}, which is not an option of its input.")
+        shared[name] = dataclasses.replace(shared[name], default=shared[name].parse(spell(value)))
+    return shared

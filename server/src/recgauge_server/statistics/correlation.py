@@ -1,0 +1,69 @@
+"""Correlation of values, and of ranks."""
+
+import numpy as np
+
+from recgauge_plugin import Flags, Floats
+from recgauge_server.grouping import Groups
+from recgauge_server.statistics.statistic import Cells, Columns, Statistic
+from recgauge_server.statistics.ties import Ties
+
+# What is left of a variance after a subtraction is rounding error below this share of it.
+_CANCELLED = 1e-12
+
+
+def _standardised(values: Floats, groups: Groups) -> Floats:
+    """Centred and scaled within each group, so that sums of squares neither cancel nor overflow."""
+    span = groups.reduce(np.maximum, values, 0.0) - groups.reduce(np.minimum, values, 0.0)
+    centred = values - groups.spread(groups.total(values) / groups.sizes)
+    return centred / groups.spread(np.where(span > 0, span, np.nan))
+
+
+class LinearCorrelation(Statistic):
+    """Exact: each user's six sums are subtracted from the totals."""
+
+    def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
+        x, y = (_standardised(column, cells.groups) for column in columns)
+        own = [cells.rows.total(term) for term in (x, y, x * x, y * y, x * y)]
+        whole = [cells.per_group.total(total) for total in own]
+        rest = [cells.of_group(total) - part for total, part in zip(whole, own, strict=True)]
+        floors = [_CANCELLED * cells.of_group(squares) for squares in whole[2:4]]
+        return _from_sums(cells.groups.sizes, whole, [0.0, 0.0]), _from_sums(cells.rows_left, rest, floors)
+
+
+def _from_sums(count: Floats | np.ndarray, sums: Columns, floors: list[float] | Columns) -> Floats:
+    x, y, xx, yy, xy = sums
+    spread_x, spread_y = xx - x * x / count, yy - y * y / count
+    value = (xy - x * y / count) / np.sqrt(spread_x * spread_y)
+    return np.where((spread_x > floors[0]) & (spread_y > floors[1]), np.clip(value, -1, 1), np.nan)
+
+
+class RankCorrelation(Statistic):
+    """First-order: a row adds its own product of ranks, and also moves the ranks of all the others."""
+
+    def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
+        groups = cells.groups
+        count = groups.spread(groups.sizes)
+        by_x, by_y = (Ties.of(column, groups) for column in columns)
+        # Mid-ranks, centred and scaled to (-1/2, 1/2).
+        x, y = (ties.per_row(ties.below(ties.blocks.sizes)) / count - 0.5 for ties in (by_x, by_y))
+
+        def moment(a: Floats, by_a: Ties, b: Floats, by_b: Ties) -> tuple[Floats, Floats]:
+            """The mean of a * b in each group, and each row's influence on it."""
+            mean = groups.total(a * b) / groups.sizes
+            shifts = by_a.per_row(by_a.below(by_a.totals(b))) + by_b.per_row(by_b.below(by_b.totals(a)))
+            return mean, a * b - shifts / count - 3 * groups.spread(mean)
+
+        xy, on_xy = moment(x, by_x, y, by_y)
+        xx, on_xx = moment(x, by_x, x, by_x)
+        yy, on_yy = moment(y, by_y, y, by_y)
+        value = np.clip(xy / np.sqrt(xx * yy), -1, 1)
+        influence = on_xy / groups.spread(np.sqrt(xx * yy))
+        influence -= groups.spread(value / 2) * (on_xx / groups.spread(xx) + on_yy / groups.spread(yy))
+        rest = cells.of_group(value) - cells.rows.total(influence) / cells.rows_left
+        varied = _varies_without(columns[0], cells) & _varies_without(columns[1], cells)
+        return value, np.where(varied, rest, np.nan)
+
+
+def _varies_without(values: Floats, cells: Cells) -> Flags:
+    spread = LinearCorrelation().without([values, values], cells)[1]
+    return ~np.isnan(spread)

@@ -1,0 +1,115 @@
+"""A sample's value with an interval over users, by the method that suits its shape and bounds."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from recgauge_plugin import Floats
+from recgauge_server.statistics import rounding
+from recgauge_server.statistics.jackknife import linked_interval, spread_of
+from recgauge_server.statistics.sample import Fit, Sample
+from recgauge_server.statistics.sums import Mean
+
+UNBOUNDED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Whatever is undefined is None, and `reason` says why."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    method: str = ""
+    freedom: float | None = None
+    error: float | None = None
+    reason: str = ""
+
+    @property
+    def display(self) -> str:
+        return rounding.display(self.value, self.low, self.high, self.reason)
+
+
+def why_undefined(fit: Fit) -> str:
+    if len(fit.users) or any(fit.details.values()):
+        return "the metric is not defined on these rows (they may have one class, or no variation)"
+    return "nobody could be scored"
+
+
+def why_no_spread(influence: Floats) -> str:
+    """Why these contributions give no standard error; empty if they do."""
+    if len(influence) < 2:
+        return "fewer than two users"
+    return "" if np.isfinite(influence).all() else "the value rests on one user"
+
+
+def score_range(sample: Sample) -> tuple[float, float] | None:
+    """The least and the most that a user could really score, if both are finite."""
+    least, most = sample.bounds
+    if sample.best is not None and len(sample.best) and sample.best.max() > least:
+        most = min(most, float(sample.best.max()))
+    return (least, most) if math.isfinite(most - least) else None
+
+
+def estimate(sample: Sample, confidence: float) -> Estimate:
+    fit = sample.fit
+    if math.isnan(fit.value):
+        return Estimate(None, reason=why_undefined(fit))
+    least, most = sample.bounds
+    value = min(max(fit.value, least), most)
+    if reason := why_no_spread(fit.influence):
+        return Estimate(value, reason=reason)
+    spread = spread_of(fit.influence, value)
+    if fit.scores is not None and (span := score_range(sample)):
+        low, high = padded_beta(fit.scores, span, confidence)
+        users = len(fit.users)
+        return Estimate(
+            value, min(low, value), max(high, value), "padded_beta", users - 1, spread.error or None
+        )
+    if not spread.error:
+        return Estimate(value, reason="no variation between users")
+
+    link = UNBOUNDED
+    if sample.average == "global":
+        if isinstance(sample.statistic, Mean) and sample.statistic.finish:
+            return dataclasses.replace(_of_finished_mean(sample, confidence), value=value, error=spread.error)
+        link = sample.statistic.link(sample.bounds, sample.is_loss)
+        if value in link:
+            return Estimate(value, reason="the value is at its bound")
+    low, high, scale = linked_interval(value, spread.margin(confidence), link)
+    method = f"jackknife_{scale}".rstrip("_")
+    return Estimate(value, max(low, least), min(high, most), method, spread.freedom, spread.error)
+
+
+def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:
+    """The mean loss's interval, with `finish` applied to its ends."""
+    assert isinstance(sample.statistic, Mean) and sample.statistic.finish
+    bounds = (0.0, math.inf) if sample.columns[0].min() >= 0 else UNBOUNDED
+    inner = estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
+    if inner.low is None or inner.high is None:
+        return inner
+    ends = np.clip(np.sort(sample.statistic.finish(np.array([inner.low, inner.high]))), *sample.bounds)
+    if np.isnan(ends).any():
+        return Estimate(None, reason="the metric is not defined across the interval")
+    return dataclasses.replace(inner, low=float(ends[0]), high=float(ends[1]))
+
+
+def padded_beta(scores: Floats, span: tuple[float, float], confidence: float) -> tuple[float, float]:
+    """Adds half a user at each end of the span, and matches a Beta distribution to the mean.
+
+    For 0/1 scores this is the Jeffreys interval, and with many users it meets the t interval.
+    """
+    least, most = span
+    shares = np.clip((scores - least) / (most - least), 0, 1)
+    padded = len(shares) + 1
+    mean = (shares.sum() + 0.5) / padded
+    variance = ((np.square(shares).sum() + 0.5) / padded - mean * mean) / (padded + 1)
+    weight = mean * (1 - mean) / variance - 1
+    tail = (1 - confidence) / 2
+    low, high = least + (most - least) * special.betaincinv(
+        mean * weight, (1 - mean) * weight, [tail, 1 - tail]
+    )
+    return float(low), float(high)

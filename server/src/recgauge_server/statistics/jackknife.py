@@ -1,0 +1,60 @@
+"""Standard errors from leave-one-user-out contributions, and t intervals on a link scale."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from recgauge_plugin import Floats
+
+# Contributions under this share of the value are rounding error, not variation.
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Spread:
+    error: float
+    """The standard error."""
+    freedom: float
+    """Its degrees of freedom."""
+
+    def margin(self, confidence: float) -> float:
+        return -float(special.stdtrit(self.freedom, (1 - confidence) / 2)) * self.error
+
+
+def spread_of(influence: Floats, magnitude: float) -> Spread:
+    """From two or more users' contributions to a value of about this magnitude.
+
+    The degrees of freedom are a Satterthwaite match: near the number of users if contributions are normal,
+    and few if a few users dominate.
+    """
+    users = len(influence)
+    centred = influence - influence.mean()
+    scale = float(max(centred.max(), -centred.min()))
+    if scale <= _ROUNDING * abs(magnitude):
+        return Spread(0.0, users - 1)
+    squares = np.square(centred / scale)
+    q2, q4 = float(squares.sum()), float(np.square(squares).sum())
+    excess = q4 - q2 * q2 / users
+    freedom = min(max(2 * q2 * q2 / excess, 2), users - 1) if excess > 0 else users - 1
+    return Spread(scale * math.sqrt(q2 * (users - 1) / users), freedom)
+
+
+def linked_interval(value: float, margin: float, bounds: tuple[float, float]) -> tuple[float, float, str]:
+    """Bounds that are symmetric on the scale that stretches `bounds` over the whole line, and its name.
+
+    The value lies strictly inside. On (-1, 1) the logit is twice atanh, so correlations get Fisher's z.
+    """
+    least, most = bounds
+    if math.isfinite(least) and math.isfinite(most):
+        share = (value - least) / (most - least)
+        step = margin / (most - least) / (share * (1 - share))
+        low, high = least + (most - least) * special.expit(special.logit(share) + np.array([-step, step]))
+        return float(low), float(high), "atanh" if bounds == (-1, 1) else "logit"
+    if math.isfinite(least) or math.isfinite(most):
+        edge = least if math.isfinite(least) else most
+        factor = math.exp(min(margin / abs(value - edge), 200))
+        low, high = sorted((edge + (value - edge) / factor, edge + (value - edge) * factor))
+        return low, high, "log"
+    return value - margin, value + margin, ""

@@ -1,0 +1,48 @@
+"""Display strings with no more digits than the interval supports. Decisions never use these."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+# Enough digits for any double written out in full.
+_EXACT = Context(prec=700)
+
+
+def display(value: float | None, low: float | None, high: float | None, reason: str = "") -> str:
+    if value is None:
+        return f"undefined: {reason}"
+    if low is None or high is None or low == high:
+        return f"{significant(value, 3)} (no interval: {reason})" if reason else significant(value, 3)
+    centre, lower, upper = _decimal(value), _decimal(low), _decimal(high)
+    half = (upper - lower) / 2
+    # After the Particle Data Group: two digits of the half-width if it starts with 100 to 354, else one.
+    place = half.adjusted() - (half.scaleb(2 - half.adjusted()) < 355)
+    while True:
+        down, up = _round(lower, place, ROUND_FLOOR), _round(upper, place, ROUND_CEILING)
+        if (down > 0) == (lower > 0) and (up < 0) == (upper < 0):
+            return f"{_text(_round(centre, place, ROUND_HALF_EVEN))} [{_text(down)}, {_text(up)}]"
+        # Rounding outward reached zero, which the interval excludes. With few users a bound can be 1e-30,
+        # and that is shown by its own first digit.
+        place -= 1
+        if place < half.adjusted() - 6:
+            place = half.adjusted() - 1
+            down = _round(lower, min(place, lower.adjusted()), ROUND_FLOOR)
+            up = _round(upper, min(place, upper.adjusted()), ROUND_CEILING)
+            return f"{_text(_round(centre, place, ROUND_HALF_EVEN))} [{_text(down)}, {_text(up)}]"
+
+
+def significant(value: float, digits: int) -> str:
+    number = Context(prec=digits, rounding=ROUND_HALF_EVEN).plus(_decimal(value))
+    return _text(_round(number, number.adjusted() - digits + 1, ROUND_HALF_EVEN)) if number else "0"
+
+
+def _decimal(value: float) -> Decimal:
+    return Decimal(repr(float(value)))
+
+
+def _round(number: Decimal, place: int, rounding: str) -> Decimal:
+    return number.quantize(Decimal(1).scaleb(place), rounding, _EXACT)
+
+
+def _text(number: Decimal) -> str:
+    if not number:
+        return f"{abs(number):f}" if -12 < number.adjusted() <= 0 else "0"
+    return f"{number:f}" if -9 < number.adjusted() < 15 else f"{number:e}"

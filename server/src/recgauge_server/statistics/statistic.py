@@ -1,0 +1,62 @@
+"""What the engine needs of any statistic: its value within groups of rows, and without each user's rows.
+
+A group is all the rows, one user's or one item's. Those two operations give every way of averaging, and the
+leave-one-user-out contributions from which every interval and every paired difference follows.
+"""
+
+import abc
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from recgauge_plugin import Curve, Floats, Integers
+from recgauge_server.grouping import Groups
+
+Columns = Sequence[NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows in groups, and each group's rows in cells: one cell per user. Neither is ever empty."""
+
+    groups: Groups
+    rows: Groups
+    """The rows of each cell."""
+
+    @cached_property
+    def per_group(self) -> Groups:
+        """The cells of each group."""
+        return self.groups.among(self.rows.starts)
+
+    def of_group(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From one value per group to one per cell. A lone group's value is left to broadcast."""
+        return values if len(self.groups) == 1 else self.per_group.spread(values)
+
+    @cached_property
+    def rows_left(self) -> Integers:
+        """The rows that each cell's group has without it."""
+        return self.of_group(self.groups.sizes) - self.rows.sizes
+
+
+class Statistic(abc.ABC):
+    """Values are NaN where they are undefined."""
+
+    @abc.abstractmethod
+    def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
+        """Each group's value, and for each cell the value of its group without it."""
+
+    def within(self, columns: Columns, groups: Groups) -> Floats:
+        """Each group's value."""
+        return self.without(columns, Cells(groups, groups))[0]
+
+    def curves(self, columns: Columns) -> Sequence[Curve]:
+        """Curves over all the rows."""
+        return []
+
+    def link(self, bounds: tuple[float, float], is_loss: bool) -> tuple[float, float]:
+        """The bounds that choose the scale of a pooled value's interval. A loss takes the log scale."""
+        return (0.0, math.inf) if is_loss and bounds[0] == 0 else bounds

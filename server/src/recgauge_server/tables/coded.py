@@ -1,0 +1,90 @@
+"""A request's tables, with their ids coded once against the same users and items."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server import kernels
+from recgauge_server.grouping import Groups, compose, group_by, pick
+from recgauge_server.tables.ids import Ids, code_ids
+from recgauge_server.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table, grouped by user: a group for every user of the request, in code order."""
+
+    table: Table
+    groups: Groups
+    item: Integers
+    item_count: int
+    source: Integers | None
+    """Each row's position in the table; None if these are all its rows, in its own order."""
+
+    def __len__(self) -> int:
+        return self.groups.rows
+
+    def numbers(self, name: str) -> Floats:
+        return pick(self.table[name].numbers, self.source)
+
+    def take(self, rows: Integers | None, groups: Groups | None = None) -> "Rows":
+        """These rows, which form `groups`. That may be left out if they ascend."""
+        if rows is None:
+            return self
+        formed = self.groups.among(rows) if groups is None else groups
+        return Rows(self.table, formed, self.item.take(rows), self.item_count, compose(self.source, rows))
+
+    def join(self, other: "Rows") -> tuple[Integers, Integers]:
+        """The rows whose user and item are in `other` too, ascending, and the first such row there."""
+        return kernels.join(self.groups.offsets, self.item, other.groups.offsets, other.item, self.item_count)
+
+    @cached_property
+    def repeated(self) -> Integers:
+        """The rows whose user and item came in an earlier row, ascending."""
+        return np.flatnonzero(kernels.repeats(self.groups.offsets, self.item, self.item_count))
+
+    def without(self, rows: Integers) -> "Rows":
+        return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
+
+
+class CodedTables:
+    """Codes the `user` and `item` columns of every table that has them."""
+
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self.tables = tables
+        self.users, self._user_runs = self._code("user")
+        self.items, self._item_runs = self._code("item")
+
+    def _code(self, role: str) -> tuple[Ids, dict[str, Integers]]:
+        # A table of users may describe them by an item, and the reverse: those are not ids to code.
+        other = {"user": "items", "item": "users"}[role]
+        names = [name for name, table in self.tables.items() if name != other and table.has(role)]
+        ids, codes = code_ids([self.tables[name][role] for name in names])
+        return ids, dict(zip(names, codes, strict=True))
+
+    def user_codes(self, table: Table) -> Integers:
+        """Each row's user, in the table's own order."""
+        return table["user"].per_row(self._user_runs[table.name])
+
+    def item_codes(self, table: Table) -> Integers:
+        """Each row's item, in the table's own order."""
+        return table["item"].per_row(self._item_runs[table.name])
+
+    def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
+        """A group for every user, and the order of the table's rows that forms them."""
+        _, lengths = table["user"].runs
+        runs = self._user_runs[table.name]
+        if lengths is not None and (runs[1:] >= runs[:-1]).all():
+            return Groups.of_sizes(np.bincount(runs, lengths, len(self.users)).astype(np.int64)), None
+        return group_by(self.user_codes(table), len(self.users))
+
+    def rows(self, table: Table) -> Rows:
+        """A table of user-item pairs. One with no rows needs no columns."""
+        if not len(table):
+            nobody = Groups.of_sizes(np.zeros(len(self.users), np.int64))
+            return Rows(table, nobody, np.empty(0, np.int32), len(self.items), None)
+        groups, order = self.by_user(table)
+        return Rows(table, groups, pick(self.item_codes(table), order), len(self.items), order)

@@ -1,0 +1,150 @@
+"""One column's values, read as what its role needs. Every fault names the table, the column and the row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.grouping import frozen
+
+# Squares and products of larger numbers overflow a double.
+_LARGEST = 1e100
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"])
+
+
+@dataclass(frozen=True)
+class Column:
+    table: str
+    name: str
+    data: pa.ChunkedArray
+    from_text: bool = False
+    decimal_comma: bool = False
+
+    def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
+        """Fail the call. `row` counts from 0."""
+        place = None if row is None else int(row) + 1
+        raise CallError(reason, problem, table=self.table, column=self.name, row=place)
+
+    def refuse_rows(self, reason: Reason, faulty: Flags, problem: str, cure: str) -> None:
+        """Fail the call if any row is flagged. `problem` may hold {} for the first such row's value."""
+        if faulty.any():
+            row, others = int(faulty.argmax()), int(faulty.sum()) - 1
+            value = self.data[row].as_py()
+            shown = quoted(value) if isinstance(value, str) else str(value)[:60]
+            more = f" (and {others:,} more {'row' if others == 1 else 'rows'})" if others else ""
+            self.refuse(reason, f"{problem.format(shown)}{more}. {cure}", row)
+
+    @cached_property
+    def runs(self) -> tuple[pa.Array, Integers | None]:
+        """The values in one piece, and how many rows each stands for; None if one each."""
+        array = self.data.chunk(0) if self.data.num_chunks == 1 else self.data.combine_chunks()
+        if not pa.types.is_run_end_encoded(array.type):
+            return array, None
+        if array.offset or not len(array) or array.run_ends[-1].as_py() != len(array):
+            return pc.run_end_decode(array), None
+        return array.values, np.diff(array.run_ends.to_numpy(), prepend=0)
+
+    def per_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From one value per run to one per row."""
+        return values if self.runs[1] is None else np.repeat(values, self.runs[1])
+
+    @cached_property
+    def values(self) -> pa.Array:
+        """One plain value per row."""
+        array, lengths = self.runs
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        if pa.types.is_string_view(array.type):
+            array = array.cast(pa.large_string())
+        return array if lengths is None else array.take(self.per_row(np.arange(len(array))))
+
+    @cached_property
+    def _numbers(self) -> NDArray[Any]:
+        """In their own narrow type where possible, with NaN for missing values."""
+        values = self.values
+        if is_text(values.type):
+            values = self._parse(values)
+        elif pa.types.is_boolean(values.type):
+            values = values.cast(pa.uint8())
+        elif pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
+            values = values.cast(pa.float64())
+        elif not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+            self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, where numbers are needed.")
+        numbers: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+        if numbers.dtype.kind == "f":
+            self.refuse_rows(
+                Reason.INVALID_VALUE, np.isinf(numbers), "{} is infinite", "Send finite numbers."
+            )
+        return frozen(numbers)
+
+    def _parse(self, texts: pa.Array) -> pa.Array:
+        coded = pc.dictionary_encode(texts)
+        words = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
+        words = pc.if_else(pc.is_in(words, _MISSING.cast(words.type)), None, words)
+        for word, digit in (("true", "1"), ("false", "0")):
+            words = pc.if_else(pc.equal(words, word), pa.scalar(digit, words.type), words)
+        if self.decimal_comma:
+            words = pc.replace_substring(words, ",", ".")
+        faulty = pc.invert(pc.match_substring_regex(words, _NUMBER))
+        if pc.any(faulty).as_py():
+            rows = faulty.take(coded.indices).fill_null(False).to_numpy(zero_copy_only=False)
+            self.refuse_rows(Reason.INVALID_VALUE, rows, "{} is not a number", "Correct or drop the row.")
+        return words.cast(pa.float64()).take(coded.indices)
+
+    def keys(self, cure: str) -> NDArray[Any]:
+        """Numbers to sort by, in their own type, so that no two are merged by rounding."""
+        if self._numbers.dtype.kind == "f":
+            self.refuse_rows(
+                Reason.MISSING_VALUE, np.isnan(self._numbers), "the value is missing or NaN", cure
+            )
+        return self._numbers
+
+    @cached_property
+    def numbers_or_nan(self) -> Floats:
+        """Doubles to compute with, NaN where a value is missing."""
+        numbers = self._numbers.astype(np.float64, copy=False)
+        if self._numbers.dtype == np.float64:
+            too_large = (numbers > _LARGEST) | (numbers < -_LARGEST)
+            self.refuse_rows(Reason.INVALID_VALUE, too_large, "{} is too large", "Rescale it to under 1e100.")
+        return frozen(numbers)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Doubles to compute with."""
+        self.keys("Fill it in or drop the row.")
+        return self.numbers_or_nan
+
+    @cached_property
+    def distinct_numbers(self) -> Floats:
+        return frozen(np.unique(self.numbers))
+
+    @cached_property
+    def categories(self) -> tuple[Integers, list[str]]:
+        """Each row's code, and the values as text: in numeric order if all are numbers, missing ones last."""
+        if pa.types.is_nested(self.values.type):
+            self.refuse(Reason.INVALID_VALUE, "it holds lists, where one value per row is needed.")
+        values = self.values
+        if pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_nan(values), None, values)
+        try:
+            coded = pc.dictionary_encode(values.cast(pa.large_string()).fill_null(""))
+        except pa.ArrowException:
+            self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, which cannot be read as text.")
+        names = coded.dictionary
+        blank = pc.equal(names, "")
+        numeric = pc.all(pc.or_(blank, pc.match_substring_regex(names, _NUMBER))).as_py()
+        size = pc.if_else(blank, None, names).cast(pa.float64()) if numeric else blank
+        ranking = pa.table({"blank": blank, "size": size, "name": names})
+        order = pc.sort_indices(ranking, [(name, "ascending") for name in ranking.column_names]).to_numpy()
+        return np.argsort(order).astype(np.int32)[coded.indices.to_numpy()], names.take(order).to_pylist()
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))

@@ -1,0 +1,152 @@
+"""Dense codes for user and item ids.
+
+Integer 42, float 42.0 and text "42" are one id; "0042" is another. Codes follow the ids' own order (as
+numbers if all are whole numbers, else as text), so they do not depend on the order of rows.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_plugin import Integers
+from recgauge_server import kernels
+from recgauge_server.errors import Reason
+from recgauge_server.hashing import scramble
+from recgauge_server.tables.column import Column, is_text
+
+# Whole ids index a lookup table directly if it would have no more than this many entries per row.
+_SPARSEST_LOOKUP = 4
+
+
+@dataclass(frozen=True)
+class Ids:
+    """The distinct ids of a request, in the order of their codes."""
+
+    values: pa.Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        return self.values.cast(pa.large_string())
+
+    @cached_property
+    def hashes(self) -> Integers:
+        """64 well-mixed bits per id, which depend on its text alone."""
+        if not len(self):
+            return np.empty(0, np.uint64)
+        _, offsets, characters = self.texts.buffers()
+        bounds = np.frombuffer(offsets, np.int64)[self.texts.offset :][: len(self) + 1]
+        return scramble(kernels.hash_texts(bounds, np.frombuffer(characters, np.uint8)))
+
+    @cached_property
+    def text_ranks(self) -> Integers:
+        """Each id's place when all are sorted as text."""
+        return np.argsort(pc.sort_indices(self.texts).to_numpy())
+
+
+@dataclass(frozen=True)
+class _Factored:
+    """A column as `distinct` ids and, per run of rows, a key: id i has the key `used_keys[i]`."""
+
+    distinct: pa.Array
+    used_keys: Integers
+    keys: Integers
+
+
+def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
+    """The ids in all these columns, and each column's codes: one for each of its `runs`."""
+    factored = [_factor(column) for column in columns]
+    whole = all(pa.types.is_int64(part.distinct.type) for part in factored)
+    kind = pa.int64() if whole else pa.large_string()
+    union = pc.dictionary_encode(
+        pa.concat_arrays([pa.array([], kind), *(p.distinct.cast(kind) for p in factored)])
+    )
+    order = pc.sort_indices(union.dictionary).to_numpy()
+    code_of_entry = np.empty(len(order), np.int32)
+    code_of_entry[order] = np.arange(len(order))
+    remaining = code_of_entry[union.indices.to_numpy()]
+    codes = []
+    for part in factored:
+        lookup = np.zeros(int(part.used_keys.max(initial=0)) + 1, np.int32)
+        lookup[part.used_keys], remaining = remaining[: len(part.distinct)], remaining[len(part.distinct) :]
+        codes.append(pc.take(lookup, part.keys, boundscheck=False).to_numpy())
+    return Ids(union.dictionary.take(order)), codes
+
+
+def _factor(column: Column) -> _Factored:
+    values, _ = column.runs
+    if not len(values):
+        return _Factored(pa.array([], pa.int64()), np.empty(0, np.int32), np.empty(0, np.int32))
+    if values.null_count:
+        _refuse_missing(column, values.is_null())
+    if pa.types.is_integer(values.type):
+        keys = values.to_numpy()
+        if keys.min() >= 0 and keys.max() <= _SPARSEST_LOOKUP * len(keys):
+            used = _distinct_keys(keys)
+            return _Factored(pa.array(used), used, keys)
+    if not pa.types.is_dictionary(values.type):
+        if pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
+            column.refuse(
+                Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row."
+            )
+        values = pc.dictionary_encode(values)
+    keys = values.indices.to_numpy()
+    used = _distinct_keys(keys)
+    return _Factored(_canonical(column, values.dictionary.take(used), used, keys), used, keys)
+
+
+def _distinct_keys(keys: Integers) -> Integers:
+    present = np.zeros(int(keys.max()) + 1, bool)
+    present[keys] = True
+    return np.flatnonzero(present)
+
+
+def _refuse_missing(column: Column, per_run: pa.Array) -> None:
+    rows = column.per_row(np.asarray(per_run))
+    column.refuse_rows(Reason.MISSING_VALUE, rows, "the id is missing", "Fill it in or drop the row.")
+
+
+def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integers) -> pa.Array:
+    """Distinct ids as 64-bit integers if each is one, else as text."""
+
+    def runs_with(flags: object) -> pa.Array:
+        return pa.array(np.isin(keys, used[np.asarray(flags)]))
+
+    if pa.types.is_floating(distinct.type):
+        numbers = distinct.to_numpy(zero_copy_only=False)
+        if np.isnan(numbers).any():
+            _refuse_missing(column, runs_with(np.isnan(numbers)))
+        inexact = (np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) | (
+            numbers != np.floor(numbers)
+        )
+        if inexact.any():
+            column.refuse_rows(
+                Reason.INVALID_VALUE,
+                column.per_row(np.asarray(runs_with(inexact))),
+                "{} is a fraction, or too large for a float to hold exactly",
+                "Send ids as integers or text.",
+            )
+        return pa.array(numbers.astype(np.int64))
+    if not (
+        is_text(distinct.type) or pa.types.is_integer(distinct.type) or pa.types.is_decimal(distinct.type)
+    ):
+        column.refuse(Reason.INVALID_VALUE, f"it holds {distinct.type}. Send ids as integers or text.")
+    if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
+        return distinct.cast(pa.int64())
+    texts = distinct.cast(pa.large_string()).fill_null("")
+    if pc.any(blank := pc.equal(texts, "")).as_py():
+        _refuse_missing(column, runs_with(blank))
+    # A dataframe that once held a missing id saves all the others as 42.0.
+    if column.from_text and pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,14})[.,]0$")).as_py():
+        texts = pc.utf8_slice_codeunits(texts, 0, -2)
+    if pc.all(pc.match_substring_regex(texts, r"^(0|-?[1-9]\d{0,18})$")).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):  # Nineteen digits may not fit.
+            return texts.cast(pa.int64())
+    return texts

@@ -1,0 +1,96 @@
+"""Which column plays which role."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+
+
+def _ids(*nouns: str) -> set[str]:
+    return {noun + ending for noun in nouns for ending in ("", "id", "idx")}
+
+
+_SPELLINGS: Mapping[str, set[str]] = {
+    "user": _ids("user") | {"uid", "customerid", "visitorid", "queryid", "qid"},
+    "item": _ids("item") | {"iid", "movieid", "productid", "articleid", "docid"},
+    "rating": {"rating", "label"},
+    "relevance": {"relevance", "rel"},
+    "timestamp": {"timestamp", "time", "datetime", "ts"},
+    "rank": {"rank"},
+    "score": {"score"},
+    "prediction": {"prediction", "predictedrating"},
+}
+
+# Read only where a table has none of the spellings above: beside `movieId`, `movie` is the title.
+_LOOSE_SPELLINGS: Mapping[str, set[str]] = {
+    "user": {"customer", "visitor", "query", "topic"},
+    "item": {"movie", "product", "article", "doc", "sku", "asin", "isbn", "trackid", "songid", "bookid"},
+    "rating": {"stars", "actual", "ytrue"},
+    "timestamp": {"date", "createdat", "eventtime"},
+    "rank": {"position"},
+    "score": {"prediction"},
+    "prediction": {"predicted", "pred", "ypred", "est", "estimate", "probability", "score"},
+}
+
+ROLES = frozenset(_SPELLINGS)
+
+
+def plain(header: str) -> str:
+    """A header without case, spaces or punctuation: "Item ID" and "item_id" are both "itemid"."""
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def role_of(header: str) -> str | None:
+    """The role that a header usually spells."""
+    spelling = plain(header)
+    for known in (_SPELLINGS, _LOOSE_SPELLINGS):
+        for role, spellings in known.items():
+            if spelling in spellings:
+                return role
+    return None
+
+
+def usual_columns(role: str, headers: Mapping[int, str]) -> list[int]:
+    """The positions of the headers that spell a role."""
+    for known in (_SPELLINGS, _LOOSE_SPELLINGS):
+        if found := [at for at, header in headers.items() if plain(header) in known.get(role, ())]:
+            return found
+    return []
+
+
+def named_columns(name: str, headers: Collection[str]) -> list[int]:
+    """The positions of the headers that are this name: exactly, else but for case and punctuation."""
+    exact = [at for at, header in enumerate(headers) if header == name]
+    return exact or [at for at, header in enumerate(headers) if plain(header) == plain(name) != ""]
+
+
+def assign(columns: Mapping[str, str], headers: Mapping[str, list[str]]) -> dict[str, dict[str, str]]:
+    """The caller's own role names, for each table. `headers` gives each table's columns by its name.
+
+    A table's name may be followed by a system's, as in `recommendations "new"`.
+    """
+    assigned: dict[str, dict[str, str]] = {table: {} for table in headers}
+    # Keys for one table come last, so that they win.
+    for key, name in sorted(columns.items(), key=lambda entry: ("." in entry[0], entry[0])):
+        only, _, role = key.rpartition(".")
+        role = role_of(role) or role
+        if role not in ROLES:
+            raise CallError(
+                Reason.INVALID_REQUEST,
+                f"{quoted(role)} is not a column role.{suggestion(role, ROLES)} "
+                f"The roles are {', '.join(sorted(ROLES))}.",
+            )
+        tables = [table for table in headers if only in ("", table.partition(" ")[0])]
+        holders = [table for table in tables if named_columns(name, headers[table])]
+        if not holders:
+            present = dict.fromkeys(header for table in tables for header in headers[table])
+            raise CallError(
+                Reason.MISSING_COLUMN,
+                f"named as {quoted(key)}, but no {only or 'table'} that was sent has it."
+                f"{suggestion(name, present)} The columns are {listed(present)}.",
+                table=only[:60],
+                column=name,
+            )
+        for table in holders:
+            assigned[table][role] = name
+    return assigned

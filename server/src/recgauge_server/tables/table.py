@@ -1,0 +1,78 @@
+"""A table whose columns can be asked for by role."""
+
+from collections.abc import Mapping
+
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.tables import roles
+from recgauge_server.tables.column import Column
+from recgauge_server.tables.raw import RawTable
+
+
+class Table:
+    """A column is found and checked when it is first needed, so faults in unused columns refuse nothing."""
+
+    def __init__(self, name: str, raw: RawTable, assigned: Mapping[str, str] | None = None) -> None:
+        self.name = name
+        self.raw = raw
+        self.headers: list[str] = raw.data.column_names
+        self.read_as: dict[str, str] = {}
+        """The header that was read for each role, so far."""
+        self._assigned = assigned or {}
+        self._columns: dict[int, Column] = {}
+
+    def __len__(self) -> int:
+        return int(self.raw.data.num_rows)
+
+    def has(self, name: str) -> bool:
+        """Whether there is a column with this role, or else of this name."""
+        return bool(self._positions(name))
+
+    def __getitem__(self, name: str) -> Column:
+        """The column with this role, or else of this name."""
+        positions = self._positions(name)
+        is_role = name in roles.ROLES
+        if not positions:
+            cure = (
+                f'Rename one, or map it: columns={{"{name}": NAME}}, or --column {name}=NAME.'
+                if is_role
+                else suggestion(name, self.headers).strip()
+            )
+            problem = f"there is no such column. The table has {listed(self.headers)}. {cure}"
+            raise CallError(Reason.MISSING_COLUMN, problem.strip(), table=self.name, column=name)
+        if len(positions) > 1:
+            rivals = [self.headers[position] for position in positions]
+            cure = (
+                f'Choose one: columns={{"{name}": {quoted(rivals[0])}}}, or --column {name}=NAME.'
+                if is_role and len(set(rivals)) > 1
+                else "Rename or drop all but one."
+            )
+            problem = f"it could be any of {listed(rivals)}. {cure}"
+            raise CallError(Reason.AMBIGUOUS_COLUMN, problem, table=self.name, column=name)
+        if is_role:
+            self.read_as[name] = self.headers[positions[0]]
+        return self.at(positions[0])
+
+    def at(self, position: int) -> Column:
+        if position not in self._columns:
+            raw = self.raw
+            self._columns[position] = Column(
+                self.name, self.headers[position], raw.data.column(position), raw.from_text, raw.decimal_comma
+            )
+        return self._columns[position]
+
+    def positions_besides(self, *names: str) -> list[int]:
+        """The columns that have none of these roles or names."""
+        taken = {position for name in names for position in self._positions(name)}
+        return [position for position in range(len(self.headers)) if position not in taken]
+
+    def _positions(self, name: str) -> list[int]:
+        if name in self._assigned or name not in roles.ROLES:
+            return roles.named_columns(self._assigned.get(name, name), self.headers)
+        taken = {at for other in self._assigned.values() for at in roles.named_columns(other, self.headers)}
+        return roles.usual_columns(name, {at: h for at, h in enumerate(self.headers) if at not in taken})
+
+
+def with_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str]) -> dict[str, Table]:
+    """A request's tables, with the caller's own names for roles applied."""
+    assigned = roles.assign(columns, {name: table.data.column_names for name, table in raw.items()})
+    return {name: Table(name, table, assigned[name]) for name, table in raw.items()}

@@ -1,0 +1,31 @@
+"""The Evaluate call, between its messages and the engine."""
+
+from recgauge.v1.evaluate_pb2 import EvaluateRequest, EvaluateResponse
+from recgauge_server.evaluation import evaluate as engine
+from recgauge_server.transport.call import Call
+from recgauge_server.transport.results import checks_message, provenance_message, result_message
+
+_TABLES = ("test", "recommendations", "predictions", "train", "users")
+
+
+def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
+    asked = engine.Request(
+        metrics=list(request.metrics),
+        tables={
+            field.name: call.table(field.name, table)
+            for field, table in request.ListFields()
+            if field.name in _TABLES
+        },
+        columns=dict(request.columns),
+        convention=request.convention,
+        confidence=request.confidence if request.HasField("confidence") else None,
+        segment_by=list(request.segment_by),
+        per_user=request.per_user,
+        sampled_negatives=request.sampled_negatives,
+    )
+    evaluation = engine.evaluate(asked, call.registry, call.limits, call.checkpoint)
+    return EvaluateResponse(
+        results=[result_message(result, call) for result in evaluation.results],
+        checks=checks_message(evaluation.checks),
+        provenance=provenance_message(evaluation.provenance),
+    )

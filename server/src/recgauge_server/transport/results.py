@@ -1,0 +1,80 @@
+"""The parts that replies share, as messages."""
+
+import dataclasses
+import functools
+from importlib.metadata import version
+
+from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
+from recgauge_server.evaluation.provenance import Provenance
+from recgauge_server.evaluation.results import Counts, MetricResult
+from recgauge_server.findings.checks import Checks
+from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.transport.call import Call
+
+
+def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
+    return estimate_pb2.Estimate(
+        value=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        display=estimate.display,
+        method=estimate.method,
+        degrees_of_freedom=estimate.freedom,
+        standard_error=estimate.error,
+        reason=estimate.reason,
+    )
+
+
+def counts_message(counts: Counts) -> estimate_pb2.Counts:
+    return estimate_pb2.Counts(**vars(counts))
+
+
+def result_message(result: MetricResult, call: Call) -> evaluate_pb2.MetricResult:
+    return evaluate_pb2.MetricResult(
+        metric=result.metric,
+        definition=evaluate_pb2.Definition(**vars(result.definition)),
+        estimate=estimate_message(result.estimate),
+        counts=counts_message(result.counts),
+        segments=[
+            evaluate_pb2.SegmentResult(
+                column=each.column,
+                segment=each.segment,
+                estimate=estimate_message(each.estimate),
+                counts=counts_message(each.counts),
+            )
+            for each in result.segments
+        ],
+        curves=[estimate_pb2.Curve(**vars(curve)) for curve in result.curves],
+        per_user=None if result.per_user is None else call.reply_table(result.per_user),
+    )
+
+
+def checks_message(checks: Checks) -> finding_pb2.Checks:
+    return finding_pb2.Checks(
+        findings=[
+            finding_pb2.Finding(
+                code=finding.code,
+                severity=finding_pb2.Severity.Value(f"SEVERITY_{finding.problem.severity.name}"),
+                message=finding.problem.message,
+                figures=finding.problem.figures,
+                subject=finding.subject,
+            )
+            for finding in checks.findings
+        ],
+        passed=checks.passed,
+        not_run=[finding_pb2.UnrunCheck(code=code, needs=needs) for code, needs in checks.not_run.items()],
+    )
+
+
+@functools.cache
+def _version() -> str:
+    return version("recgauge")
+
+
+def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
+    return evaluate_pb2.Provenance(
+        version=_version(),
+        confidence=provenance.confidence,
+        convention=provenance.convention,
+        tables=[evaluate_pb2.TableSummary(**dataclasses.asdict(table)) for table in provenance.tables],
+    )

@@ -66,9 +66,7 @@ def estimate(sample: Sample, confidence: float) -> Estimate:
     if fit.scores is not None and (span := score_range(sample)):
         low, high = padded_beta(fit.scores, span, confidence)
         users = len(fit.users)
-        return Estimate(
-            value, min(low, value), max(high, value), "padded_beta", users - 1, spread.error or None
-        )
+        return Estimate(value, min(low, value), max(high, value), "padded_beta", users - 1, spread.error or None)
     if not spread.error:
         return Estimate(value, reason="no variation between users")
 
@@ -109,7 +107,5 @@ def padded_beta(scores: Floats, span: tuple[float, float], confidence: float) ->
     variance = ((np.square(shares).sum() + 0.5) / padded - mean * mean) / (padded + 1)
     weight = mean * (1 - mean) / variance - 1
     tail = (1 - confidence) / 2
-    low, high = least + (most - least) * special.betaincinv(
-        mean * weight, (1 - mean) * weight, [tail, 1 - tail]
-    )
+    low, high = least + (most - least) * special.betaincinv(mean * weight, (1 - mean) * weight, [tail, 1 - tail])
     return float(low), float(high)

@@ -49,9 +49,7 @@ class RocArea(Statistic):
         negatives_left = cells.rows_left - positives_left
         change = cells.rows.total(placement * labels) / positives_left
         change += cells.rows.total(placement * ~labels) / negatives_left
-        return area, np.where(
-            (positives_left > 0) & (negatives_left > 0), cells.of_group(area) - change, np.nan
-        )
+        return area, np.where((positives_left > 0) & (negatives_left > 0), cells.of_group(area) - change, np.nan)
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
         labels, scores = columns

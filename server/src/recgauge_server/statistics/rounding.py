@@ -20,13 +20,14 @@ def display(value: float | None, low: float | None, high: float | None, reason: 
         if (down > 0) == (lower > 0) and (up < 0) == (upper < 0):
             return f"{_text(_round(centre, place, ROUND_HALF_EVEN))} [{_text(down)}, {_text(up)}]"
         # Rounding outward reached zero, which the interval excludes. With few users a bound can be 1e-30,
-        # and that is shown by its own first digit.
+        # and that is shown by its own first digit, as is a value so small that it would round past that bound.
         place -= 1
         if place < half.adjusted() - 6:
             place = half.adjusted() - 1
             down = _round(lower, min(place, lower.adjusted()), ROUND_FLOOR)
             up = _round(upper, min(place, upper.adjusted()), ROUND_CEILING)
-            return f"{_text(_round(centre, place, ROUND_HALF_EVEN))} [{_text(down)}, {_text(up)}]"
+            middle = _round(centre, min(place, centre.adjusted()), ROUND_HALF_EVEN)
+            return f"{_text(middle)} [{_text(down)}, {_text(up)}]"
 
 
 def significant(value: float, digits: int) -> str:

@@ -82,9 +82,7 @@ class Sample:
         if not len(self.user):
             return Fit(math.nan, self.user, np.empty(0))
         with np.errstate(all="ignore"):
-            return {"global": self._pooled, "user": self._mean_of_users, "item": self._mean_of_items}[
-                self.average
-            ]()
+            return {"global": self._pooled, "user": self._mean_of_users, "item": self._mean_of_items}[self.average]()
 
     def _pooled(self) -> Fit:
         cells = Cells(Groups(np.array([0, len(self.user)])), self.by_user)

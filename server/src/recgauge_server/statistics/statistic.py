@@ -39,7 +39,8 @@ class Cells:
     @cached_property
     def rows_left(self) -> Integers:
         """The rows that each cell's group has without it."""
-        return self.of_group(self.groups.sizes) - self.rows.sizes
+        left: Integers = self.of_group(self.groups.sizes) - self.rows.sizes
+        return left
 
 
 class Statistic(abc.ABC):

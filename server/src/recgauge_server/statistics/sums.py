@@ -33,9 +33,7 @@ class Mean(Statistic):
         own = cells.rows.total(columns[0])
         whole = cells.per_group.total(own)
         rest = (cells.of_group(whole) - own) / cells.rows_left
-        return self._finished(whole / cells.groups.sizes), self._finished(
-            np.where(cells.rows_left > 0, rest, np.nan)
-        )
+        return self._finished(whole / cells.groups.sizes), self._finished(np.where(cells.rows_left > 0, rest, np.nan))
 
 
 @dataclass(frozen=True)

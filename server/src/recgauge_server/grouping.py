@@ -123,7 +123,7 @@ def compose(rows: Integers | None, then: Integers | None) -> Integers | None:
 def sort_keys(values: NDArray[Any]) -> Integers:
     """64-bit integers in the same order as these numbers, and equal only where they are."""
     if values.dtype == np.uint64:
-        return (values ^ np.uint64(2**63)).view(np.int64)
+        return np.asarray(values ^ np.uint64(2**63)).view(np.int64)
     if values.dtype.kind != "f":
         return np.ascontiguousarray(values, np.int64)
     bits: Integers = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # Adding 0.0 turns -0.0 into 0.0.

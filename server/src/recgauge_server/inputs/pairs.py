@@ -66,7 +66,7 @@ class JoinedPairs:
                 "is not 0 or 1. Send a 0/1 outcome or, where the metric has the option, say from which "
                 "rating on a row is positive: (positive=4).",
             )
-        return self.actual == 1
+        return self.actual >= 1
 
     def _source_of(self, name: str) -> Source:
         if name == "rating":

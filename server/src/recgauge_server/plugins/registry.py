@@ -68,7 +68,7 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
     own: dict[str, OptionType] = {}
     cutoff: Cutoff = "none"
     for name, parameter in inspect.signature(metric.function).parameters.items():
-        annotation = annotations.get(name)
+        annotation = annotations.get(name, object)
         if annotation in INPUT_KINDS:
             inputs[name] = INPUT_KINDS[annotation]
         elif name == "k":

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint stubs docs bench
+
+demo: .venv/.installed
+	$(BIN)/python examples/synthetic.py
+
+test: .venv/.installed-test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
+
+lint: .venv/.installed-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+
+stubs:
+	PYTHON=$(PYTHON) scripts/generate-stubs
+
+docs: .venv/.installed
+	$(BIN)/python scripts/metric_reference.py
+
+bench: .venv/.installed-test .venvs/peers/.installed
+	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[server]'
+	touch $@
+
+.venv/.installed-test: .venv/.installed
+	$(INSTALL) --editable '.[server,test]'
+	touch $@
+
+.venv/.installed-lint: .venv/.installed-test
+	$(INSTALL) --editable '.[server,lint]'
+	touch $@
+
+.venvs/peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venvs/peers
+	.venvs/peers/bin/pip install --quiet --requirement $<
+	touch $@

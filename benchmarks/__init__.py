@@ -1,0 +1,1 @@
+"""Timings beside other libraries. Run them with `make bench`, on an otherwise idle machine."""

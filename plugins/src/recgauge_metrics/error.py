@@ -127,7 +127,8 @@ def _scale(pairs: ScoredPairs, lowest: float | None, highest: float | None) -> t
 def _on_grid(ratings: Floats, step: float) -> Flags:
     """The tolerance admits ratings that were stored in single precision."""
     steps = ratings / step
-    return np.abs(steps - np.round(steps)) < 1e-3
+    on_grid: Flags = np.abs(steps - np.round(steps)) < 1e-3
+    return on_grid
 
 
 @hookimpl

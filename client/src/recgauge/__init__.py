@@ -1,0 +1,47 @@
+"""The client of recgauge, a gRPC service that evaluates recommender systems.
+
+with recgauge.Client.local() as gauge:
+    result = gauge.evaluate(test=test, recommendations=lists, metrics=["ndcg@10"])
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from recgauge._errors import Error, InvalidInput, ServerError
+
+if TYPE_CHECKING:
+    from recgauge._client import Client
+    from recgauge._results.checks import Finding
+    from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._tables.sources import File, Upload
+
+__all__ = [
+    "Client",
+    "Error",
+    "Evaluation",
+    "File",
+    "Finding",
+    "InvalidInput",
+    "MetricResult",
+    "ServerError",
+    "Upload",
+]
+
+# Loaded on first use, so that `recgauge --help` need not import gRPC or NumPy.
+_HOMES = {
+    "_client": ["Client"],
+    "_results.checks": ["Finding"],
+    "_results.evaluation": ["Evaluation", "MetricResult"],
+    "_tables.sources": ["File", "Upload"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"recgauge.{module}"), name)
+        raise AttributeError(f"module 'recgauge' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -29,7 +29,10 @@ class Reason(enum.StrEnum):
     UNSUITABLE_METRIC = enum.auto()
     LIMIT_EXCEEDED = enum.auto()
     UPLOAD_NOT_FOUND = enum.auto()
+    OVERLOADED = enum.auto()
+    STORAGE_FULL = enum.auto()
     PLUGIN_FAILED = enum.auto()
+    INTERNAL = enum.auto()
 
 
 class CallError(Exception):

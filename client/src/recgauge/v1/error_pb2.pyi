@@ -22,6 +22,7 @@ class ErrorDetail(google.protobuf.message.Message):
     TABLE_FIELD_NUMBER: builtins.int
     COLUMN_FIELD_NUMBER: builtins.int
     ROW_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
     reason: builtins.str
     """A stable name such as "MISSING_COLUMN". Match on this, never on the message. More may be added."""
     table: builtins.str
@@ -30,6 +31,8 @@ class ErrorDetail(google.protobuf.message.Message):
     """The column at fault, if any."""
     row: builtins.int
     """The first row at fault, if any. Rows count from 1, without the header."""
+    request_id: builtins.str
+    """The id under which the server logged the call."""
     def __init__(
         self,
         *,
@@ -37,9 +40,10 @@ class ErrorDetail(google.protobuf.message.Message):
         table: builtins.str = ...,
         column: builtins.str = ...,
         row: builtins.int | None = ...,
+        request_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_row", b"_row", "row", b"row"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_row", b"_row", "column", b"column", "reason", b"reason", "row", b"row", "table", b"table"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_row", b"_row", "column", b"column", "reason", b"reason", "request_id", b"request_id", "row", b"row", "table", b"table"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_row", b"_row"]) -> typing.Literal["row"] | None: ...
 
 global___ErrorDetail = ErrorDetail

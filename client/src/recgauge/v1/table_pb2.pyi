@@ -172,7 +172,7 @@ class Column(google.protobuf.message.Message):
     def dictionary(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """If set, the column is text, and `integers` or `packed` hold zero-based positions in this list.
         In an Upload, each batch's dictionary is appended to those of the batches before it, so a
-        text is sent only once.
+        text is sent only once, and a batch may hold a dictionary but no rows.
         """
 
     @property
@@ -239,19 +239,35 @@ class File(google.protobuf.message.Message):
     CONTENT_FIELD_NUMBER: builtins.int
     FORMAT_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
+    HEADER_FIELD_NUMBER: builtins.int
+    ENCODING_FIELD_NUMBER: builtins.int
+    DECIMAL_FIELD_NUMBER: builtins.int
     content: builtins.bytes
     """The bytes."""
     format: builtins.str
-    """"csv", "tsv" or "parquet". If empty, the format is told from the name and the content."""
+    """"csv", "tsv", "parquet", "arrow", "jsonl", "movielens" or "trec". If empty, the format is told from
+    the name and the content. Any of them may be gzipped. A Parquet folder is sent as a zip of its files.
+    """
     name: builtins.str
     """The file's name, used only in messages and as a hint of the format."""
+    encoding: builtins.str
+    """A text file's encoding, such as "cp1252". UTF-8 if empty."""
+    decimal: builtins.str
+    """A text file's decimal mark, "." or ",". Needed only where the file leaves it in doubt."""
+    @property
+    def header(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The columns' names, for a text file that has no header."""
+
     def __init__(
         self,
         *,
         content: builtins.bytes = ...,
         format: builtins.str = ...,
         name: builtins.str = ...,
+        header: collections.abc.Iterable[builtins.str] | None = ...,
+        encoding: builtins.str = ...,
+        decimal: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["content", b"content", "format", b"format", "name", b"name"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "decimal", b"decimal", "encoding", b"encoding", "format", b"format", "header", b"header", "name", b"name"]) -> None: ...
 
 global___File = File

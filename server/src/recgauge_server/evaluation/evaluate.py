@@ -40,14 +40,10 @@ class Evaluation:
     provenance: Provenance
 
 
-def evaluate(
-    request: Request, registry: Registry, limits: Limits, checkpoint: Callable[[], None]
-) -> Evaluation:
+def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: Callable[[], None]) -> Evaluation:
     """`checkpoint` is called between steps, and raises if the caller has gone."""
     if not request.metrics:
-        raise CallError(
-            Reason.INVALID_REQUEST, 'No metric was asked for. Name one, such as "ndcg@10" or "rmse".'
-        )
+        raise CallError(Reason.INVALID_REQUEST, 'No metric was asked for. Name one, such as "ndcg@10" or "rmse".')
     limits.check("max_metrics", len(request.metrics))
     metrics = resolve_all(request.metrics, request.convention, registry)
     confidence = checked_confidence(request.confidence)
@@ -62,9 +58,7 @@ def evaluate(
     for asked in metrics:
         checkpoint()
         measured.append(measure(asked, scene))
-        results.append(
-            summarise(measured[-1], confidence, segments, coded.users if request.per_user else None)
-        )
+        results.append(summarise(measured[-1], confidence, segments, coded.users if request.per_user else None))
 
     checks = Checks()
     if scene.built_lists:

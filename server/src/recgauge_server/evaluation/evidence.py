@@ -53,18 +53,14 @@ class Reader:
         if self.pairs is not None and (shape := self._row_shape(evidence)):
             return self._rows(self.pairs, *shape, is_loss=isinstance(evidence, RowLosses))
         unit = "user" if self.pairs is None else "row"
-        raise plugin_fault(
-            self.asked, f"returned {type(evidence).__name__}, which is not evidence per {unit}."
-        )
+        raise plugin_fault(self.asked, f"returned {type(evidence).__name__}, which is not evidence per {unit}.")
 
     def counts(self, evidence: Evidence) -> dict[str, NDArray[Any]]:
         """The metric's own counts, per user."""
         counts = {str(name): self._array(flags) for name, flags in evidence.counts.items()}
         if self.pairs is not None:
             return {name: self.pairs.groups.total(self._finite(flags)) for name, flags in counts.items()}
-        return {
-            name: self._finite(np.where(self.census.usable_rows, flags, 0)) for name, flags in counts.items()
-        }
+        return {name: self._finite(np.where(self.census.usable_rows, flags, 0)) for name, flags in counts.items()}
 
     @property
     def _bounds(self) -> tuple[float, float]:
@@ -90,9 +86,7 @@ class Reader:
             case RowSums(bins=(bins, count)):
                 (codes,) = self._columns(bins)
                 if codes.dtype.kind not in "iu" or ((codes < 0) | (codes >= count)).any():
-                    raise plugin_fault(
-                        self.asked, f"returned bins that are not whole numbers in range({count})."
-                    )
+                    raise plugin_fault(self.asked, f"returned bins that are not whole numbers in range({count}).")
                 draw = evidence.curve and self._curve(evidence.curve)
                 binned = BinnedTotals(self._finish(evidence.finish), count, draw)
                 return binned, [codes.astype(np.int64), *self._columns(*evidence.terms)]
@@ -100,9 +94,7 @@ class Reader:
                 labels, scores = self._columns(evidence.labels, evidence.scores)
                 return RocArea(), [labels.astype(bool, copy=False), scores]
             case Correlation():
-                columns = [
-                    column.astype(np.float64, copy=False) for column in self._columns(evidence.x, evidence.y)
-                ]
+                columns = [column.astype(np.float64, copy=False) for column in self._columns(evidence.x, evidence.y)]
                 return RankCorrelation() if evidence.ranked else LinearCorrelation(), columns
             case PairOrders():
                 return Concordance(self._finish(evidence.finish)), self._columns(evidence.x, evidence.y)
@@ -119,23 +111,17 @@ class Reader:
                 column=average,
             )
         is_loss = is_loss and self.asked.offered.metric.higher_is_better is False
-        return Sample(
-            pairs.groups.owners, pairs.item, columns, statistic, average, self._bounds, is_loss=is_loss
-        )
+        return Sample(pairs.groups.owners, pairs.item, columns, statistic, average, self._bounds, is_loss=is_loss)
 
     def _columns(self, *columns: ArrayLike) -> Columns:
         return [self._finite(self._array(column)) for column in columns]
 
     def _array(self, values: ArrayLike) -> NDArray[Any]:
         """One number for each user or row. A single number stands for all."""
-        length, unit = (
-            (len(self.census.rows), "user") if self.pairs is None else (self.pairs.groups.rows, "row")
-        )
+        length, unit = (len(self.census.rows), "user") if self.pairs is None else (self.pairs.groups.rows, "row")
         array = np.asarray(values)
         if array.dtype.kind not in "biuf" or array.shape not in ((), (length,)):
-            problem = (
-                f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({length:,})."
-            )
+            problem = f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({length:,})."
             raise plugin_fault(self.asked, problem)
         return array if array.ndim else np.full(length, array)
 
@@ -148,9 +134,7 @@ class Reader:
         least, most = self._bounds
         faulty = np.isinf(values) | (values < least - _SLACK) | (values > most + _SLACK)
         if faulty.any():
-            problem = (
-                f"gave {values[faulty][0]:g}, but its values must be finite and from {least:g} to {most:g}."
-            )
+            problem = f"gave {values[faulty][0]:g}, but its values must be finite and from {least:g} to {most:g}."
             raise plugin_fault(self.asked, problem)
 
     def _finish(self, finish: Callable[..., Floats]) -> Callable[..., Floats]:

@@ -31,9 +31,7 @@ def check_predictions(checks: Checks, scenes: Sequence[Scene], subject: str = ""
         _check_against_test(checks, scenes, [scene.ground.rows("predictions") for scene in scenes], subject)
 
 
-def _check_against_test(
-    checks: Checks, scenes: Sequence[Scene], outputs: Sequence[Rows], subject: str
-) -> None:
+def _check_against_test(checks: Checks, scenes: Sequence[Scene], outputs: Sequence[Rows], subject: str) -> None:
     tests = [scene.ground.rows("test") for scene in scenes]
     checks.record("no_id_overlap", no_id_overlap(outputs, tests, scenes[0].ground.coded), subject)
     checks.record("duplicate_test_rows", _duplicate_test_rows(tests))
@@ -112,9 +110,7 @@ def _ordered_by_row(recommendations: Rows) -> Problem | None:
 
 def _users_without_lists(scenes: Sequence[Scene]) -> Problem | None:
     tested = [scene.ground.rows("test").groups.sizes > 0 for scene in scenes]
-    unserved = [
-        test & (scene.recommendations.groups.sizes == 0) for test, scene in zip(tested, scenes, strict=True)
-    ]
+    unserved = [test & (scene.recommendations.groups.sizes == 0) for test, scene in zip(tested, scenes, strict=True)]
     missing, users = (int(np.any(flags, axis=0).sum()) for flags in (unserved, tested))
     if not missing:
         return None

@@ -124,9 +124,7 @@ _CAUTIONS: Mapping[Caution, tuple[str, Callable[[_Outcomes, Asked], Problem | No
 
 
 def _too_good(outcomes: _Outcomes, measured: Sequence[Measured]) -> Problem | None:
-    cure = (
-        "Real models rarely do so well: look for test rows in training, or a feature that holds the outcome."
-    )
+    cure = "Real models rarely do so well: look for test rows in training, or a feature that holds the outcome."
     for each in measured:
         if isinstance(each.sample.statistic, RocArea) and (area := each.sample.fit.value) > _PERFECT_AREA:
             return Problem(Severity.WARNING, f"AUC is {area:.4f}. {cure}", {"auc": area})
@@ -134,9 +132,7 @@ def _too_good(outcomes: _Outcomes, measured: Sequence[Measured]) -> Problem | No
     error = float(np.sqrt(np.square(outcomes.actual - outcomes.predicted).mean()))
     if error >= _PERFECT_ERROR * deviation:
         return None
-    message = (
-        f"RMSE is {significant(error, 2)}, where the outcome's own deviation is {significant(deviation, 2)}."
-    )
+    message = f"RMSE is {significant(error, 2)}, where the outcome's own deviation is {significant(deviation, 2)}."
     return Problem(Severity.WARNING, f"{message} {cure}", {"rmse": error, "deviation": deviation})
 
 

@@ -21,9 +21,7 @@ class Judgements:
             "relevance" if test.table.has("relevance") else "rating" if test.table.has("rating") else None
         )
         self._columns: dict[str, Floats] = {}
-        self._kept: Integers | None = (
-            np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
-        )
+        self._kept: Integers | None = np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
         if threshold is not None and self.graded_by is None:
             raise CallError(
                 Reason.MISSING_COLUMN,
@@ -57,9 +55,7 @@ class Judgements:
     def slots(self, groups: Groups, rank: Integers, at: Integers) -> SlotArrays:
         """Slots that hold the relevant items `at`."""
         rating_role = "rating" if self.test.table.has("rating") else None
-        return SlotArrays(
-            groups, frozen(rank), at, self.relevant.item, self.column, self.graded_by, rating_role
-        )
+        return SlotArrays(groups, frozen(rank), at, self.relevant.item, self.column, self.graded_by, rating_role)
 
     @cached_property
     def ideal(self) -> SlotArrays:

@@ -38,9 +38,7 @@ _LIST_OPTIONS = (
         "How tied items are ordered: in a fixed pseudo-random order drawn from the user and item ids, by row, "
         "by id descending as text, or by id descending as numbers where all are numbers.",
     ),
-    OptionType(
-        "exclude_seen", bool, Option("Drop items that the user has in `train`, before the cut."), False
-    ),
+    OptionType("exclude_seen", bool, Option("Drop items that the user has in `train`, before the cut."), False),
 )
 
 _JUDGING_OPTIONS = (
@@ -53,9 +51,7 @@ _JUDGING_OPTIONS = (
         ),
         optional=True,
     ),
-    OptionType.one_of(
-        "no_list", ("zero", "skip"), "Whether a test user with no list scores 0 or is left out."
-    ),
+    OptionType.one_of("no_list", ("zero", "skip"), "Whether a test user with no list scores 0 or is left out."),
     OptionType.one_of(
         "no_relevant", ("skip", "zero"), "Whether a test user with nothing relevant is left out or scores 0."
     ),

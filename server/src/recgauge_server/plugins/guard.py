@@ -15,9 +15,7 @@ logger = logging.getLogger(__name__)
 
 def plugin_fault(asked: Asked, problem: str) -> CallError:
     offered = asked.offered
-    return CallError(
-        Reason.PLUGIN_FAILED, f"The metric {offered.name} of the plugin {offered.plugin} {problem}"
-    )
+    return CallError(Reason.PLUGIN_FAILED, f"The metric {offered.name} of the plugin {offered.plugin} {problem}")
 
 
 @contextmanager
@@ -33,6 +31,4 @@ def guarded(asked: Asked) -> Iterator[None]:
     except BaseException as error:
         logger.exception("The metric %s of the plugin %s failed", asked.offered.name, asked.offered.plugin)
         # The exception's text may hold another caller's data, or the server's paths.
-        raise plugin_fault(
-            asked, f"raised {type(error).__name__}. The server's log has the traceback."
-        ) from None
+        raise plugin_fault(asked, f"raised {type(error).__name__}. The server's log has the traceback.") from None

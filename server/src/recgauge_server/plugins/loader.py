@@ -21,9 +21,7 @@ class PluginError(Exception):
 
 def load(disabled: Collection[str] = ()) -> Registry:
     """Load every plugin but those disabled, each named as DISTRIBUTION or DISTRIBUTION:ENTRY_POINT."""
-    points = sorted(
-        entry_points(group=GROUP), key=lambda point: (_distribution(point) != GROUP, _label(point))
-    )
+    points = sorted(entry_points(group=GROUP), key=lambda point: (_distribution(point) != GROUP, _label(point)))
     known = {_normal(name) for point in points for name in (_distribution(point), _label(point))}
     off = {_normal(name) for name in disabled}
     for name in sorted(off - known):
@@ -39,9 +37,7 @@ def load(disabled: Collection[str] = ()) -> Registry:
             continue
         with _blaming(point):
             offered, own_conventions = _read(point)
-            for name in [f"metric {m.name}" for m in offered] + [
-                f"convention {c.name}" for c in own_conventions
-            ]:
+            for name in [f"metric {m.name}" for m in offered] + [f"convention {c.name}" for c in own_conventions]:
                 if name in owners:
                     raise ValueError(f"the {name} is already provided by {owners[name]}.")
                 owners[name] = _label(point)

@@ -43,9 +43,7 @@ class OptionType:
                 "Annotate it with an input type, or with bool, int, float, str or a Literal of texts."
             )
         required = parameter.default is inspect.Parameter.empty
-        option = cls(
-            parameter.name, kind, about, None if required else parameter.default, choices, optional, required
-        )
+        option = cls(parameter.name, kind, about, None if required else parameter.default, choices, optional, required)
         if not required:
             option.parse(spell(option.default))
         return option
@@ -78,9 +76,7 @@ class OptionType:
         else:
             try:
                 number: float = self.kind(text)
-                if math.isfinite(number) and all(
-                    _BOUNDS[name](number, b) for name, b in self._bounds.items()
-                ):
+                if math.isfinite(number) and all(_BOUNDS[name](number, b) for name, b in self._bounds.items()):
                     return number
             except (ValueError, OverflowError):
                 pass

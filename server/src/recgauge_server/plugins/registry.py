@@ -80,9 +80,7 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
         raise TypeError(f"its first input must be one of {leaders}.")
     shared = _shared_options(metric, inputs)
     if clash := own.keys() & shared.keys():
-        raise ValueError(
-            f"its option {min(clash)} already comes with its input. Rename it, or use defaults=."
-        )
+        raise ValueError(f"its option {min(clash)} already comes with its input. Rename it, or use defaults=.")
     return Offered(metric, family, plugin, inputs, cutoff, own, shared, definition)
 
 

@@ -79,9 +79,7 @@ class Column:
             self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, where numbers are needed.")
         numbers: NDArray[Any] = values.to_numpy(zero_copy_only=False)
         if numbers.dtype.kind == "f":
-            self.refuse_rows(
-                Reason.INVALID_VALUE, np.isinf(numbers), "{} is infinite", "Send finite numbers."
-            )
+            self.refuse_rows(Reason.INVALID_VALUE, np.isinf(numbers), "{} is infinite", "Send finite numbers.")
         return frozen(numbers)
 
     def _parse(self, texts: pa.Array) -> pa.Array:
@@ -101,9 +99,7 @@ class Column:
     def keys(self, cure: str) -> NDArray[Any]:
         """Numbers to sort by, in their own type, so that no two are merged by rounding."""
         if self._numbers.dtype.kind == "f":
-            self.refuse_rows(
-                Reason.MISSING_VALUE, np.isnan(self._numbers), "the value is missing or NaN", cure
-            )
+            self.refuse_rows(Reason.MISSING_VALUE, np.isnan(self._numbers), "the value is missing or NaN", cure)
         return self._numbers
 
     @cached_property

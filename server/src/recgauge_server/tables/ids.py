@@ -65,9 +65,7 @@ def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
     factored = [_factor(column) for column in columns]
     whole = all(pa.types.is_int64(part.distinct.type) for part in factored)
     kind = pa.int64() if whole else pa.large_string()
-    union = pc.dictionary_encode(
-        pa.concat_arrays([pa.array([], kind), *(p.distinct.cast(kind) for p in factored)])
-    )
+    union = pc.dictionary_encode(pa.concat_arrays([pa.array([], kind), *(p.distinct.cast(kind) for p in factored)]))
     order = pc.sort_indices(union.dictionary).to_numpy()
     code_of_entry = np.empty(len(order), np.int32)
     code_of_entry[order] = np.arange(len(order))
@@ -93,9 +91,7 @@ def _factor(column: Column) -> _Factored:
             return _Factored(pa.array(used), used, keys)
     if not pa.types.is_dictionary(values.type):
         if pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
-            column.refuse(
-                Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row."
-            )
+            column.refuse(Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row.")
         values = pc.dictionary_encode(values)
     keys = values.indices.to_numpy()
     used = _distinct_keys(keys)
@@ -123,9 +119,7 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
         numbers = distinct.to_numpy(zero_copy_only=False)
         if np.isnan(numbers).any():
             _refuse_missing(column, runs_with(np.isnan(numbers)))
-        inexact = (np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) | (
-            numbers != np.floor(numbers)
-        )
+        inexact = (np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) | (numbers != np.floor(numbers))
         if inexact.any():
             column.refuse_rows(
                 Reason.INVALID_VALUE,
@@ -134,9 +128,7 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
                 "Send ids as integers or text.",
             )
         return pa.array(numbers.astype(np.int64))
-    if not (
-        is_text(distinct.type) or pa.types.is_integer(distinct.type) or pa.types.is_decimal(distinct.type)
-    ):
+    if not (is_text(distinct.type) or pa.types.is_integer(distinct.type) or pa.types.is_decimal(distinct.type)):
         column.refuse(Reason.INVALID_VALUE, f"it holds {distinct.type}. Send ids as integers or text.")
     if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
         return distinct.cast(pa.int64())

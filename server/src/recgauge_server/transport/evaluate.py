@@ -12,9 +12,7 @@ def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
     asked = engine.Request(
         metrics=list(request.metrics),
         tables={
-            field.name: call.table(field.name, table)
-            for field, table in request.ListFields()
-            if field.name in _TABLES
+            field.name: call.table(field.name, table) for field, table in request.ListFields() if field.name in _TABLES
         },
         columns=dict(request.columns),
         convention=request.convention,

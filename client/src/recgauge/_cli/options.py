@@ -1,0 +1,122 @@
+"""Groups of options that several commands take."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from recgauge._errors import InvalidInput
+from recgauge._local import LocalServer
+from recgauge._tables.sources import File
+
+if TYPE_CHECKING:
+    from recgauge._client import Client
+    from recgauge._results.checks import Result
+
+
+def option(metavar: str, about: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=about, show_default=False, **more)
+
+
+def flag(name: str, about: str) -> Any:
+    return typer.Option(name, help=about)
+
+
+def usage_error(message: str) -> InvalidInput:
+    return InvalidInput(message, reason="INVALID_REQUEST")
+
+
+def pairs(entries: Sequence[str] | None, form: str) -> dict[str, str]:
+    """From repeated KEY=VALUE options."""
+    found: dict[str, str] = {}
+    for entry in entries or ():
+        key, _, value = entry.partition("=")
+        if not key or not value or key in found:
+            raise usage_error(f"Write {form}, once for each name, not {entry!r}.")
+        found[key] = value
+    return found
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of each of its parameters that is a dataclass."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if dataclasses.is_dataclass(each.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        built = {name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()}
+        command(**values, **built)
+
+    flat = [each for name, each in parameters.items() if name not in groups]
+    flat += [each for keys in members.values() for each in keys.values()]
+    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run
+
+
+@dataclass(frozen=True)
+class Server:
+    server: Annotated[
+        str | None, option("HOST:PORT", "A running server. Without it, a private one starts.", envvar="RECGAUGE_SERVER")
+    ] = None
+    timeout: Annotated[float, option("SECONDS", "How long each call may take. Default: 3600.", min=0)] = 3600
+
+    @contextmanager
+    def connect(self) -> "Iterator[Client]":
+        local = None if self.server else LocalServer()  # It starts while the client loads.
+        from recgauge._client import Client
+
+        with (
+            Client._of(local, self.timeout, True) if local else Client(str(self.server), timeout=self.timeout) as gauge
+        ):
+            yield gauge
+
+
+@dataclass(frozen=True)
+class Reading:
+    column: Annotated[list[str] | None, option("ROLE=NAME", "Your name for a role, such as user=household_id.")] = None
+    format: Annotated[
+        list[str] | None, option("TABLE=NAME", "A file's format: csv, tsv, parquet, arrow, jsonl, movielens or trec.")
+    ] = None
+    header: Annotated[list[str] | None, option("TABLE=A,B,C", "The columns of a file that has no header.")] = None
+    encoding: Annotated[list[str] | None, option("[TABLE=]NAME", "Text files' encoding, if it is not UTF-8.")] = None
+    decimal: Annotated[list[str] | None, option("[TABLE=]MARK", "Text files' decimal mark, where in doubt.")] = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return pairs(self.column, "--column ROLE=NAME")
+
+    def files(self, **paths: str | None) -> dict[str, Any]:
+        """The files that were named, by table. An option without TABLE= is for all of them."""
+        given = {table: path for table, path in paths.items() if path is not None}
+        settings: dict[str, dict[str, Any]] = {table: {} for table in given}
+        for name in ("format", "header", "encoding", "decimal"):
+            for entry in sorted(getattr(self, name) or (), key=lambda entry: "=" in entry):
+                only, _, value = entry.rpartition("=")
+                tables = [table for table in given if only in ("", *table.split(" ", 1))]
+                if not tables:
+                    raise usage_error(f"--{name} names the table {only!r}, but the tables are {', '.join(given)}.")
+                for table in tables:
+                    settings[table][name] = value
+        return {table: File(path, **settings[table]) for table, path in given.items()}
+
+
+@dataclass(frozen=True)
+class Output:
+    json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False
+
+    def show(self, result: "Result") -> None:
+        if self.json:
+            print(result.to_json())
+        else:
+            from recgauge._show import terminal
+
+            terminal.show(result._blocks())

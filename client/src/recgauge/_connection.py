@@ -1,0 +1,116 @@
+"""A channel to a server: deadlines, retries, and failures as our own errors."""
+
+import contextvars
+import random
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import grpc
+
+from recgauge._errors import Error, InvalidInput, ServerError
+from recgauge.v1.error_pb2 import ErrorDetail
+from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
+
+Result = TypeVar("Result")
+
+_LOOPBACK = re.compile(r"unix:.*|(localhost|127\.[\d.]+|\[::1\])(:\d+)?")
+_WORTH_RETRYING = ("UNAVAILABLE", "OVERLOADED")
+_CALLERS_FAULT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
+
+
+@dataclass
+class Cancellation:
+    """Lets another thread cancel the calls made under it."""
+
+    asked: threading.Event = field(default_factory=threading.Event)
+    running: set[Any] = field(default_factory=set)
+
+    def cancel(self) -> None:
+        self.asked.set()
+        for call in list(self.running):
+            call.cancel()
+
+
+cancellation: contextvars.ContextVar[Cancellation | None] = contextvars.ContextVar("cancellation", default=None)
+
+
+class Connection:
+    def __init__(self, address: str, timeout: float | None, retries: int) -> None:
+        self.address = address
+        self._timeout = timeout
+        self._retries = retries
+        options = [
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.enable_retries", 0),  # Ours resend uploads too, and need no copy of them.
+        ]
+        if _LOOPBACK.fullmatch(address):
+            options.append(("grpc.enable_http_proxy", 0))  # Otherwise http_proxy captures these too.
+        self._channel = grpc.insecure_channel(address, options)
+        self._stub = EvaluationServiceStub(self._channel)
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def call(self, method: str, request: object) -> Any:
+        """One attempt at a call with one reply."""
+        with self._running(lambda stub, options: getattr(stub, method).future(request, **options)) as call:
+            return call.result()
+
+    def stream(self, method: str, request: object) -> Iterator[Any]:
+        """One attempt at a call with a stream of replies."""
+        with self._running(lambda stub, options: getattr(stub, method)(request, **options)) as call:
+            yield from call
+
+    def retrying(self, attempt: Callable[[], Result]) -> Result:
+        """Try again, with backoff, while the server is busy or out of reach. Every call is safe to repeat."""
+        for failures in range(self._retries):
+            try:
+                return attempt()
+            except ServerError as error:
+                if error.reason not in _WORTH_RETRYING:
+                    raise
+                least = 1.0 if error.reason == "OVERLOADED" else 0.0
+                time.sleep(max(least, min(0.2 * 2**failures, 10)) * random.uniform(1, 1.25))
+        return attempt()
+
+    @contextmanager
+    def _running(self, start: Callable[[EvaluationServiceStub, dict[str, Any]], Any]) -> Iterator[Any]:
+        if self._closed:
+            raise Error("This client is closed. Make the call inside its `with` block.", reason="CLOSED")
+        canceller = cancellation.get() or Cancellation()
+        call = start(self._stub, {"timeout": self._timeout})
+        canceller.running.add(call)
+        try:
+            if canceller.asked.is_set():
+                call.cancel()
+            yield call
+        except grpc.FutureCancelledError:
+            raise Error("The call was cancelled.", reason="CANCELLED") from None
+        except grpc.RpcError as failure:
+            raise self._error(failure) from None
+        finally:
+            call.cancel()  # After Ctrl-C, this stops the server's work.
+            canceller.running.discard(call)
+
+    def _error(self, failure: Any) -> Error:
+        code, message = failure.code(), failure.details() or ""
+        if packed := dict(failure.trailing_metadata() or ()).get("recgauge-error-bin"):
+            detail = ErrorDetail.FromString(packed)
+            kind = InvalidInput if code in _CALLERS_FAULT or detail.reason == "LIMIT_EXCEEDED" else ServerError
+            return kind(message, **{entry.name: value for entry, value in detail.ListFields()})
+        if code == grpc.StatusCode.UNAVAILABLE:
+            message = f"No server answers at {self.address}. Check that `recgauge serve` runs there. ({message})"
+        elif code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            message = f"The server did not answer within {self._timeout:g} seconds. Set a longer timeout."
+        elif code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
+            message = f"A message is past the server's --max-message-bytes. ({message})"
+            return InvalidInput(message, reason="LIMIT_EXCEEDED")
+        return ServerError(message or code.name, reason=code.name)

@@ -1,0 +1,65 @@
+"""A private server: a child process on a socket that only this user can reach, which dies with its parent."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Sequence
+
+from recgauge._errors import ServerError, missing_extra
+
+_SERVER_NEEDS = ("blake3", "grpc_health", "grpc_reflection", "numba", "pluggy", "pyarrow", "scipy")
+
+
+def server_command(arguments: Iterable[str]) -> list[str]:
+    if not all(map(importlib.util.find_spec, _SERVER_NEEDS)):
+        raise missing_extra("server", "Running a server")
+    # -P keeps the working directory off the path, where a user's numpy.py would be imported.
+    return [sys.executable, "-P", "-m", "recgauge_server", *arguments]
+
+
+class LocalServer:
+    def __init__(self, options: Sequence[str] = ()) -> None:
+        """Starts the process, without waiting for it."""
+        command = server_command(["--log-level=warning", *options])
+        folder = tempfile.mkdtemp(prefix="recgauge-")  # Mode 0700.
+        self._process = subprocess.Popen(
+            [*command, f"--private={folder}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # Ctrl-C in a notebook or a prompt must not stop it.
+        )
+        self.stop = weakref.finalize(self, _stop, self._process, folder, os.getpid())
+
+    def address(self) -> str:
+        """Waits until it listens. From then on, its log goes to standard error."""
+        assert self._process.stdout
+        said = []
+        for line in self._process.stdout:
+            if line.startswith("listening on "):
+                threading.Thread(target=_forward, args=[self._process.stdout], daemon=True).start()
+                return line.removeprefix("listening on ").rstrip("\n")
+            said.append(line)
+        self.stop()
+        raise ServerError(f"The local server did not start. {''.join(said).strip()}", reason="CANNOT_START")
+
+
+def _forward(lines: Iterable[str]) -> None:
+    for line in lines:
+        sys.stderr.write(line)
+
+
+def _stop(process: subprocess.Popen[str], folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's server alone.
+        process.kill()
+        process.wait()
+        assert process.stdin
+        process.stdin.close()
+        shutil.rmtree(folder, ignore_errors=True)

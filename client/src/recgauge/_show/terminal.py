@@ -1,0 +1,66 @@
+"""Blocks on a terminal. Everything goes through `Text`, so a caller's [red] is never markup."""
+
+import io
+import re
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from recgauge._show.blocks import Block, Remark, Sheet
+
+_COLOURS = {"note": "bold blue", "warning": "bold yellow", "severe": "bold red"}
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDEST_PROSE = 100
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that none can move the cursor or recolour the screen."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def show(blocks: Sequence[Block], console: Console | None = None) -> None:
+    console = console or Console()
+    for position, block in enumerate(blocks):
+        # A file or a pipe has no edge, so there a table takes the width that it needs.
+        is_wide = isinstance(block, Sheet)
+        width = (console.width if console.is_terminal else 160) if is_wide else min(console.width, _WIDEST_PROSE)
+        if position:
+            console.print()
+        options = console.options.update(width=width)
+        for segments in console.render_lines(_renderable(block), options, pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            console.print(line, soft_wrap=True)
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    text = io.StringIO()
+    show(blocks, Console(file=text, width=_WIDEST_PROSE, force_terminal=False, force_jupyter=False))
+    return text.getvalue().rstrip()
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _renderable(block: Block) -> RenderableType:
+    if isinstance(block, Remark):
+        return _text(block.text, "dim" if block.minor else "")
+    if isinstance(block, Sheet):
+        title = _text(block.title, "bold") if block.title else None
+        table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column, header in enumerate(block.headers):
+            table.add_column(_text(header), justify="right" if block.is_count(column) else "left", overflow="fold")
+        for row in block.cells:
+            table.add_row(*map(_text, row))
+        return table
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(width=7)
+    grid.add_column(overflow="fold")
+    subject = f" ({block.subject})" if block.subject else ""
+    grid.add_row(_text(block.severity, _COLOURS.get(block.severity, "")), _text(block.code + subject, "bold"))
+    grid.add_row("", _text(block.message))
+    return grid

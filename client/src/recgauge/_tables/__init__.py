@@ -1,0 +1,1 @@
+"""Tables on their way to and from the server."""

@@ -1,0 +1,90 @@
+"""A column as NumPy arrays: the one form between callers' tables and the wire."""
+
+import datetime
+import decimal
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LISTS = (list, tuple, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Arrays:
+    values: NDArray[Any]
+    """Numbers, moments, or positions in `texts`. Anything stands in for a missing value."""
+    missing: NDArray[np.bool_] | None = None
+    texts: Sequence[str] | None = None
+    offsets: NDArray[np.int64] | None = None
+    """For a column of lists: row i is values[offsets[i]:offsets[i + 1]]."""
+
+    def __len__(self) -> int:
+        return len(self.values) if self.offsets is None else len(self.offsets) - 1
+
+
+def of_array(array: NDArray[Any]) -> Arrays:
+    if isinstance(array, np.ma.MaskedArray):
+        return of_objects(array.tolist())
+    if array.ndim > 1:
+        return replace(of_array(array.ravel()), offsets=np.arange(len(array) + 1) * array[0:1].size)
+    if array.dtype.kind == "M":
+        unit = np.datetime_data(array.dtype)[0]
+        return Arrays(array if unit in ("s", "ms", "us", "ns") else array.astype("M8[s]"), np.isnat(array))
+    return Arrays(array) if array.dtype.kind in "biuf" else of_objects(array.tolist())
+
+
+def of_objects(objects: Sequence[Any]) -> Arrays:
+    """Python values of any mix of types. Nothing is rounded: what no number type holds exactly becomes text."""
+    kinds = set(map(type, objects))
+    if kinds == {str}:
+        return _coded(objects)
+    if any(issubclass(kind, _LISTS) for kind in kinds):
+        return _lists(objects)
+    missing = None
+    if not kinds <= {int, bool}:
+        missing = np.fromiter(map(_is_missing, objects), bool, len(objects))
+        if missing.all():
+            return Arrays(np.full(len(objects), np.nan))
+        filler = objects[int(missing.argmin())]
+        objects = [filler if absent else value for value, absent in zip(objects, missing.tolist(), strict=True)]
+        kinds = set(map(type, objects))
+    if all(issubclass(kind, (numbers.Integral, np.bool_)) for kind in kinds):
+        if min(objects, default=0) >= -(2**63) and max(objects, default=0) < 2**63:
+            return Arrays(np.array(objects, np.int64), missing)
+    elif all(issubclass(kind, (numbers.Real, np.bool_)) for kind in kinds):
+        if all(abs(value) < 2**53 for value in objects if isinstance(value, numbers.Integral)):
+            return Arrays(np.array(objects, np.float64), missing)
+    return replace(_coded(list(map(_text, objects))), missing=missing)
+
+
+def _lists(objects: Sequence[Any]) -> Arrays:
+    rows = [row if isinstance(row, _LISTS) else () if _is_missing(row) else (row,) for row in objects]
+    offsets = np.append(0, np.cumsum([len(row) for row in rows]))
+    if all(isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind == "f" for row in rows):
+        return Arrays(np.concatenate(rows), offsets=offsets)
+    members = [member for row in rows for member in row]
+    flat = of_objects([str(member) if isinstance(member, _LISTS) else member for member in members])
+    if flat.missing is not None and flat.missing.any():  # The wire has no flag for one member of a list.
+        flat = _coded(["" if _is_missing(member) else _text(member) for member in members])
+    return Arrays(flat.values, None, flat.texts, offsets)
+
+
+def _coded(texts: Sequence[str]) -> Arrays:
+    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return Arrays(np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts)), texts=list(codes))
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, (float, np.floating, np.datetime64, decimal.Decimal)):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, (float, np.floating)) and float(value).is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)

@@ -1,0 +1,109 @@
+"""From a dict of columns or any dataframe to arrays. No dataframe library is imported."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from recgauge._errors import InvalidInput
+from recgauge._tables.arrays import Arrays, of_array, of_objects
+
+
+def read_columns(name: str, table: object) -> list[tuple[str, Arrays]]:
+    if isinstance(table, Mapping):
+        columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
+    else:
+        columns = [(str(series.name), _of_series(series)) for series in as_frame(name, table).iter_columns()]
+    for header, arrays in columns:
+        if len(arrays) != len(columns[0][1]):
+            first, rows = columns[0][0], len(columns[0][1])
+            row = min(rows, len(arrays)) + 1
+            raise InvalidInput(
+                f'{name}, column "{header}", row {row}: it has {len(arrays):,} rows, but "{first}" has {rows:,}. '
+                "Send one value per row in every column.",
+                reason="MALFORMED_TABLE",
+                table=name,
+                column=header,
+                row=row,
+            )
+    return columns
+
+
+def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
+    if nw.dependencies.is_pandas_dataframe(table):
+        # After set_index or groupby, the ids are in the index.
+        levels = [level for level in table.index.names if level is not None and level not in table.columns]
+        table = table.reset_index(levels) if levels else table
+    try:
+        frame = nw.from_native(table, pass_through=True)
+    except DuplicateError:
+        message = f"{name}: two of its columns have one name. Rename or drop all but one."
+        raise InvalidInput(message, reason="AMBIGUOUS_COLUMN", table=name) from None
+    if not isinstance(frame, (nw.DataFrame, nw.LazyFrame)):
+        raise InvalidInput(
+            f"{name}: a {type(table).__name__} is not a table. Pass a path, a dict of columns or a dataframe.",
+            reason="MALFORMED_TABLE",
+            table=name,
+        )
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+
+
+def _of_values(name: str, header: str, values: Any) -> Arrays:
+    if isinstance(values, (str, bytes, Mapping, Set)) or not isinstance(values, Iterable):
+        raise InvalidInput(
+            f'{name}, column "{header}": a {type(values).__name__} is not a column. Pass a list with a value per row.',
+            reason="MALFORMED_TABLE",
+            table=name,
+            column=header,
+        )
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return _of_series(series)
+    if hasattr(values, "to_pylist"):
+        return of_objects(values.to_pylist())
+    return of_array(np.asanyarray(values)) if hasattr(values, "__array__") else of_objects(list(values))
+
+
+def _of_series(series: nw.Series[Any]) -> Arrays:
+    kind, native = series.dtype, series.to_native()
+    if isinstance(getattr(native, "dtype", None), np.dtype):
+        return of_array(native.to_numpy())
+    if kind.is_float():
+        return Arrays(series.fill_null(np.nan).to_numpy() if series.null_count() else series.to_numpy())
+    if kind == nw.Datetime:
+        zoned = getattr(kind, "time_zone", None)
+        return of_array((series.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else series).to_numpy())
+    missing = series.is_null().to_numpy() if kind != nw.String and series.null_count() else None
+    if kind == nw.Boolean or (kind.is_integer() and kind not in (nw.Int128, nw.UInt128)):
+        filled = series if missing is None else series.fill_null(False if kind == nw.Boolean else 0)
+        return replace(of_array(filled.to_numpy()), missing=missing)
+    if kind in (nw.String, nw.Categorical, nw.Enum):
+        return _factored(series)
+    return of_objects(series.to_list())
+
+
+def _factored(series: nw.Series[Any]) -> Arrays:
+    """Text as codes, by the frame's own library."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        codes, distinct = native.factorize()
+        entries, missing = distinct.tolist(), codes < 0
+    elif series.implementation.is_pyarrow():
+        coded = native.combine_chunks().dictionary_encode()
+        codes, entries = coded.indices.fill_null(0).to_numpy(), coded.dictionary.to_pylist()
+        missing = coded.is_null().to_numpy(zero_copy_only=False)
+    else:
+        texts = series.cast(nw.String)
+        entries, missing = texts.drop_nulls().unique(maintain_order=True).to_list(), texts.is_null().to_numpy()
+        codes = texts.cast(nw.Enum(entries)).to_native().to_physical().fill_null(0).to_numpy()
+    if not entries:
+        return Arrays(np.full(len(codes), np.nan))
+    # A categorical's entries may be numbers.
+    entry = of_objects(entries)
+    if entry.missing is not None:
+        missing = missing | entry.missing[codes]
+    is_plain_text = entry.texts is not None and len(entry.texts) == len(entries) and not missing.any()
+    return Arrays(codes if is_plain_text else entry.values[codes], missing, entry.texts)

@@ -1,0 +1,115 @@
+"""Gets tables to the server and back: small ones inline, large ones through its cache."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from recgauge._connection import Connection
+from recgauge._errors import InvalidInput
+from recgauge._progress import progress
+from recgauge._tables import files, wire
+from recgauge._tables.sources import File, Table, Upload
+from recgauge.v1 import table_pb2
+from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
+
+_INLINE_BYTES = 2**20
+_MOST_EXPIRIES = 2
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A table that has been read, and can be sent as often as needed."""
+
+    name: str
+    inline: Callable[[int], table_pb2.Table | None]
+    pieces: Callable[[], Iterator[tuple[UploadRequest, int]]]
+    size: int
+
+
+def prepare(name: str, table: Table) -> Ready:
+    if isinstance(table, (str, os.PathLike, File)):
+        about, content = files.read(name, table if isinstance(table, File) else File(table))
+
+        def whole(most_bytes: int) -> table_pb2.Table | None:
+            if len(content) > most_bytes:
+                return None
+            message = table_pb2.Table(file=about)
+            message.file.content = content
+            return message
+
+        return Ready(name, whole, lambda: files.pieces(about, content), len(content))
+
+    from recgauge._tables.frames import read_columns
+
+    columns = read_columns(name, table)
+    if not columns:
+        return Ready(name, lambda most: table_pb2.Table(), lambda: iter([(UploadRequest(last=True), 0)]), 0)
+    return Ready(name, lambda most: wire.inline(columns, most), lambda: wire.pieces(columns), len(columns[0][1]))
+
+
+@dataclass(frozen=True)
+class Sender:
+    connection: Connection
+    show_progress: bool
+
+    def call(self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]) -> Any:
+        """Make a call on the tables that are not None. `request` builds its message from theirs."""
+        given = {name: table for name, table in tables.items() if table is not None}
+        ready = {name: prepare(name, table) for name, table in given.items() if not isinstance(table, Upload)}
+        messages = {name: table_pb2.Table(upload_id=table.id) for name, table in given.items() if name not in ready}
+        room = 3 * _INLINE_BYTES
+        for name, table in ready.items():
+            messages[name] = table.inline(min(room, _INLINE_BYTES)) or table_pb2.Table(upload_id=self.upload(table))
+            room -= messages[name].ByteSize()
+        expiries = dict.fromkeys(given, 0)
+        while True:
+            try:
+                return self.connection.retrying(lambda: self.connection.call(method, request(messages)))
+            except InvalidInput as error:
+                name = error.table
+                if error.reason != "UPLOAD_NOT_FOUND" or expiries.get(name, _MOST_EXPIRIES) == _MOST_EXPIRIES:
+                    raise
+                expiries[name] += 1
+                if name in ready:
+                    messages[name].upload_id = self.upload(ready[name])
+                else:
+                    self._renew(given[name], error)
+
+    def upload(self, table: Ready) -> str:
+        def attempt() -> str:
+            with progress(f"Uploading {table.name}", table.size, self.show_progress) as advance:
+
+                def pieces() -> Iterator[UploadRequest]:
+                    for piece, amount in table.pieces():
+                        yield piece
+                        advance(amount)
+
+                return str(self.connection.call("Upload", pieces()).upload_id)
+
+        try:
+            return self.connection.retrying(attempt)
+        except InvalidInput as error:
+            # The server cannot know what an upload is for.
+            raise InvalidInput(f"{table.name}: {error}", **{**vars(error), "table": table.name}) from None
+
+    def download(self, table: table_pb2.Table) -> dict[str, NDArray[Any]]:
+        if not table.upload_id:
+            return wire.decode([table.columns])
+        request = DownloadRequest(upload_id=table.upload_id, packed=True)
+        return self.connection.retrying(
+            lambda: wire.decode(piece.columns for piece in self.connection.stream("Download", request))
+        )
+
+    def download_file(self, upload_id: str, file_format: str) -> bytes:
+        request = DownloadRequest(upload_id=upload_id, format=file_format)
+        return self.connection.retrying(
+            lambda: b"".join(piece.content for piece in self.connection.stream("Download", request))
+        )
+
+    def _renew(self, upload: Upload, expiry: InvalidInput) -> None:
+        """Ids are hashes, so another id means that the caller has changed the table since."""
+        if upload._source is None or self.upload(prepare(expiry.table, upload._source)) != upload.id:
+            raise expiry

@@ -1,0 +1,37 @@
+"""The things that a caller may pass as a table."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True)
+class File:
+    """A file, or a folder of Parquet files, with what cannot be told from it. Usually its path will do.
+
+    Args:
+        format: csv, tsv, parquet, arrow, jsonl, movielens or trec.
+        header: The columns' names, for a text file that has none.
+        encoding: A text file's encoding, if it is not UTF-8.
+        decimal: "." or ",", where the file leaves it in doubt.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    format: str = ""
+    header: Sequence[str] = ()
+    encoding: str = ""
+    decimal: str = ""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A table in the server's cache. One from `Client.upload` is sent again by itself if it has expired."""
+
+    id: str
+    _source: Any = field(default=None, repr=False, compare=False)
+
+
+Table: TypeAlias = Any
+"""A path, a `File`, a dict of columns, a pandas, polars or Arrow frame, or an `Upload`."""

@@ -1,0 +1,30 @@
+"""`python -m recgauge_server`, which is what `recgauge serve` runs."""
+
+import logging
+import os
+import sys
+
+from recgauge_server.settings import CannotStart, read_settings
+
+
+def main() -> None:
+    settings = read_settings()
+    logging.basicConfig(level=settings.log_level, format="%(message)s")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Imported late, so that --help and a mistyped option answer at once.
+    from recgauge_server.transport import process
+
+    if settings.private:
+        process.die_with_parent(settings)
+    try:
+        process.serve(settings)
+    except CannotStart as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    # A handler that outlasted the drain would keep a normal exit waiting.
+    logging.shutdown()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""The upload cache: Arrow tables on disk, named by the hash of their bytes and bounded by a quota and an age.
+
+An entry appears by one rename and is checked against its name whenever it is read, so a crash, a full disk or
+a damaged file can lose an entry but never change one. It is read whole, so eviction cannot disturb a running
+call. No lock is needed, and replicas may share the folder.
+"""
+
+import contextlib
+import logging
+import os
+import re
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import blake3
+import pyarrow as pa
+
+from recgauge_server.errors import CallError, Reason, quoted
+
+logger = logging.getLogger(__name__)
+
+_ID = re.compile(r"[0-9a-f]{40}")
+_ENTRY, _UNFINISHED = ".table", ".unfinished"
+_LONGEST_WRITE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    max_bytes: int
+    max_age_seconds: float
+
+    def put(self, table: pa.Table) -> str:
+        """Store a table, with its schema's metadata, and return its id."""
+        self.check_size(table.nbytes)
+        content = _serialise(table)
+        upload_id = _hash(content)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.evict(room=content.size)
+            self._write(content, self._path(upload_id))
+        except OSError as error:
+            logger.error("An upload could not be stored: %s", error)
+            problem = f"The server cannot store the table: {error.strerror}. Its --data-dir needs attention."
+            raise CallError(Reason.STORAGE_FULL, problem) from None
+        return upload_id
+
+    def get(self, upload_id: str, table: str = "") -> pa.Table:
+        """`table` is the request's name for it."""
+        if _ID.fullmatch(upload_id):
+            path = self._path(upload_id)
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime <= self.max_age_seconds:
+                    os.utime(path)
+                    with pa.OSFile(str(path)) as file:
+                        content = file.read_buffer()
+                    if _hash(content) == upload_id:
+                        return pa.ipc.open_stream(content).read_all()
+                    logger.warning("The cache entry %s is damaged, and is dropped", path.name)
+                path.unlink()
+        problem = f"the upload {quoted(upload_id)} has expired, or never existed. Send the table again."
+        raise CallError(Reason.UPLOAD_NOT_FOUND, problem, table=table)
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise CallError(
+                Reason.LIMIT_EXCEEDED,
+                f"{size:,} is past the limit of {self.max_bytes:,} bytes in the upload cache. "
+                "Send less, or start the server with a higher --max-cache-bytes.",
+            )
+
+    def evict(self, room: int = 0) -> None:
+        """Drop what has expired, then the entries used longest ago until `room` more bytes fit."""
+        now, entries = time.time(), []
+        for path in self.folder.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                status = path.stat()
+                if path.suffix == _ENTRY and _ID.fullmatch(path.stem):
+                    entries.append((status.st_mtime, status.st_size, path))
+                elif path.suffix == _UNFINISHED and now - status.st_mtime > _LONGEST_WRITE_SECONDS:
+                    path.unlink()
+        for used, size, path in sorted(entries, reverse=True):
+            room += size
+            if room > self.max_bytes or now - used > self.max_age_seconds:
+                path.unlink(missing_ok=True)
+
+    def _path(self, upload_id: str) -> Path:
+        return self.folder / (upload_id + _ENTRY)
+
+    def _write(self, content: pa.Buffer, path: Path) -> None:
+        descriptor, name = tempfile.mkstemp(_UNFINISHED, dir=self.folder)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+
+def _serialise(table: pa.Table) -> pa.Buffer:
+    # The first pass only counts bytes, so that the buffer never has to grow.
+    counter = pa.MockOutputStream()
+    with pa.ipc.new_stream(counter, table.schema) as writer:
+        writer.write_table(table)
+    content = pa.allocate_buffer(counter.size())
+    with pa.ipc.new_stream(pa.FixedSizeBufferWriter(content), table.schema) as writer:
+        writer.write_table(table)
+    return content
+
+
+def _hash(content: pa.Buffer) -> str:
+    return blake3.blake3(memoryview(content).cast("B")).hexdigest(20)

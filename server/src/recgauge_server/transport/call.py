@@ -1,0 +1,62 @@
+"""What one call's handler works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from recgauge.v1 import table_pb2
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.limits import Limits
+from recgauge_server.plugins.registry import Registry
+from recgauge_server.tables.files.read import FileOptions, read_file
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.store import Store
+from recgauge_server.transport import encode
+from recgauge_server.transport.decode import Batches
+
+_MOST_INLINE_ROWS = 10_000
+
+
+class Abandoned(Exception):
+    """The caller has cancelled, or its deadline has passed."""
+
+
+@dataclass
+class Call:
+    registry: Registry
+    limits: Limits
+    store: Store
+    is_active: Callable[[], bool]
+    _inline_room: int = encode.PIECE_BYTES
+
+    def checkpoint(self) -> None:
+        """gRPC never stops a running handler, so handlers call this between steps."""
+        if not self.is_active():
+            raise Abandoned
+
+    def table(self, name: str, message: table_pb2.Table) -> RawTable:
+        self.checkpoint()
+        if sum(map(bool, (message.columns, message.HasField("file"), message.upload_id))) > 1:
+            raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file and upload_id.", table=name)
+        if message.upload_id:
+            return self.store.get(message.upload_id, name)
+        if message.HasField("file"):
+            return read_file(name, pa.py_buffer(message.file.content), file_options(message.file), self.limits)
+        batches = Batches(name, self.limits)
+        batches.add(message.columns)
+        return RawTable(batches.finish())
+
+    def reply_table(self, table: pa.Table) -> table_pb2.Table:
+        """Inline while the reply has room, else an id for Download."""
+        size = table.nbytes + 8 * table.num_rows * table.num_columns
+        if table.num_rows > _MOST_INLINE_ROWS or size > self._inline_room:
+            return table_pb2.Table(upload_id=self.store.put(RawTable(table)))
+        self._inline_room -= size
+        return table_pb2.Table(columns=encode.columns(encode.expanded(table), packed=False))
+
+
+def file_options(file: table_pb2.File) -> FileOptions:
+    return FileOptions(
+        format=file.format, name=file.name, header=tuple(file.header), encoding=file.encoding, decimal=file.decimal
+    )

@@ -1,0 +1,105 @@
+"""From an Arrow table to `Column` messages or a file's bytes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from recgauge.v1 import table_pb2
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.tables.column import Column, is_text
+from recgauge_server.transport.decode import PACKED_TYPES, TIME_UNITS
+
+PIECE_BYTES = 2**20
+_PACKED_TYPE_OF = {kind: number for number, kind in PACKED_TYPES.items()}
+_TIME_UNIT_OF = {unit: number for number, unit in TIME_UNITS.items()}
+
+
+def expanded(table: pa.Table) -> pa.Table:
+    """The table with one plain value per row in every column."""
+    arrays = [Column("", "", column).values for column in table.columns]
+    return pa.Table.from_arrays(arrays, table.column_names)
+
+
+def columns(table: pa.Table, packed: bool) -> list[table_pb2.Column]:
+    """`table` must be `expanded`."""
+    named = zip(table.column_names, table.columns, strict=True)
+    return [_column(name, column.combine_chunks(), packed) for name, column in named]
+
+
+def batches(table: pa.Table, packed: bool) -> Iterator[list[table_pb2.Column]]:
+    """At least one batch, so that a table with no rows keeps its columns."""
+    # A plain integer takes up to ten bytes, however narrow its type.
+    size = table.nbytes + (0 if packed else 8 * table.num_rows * table.num_columns)
+    if size <= PIECE_BYTES or table.num_rows <= 1:
+        yield columns(table, packed)
+    else:
+        yield from batches(table.slice(0, table.num_rows // 2), packed)
+        yield from batches(table.slice(table.num_rows // 2), packed)
+
+
+def file_bytes(table: pa.Table, file_format: str) -> pa.Buffer:
+    from pyarrow import csv, parquet
+
+    sink = pa.BufferOutputStream()
+    if file_format == "parquet":
+        parquet.write_table(table, sink)
+    elif file_format == "csv" and not any(pa.types.is_nested(kind) for kind in table.schema.types):
+        csv.write_csv(table, sink)
+    else:
+        problem = f'This table cannot be written as {quoted(file_format)}. Ask for "parquet", or for no format.'
+        raise CallError(Reason.INVALID_REQUEST, problem)
+    return sink.getvalue()
+
+
+def _column(name: str, values: pa.Array, packed: bool) -> table_pb2.Column:
+    column = table_pb2.Column(name=name)
+    if values.null_count:
+        column.missing_rows.extend(np.flatnonzero(values.is_null()).tolist())
+    if hasattr(values, "flatten") and hasattr(values, "values"):
+        column.list_lengths.CopyFrom(_pack(pc.list_value_length(values).fill_null(0).to_numpy()))
+        values = Column("", name, pa.chunked_array([values.flatten()])).values
+    if pa.types.is_date(values.type):
+        values = values.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(values.type):
+        column.time_unit = _TIME_UNIT_OF[values.type.unit]
+        values = values.cast(pa.int64())
+    if pa.types.is_boolean(values.type):
+        values = values.cast(pa.uint8())
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        _put_numbers(column, values.fill_null(0).to_numpy(), packed)
+    else:
+        _put_texts(column, values, packed)
+    return column
+
+
+def _put_numbers(column: table_pb2.Column, numbers: NDArray[Any], packed: bool) -> None:
+    if packed:
+        column.packed.CopyFrom(_pack(numbers))
+    elif numbers.dtype.kind == "f":
+        column.numbers.extend(numbers.tolist())
+    elif numbers.max(initial=0) < 2**63:
+        column.integers.extend(numbers.tolist())
+    else:
+        column.texts.extend(map(str, numbers.tolist()))
+
+
+def _put_texts(column: table_pb2.Column, values: pa.Array, packed: bool) -> None:
+    if not is_text(values.type):
+        values = pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
+    values = values.fill_null("")
+    if packed and len(values):
+        coded = pc.dictionary_encode(values)
+        column.dictionary.extend(coded.dictionary.to_pylist())
+        column.packed.CopyFrom(_pack(coded.indices.to_numpy()))
+    else:
+        column.texts.extend(values.to_pylist())
+
+
+def _pack(numbers: NDArray[Any]) -> table_pb2.Packed:
+    if numbers.dtype not in _PACKED_TYPE_OF:
+        numbers = numbers.astype("<f4" if numbers.dtype.kind == "f" else "<i4")
+    return table_pb2.Packed(type=_PACKED_TYPE_OF[numbers.dtype], data=numbers.tobytes())

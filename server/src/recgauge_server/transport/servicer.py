@@ -1,0 +1,92 @@
+"""The service: each call is admitted, handled, logged, and its failure turned into a status."""
+
+import json
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from recgauge.v1 import evaluate_pb2, metric_pb2, service_pb2_grpc, transfer_pb2
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.limits import MIB
+from recgauge_server.plugins.registry import Registry
+from recgauge_server.tables.store import Store
+from recgauge_server.transport import status, transfer
+from recgauge_server.transport.admission import Admission
+from recgauge_server.transport.call import Abandoned, Call
+from recgauge_server.transport.catalog import list_metrics
+from recgauge_server.transport.evaluate import evaluate
+
+logger = logging.getLogger(__name__)
+
+Reply = TypeVar("Reply", bound=Message)
+Context = grpc.ServicerContext
+
+
+@dataclass(frozen=True)
+class Servicer(service_pb2_grpc.EvaluationServiceServicer):
+    registry: Registry
+    store: Store
+    admission: Admission
+
+    def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
+        with self._serving("Evaluate", context) as call:
+            return _small(evaluate(request, call))
+
+    def ListMetrics(self, request: metric_pb2.ListMetricsRequest, context: Context) -> metric_pb2.ListMetricsResponse:
+        with self._serving("ListMetrics", context):
+            return list_metrics(self.registry)
+
+    def Upload(
+        self, request_iterator: Iterator[transfer_pb2.UploadRequest], context: Context
+    ) -> transfer_pb2.UploadResponse:
+        with self._serving("Upload", context) as call:
+            return transfer.upload(request_iterator, call)
+
+    def Download(
+        self, request: transfer_pb2.DownloadRequest, context: Context
+    ) -> Iterator[transfer_pb2.DownloadResponse]:
+        with self._serving("Download", context) as call:
+            yield from transfer.download(request, call)
+
+    @contextmanager
+    def _serving(self, method: str, context: Context) -> Iterator[Call]:
+        request_id, start = secrets.token_hex(8), time.monotonic()
+        call = Call(self.registry, self.store.limits, self.store, context.is_active)
+        code, failure = grpc.StatusCode.CANCELLED, None
+        try:
+            with self.admission.turn(call.checkpoint):
+                yield call
+            code = grpc.StatusCode.OK
+        except (Abandoned, grpc.RpcError):
+            context.abort(code, "The call was cancelled.")
+        except CallError as error:
+            failure = error
+        except MemoryError:
+            failure = CallError(Reason.LIMIT_EXCEEDED, "The server ran out of memory. Send less, or give it more.")
+        except Exception:
+            # Left to gRPC, the exception's text would go to the caller.
+            logger.exception("Request %s failed", request_id)
+            failure = CallError(Reason.INTERNAL, f"The server failed. Its log has the cause, under {request_id}.")
+        finally:
+            outcome = (
+                {"code": status.code_of(failure).name, "reason": failure.reason} if failure else {"code": code.name}
+            )
+            seconds = round(time.monotonic() - start, 4)
+            logger.info("%s", json.dumps({"request_id": request_id, "method": method, **outcome, "seconds": seconds}))
+        if failure:
+            status.abort(context, failure, request_id)
+
+
+def _small(reply: Reply) -> Reply:
+    """Any client must be able to read a reply with gRPC's default settings."""
+    if reply.ByteSize() >= 4 * MIB:
+        problem = "The reply would pass gRPC's default limit of 4 MiB. Ask for fewer metrics or segments at once."
+        raise CallError(Reason.LIMIT_EXCEEDED, problem)
+    return reply

@@ -1,10 +1,14 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import grpc
 import pytest
 from hypothesis import HealthCheck, settings
 
 import recgauge
+from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
 from tests.servers import running_server
 
 settings.register_profile(
@@ -23,6 +27,25 @@ def gauge():
 def server_address():
     with running_server() as server:
         yield server.address
+
+
+@pytest.fixture(scope="session")
+def stub(server_address):
+    """The bare gRPC service, as another language sees it."""
+    with grpc.insecure_channel(server_address, [("grpc.enable_http_proxy", 0)]) as channel:
+        yield EvaluationServiceStub(channel)
+
+
+@pytest.fixture(scope="session")
+def cli(server_address):
+    """Runs the command line against the shared server."""
+
+    def run(command, *arguments, **options):
+        line = [Path(sys.executable).with_name("recgauge"), command, *map(str, arguments)]
+        environment = {**os.environ, "RECGAUGE_SERVER": server_address, "COLUMNS": "100"}
+        return subprocess.run(line, capture_output=True, text=True, env=environment, timeout=300, **options)
+
+    return run
 
 
 @pytest.fixture(scope="session")

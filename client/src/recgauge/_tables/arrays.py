@@ -55,9 +55,8 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
     if all(issubclass(kind, (numbers.Integral, np.bool_)) for kind in kinds):
         if min(objects, default=0) >= -(2**63) and max(objects, default=0) < 2**63:
             return Arrays(np.array(objects, np.int64), missing)
-    elif all(issubclass(kind, (numbers.Real, np.bool_)) for kind in kinds):
-        if all(abs(value) < 2**53 for value in objects if isinstance(value, numbers.Integral)):
-            return Arrays(np.array(objects, np.float64), missing)
+    elif all(issubclass(kind, (numbers.Real, np.bool_)) for kind in kinds) and not any(map(_is_huge, objects)):
+        return Arrays(np.array(objects, np.float64), missing)
     return replace(_coded(list(map(_text, objects))), missing=missing)
 
 
@@ -84,7 +83,11 @@ def _is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def _is_huge(value: object) -> bool:
+    return isinstance(value, (int, np.integer)) and abs(int(value)) >= 2**53
+
+
 def _text(value: object) -> str:
-    if isinstance(value, (float, np.floating)) and float(value).is_integer() and abs(value) < 2**53:
+    if isinstance(value, (float, np.floating)) and float(value).is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     return value.isoformat() if isinstance(value, datetime.date) else str(value)

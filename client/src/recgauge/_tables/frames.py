@@ -16,7 +16,8 @@ def read_columns(name: str, table: object) -> list[tuple[str, Arrays]]:
     if isinstance(table, Mapping):
         columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
     else:
-        columns = [(str(series.name), _of_series(series)) for series in as_frame(name, table).iter_columns()]
+        frame = as_frame(name, table)
+        columns = [(str(header), _of_series(frame.get_column(header))) for header in frame.columns]
     for header, arrays in columns:
         if len(arrays) != len(columns[0][1]):
             first, rows = columns[0][0], len(columns[0][1])

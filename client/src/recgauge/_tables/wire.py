@@ -93,7 +93,7 @@ def _fill(column: table_pb2.Column, arrays: Arrays, start: int, end: int) -> Non
 
 def _pack(packed: table_pb2.Packed, values: NDArray[Any]) -> None:
     kind = np.dtype(_narrowest(values))
-    packed.type = _PACKED_TYPES[kind]  # type: ignore[assignment]
+    packed.type = _PACKED_TYPES[kind]
     packed.data = values.astype(kind, copy=False).tobytes()
 
 

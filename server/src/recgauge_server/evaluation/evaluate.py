@@ -47,7 +47,7 @@ def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: C
     limits.check("max_metrics", len(request.metrics))
     metrics = resolve_all(request.metrics, request.convention, registry)
     confidence = checked_confidence(request.confidence)
-    tables = with_roles(request.tables, request.columns)
+    tables = with_roles(request.tables, request.columns, limits)
     if "test" in tables and not len(tables["test"]):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table="test")
     coded = CodedTables(tables)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.grouping import frozen
+from recgauge_server.tables.files.decimals import with_decimal_points
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100
@@ -26,6 +27,7 @@ class Column:
     data: pa.ChunkedArray
     from_text: bool = False
     decimal_comma: bool = False
+    decimal: str = ""
 
     def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
         """Fail the call. `row` counts from 0."""
@@ -84,16 +86,19 @@ class Column:
 
     def _parse(self, texts: pa.Array) -> pa.Array:
         coded = pc.dictionary_encode(texts)
+
+        def refuse_words(faulty: pa.Array, problem: str, cure: str, reason: Reason = Reason.MALFORMED_TABLE) -> None:
+            if pc.any(faulty).as_py():
+                self.refuse_rows(reason, np.asarray(faulty.take(coded.indices).fill_null(False)), problem, cure)
+
         words = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
         words = pc.if_else(pc.is_in(words, _MISSING.cast(words.type)), None, words)
         for word, digit in (("true", "1"), ("false", "0")):
             words = pc.if_else(pc.equal(words, word), pa.scalar(digit, words.type), words)
-        if self.decimal_comma:
-            words = pc.replace_substring(words, ",", ".")
+        if self.from_text:
+            words = with_decimal_points(words, self.decimal, self.decimal_comma, refuse_words)
         faulty = pc.invert(pc.match_substring_regex(words, _NUMBER))
-        if pc.any(faulty).as_py():
-            rows = faulty.take(coded.indices).fill_null(False).to_numpy(zero_copy_only=False)
-            self.refuse_rows(Reason.INVALID_VALUE, rows, "{} is not a number", "Correct or drop the row.")
+        refuse_words(faulty, "{} is not a number", "Correct or drop the row.", Reason.INVALID_VALUE)
         return words.cast(pa.float64()).take(coded.indices)
 
     def keys(self, cure: str) -> NDArray[Any]:
@@ -129,6 +134,8 @@ class Column:
         values = self.values
         if pa.types.is_floating(values.type):
             values = pc.if_else(pc.is_nan(values), None, values)
+        elif self.from_text and is_text(values.type):
+            values = pc.utf8_trim_whitespace(values)
         try:
             coded = pc.dictionary_encode(values.cast(pa.large_string()).fill_null(""))
         except pa.ArrowException:

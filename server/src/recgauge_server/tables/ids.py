@@ -5,7 +5,7 @@ numbers if all are whole numbers, else as text), so they do not depend on the or
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,9 @@ from recgauge_server.tables.column import Column, is_text
 
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
 _SPARSEST_LOOKUP = 4
+_PADDING = " \t\r\n\u00a0\ufeff"
+_LEFT_FOR_MISSING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|\\N)$"
+_SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}(,\d{3})+|\d+\.0+)$"
 
 
 @dataclass(frozen=True)
@@ -133,12 +136,31 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
     if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
         return distinct.cast(pa.int64())
     texts = distinct.cast(pa.large_string()).fill_null("")
+    if column.from_text:
+        texts = pc.utf8_trim(texts, _PADDING)
     if pc.any(blank := pc.equal(texts, "")).as_py():
         _refuse_missing(column, runs_with(blank))
-    # A dataframe that once held a missing id saves all the others as 42.0.
-    if column.from_text and pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,14})[.,]0$")).as_py():
-        texts = pc.utf8_slice_codeunits(texts, 0, -2)
+    if column.from_text and not pc.all(pc.ascii_is_decimal(texts)).as_py():
+        texts = _as_before_saving(column, texts, runs_with)
     if pc.all(pc.match_substring_regex(texts, r"^(0|-?[1-9]\d{0,18})$")).as_py():
         with contextlib.suppress(pa.ArrowInvalid):  # Nineteen digits may not fit.
             return texts.cast(pa.int64())
+    return texts
+
+
+def _as_before_saving(column: Column, texts: pa.Array, runs_with: Callable[[object], pa.Array]) -> pa.Array:
+    """Whole ids that a program saved as quantities would match nothing in another table: mend or refuse them."""
+    # A dataframe that once held a missing id saves all the others as 42.0.
+    if pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,14})[.,]0{0,2}$")).as_py():
+        return pc.replace_substring_regex(texts, "[.,]0*$", "")
+    missing = pc.match_substring_regex(texts, _LEFT_FOR_MISSING)
+    reformatted = pc.match_substring_regex(texts, _SAVED_AS_QUANTITY)
+    if pc.all(pc.or_(pc.or_(missing, reformatted), pc.ascii_is_decimal(texts))).as_py():
+        _refuse_missing(column, runs_with(missing))
+        column.refuse_rows(
+            Reason.INVALID_VALUE,
+            column.per_row(np.asarray(runs_with(reformatted))),
+            "{} is an id that was saved as a quantity",
+            "Save the column as text or as plain whole numbers.",
+        )
     return texts

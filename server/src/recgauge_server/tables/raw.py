@@ -13,4 +13,6 @@ class RawTable:
     from_text: bool = False
     """Whether it was read from delimited text, so that every column is text, exactly as it was spelt."""
     decimal_comma: bool = False
-    """Whether numbers in that text are written as 3,5."""
+    """Whether some numbers in that text are written as 3,5, which leaves 1.234 in doubt."""
+    decimal: str = ""
+    """The decimal mark, if the caller stated it."""

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
+from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import RawTable
 
 
@@ -56,7 +58,12 @@ class Table:
         if position not in self._columns:
             raw = self.raw
             self._columns[position] = Column(
-                self.name, self.headers[position], raw.data.column(position), raw.from_text, raw.decimal_comma
+                self.name,
+                self.headers[position],
+                raw.data.column(position),
+                raw.from_text,
+                raw.decimal_comma,
+                raw.decimal,
             )
         return self._columns[position]
 
@@ -72,7 +79,10 @@ class Table:
         return roles.usual_columns(name, {at: h for at, h in enumerate(self.headers) if at not in taken})
 
 
-def with_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str]) -> dict[str, Table]:
-    """A request's tables, with the caller's own names for roles applied."""
+def with_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[str, Table]:
+    """A request's tables, with the caller's own names for roles applied, and one row for each item of a list."""
     assigned = roles.assign(columns, {name: table.data.column_names for name, table in raw.items()})
-    return {name: Table(name, table, assigned[name]) for name, table in raw.items()}
+    return {
+        name: Table(name, one_row_per_item(name, table, assigned[name], limits), assigned[name])
+        for name, table in raw.items()
+    }

@@ -128,7 +128,7 @@ class _Pieces:
         return np.frombuffer(data, kind)
 
     def _lengths(self, column: table_pb2.Column, count: int) -> Integers | None:
-        coded = [name for name in ("run_lengths", "list_lengths") if column.HasField(name)]  # type: ignore[arg-type]
+        coded = [name for name in ("run_lengths", "list_lengths") if column.HasField(name)]
         if not coded:
             return None
         lengths = self._unpack(getattr(column, coded[0]), coded[0])

@@ -1,29 +1,75 @@
 """From a file's bytes to a table."""
 
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 
-from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.errors import CallError, Reason, quoted, suggestion
 from recgauge_server.limits import Limits
+from recgauge_server.tables.files import formats
+from recgauge_server.tables.files.arrow import read_arrow
+from recgauge_server.tables.files.compression import inflated
+from recgauge_server.tables.files.delimited import read_delimited
+from recgauge_server.tables.files.json_lines import read_json_lines
+from recgauge_server.tables.files.movielens import read_movielens
 from recgauge_server.tables.files.options import FileOptions
+from recgauge_server.tables.files.parquet import read_parquet
+from recgauge_server.tables.files.source import Source
+from recgauge_server.tables.files.text import as_utf8
+from recgauge_server.tables.files.tidy import without_index
+from recgauge_server.tables.files.trec import read_trec
 from recgauge_server.tables.raw import RawTable
 
 __all__ = ["FileOptions", "read_file"]
 
+_READERS = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "parquet": read_parquet,
+    "arrow": read_arrow,
+    "jsonl": read_json_lines,
+    "movielens": read_movielens,
+    "trec": read_trec,
+}
+_BINARY = ("parquet", "arrow")
+_SELF_NAMING = (*_BINARY, "jsonl")
+
 
 def read_file(table: str, content: pa.Buffer, options: FileOptions, limits: Limits) -> RawTable:
-    """`table` is the request's name for the file, perhaps followed by a system's."""
+    """`table` is the request's name for the file, perhaps followed by a space and a system's name."""
+    source = Source(table, options, limits)
+    _check_options(source)
     try:
-        if content[:4].to_pybytes() == b"PAR1":
-            raw = RawTable(pq.read_table(pa.BufferReader(content)))
-        else:
-            tabs = b"\t" in content[:65536].to_pybytes().partition(b"\n")[0]
-            parse = pa.csv.ParseOptions(delimiter="\t" if tabs else ",")
-            names = pa.csv.open_csv(content, parse_options=parse).schema.names
-            convert = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-            raw = RawTable(pa.csv.read_csv(content, parse_options=parse, convert_options=convert), from_text=True)
+        raw = _read(source, content)
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise CallError(Reason.UNREADABLE_FILE, f"it cannot be read: {quoted(error, 200)}", table=table) from error
-    limits.check("max_table_rows", raw.data.num_rows, table=table)
+        source.unreadable(f"the file is damaged or cut short: {quoted(error, 200)}. Save it again.")
+    source.check_rows(raw.data.num_rows)
     return raw
+
+
+def _check_options(source: Source) -> None:
+    options = source.options
+    if options.format and options.format not in _READERS:
+        problem = (
+            f"{quoted(options.format)} is not a file format.{suggestion(options.format, _READERS)} "
+            f"The formats are {', '.join(_READERS)}."
+        )
+    elif options.decimal not in ("", ".", ","):
+        problem = f'decimal is "." or ",", not {quoted(options.decimal)}.'
+    else:
+        return
+    raise CallError(Reason.INVALID_REQUEST, problem, table=source.table)
+
+
+def _read(source: Source, content: pa.Buffer) -> RawTable:
+    source.check_bytes(content.size)
+    content = inflated(source, content)
+    form = formats.binary_format(source, content)
+    if form not in _BINARY:
+        content = as_utf8(source, content)
+        form = form or formats.text_format(source, content)
+    if source.options.header and form in _SELF_NAMING:
+        source.malformed(
+            f"a {form} file names its own columns. Drop the option header, "
+            "and map them with columns={ROLE: NAME}, or --column ROLE=NAME."
+        )
+    raw = _READERS[form](source, content)
+    return without_index(raw)

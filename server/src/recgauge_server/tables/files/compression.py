@@ -1,0 +1,43 @@
+"""Inflates gzip within the limits."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from recgauge_server.tables.files.formats import signed_format
+from recgauge_server.tables.files.source import Source
+from recgauge_server.tables.files.text import check_lines, line_ends
+
+_PIECE = 2**20
+# Real tables shrink less than this. One that shrank more is measured to its end before any more is kept.
+_USUAL_RATIO = 20
+
+
+def inflated(source: Source, content: pa.Buffer) -> pa.Buffer:
+    """The content of a gzip file. Any other is returned as it is."""
+    if content[:2].to_pybytes() != b"\x1f\x8b":
+        return content
+    kept = bytearray()
+    size = lines = 0
+    is_text = True
+    for piece in _pieces(content):
+        if not size:
+            is_text = not signed_format(piece)
+        size += len(piece)
+        source.check_bytes(size)
+        if is_text:
+            lines += line_ends(piece)
+            check_lines(source, lines)
+        if size <= _USUAL_RATIO * content.size:
+            kept += piece
+    return pa.py_buffer(kept) if len(kept) == size else _opened(content).read_buffer(size)
+
+
+def _opened(content: pa.Buffer) -> pa.NativeFile:
+    return pa.input_stream(content, compression="gzip")
+
+
+def _pieces(content: pa.Buffer) -> Iterator[bytes]:
+    with _opened(content) as stream:
+        while piece := stream.read(_PIECE):
+            yield piece

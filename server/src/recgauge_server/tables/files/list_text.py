@@ -1,0 +1,70 @@
+"""Lists that were saved as text: [1, 2], ['a' 'b'], [np.int64(1), np.int64(2)], 1|2."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_server.errors import Reason
+from recgauge_server.limits import Limits
+from recgauge_server.tables.column import Column
+
+_BRACKETED = r"(?s)^\s*(\[.*\]|\(.*\)|\{.*\}|set\(\))\s*$"
+_NUMPY_SCALAR = r"""np\.\w+\(('[^']*'|"[^"]*"|[^()]*)\)"""
+_BARE = r"""[^\s,'"\[\](){}\\\x1f]+"""
+_QUOTED = r"""'[^'\\\x1f]*'|"[^"\\\x1f]*\""""
+_CURE = "Write it as [1, 2] or ['a', 'b'], with scores in a column of their own, or send one row per item."
+
+
+def is_bracketed(cells: pa.Array) -> bool:
+    """Whether every cell that is filled is in brackets, and one is."""
+    filled = cells.filter(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+    return bool(pc.all(pc.match_substring_regex(filled, _BRACKETED)).as_py())
+
+
+def split_lists(column: Column, limits: Limits, *, needs_brackets: bool) -> pa.Array | None:
+    """Each cell's values as text; None if the cells are single values."""
+    cells = pc.utf8_trim_whitespace(column.values.cast(pa.large_string())).fill_null("")
+    bracketed = pc.match_substring_regex(cells, _BRACKETED)
+    if needs_brackets or _any(cells, r"^[\[({]"):
+        _refuse(column, pc.and_not(pc.not_equal(cells, ""), bracketed), "{} is not a whole list in brackets")
+        cells = pc.utf8_trim(pc.replace_substring_regex(cells, r"^set\(\)$|^.|.$", ""), " ,\t\r\n")
+        cells = pc.replace_substring_regex(cells, _NUMPY_SCALAR, r"\1") if _any(cells, r"np\.") else cells
+        separator = "," if _any(cells, ",") else " "
+    elif found := next((mark for mark in "|;, " if _any(cells, f"[{mark}]")), None):
+        cells, separator = pc.utf8_rtrim(cells, f"{found} "), found
+    else:
+        return None
+    shortened = pc.match_substring_regex(cells, r"(^|[\s,])\.\.\.($|[\s,])")
+    _refuse(column, shortened, '{} was shortened with "..." when it was saved')
+
+    if _any(cells, """(^|[\\s,])['"]"""):
+        value = f"(?:{_QUOTED}|{_BARE})"
+        _refuse(column, _unlike(cells, rf"^({value}((\s*,\s*|\s+){value})*)?$"), "{} cannot be read as a list")
+        cells = pc.replace_substring_regex(cells, rf"""(?:'([^']*)'|"([^"]*)"|({_BARE}))[\s,]*""", "\\1\\2\\3\x1f")
+        cells, separator = pc.utf8_slice_codeunits(cells, 0, -1), "\x1f"
+    else:
+        # Pairs such as (7, 0.9) and 7:0.9 would pass for ids.
+        _refuse(column, pc.match_substring_regex(cells, r"[\[\](){}]|:\s*-?\d*\.\d"), "{} is not a plain list")
+
+    spaced = separator == " "
+    count = pc.count_substring_regex(cells, r"\s+") if spaced else pc.count_substring(cells, separator)
+    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    limits.check("max_table_rows", (pc.sum(count).as_py() or 0) + len(cells) - cells.null_count, table=column.table)
+    if spaced:
+        return pc.ascii_split_whitespace(cells)
+    lists = pc.split_pattern(cells, separator)
+    return (
+        lists if separator == "\x1f" else type(lists).from_arrays(lists.offsets, pc.utf8_trim_whitespace(lists.values))
+    )
+
+
+def _any(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _unlike(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.invert(pc.match_substring_regex(cells, pattern))
+
+
+def _refuse(column: Column, faulty: pa.Array, problem: str) -> None:
+    column.refuse_rows(Reason.MALFORMED_TABLE, np.asarray(faulty), problem, _CURE)

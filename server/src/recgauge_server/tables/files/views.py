@@ -1,0 +1,24 @@
+"""Replaces the text views that Polars writes, which few of Arrow's kernels accept."""
+
+import pyarrow as pa
+
+
+def without_views(data: pa.Table) -> pa.Table:
+    kinds = [_plain(field.type) for field in data.schema]
+    columns = [old if old.type == kind else old.cast(kind) for old, kind in zip(data.columns, kinds, strict=True)]
+    return pa.table(columns, data.column_names)
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _plain(kind.value_type), kind.ordered)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain(field.type)) for field in kind])
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not pa.types.is_map(kind):
+        values = _plain(kind.value_type)
+        return kind if values == kind.value_type else pa.large_list(values)
+    return kind

@@ -1,0 +1,157 @@
+"""Expands a table that holds each user's items in one cell to one row per item."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_plugin import Integers
+from recgauge_server.errors import Reason, quoted
+from recgauge_server.limits import Limits
+from recgauge_server.tables import roles
+from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.files.list_text import is_bracketed, split_lists
+from recgauge_server.tables.files.sizes import decoded_bytes
+from recgauge_server.tables.raw import RawTable
+
+_RANKED = ("recommendations", "baseline")
+_OF_PAIRS = (*_RANKED, "test", "train", "predictions", "interactions")
+_LIST_HEADERS = {"recommendations", "recs", "recommended", "recommendeditems", "topk", "topn", "relevantitems"}
+
+
+def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], limits: Limits) -> RawTable:
+    """A list's order becomes its `rank`. A table that has no lists of items is returned as it is."""
+    kind, names = table.partition(" ")[0], raw.data.column_names
+    if kind not in _OF_PAIRS:
+        return raw
+    found = {role: _position(role, names, assigned) for role in sorted(roles.ROLES)}
+    user, item = found.pop("user"), found.pop("item")
+    if user is None or item is None or pa.types.is_nested(_value_type(raw.data.column(user).type)):
+        return raw
+
+    def column(at: int) -> Column:
+        return Column(table, names[at], raw.data.column(at), raw.from_text)
+
+    def heading(at: int, role: str) -> str:
+        return role if _plural_role(names[at]) == role and role not in assigned else names[at]
+
+    lists = _lists(column(item), limits)
+    if lists is None:
+        if heading(item, "item") == names[item]:
+            return raw
+        # One value in each cell, under plural headers.
+        singular = {at: heading(at, role) for role, at in {**found, "item": item}.items() if at is not None}
+        return replace(raw, data=raw.data.rename_columns([singular.get(at, name) for at, name in enumerate(names)]))
+    lengths = _lengths(lists)
+    rows = int(lengths.sum())
+    limits.check("max_table_rows", rows, table=table)
+    limits.check("max_table_bytes", 4 * rows * len(names), table=table)
+    _check_one_list_each(column(user), column(item), ranked=kind in _RANKED)
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+
+    expanded = {item: _flattened(heading(item, "item"), lists)}
+    _check_filled(column(item), expanded[item][0][1], owners)
+    for role, at in found.items():
+        if at is not None and at not in expanded and (beside := _lists(column(at), limits)) is not None:
+            problem = f"its list is not as long as the one in {quoted(names[item])}"
+            column(at).refuse_rows(Reason.MALFORMED_TABLE, _lengths(beside) != lengths, problem, "Give one per item.")
+            expanded[at] = _flattened(heading(at, role), beside)
+    if kind in _RANKED and (at := found["rank"]) is not None and at not in expanded:
+        column(at).refuse(Reason.MALFORMED_TABLE, "one rank cannot order a list of items. Drop the column.")
+
+    columns = [pair for at in range(len(names)) for pair in expanded.get(at) or _repeated(column(at), owners)]
+    if kind in _RANKED and _position("rank", [name for name, _ in columns], assigned) is None:
+        columns.append(("rank", pa.array(np.arange(1, rows + 1) - (np.cumsum(lengths) - lengths)[owners])))
+    data = pa.table([values for _, values in columns], [name for name, _ in columns])
+    limits.check("max_table_bytes", decoded_bytes(data), table=table)
+    return replace(raw, data=data)
+
+
+def _plural_role(header: str) -> str | None:
+    """The role of which a header such as "item_ids", "scores" or "item_list" promises several."""
+    spelling = roles.plain(header)
+    if spelling in _LIST_HEADERS:
+        return "item"
+    single = spelling.removesuffix("list").removesuffix("s")
+    return None if roles.role_of(header) else roles.role_of(single)
+
+
+def _position(role: str, names: list[str], assigned: Mapping[str, str]) -> int | None:
+    """None if there is no such column, or several: whoever needs it reports that."""
+    if role in assigned:
+        found = roles.named_columns(assigned[role], names)
+    else:
+        taken = {at for name in assigned.values() for at in roles.named_columns(name, names)}
+        free = {at: name for at, name in enumerate(names) if at not in taken}
+        found = roles.usual_columns(role, free) or [at for at, name in free.items() if _plural_role(name) == role]
+    return found[0] if len(found) == 1 else None
+
+
+def _value_type(kind: pa.DataType) -> pa.DataType:
+    while pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        kind = kind.value_type
+    return kind
+
+
+def _is_array(kind: pa.DataType) -> bool:
+    lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+    return isinstance(kind, lists) and not pa.types.is_map(kind)
+
+
+def _lists(column: Column, limits: Limits) -> pa.Array | None:
+    """A column's cells as Arrow lists; None if they are single values."""
+    if _is_array(column.data.type):
+        return column.values
+    if not is_text(_value_type(column.data.type)):
+        return None
+    if _plural_role(column.name) or is_bracketed(_start(column)):
+        return split_lists(column, limits, needs_brackets=not _plural_role(column.name))
+    return None
+
+
+def _start(column: Column) -> pa.Array:
+    """The first cells, so that an ordinary table is passed over at no cost."""
+    return replace(column, data=pa.chunked_array([column.data[:100].combine_chunks()])).values
+
+
+def _lengths(lists: pa.Array) -> Integers:
+    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
+
+
+def _flattened(name: str, lists: pa.Array) -> list[tuple[str, pa.Array]]:
+    """A list of records, as Spark's recommenders give, yields a column for each field."""
+    values = lists.flatten()
+    if pa.types.is_struct(values.type) and values.type.num_fields:
+        return [(field.name, part) for field, part in zip(values.type, values.flatten(), strict=True)]
+    return [(name, values)]
+
+
+def _repeated(column: Column, owners: Integers) -> list[tuple[str, pa.Array]]:
+    """A user's own value beside each of their items. Other lists, such as a history, are left out."""
+    kind = _value_type(column.data.type)
+    if pa.types.is_nested(kind) or pa.types.is_binary_view(kind):
+        return []
+    flat = is_text(kind) or kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+    return [(column.name, (pc.dictionary_encode(column.values) if flat else column.values).take(owners))]
+
+
+def _check_filled(items: Column, values: pa.Array, owners: Integers) -> None:
+    """Later checks would count the expanded rows, not the caller's."""
+    missing = values.is_null()
+    if values.type in (pa.string(), pa.large_string()):
+        missing = pc.equal(values, "").fill_null(True)
+    if (at := pc.index(missing, True).as_py()) >= 0:
+        items.refuse(Reason.MISSING_VALUE, "the list has a missing value. Fill it in or take it out.", owners[at])
+
+
+def _check_one_list_each(users: Column, items: Column, *, ranked: bool) -> None:
+    """Two rankings for one user have no order, and bare words on many rows are more likely titles than lists."""
+    if not ranked and (_is_array(items.data.type) or is_bracketed(_start(items))):
+        return
+    codes, _ = users.categories
+    again = np.ones(len(codes), bool)
+    again[np.unique(codes, return_index=True)[1]] = False
+    cure = 'Give each user one row, or give each row one item and name its column "item".'
+    users.refuse_rows(Reason.CONFLICTING_ROWS, again, "{} has a second list of items", cure)

@@ -93,7 +93,8 @@ def _factor(column: Column) -> _Factored:
             used = _distinct_keys(keys)
             return _Factored(pa.array(used), used, keys)
     if not pa.types.is_dictionary(values.type):
-        if pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
+        opaque = isinstance(values.type, pa.BaseExtensionType)
+        if opaque or pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
             column.refuse(Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row.")
         values = pc.dictionary_encode(values)
     keys = values.indices.to_numpy()

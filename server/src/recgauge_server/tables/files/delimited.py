@@ -11,7 +11,7 @@ from recgauge_server.tables.files.decimals import shows_decimal_comma
 from recgauge_server.tables.files.headers import RATINGS, column_names, is_movielens
 from recgauge_server.tables.files.layout import find_layout
 from recgauge_server.tables.files.source import Source
-from recgauge_server.tables.files.text import as_one_value, first_lines, line_ends, pieces
+from recgauge_server.tables.files.text import as_one_value, count_lines, first_lines, line_ends, pieces
 from recgauge_server.tables.files.tidy import without_empty_columns, without_filler_rows
 from recgauge_server.tables.raw import RawTable
 
@@ -31,7 +31,7 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
 
     above = lines[: layout.rows[0].next_line if has_header else layout.rows[0].first_line]
     body = text[len("".join(above).encode()) :]
-    has_quotes = any(b'"' in piece for piece in pieces(body))
+    has_quotes = _holds(body, b'"')
     body = _without_padding(body, separator, has_quotes)
     data = _parse(source, body, separator, len(names), has_quotes).rename_columns(names)
     data = without_empty_columns(without_filler_rows(data, rows[0] if has_header else names))
@@ -45,9 +45,13 @@ def _without_padding(body: pa.Buffer, separator: str, has_quotes: bool) -> pa.Bu
         body = _replaced(body, rf"({quoted_cell})|( ) +", r"\1\2")
         return _replaced(body, rf"({quoted_cell})|\A | \z| ?([\r\n]+) ?", r"\1\2")
     mark = _in_pattern(separator)
-    if has_quotes and _matches(body, rf'(?:\A|[{mark}\r\n]) +"'):
+    if has_quotes and _holds(body, b" ") and _matches(body, rf'(?:\A|[{mark}\r\n]) +"'):
         return _replaced(body, rf"(\A|[{mark}\r\n]) *({quoted_cell})", r"\1\2")
     return body
+
+
+def _holds(body: pa.Buffer, byte: bytes) -> bool:
+    return any(byte in piece for piece in pieces(body))
 
 
 def _in_pattern(separator: str) -> str:
@@ -89,7 +93,7 @@ def _parse(source: Source, body: pa.Buffer, separator: str, width: int, has_quot
             _check_quotes(source, body, separator)
             ragged.refuse(source)
             source.malformed(f"a row is longer than {_BLOCK // 2**20} MiB. Send one row per user and item.")
-    if has_quotes:
+    if has_quotes and data.num_rows != count_lines(body):
         _check_quotes(source, body, separator)
     return data
 

@@ -1,6 +1,9 @@
 """One JSON object per line."""
 
+import bisect
 import re
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +16,7 @@ from recgauge_server.tables.files.text import as_one_value, first_lines
 from recgauge_server.tables.raw import RawTable
 
 _BLOCK = 4 * 2**20
+_LARGEST_BLOCK = 2**31 - 1
 _DEEPEST = 32
 _CURE = 'Write one object per line, as pandas does with to_json(path, orient="records", lines=True).'
 
@@ -20,22 +24,31 @@ _CURE = 'Write one object per line, as pandas does with to_json(path, orient="re
 def read_json_lines(source: Source, text: pa.Buffer) -> RawTable:
     if not "".join(first_lines(text)).lstrip().startswith("{"):
         source.unreadable(f"it does not start with a JSON object. {_CURE}")
-    _check_shape(source, text)
-    data = _parse(source, text, None)
+    blocks = _blocks(text)
+    _check_shape(source, blocks)
+    block_size = min(max(block.size for block in blocks) + 1, _LARGEST_BLOCK)
+    try:
+        data = _parse(text, block_size)
+    except pa.ArrowInvalid as error:
+        cause = str(error).removeprefix("JSON parse error: ").partition(" in row ")[0]
+        source.malformed(
+            f"it is not valid JSON Lines: {quoted(cause, 120)}. Write one object per line, with one type for each key.",
+            _faulty_row(blocks),
+        )
     # Arrow takes any text that looks like a date for one, though it may be an id or a segment's name.
     if dates := [field.with_type(pa.string()) for field in data.schema if pa.types.is_timestamp(field.type)]:
-        data = _parse(source, text, pa.schema(dates)).select(data.column_names)
+        data = _parse(text, block_size, pa.schema(dates)).select(data.column_names)
     data.validate(full=True)
     if data.num_rows == 1 and all(pa.types.is_nested(field.type) for field in data.schema):
         source.unreadable(f"it is one JSON object, not one for each row. {_CURE}")
     return RawTable(data)
 
 
-def _check_shape(source: Source, text: pa.Buffer) -> None:
+def _check_shape(source: Source, blocks: Sequence[pa.Buffer]) -> None:
     """Arrow gives every object a cell for every key in the file, and recurses once for each level of nesting."""
     keys: set[bytes] = set()
     objects = 0
-    for block in _blocks(text):
+    for block in blocks:
         whole = as_one_value(block, pa.large_binary())
         # Split at the quotes that are not escaped: every second piece is then a string.
         parts = pc.split_pattern(pc.replace_substring_regex(whole, r'\\[\\"]', "_"), '"').flatten()
@@ -62,22 +75,31 @@ def _blocks(text: pa.Buffer) -> list[pa.Buffer]:
     return blocks
 
 
-def _parse(source: Source, text: pa.Buffer, schema: pa.Schema | None) -> pa.Table:
-    def parse(block_size: int) -> pa.Table:
-        return arrow_json.read_json(
-            text, arrow_json.ReadOptions(block_size=block_size), arrow_json.ParseOptions(explicit_schema=schema)
-        )
+def _parse(text: pa.Buffer, block_size: int, schema: pa.Schema | None = None) -> pa.Table:
+    return arrow_json.read_json(
+        text, arrow_json.ReadOptions(block_size=block_size), arrow_json.ParseOptions(explicit_schema=schema)
+    )
 
+
+def _faulty_row(blocks: Sequence[pa.Buffer]) -> int | None:
+    """Arrow does not say which line it stopped at, so find the shortest run of lines that it refuses."""
+    before = 0
+    # The file's first line goes ahead of each block, to show the types that the others must have.
+    first: list[bytes] = []
+    for block in blocks:
+        lines = list(filter(bytes.strip, block.to_pybytes().splitlines()))
+        first = first or lines[:1]
+        tried = first + lines
+        if lines and _is_refused(tried, len(tried)):
+            return before + max(bisect.bisect(range(len(tried)), False, 1, key=partial(_is_refused, tried)) - 1, 1)
+        before += len(lines)
+    return None
+
+
+def _is_refused(lines: Sequence[bytes], count: int) -> bool:
+    text = b"\n".join(lines[:count])
     try:
-        return parse(_BLOCK)
+        _parse(pa.py_buffer(text), min(len(text) + 1, _LARGEST_BLOCK))
     except pa.ArrowInvalid:
-        pass
-    try:
-        # In one block, a line may be of any length, and Arrow's row numbers count from the start of the file.
-        return parse(min(text.size + 1, 2**31 - 1))
-    except pa.ArrowInvalid as error:
-        cause, _, row = str(error).removeprefix("JSON parse error: ").partition(" in row ")
-        source.malformed(
-            f"it is not valid JSON Lines: {quoted(cause, 200)}. Write one object per line, with one type for each key.",
-            int(row) + 1 if row.isdecimal() else None,
-        )
+        return True
+    return False

@@ -39,6 +39,8 @@ def read_file(table: str, content: pa.Buffer, options: FileOptions, limits: Limi
     _check_options(source)
     try:
         raw = _read(source, content)
+    except pa.ArrowNotImplementedError as error:
+        source.unreadable(f"it uses a feature that cannot be read: {quoted(error, 200)}. Save it with plain types.")
     except (pa.ArrowException, OSError, UnicodeError) as error:
         source.unreadable(f"the file is damaged or cut short: {quoted(error, 200)}. Save it again.")
     source.check_rows(raw.data.num_rows)

@@ -37,7 +37,7 @@ def as_utf8(source: Source, content: pa.Buffer) -> pa.Buffer:
         content = _without_mark(pa.py_buffer(text.encode()))
         source.check_bytes(content.size)
     if content.size > source.limits.max_table_rows:
-        check_lines(source, sum(map(line_ends, pieces(content))))
+        check_lines(source, count_lines(content))
     return content
 
 
@@ -62,7 +62,12 @@ def pieces(content: pa.Buffer) -> Iterator[bytes]:
 
 
 def line_ends(piece: bytes) -> int:
-    return piece.count(b"\n") or piece.count(b"\r")
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n"))) or piece.count(b"\r")
+
+
+def count_lines(text: pa.Buffer) -> int:
+    """A last line counts whether or not it has an end."""
+    return sum(map(line_ends, pieces(text))) + (text[max(text.size - 1, 0) :].to_pybytes() not in b"\r\n")
 
 
 def check_lines(source: Source, lines: int) -> None:

@@ -21,4 +21,9 @@ def _plain(kind: pa.DataType) -> pa.DataType:
     if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not pa.types.is_map(kind):
         values = _plain(kind.value_type)
         return kind if values == kind.value_type else pa.large_list(values)
+    if (
+        isinstance(kind, pa.ListViewType | pa.LargeListViewType | pa.RunEndEncodedType)
+        and _plain(kind.value_type) != kind.value_type
+    ):
+        raise pa.ArrowNotImplementedError(f"A column holds {kind}")
     return kind

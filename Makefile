@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint stubs docs bench
 
 demo: .venv/.installed
-	$(BIN)/python examples/synthetic.py
+	$(BIN)/recgauge demo
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet

@@ -162,7 +162,8 @@ def test_a_check_passes_just_short_of_its_trigger(gauge, code, call):
 
 def test_clean_lists_pass_every_check_that_bears_on_them(gauge):
     result = gauge.evaluate(**on_lists())
-    assert not result.findings and not result.not_run
+    assert not result.findings
+    assert set(result.not_run.values()) == {"train"}
     assert set(result.passed) == {
         "duplicate_recommendations",
         "duplicate_test_rows",

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._results.checks import Finding
     from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._results.simulation import Simulation
+    from recgauge._results.split import Fold, Split
     from recgauge._tables.sources import File, Upload
 
 __all__ = [
@@ -21,9 +23,12 @@ __all__ = [
     "Evaluation",
     "File",
     "Finding",
+    "Fold",
     "InvalidInput",
     "MetricResult",
     "ServerError",
+    "Simulation",
+    "Split",
     "Upload",
 ]
 
@@ -32,6 +37,8 @@ _HOMES = {
     "_client": ["Client"],
     "_results.checks": ["Finding"],
     "_results.evaluation": ["Evaluation", "MetricResult"],
+    "_results.simulation": ["Simulation"],
+    "_results.split": ["Fold", "Split"],
     "_tables.sources": ["File", "Upload"],
 }
 

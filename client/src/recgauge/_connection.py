@@ -42,7 +42,7 @@ cancellation: contextvars.ContextVar[Cancellation | None] = contextvars.ContextV
 class Connection:
     def __init__(self, address: str, timeout: float | None, retries: int) -> None:
         self.address = address
-        self._timeout = timeout
+        self._timeout = timeout if timeout is None or timeout < 1e8 else None  # gRPC takes a far deadline as past.
         self._retries = retries
         options = [
             ("grpc.initial_reconnect_backoff_ms", 100),

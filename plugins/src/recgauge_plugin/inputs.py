@@ -83,7 +83,10 @@ class RankedLists(Lists, Protocol):
         """Per user: the number of hits among the first k."""
 
     def ideal(self, k: int | None) -> GradedSlots:
-        """The first k slots of the best possible lists: each user's relevant items, highest grade first."""
+        """The first k slots of the best possible lists: each user's relevant items, highest grade first.
+
+        Any k is allowed here, even one past the metric's cut-off.
+        """
 
 
 class ScoredPairs(Protocol):

@@ -136,3 +136,77 @@ def hash_texts(offsets: Integers, characters: Integers) -> Integers:
             state = (state ^ np.uint64(characters[place])) * np.uint64(0x100000001B3)
         hashes[text] = state
     return hashes
+
+
+@_kernel(_CODES, _CODES, _LONGS, _CODES)
+def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_items: Integers) -> Flags:
+    """Whether each row's item is in its user's group, which ascends. The rows may be in any order."""
+    # One bit per item, modulo 64, spares most rows the search.
+    signature = np.zeros(len(offsets) - 1, np.int64)
+    for user in range(len(signature)):
+        for place in range(offsets[user], offsets[user + 1]):
+            signature[user] |= 1 << (sorted_items[place] & 63)
+    found = np.zeros(len(users), np.bool_)
+    for row in range(len(users)):
+        if (signature[users[row]] >> (items[row] & 63)) & 1:
+            low, high = offsets[users[row]], offsets[users[row] + 1]
+            while high - low > 1:
+                middle = (low + high) // 2
+                if sorted_items[middle] <= items[row]:
+                    low = middle
+                else:
+                    high = middle
+            found[row] = sorted_items[low] == items[row]
+    return found
+
+
+@_kernel(_CODES, _LONGS, _LONGS)
+def least_of_largest(codes: Integers, keys: Integers, offsets: Integers) -> Integers:
+    """For each code, the least of its n largest keys, where n is the size of its group. Nothing is sorted.
+
+    Each group is a heap with its least key first. A code with an empty group gets the greatest integer.
+    """
+    heaps = np.full(offsets[-1], -(2**63), np.int64)
+    least = np.full(len(offsets) - 1, 2**63 - 1, np.int64)
+    for code in range(len(least)):
+        if offsets[code + 1] > offsets[code]:
+            least[code] = -(2**63)
+    for row in range(len(codes)):
+        code, key = codes[row], keys[row]
+        if key > least[code]:
+            start, size, node = offsets[code], offsets[code + 1] - offsets[code], 0
+            while 2 * node + 1 < size:
+                child = 2 * node + 1
+                if child + 1 < size and heaps[start + child + 1] < heaps[start + child]:
+                    child += 1
+                if heaps[start + child] >= key:
+                    break
+                heaps[start + node] = heaps[start + child]
+                node = child
+            heaps[start + node] = key
+            least[code] = heaps[start]
+    return least
+
+
+@_kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, types.int64)
+def fill_lists(
+    offsets: Integers, seen_offsets: Integers, seen: Integers, candidates: Integers, seeds: Integers, item_count: int
+) -> Integers:
+    """Each group's distinct unseen candidates: the first ones or, if there are seeds, ones drawn at random.
+
+    There must be enough of them. Draws are the high bits of Knuth's 64-bit congruential generator.
+    """
+    taken_by = np.full(item_count, -1, np.int32)
+    items = np.empty(offsets[-1], np.int32)
+    for group in range(len(offsets) - 1):
+        for row in range(seen_offsets[group], seen_offsets[group + 1]):
+            taken_by[seen[row]] = group
+        slot, place, state = offsets[group], -1, seeds[group] if len(seeds) else 0
+        while slot < offsets[group + 1]:
+            state = state * 6364136223846793005 + 1442695040888963407
+            place = (((state >> 32) & 0xFFFFFFFF) * len(candidates)) >> 32 if len(seeds) else place + 1
+            if taken_by[candidates[place]] != group:
+                taken_by[candidates[place]] = group
+                items[slot] = candidates[place]
+                slot += 1
+    return items

@@ -19,6 +19,10 @@ class Limits:
     max_table_bytes: int = _limit(8 * GIB, "bytes in one table, once decompressed")
     max_table_columns: int = _limit(10_000, "columns in one table")
     max_metrics: int = _limit(200, "metrics in one call")
+    max_folds: int = _limit(1000, "folds in one call")
+    max_simulated_rows: int = _limit(20_000_000, "simulated rows in one call")
+    max_simulated_scores: int = _limit(2_000_000_000, "simulated scores in one call: users x items x (models + 1)")
+    max_systems: int = _limit(50, "systems in one call")
     max_segments: int = _limit(500, "segments in one call")
 
     def check(self, limit: str, amount: int, *, table: str = "") -> None:

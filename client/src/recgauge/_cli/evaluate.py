@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from recgauge._cli.options import Output, Reading, Server, flag, option, with_groups
+from recgauge._cli.options import Output, Reading, Server, flag, option, usage_error, with_groups
 
 
 @with_groups
@@ -21,6 +21,8 @@ def evaluate(
     segment_by: Annotated[list[str] | None, option("COLUMN", "A column of --users. May be repeated.")] = None,
     per_user: Annotated[bool, flag("--per-user", "With --json, add each user's own value.")] = False,
     sampled_negatives: Annotated[bool, flag("--sampled-negatives", "The model ranked sampled candidates.")] = False,
+    baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False,
+    repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False,
 ) -> None:
     """Score one system.
 
@@ -28,6 +30,8 @@ def evaluate(
     recgauge evaluate --test test.csv --recommendations lists.csv -m ndcg@10 -m recall@10
     recgauge evaluate --test test.csv --predictions ratings.csv -m 'rmse(average=user)'
     """
+    if per_user and not output.json:
+        raise usage_error("--per-user needs --json, since the table has no place for the values.")
     tables = reading.files(
         test=test, recommendations=recommendations, predictions=predictions, train=train, users=users
     )
@@ -41,11 +45,7 @@ def evaluate(
             segment_by=segment_by or (),
             per_user=per_user,
             sampled_negatives=sampled_negatives,
+            baselines=baselines,
+            repeats_normal=repeats_normal,
         )
-    for message in result.reply.results:
-        if message.per_user.upload_id:  # The id would mean nothing once a private server has gone.
-            values = result[message.metric].per_user or {}
-            message.per_user.Clear()
-            message.per_user.columns.add(name="user", texts=values.keys())
-            message.per_user.columns.add(name="value", numbers=values.values())
     output.show(result)

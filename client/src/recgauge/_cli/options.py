@@ -89,6 +89,7 @@ class Reading:
     header: Annotated[list[str] | None, option("TABLE=A,B,C", "The columns of a file that has no header.")] = None
     encoding: Annotated[list[str] | None, option("[TABLE=]NAME", "Text files' encoding, if it is not UTF-8.")] = None
     decimal: Annotated[list[str] | None, option("[TABLE=]MARK", "Text files' decimal mark, where in doubt.")] = None
+    date_order: Annotated[list[str] | None, option("[TABLE=]ORDER", "day_first or month_first, where in doubt.")] = None
 
     @property
     def columns(self) -> dict[str, str]:
@@ -98,12 +99,13 @@ class Reading:
         """The files that were named, by table. An option without TABLE= is for all of them."""
         given = {table: path for table, path in paths.items() if path is not None}
         settings: dict[str, dict[str, Any]] = {table: {} for table in given}
-        for name in ("format", "header", "encoding", "decimal"):
+        for name in ("format", "header", "encoding", "decimal", "date_order"):
             for entry in sorted(getattr(self, name) or (), key=lambda entry: "=" in entry):
                 only, _, value = entry.rpartition("=")
                 tables = [table for table in given if only in ("", *table.split(" ", 1))]
                 if not tables:
-                    raise usage_error(f"--{name} names the table {only!r}, but the tables are {', '.join(given)}.")
+                    problem = f"names the table {only!r}, but the tables are {', '.join(given)}."
+                    raise usage_error(f"--{name.replace('_', '-')} {problem}")
                 for table in tables:
                     settings[table][name] = value
         return {table: File(path, **settings[table]) for table, path in given.items()}

@@ -50,6 +50,10 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
     if fetch and message.HasField("per_user"):
         table = fetch(message.per_user)
         per_user = dict(zip(table["user"].tolist(), table["value"].tolist(), strict=True))
+        if message.per_user.upload_id:  # In a saved reply, an id would soon mean nothing.
+            message.per_user.Clear()
+            message.per_user.columns.add(name="user", texts=per_user.keys())
+            message.per_user.columns.add(name="value", numbers=per_user.values())
     return MetricResult(
         **fields(message.estimate, message.counts, message.definition),
         metric=message.metric,
@@ -78,6 +82,11 @@ class Evaluation(Result, Mapping[str, MetricResult]):
     def __init__(self, reply: evaluate_pb2.EvaluateResponse, fetch: Fetch | None = None) -> None:
         super().__init__(reply)
         self._results = {message.metric: metric_result(message, fetch) for message in reply.results}
+        self.baselines = {
+            system.name: {message.metric: metric_result(message) for message in system.results}
+            for system in reply.baselines
+        }
+        """If asked for: each baseline's results, by metric."""
 
     def __getitem__(self, metric: str) -> MetricResult:
         if metric not in self._results:
@@ -91,7 +100,10 @@ class Evaluation(Result, Mapping[str, MetricResult]):
         return len(self._results)
 
     def _records(self) -> list[dict[str, Any]]:
-        return [record for result in self.values() for record in records(result)]
+        if not self.baselines:
+            return [record for result in self.values() for record in records(result)]
+        systems = {"model": self._results, **self.baselines}
+        return [row for name in systems for result in systems[name].values() for row in records(result, system=name)]
 
     def _blocks(self) -> "list[Block]":
         from recgauge._show.evaluation import blocks

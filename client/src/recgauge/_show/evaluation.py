@@ -1,26 +1,46 @@
 """What an evaluation shows."""
 
+from collections.abc import Mapping
+
 from recgauge._results.estimates import Counted
-from recgauge._results.evaluation import Evaluation
+from recgauge._results.evaluation import Evaluation, MetricResult
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
+from recgauge.v1.evaluate_pb2 import Provenance
 
 
 def blocks(evaluation: Evaluation) -> list[Block]:
-    provenance, results = evaluation.reply.provenance, list(evaluation.values())
-    headers = [with_interval("value", provenance.confidence), "users", "zeroed", "skipped"]
-    shown: list[Block] = [Sheet("", ["metric", *headers], [[result.metric, *_cells(result)] for result in results])]
-    if provenance.convention:
-        shown.append(Remark(f"Under the convention {provenance.convention}.", minor=True))
-    shown += [Remark(f"{result.metric}: {result.reason}") for result in results if result.reason]
-    for column in dict.fromkeys(each.column for result in results for each in result.segments):
-        rows = [
-            [result.metric, each.segment or "(none)", *_cells(each)]
-            for result in results
-            for each in result.segments
-            if each.column == column
-        ]
-        shown.append(Sheet(f"By {column}", ["metric", column, *headers], rows))
-    return shown + checks(evaluation)
+    systems: dict[str, Mapping[str, MetricResult]] = {"model": evaluation, **evaluation.baselines}
+    provenance = evaluation.reply.provenance
+    return [
+        *values(systems, provenance.confidence, bool(evaluation.baselines)),
+        *setting(provenance),
+        *checks(evaluation),
+    ]
+
+
+def values(systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool) -> list[Block]:
+    """Each metric's value for each system, then the same by segment."""
+    metrics = dict.fromkeys(metric for results in systems.values() for metric in results)
+    labelled = [
+        ([metric, system] if named else [metric], results[metric])
+        for metric in metrics
+        for system, results in systems.items()
+        if metric in results
+    ]
+    labels = ["metric", "system"] if named else ["metric"]
+    headers = [with_interval("value", confidence), "users", "zeroed", "skipped"]
+    shown: list[Block] = [Sheet("", labels + headers, [[*label, *_cells(result)] for label, result in labelled])]
+    segments = [(label, each) for label, result in labelled for each in result.segments]
+    for column in dict.fromkeys(each.column for _, each in segments):
+        rows = [[*label, each.segment or "(none)", *_cells(each)] for label, each in segments if each.column == column]
+        shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows))
+    return shown
+
+
+def setting(provenance: Provenance) -> list[Block]:
+    lines = [f"Under the convention {provenance.convention}."] if provenance.convention else []
+    lines += [f"Pooled by user over {provenance.folds:,} folds."] if provenance.folds > 1 else []
+    return [Remark(" ".join(lines), minor=True)] if lines else []
 
 
 def _cells(result: Counted) -> list[str | int]:

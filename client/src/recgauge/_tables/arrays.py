@@ -25,6 +25,34 @@ class Arrays:
     def __len__(self) -> int:
         return len(self.values) if self.offsets is None else len(self.offsets) - 1
 
+    def take(self, rows: NDArray[Any]) -> "Arrays":
+        missing = None if self.missing is None else self.missing[rows]
+        if self.offsets is None:
+            return Arrays(self.values[rows], missing, self.texts)
+        lengths = np.diff(self.offsets)[rows]
+        offsets = np.append(0, lengths.cumsum())
+        members = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Arrays(self.values[members], missing, self.texts, offsets)
+
+
+class Columns(list[tuple[str, Arrays]]):
+    """A table that has been read: its headers and their columns."""
+
+
+def end_to_end(parts: Sequence[Arrays]) -> Arrays:
+    """Raises ValueError if the parts are not of one kind."""
+    if len({(part.texts is None, part.offsets is None, part.values.dtype.kind == "M") for part in parts}) > 1:
+        raise ValueError("its type changes")
+    values, texts, offsets = [part.values for part in parts], parts[0].texts, None
+    if any(part.texts is not texts for part in parts):
+        starts = np.cumsum([0, *(len(part.texts or ()) for part in parts)])
+        values = [codes.astype(np.int64) + start for codes, start in zip(values, starts, strict=False)]
+        texts = [text for part in parts for text in part.texts or ()]
+    if parts[0].offsets is not None:
+        offsets = np.append(0, np.concatenate([np.diff(np.asarray(part.offsets)) for part in parts]).cumsum())
+    missing = [np.zeros(len(part), bool) if part.missing is None else part.missing for part in parts]
+    return Arrays(np.concatenate(values), np.concatenate(missing), texts, offsets)
+
 
 def of_array(array: NDArray[Any]) -> Arrays:
     if isinstance(array, np.ma.MaskedArray):
@@ -42,6 +70,8 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
     kinds = set(map(type, objects))
     if kinds == {str}:
         return _coded(objects)
+    if np.ndarray in kinds and not all(getattr(value, "ndim", 1) for value in objects if type(value) is np.ndarray):
+        return of_objects([value[()] if type(value) is np.ndarray else value for value in objects])
     if any(issubclass(kind, _LISTS) for kind in kinds):
         return _lists(objects)
     missing = None
@@ -56,7 +86,8 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
         if min(objects, default=0) >= -(2**63) and max(objects, default=0) < 2**63:
             return Arrays(np.array(objects, np.int64), missing)
     elif all(issubclass(kind, (numbers.Real, np.bool_)) for kind in kinds) and not any(map(_is_huge, objects)):
-        return Arrays(np.array(objects, np.float64), missing)
+        # A narrow float stays narrow, so that the server can tell when it is too coarse for an id.
+        return Arrays(np.array(objects, np.float32 if kinds == {np.float32} else np.float64), missing)
     return replace(_coded(list(map(_text, objects))), missing=missing)
 
 
@@ -90,4 +121,8 @@ def _is_huge(value: object) -> bool:
 def _text(value: object) -> str:
     if isinstance(value, (float, np.floating)) and float(value).is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return value.isoformat() if isinstance(value, datetime.date) else str(value)

@@ -1,6 +1,7 @@
 """A file's bytes. The server does the reading, so that every language gets the same result."""
 
 import io
+import os
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,9 @@ _PIECE_BYTES = 2**20
 
 def read(name: str, file: File) -> tuple[table_pb2.File, bytes]:
     """What describes the file, and its bytes. They are read once, because a pipe cannot be read again."""
-    path = Path(file.path).expanduser()
+    if not os.fspath(file.path):
+        raise InvalidInput(f"{name}: the path is empty. Name a file.", reason="UNREADABLE_FILE", table=name)
+    path = Path(os.path.expanduser(file.path))  # noqa: PTH111 - Path.expanduser raises on an unknown ~name.
     try:
         content = _zipped(path) if path.is_dir() else path.read_bytes()
     except OSError as error:
@@ -27,6 +30,7 @@ def read(name: str, file: File) -> tuple[table_pb2.File, bytes]:
         header=file.header.split(",") if isinstance(file.header, str) else file.header,
         encoding=file.encoding,
         decimal=file.decimal,
+        date_order=file.date_order,
     )
     return about, content
 
@@ -47,5 +51,8 @@ def _zipped(folder: Path) -> bytes:
         for path in sorted(folder.rglob("*")):
             inner = path.relative_to(folder)
             if path.is_file() and not any(part.startswith((".", "_")) for part in inner.parts):
+                with path.open("rb") as member:
+                    if member.read(4) != b"PAR1":  # Nothing else in a folder may leave the machine.
+                        raise OSError(0, f"it is a folder, and its {inner} is not a Parquet file")
                 members.writestr(zipfile.ZipInfo(inner.as_posix()), path.read_bytes())
     return archive.getvalue()

@@ -9,10 +9,12 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from recgauge._errors import InvalidInput
-from recgauge._tables.arrays import Arrays, of_array, of_objects
+from recgauge._tables.arrays import Arrays, Columns, of_array, of_objects
 
 
-def read_columns(name: str, table: object) -> list[tuple[str, Arrays]]:
+def read_columns(name: str, table: object) -> Columns:
+    if isinstance(table, Columns):
+        return table
     if isinstance(table, Mapping):
         columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
     else:
@@ -30,7 +32,12 @@ def read_columns(name: str, table: object) -> list[tuple[str, Arrays]]:
                 column=header,
                 row=row,
             )
-    return columns
+        try:
+            "".join([header, *(arrays.texts or ())]).encode()
+        except UnicodeEncodeError:
+            message = f"{name}, column {header!r}: it holds text that is not valid Unicode. Decode its source again."
+            raise InvalidInput(message, reason="INVALID_VALUE", table=name, column=header) from None
+    return Columns(columns)
 
 
 def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
@@ -38,6 +45,8 @@ def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
         # After set_index or groupby, the ids are in the index.
         levels = [level for level in table.index.names if level is not None and level not in table.columns]
         table = table.reset_index(levels) if levels else table
+    if type(table).__name__ == "RecordBatch":
+        table = nw.dependencies.get_pyarrow().table(table)
     try:
         frame = nw.from_native(table, pass_through=True)
     except DuplicateError:
@@ -83,6 +92,8 @@ def _of_series(series: nw.Series[Any]) -> Arrays:
         return replace(of_array(filled.to_numpy()), missing=missing)
     if kind in (nw.String, nw.Categorical, nw.Enum):
         return _factored(series)
+    if kind in (nw.List, nw.Array) and getattr(kind, "inner", None) == nw.Float32:
+        return of_objects([np.array([] if row is None else row, np.float32) for row in series.to_list()])
     return of_objects(series.to_list())
 
 
@@ -91,7 +102,7 @@ def _factored(series: nw.Series[Any]) -> Arrays:
     native = series.to_native()
     if series.implementation.is_pandas_like():
         codes, distinct = native.factorize()
-        entries, missing = distinct.tolist(), codes < 0
+        entries, missing = list(np.asarray(distinct)), codes < 0
     elif series.implementation.is_pyarrow():
         coded = native.combine_chunks().dictionary_encode()
         codes, entries = coded.indices.fill_null(0).to_numpy(), coded.dictionary.to_pylist()

@@ -1,6 +1,5 @@
 """Gets tables to the server and back: small ones inline, large ones through its cache."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from recgauge._connection import Connection
 from recgauge._errors import InvalidInput
 from recgauge._progress import progress
 from recgauge._tables import files, wire
-from recgauge._tables.sources import File, Table, Upload
+from recgauge._tables.sources import File, Table, Upload, is_file
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 
@@ -30,7 +29,7 @@ class Ready:
 
 
 def prepare(name: str, table: Table) -> Ready:
-    if isinstance(table, (str, os.PathLike, File)):
+    if is_file(table):
         about, content = files.read(name, table if isinstance(table, File) else File(table))
 
         def whole(most_bytes: int) -> table_pb2.Table | None:
@@ -64,6 +63,10 @@ class Sender:
         for name, table in ready.items():
             messages[name] = table.inline(min(room, _INLINE_BYTES)) or table_pb2.Table(upload_id=self.upload(table))
             room -= messages[name].ByteSize()
+        try:
+            request(messages)
+        except (TypeError, ValueError) as error:
+            raise InvalidInput(f"An argument has the wrong type or range: {error}", reason="INVALID_REQUEST") from None
         expiries = dict.fromkeys(given, 0)
         while True:
             try:
@@ -95,13 +98,18 @@ class Sender:
             # The server cannot know what an upload is for.
             raise InvalidInput(f"{table.name}: {error}", **{**vars(error), "table": table.name}) from None
 
-    def download(self, table: table_pb2.Table) -> dict[str, NDArray[Any]]:
+    def download(self, table: table_pb2.Table, widen: bool = True) -> dict[str, NDArray[Any]]:
+        """Unless widened, the wire's narrow types would wrap around in a caller's arithmetic."""
         if not table.upload_id:
             return wire.decode([table.columns])
         request = DownloadRequest(upload_id=table.upload_id, packed=True)
-        return self.connection.retrying(
+        columns = self.connection.retrying(
             lambda: wire.decode(piece.columns for piece in self.connection.stream("Download", request))
         )
+        for name, values in columns.items():
+            if widen and values.dtype.kind in "iuf" and values.itemsize < 8:
+                columns[name] = values.astype(float if values.dtype.kind == "f" else "int64")
+        return columns
 
     def download_file(self, upload_id: str, file_format: str) -> bytes:
         request = DownloadRequest(upload_id=upload_id, format=file_format)

@@ -15,6 +15,7 @@ class File:
         header: The columns' names, for a text file that has none.
         encoding: A text file's encoding, if it is not UTF-8.
         decimal: "." or ",", where the file leaves it in doubt.
+        date_order: "day_first" or "month_first", where dates such as 01/02/2024 leave it in doubt.
     """
 
     path: str | os.PathLike[str]
@@ -23,6 +24,7 @@ class File:
     header: Sequence[str] = ()
     encoding: str = ""
     decimal: str = ""
+    date_order: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,7 @@ class Upload:
 
 Table: TypeAlias = Any
 """A path, a `File`, a dict of columns, a pandas, polars or Arrow frame, or an `Upload`."""
+
+
+def is_file(table: Table) -> bool:
+    return isinstance(table, (str, os.PathLike, File))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recgauge._tables.arrays import Arrays
+from recgauge._tables.arrays import Arrays, Columns
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import UploadRequest
 
@@ -27,8 +27,6 @@ _UNIT_NAMES = {number: name for name, number in _TIME_UNITS.items()}
 _BATCH_VALUES = 400_000
 _BATCH_CHARACTERS = 700_000
 _GLIMPSE = 256
-
-Columns = Sequence[tuple[str, Arrays]]
 
 
 def inline(columns: Columns, most_bytes: int) -> table_pb2.Table | None:

@@ -19,6 +19,8 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 class EvaluateRequest(google.protobuf.message.Message):
     """What a model produced, what really happened, and the metrics to score the one against the other.
     Send the tables that the metrics need. Column roles are given below, the optional ones in brackets.
+    For cross-validation, add a `fold` column to `test` and to each table that differs between folds: each fold
+    is scored by itself, and the results are pooled by user.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -51,6 +53,8 @@ class EvaluateRequest(google.protobuf.message.Message):
     SEGMENT_BY_FIELD_NUMBER: builtins.int
     PER_USER_FIELD_NUMBER: builtins.int
     SAMPLED_NEGATIVES_FIELD_NUMBER: builtins.int
+    BASELINES_FIELD_NUMBER: builtins.int
+    REPEATS_NORMAL_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """Another library's defaults, such as "rectools". An option in a metric's text overrides it."""
     confidence: builtins.float
@@ -59,6 +63,12 @@ class EvaluateRequest(google.protobuf.message.Message):
     """Whether to return each scored user's own value."""
     sampled_negatives: builtins.bool
     """Declares that the model ranked a sample of candidates, not the whole catalog."""
+    baselines: builtins.bool
+    """Whether to score simple recommenders fitted on `train` too, on the same users and rows. With no
+    `recommendations` or `predictions`, they alone are scored.
+    """
+    repeats_normal: builtins.bool
+    """Declares that users return to items, as with groceries or music, so that a repeat is no leak."""
     @property
     def metrics(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Each is "name", "name@k" or "name(option=value,...)@k". ListMetrics gives the names and options."""
@@ -79,7 +89,7 @@ class EvaluateRequest(google.protobuf.message.Message):
 
     @property
     def train(self) -> recgauge.v1.table_pb2.Table:
-        """The interactions that the model was trained on: user, item, [rating, timestamp]."""
+        """The interactions that the model was trained on: user, item, [rating, timestamp]. With it, the split is audited."""
 
     @property
     def users(self) -> recgauge.v1.table_pb2.Table:
@@ -110,9 +120,11 @@ class EvaluateRequest(google.protobuf.message.Message):
         segment_by: collections.abc.Iterable[builtins.str] | None = ...,
         per_user: builtins.bool = ...,
         sampled_negatives: builtins.bool = ...,
+        baselines: builtins.bool = ...,
+        repeats_normal: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "predictions", b"predictions", "recommendations", b"recommendations", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "metrics", b"metrics", "per_user", b"per_user", "predictions", b"predictions", "recommendations", b"recommendations", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "metrics", b"metrics", "per_user", b"per_user", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest
@@ -128,6 +140,7 @@ class EvaluateResponse(google.protobuf.message.Message):
     RESULTS_FIELD_NUMBER: builtins.int
     CHECKS_FIELD_NUMBER: builtins.int
     PROVENANCE_FIELD_NUMBER: builtins.int
+    BASELINES_FIELD_NUMBER: builtins.int
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MetricResult]:
         """One for each distinct metric text, in the order asked."""
@@ -140,17 +153,48 @@ class EvaluateResponse(google.protobuf.message.Message):
     def provenance(self) -> global___Provenance:
         """What is needed to repeat the run."""
 
+    @property
+    def baselines(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SystemResult]:
+        """If asked for: "random" and "popular" on the metrics of lists; "global_mean", "item_mean" and "bias" on
+        those of predictions. A metric that reads what only a model gives is left out.
+        """
+
     def __init__(
         self,
         *,
         results: collections.abc.Iterable[global___MetricResult] | None = ...,
         checks: recgauge.v1.finding_pb2.Checks | None = ...,
         provenance: global___Provenance | None = ...,
+        baselines: collections.abc.Iterable[global___SystemResult] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "results", b"results"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["baselines", b"baselines", "checks", b"checks", "provenance", b"provenance", "results", b"results"]) -> None: ...
 
 global___EvaluateResponse = EvaluateResponse
+
+@typing.final
+class SystemResult(google.protobuf.message.Message):
+    """The results of one of several systems."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    RESULTS_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """The system's name."""
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MetricResult]:
+        """Its metrics."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        results: collections.abc.Iterable[global___MetricResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "results", b"results"]) -> None: ...
+
+global___SystemResult = SystemResult
 
 @typing.final
 class MetricResult(google.protobuf.message.Message):
@@ -319,12 +363,15 @@ class Provenance(google.protobuf.message.Message):
     CONFIDENCE_FIELD_NUMBER: builtins.int
     CONVENTION_FIELD_NUMBER: builtins.int
     TABLES_FIELD_NUMBER: builtins.int
+    FOLDS_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
     """The intervals' confidence level."""
     convention: builtins.str
     """The convention, if any."""
+    folds: builtins.int
+    """The number of folds that were pooled; 0 without a `fold` column."""
     @property
     def tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TableSummary]:
         """The tables, as they were understood."""
@@ -336,8 +383,9 @@ class Provenance(google.protobuf.message.Message):
         confidence: builtins.float = ...,
         convention: builtins.str = ...,
         tables: collections.abc.Iterable[global___TableSummary] | None = ...,
+        folds: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "tables", b"tables", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

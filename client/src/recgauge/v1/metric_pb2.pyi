@@ -65,8 +65,25 @@ class ListMetricsResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class LimitsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     METRICS_FIELD_NUMBER: builtins.int
     CONVENTIONS_FIELD_NUMBER: builtins.int
+    LIMITS_FIELD_NUMBER: builtins.int
     @property
     def metrics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MetricInfo]:
         """The metrics, by family and then in the family's own order."""
@@ -75,13 +92,18 @@ class ListMetricsResponse(google.protobuf.message.Message):
     def conventions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ConventionInfo]:
         """The conventions, by name."""
 
+    @property
+    def limits(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """The server's limits on one call, such as "max_folds"."""
+
     def __init__(
         self,
         *,
         metrics: collections.abc.Iterable[global___MetricInfo] | None = ...,
         conventions: collections.abc.Iterable[global___ConventionInfo] | None = ...,
+        limits: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["conventions", b"conventions", "metrics", b"metrics"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["conventions", b"conventions", "limits", b"limits", "metrics", b"metrics"]) -> None: ...
 
 global___ListMetricsResponse = ListMetricsResponse
 

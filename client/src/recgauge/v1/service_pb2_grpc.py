@@ -4,6 +4,8 @@ import grpc
 
 from recgauge.v1 import evaluate_pb2 as recgauge_dot_v1_dot_evaluate__pb2
 from recgauge.v1 import metric_pb2 as recgauge_dot_v1_dot_metric__pb2
+from recgauge.v1 import simulate_pb2 as recgauge_dot_v1_dot_simulate__pb2
+from recgauge.v1 import split_pb2 as recgauge_dot_v1_dot_split__pb2
 from recgauge.v1 import transfer_pb2 as recgauge_dot_v1_dot_transfer__pb2
 
 
@@ -22,6 +24,16 @@ class EvaluationServiceStub(object):
                 '/recgauge.v1.EvaluationService/Evaluate',
                 request_serializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.SerializeToString,
                 response_deserializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.FromString,
+                )
+        self.Split = channel.unary_unary(
+                '/recgauge.v1.EvaluationService/Split',
+                request_serializer=recgauge_dot_v1_dot_split__pb2.SplitRequest.SerializeToString,
+                response_deserializer=recgauge_dot_v1_dot_split__pb2.SplitResponse.FromString,
+                )
+        self.Simulate = channel.unary_unary(
+                '/recgauge.v1.EvaluationService/Simulate',
+                request_serializer=recgauge_dot_v1_dot_simulate__pb2.SimulateRequest.SerializeToString,
+                response_deserializer=recgauge_dot_v1_dot_simulate__pb2.SimulateResponse.FromString,
                 )
         self.ListMetrics = channel.unary_unary(
                 '/recgauge.v1.EvaluationService/ListMetrics',
@@ -47,6 +59,20 @@ class EvaluationServiceServicer(object):
 
     def Evaluate(self, request, context):
         """Scores one system, with an interval on every value and a list of what may mislead.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Split(self, request, context):
+        """Holds out interactions for an offline experiment, and audits the result for leaks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Simulate(self, request, context):
+        """Makes synthetic data with a known truth.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -80,6 +106,16 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.Evaluate,
                     request_deserializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.FromString,
                     response_serializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.SerializeToString,
+            ),
+            'Split': grpc.unary_unary_rpc_method_handler(
+                    servicer.Split,
+                    request_deserializer=recgauge_dot_v1_dot_split__pb2.SplitRequest.FromString,
+                    response_serializer=recgauge_dot_v1_dot_split__pb2.SplitResponse.SerializeToString,
+            ),
+            'Simulate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Simulate,
+                    request_deserializer=recgauge_dot_v1_dot_simulate__pb2.SimulateRequest.FromString,
+                    response_serializer=recgauge_dot_v1_dot_simulate__pb2.SimulateResponse.SerializeToString,
             ),
             'ListMetrics': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMetrics,
@@ -122,6 +158,40 @@ class EvaluationService(object):
         return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Evaluate',
             recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.SerializeToString,
             recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Split(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Split',
+            recgauge_dot_v1_dot_split__pb2.SplitRequest.SerializeToString,
+            recgauge_dot_v1_dot_split__pb2.SplitResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Simulate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Simulate',
+            recgauge_dot_v1_dot_simulate__pb2.SimulateRequest.SerializeToString,
+            recgauge_dot_v1_dot_simulate__pb2.SimulateResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -9,6 +9,8 @@ import grpc
 import grpc.aio
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.metric_pb2
+import recgauge.v1.simulate_pb2
+import recgauge.v1.split_pb2
 import recgauge.v1.transfer_pb2
 import typing
 
@@ -30,6 +32,18 @@ class EvaluationServiceStub:
         recgauge.v1.evaluate_pb2.EvaluateResponse,
     ]
     """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    Split: grpc.UnaryUnaryMultiCallable[
+        recgauge.v1.split_pb2.SplitRequest,
+        recgauge.v1.split_pb2.SplitResponse,
+    ]
+    """Holds out interactions for an offline experiment, and audits the result for leaks."""
+
+    Simulate: grpc.UnaryUnaryMultiCallable[
+        recgauge.v1.simulate_pb2.SimulateRequest,
+        recgauge.v1.simulate_pb2.SimulateResponse,
+    ]
+    """Makes synthetic data with a known truth."""
 
     ListMetrics: grpc.UnaryUnaryMultiCallable[
         recgauge.v1.metric_pb2.ListMetricsRequest,
@@ -59,6 +73,18 @@ class EvaluationServiceAsyncStub:
         recgauge.v1.evaluate_pb2.EvaluateResponse,
     ]
     """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    Split: grpc.aio.UnaryUnaryMultiCallable[
+        recgauge.v1.split_pb2.SplitRequest,
+        recgauge.v1.split_pb2.SplitResponse,
+    ]
+    """Holds out interactions for an offline experiment, and audits the result for leaks."""
+
+    Simulate: grpc.aio.UnaryUnaryMultiCallable[
+        recgauge.v1.simulate_pb2.SimulateRequest,
+        recgauge.v1.simulate_pb2.SimulateResponse,
+    ]
+    """Makes synthetic data with a known truth."""
 
     ListMetrics: grpc.aio.UnaryUnaryMultiCallable[
         recgauge.v1.metric_pb2.ListMetricsRequest,
@@ -90,6 +116,22 @@ class EvaluationServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[recgauge.v1.evaluate_pb2.EvaluateResponse, collections.abc.Awaitable[recgauge.v1.evaluate_pb2.EvaluateResponse]]:
         """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    @abc.abstractmethod
+    def Split(
+        self,
+        request: recgauge.v1.split_pb2.SplitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[recgauge.v1.split_pb2.SplitResponse, collections.abc.Awaitable[recgauge.v1.split_pb2.SplitResponse]]:
+        """Holds out interactions for an offline experiment, and audits the result for leaks."""
+
+    @abc.abstractmethod
+    def Simulate(
+        self,
+        request: recgauge.v1.simulate_pb2.SimulateRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[recgauge.v1.simulate_pb2.SimulateResponse, collections.abc.Awaitable[recgauge.v1.simulate_pb2.SimulateResponse]]:
+        """Makes synthetic data with a known truth."""
 
     @abc.abstractmethod
     def ListMetrics(

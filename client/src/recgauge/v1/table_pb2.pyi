@@ -242,6 +242,7 @@ class File(google.protobuf.message.Message):
     HEADER_FIELD_NUMBER: builtins.int
     ENCODING_FIELD_NUMBER: builtins.int
     DECIMAL_FIELD_NUMBER: builtins.int
+    DATE_ORDER_FIELD_NUMBER: builtins.int
     content: builtins.bytes
     """The bytes."""
     format: builtins.str
@@ -254,6 +255,8 @@ class File(google.protobuf.message.Message):
     """A text file's encoding, such as "cp1252". UTF-8 if empty."""
     decimal: builtins.str
     """A text file's decimal mark, "." or ",". Needed only where the file leaves it in doubt."""
+    date_order: builtins.str
+    """"day_first" or "month_first", for dates such as 01/02/2024. Needed only where the file leaves it in doubt."""
     @property
     def header(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The columns' names, for a text file that has no header."""
@@ -267,7 +270,8 @@ class File(google.protobuf.message.Message):
         header: collections.abc.Iterable[builtins.str] | None = ...,
         encoding: builtins.str = ...,
         decimal: builtins.str = ...,
+        date_order: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["content", b"content", "decimal", b"decimal", "encoding", b"encoding", "format", b"format", "header", b"header", "name", b"name"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "date_order", b"date_order", "decimal", b"decimal", "encoding", b"encoding", "format", b"format", "header", b"header", "name", b"name"]) -> None: ...
 
 global___File = File

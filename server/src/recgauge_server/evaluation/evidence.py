@@ -60,7 +60,7 @@ class Reader:
         counts = {str(name): self._array(flags) for name, flags in evidence.counts.items()}
         if self.pairs is not None:
             return {name: self.pairs.groups.total(self._finite(flags)) for name, flags in counts.items()}
-        return {name: self._finite(np.where(self.census.usable_rows, flags, 0)) for name, flags in counts.items()}
+        return {name: self._finite(np.where(self.census.usable_rows, flags, False)) for name, flags in counts.items()}
 
     @property
     def _bounds(self) -> tuple[float, float]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recgauge_plugin import Flags
 from recgauge_server.errors import quoted
 from recgauge_server.evaluation.evidence import Reader
 from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.ground import MissingTable
 from recgauge_server.inputs.pairs import JoinedPairs
-from recgauge_server.inputs.scene import MissingTable, Scene
+from recgauge_server.inputs.scene import Scene
 from recgauge_server.plugins.asked import Asked
 from recgauge_server.plugins.guard import guarded
 from recgauge_server.statistics.sample import Sample
@@ -24,6 +26,15 @@ class Measured:
     resolved: Mapping[str, float | str]
     has_users: bool
     """If not, each row of `predictions` stands for a user."""
+
+    def among(self, users: Flags) -> "Measured":
+        """The others count as skipped."""
+        if not self.census.usable_rows[~users].any():
+            return self
+        census = dataclasses.replace(self.census, usable_rows=np.where(users, self.census.usable_rows, 0))
+        return dataclasses.replace(
+            self, sample=self.sample.take(np.flatnonzero(users[self.sample.user])), census=census
+        )
 
 
 def measure(asked: Asked, scene: Scene) -> Measured:

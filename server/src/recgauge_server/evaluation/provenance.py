@@ -19,6 +19,7 @@ class Provenance:
     confidence: float
     convention: str
     tables: Sequence[TableSummary]
+    folds: int = 0
 
 
 def summarise_tables(tables: Mapping[str, Table]) -> list[TableSummary]:

@@ -124,6 +124,8 @@ def _definition(measured: Measured) -> Definition:
 
 
 def _per_user(measured: Measured, ids: Ids) -> pa.Table:
+    if not measured.has_users:
+        problem = "per-user values need to know each row's user. Add this column."
+        raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
     users, values = measured.sample.per_user
-    names = ids.texts.take(users) if measured.has_users else pa.array(users + 1).cast(pa.large_string())
-    return pa.table({"user": names, "value": values})
+    return pa.table({"user": ids.texts.take(users), "value": values})

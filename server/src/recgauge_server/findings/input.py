@@ -1,79 +1,73 @@
-"""Checks on the tables of one system. Each takes all its scenes, one per fold."""
+"""Checks on the tables of one system."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
+from recgauge_plugin import Flags
 from recgauge_server.errors import listed
 from recgauge_server.findings.checks import Checks, Problem, Severity, counted, percent
-from recgauge_server.inputs.ordering import order_role
-from recgauge_server.inputs.scene import Scene
-from recgauge_server.tables.coded import CodedTables, Rows
+from recgauge_server.findings.facts import Facts
+from recgauge_server.tables.ids import Ids
 
 _MANY_TIES = 0.10
-_GLANCE = 10_000
 
 
-def check_lists(checks: Checks, scenes: Sequence[Scene], subject: str = "") -> None:
-    checks.record("duplicate_recommendations", _duplicate_recommendations(scenes), subject)
-    checks.record("tied_scores", _tied_scores(scenes), subject)
-    checks.record("ordered_by_row", _ordered_by_row(scenes[0].recommendations), subject)
-    if scenes[0].ground.has("test"):
-        checks.record("users_without_recommendations", _users_without_lists(scenes), subject)
-        _check_against_test(checks, scenes, [scene.recommendations for scene in scenes], subject)
+def check_lists(checks: Checks, facts: Facts, users: Ids, items: Ids, subject: str) -> None:
+    checks.record("duplicate_recommendations", _duplicate_recommendations(facts), subject)
+    checks.record("tied_scores", _tied_scores(facts), subject)
+    checks.record("ordered_by_row", _ordered_by_row(facts), subject)
+    if "test" in facts.users:
+        checks.record("users_without_recommendations", _users_without_lists(facts), subject)
+        _check_against_test(checks, facts, users, items, subject)
+        if "zeros" in facts.sums:
+            checks.record("zeros_count_as_relevant", _zeros_count(facts))
     else:
         checks.lacks("test", "users_without_recommendations", "no_id_overlap", "duplicate_test_rows")
 
 
-def check_predictions(checks: Checks, scenes: Sequence[Scene], subject: str = "") -> None:
-    checks.record("missing_predictions", _missing_predictions(scenes), subject)
-    if scenes[0].pairs.test:
-        _check_against_test(checks, scenes, [scene.ground.rows("predictions") for scene in scenes], subject)
+def check_predictions(checks: Checks, facts: Facts, users: Ids, items: Ids, subject: str) -> None:
+    checks.record("missing_predictions", _missing_predictions(facts), subject)
+    if "test" in facts.users:
+        _check_against_test(checks, facts, users, items, subject)
 
 
-def _check_against_test(checks: Checks, scenes: Sequence[Scene], outputs: Sequence[Rows], subject: str) -> None:
-    tests = [scene.ground.rows("test") for scene in scenes]
-    checks.record("no_id_overlap", no_id_overlap(outputs, tests, scenes[0].ground.coded), subject)
-    checks.record("duplicate_test_rows", _duplicate_test_rows(tests))
+def _check_against_test(checks: Checks, facts: Facts, users: Ids, items: Ids, subject: str) -> None:
+    checks.record("no_id_overlap", _no_id_overlap(facts, users, items), subject)
+    checks.record("duplicate_test_rows", _duplicate_test_rows(facts))
 
 
-def no_id_overlap(ones: Sequence[Rows], others: Sequence[Rows], coded: CodedTables) -> Problem | None:
-    pairs = [(one, other) for one, other in zip(ones, others, strict=True) if len(one) and len(other)]
-    if not pairs:
+def _no_id_overlap(facts: Facts, users: Ids, items: Ids) -> Problem | None:
+    roles = [("user", users, facts.users)] + ([] if facts.sums["shared_items"] else [("item", items, facts.items)])
+    for role, ids, present in roles:
+        output, test = present["output"], present["test"]
+        if output.any() and not (output & test).any():
+            first, second = (listed([ids.texts[int(flags.argmax())].as_py()]) for flags in (output, test))
+            return Problem(
+                Severity.SEVERE,
+                f"{facts.notes['output']} and test share no {role}: one has ids like {first}, the other like "
+                f"{second}. Check that both use the same ids, leading zeros included, and not a model's own indices.",
+                {f"shared_{role}s": 0},
+            )
+    return None
+
+
+def _zeros_count(facts: Facts) -> Problem | None:
+    if facts.sums["grades"] or not (zeros := facts.sums["zeros"]):
         return None
-    one, other = pairs[0]
-    if not any(((a.groups.sizes > 0) & (b.groups.sizes > 0)).any() for a, b in pairs):
-        role, ids, examples = (
-            "user",
-            coded.users,
-            [rows.groups.sizes.nonzero()[0][0] for rows in (one, other)],
-        )
-    elif not any(_share_an_item(a, b) for a, b in pairs):
-        role, ids, examples = "item", coded.items, [rows.item.min() for rows in (one, other)]
-    else:
-        return None
-    first, second = (listed([ids.texts[int(code)].as_py()]) for code in examples)
     return Problem(
-        Severity.SEVERE,
-        f"{one.table.name} and {other.table.name} share no {role}: one has ids like {first}, the other like "
-        f"{second}. Check that both use the same ids, leading zeros included, and not a model's own indices.",
-        {f"shared_{role}s": 0},
+        Severity.WARNING,
+        f"The test set has a 0/1 outcome, and its {counted(zeros, 'row')} with 0 count as relevant too. Set the "
+        "option relevant=1, as in ndcg(relevant=1)@10, or call the column `relevance`.",
+        {"rows": zeros},
     )
 
 
-def _share_an_item(one: Rows, other: Rows) -> bool:
-    # A glance at the first rows nearly always settles it.
-    for rows in (slice(_GLANCE), slice(None)):
-        present = np.zeros(one.item_count, bool)
-        present[other.item[rows]] = True
-        if present[one.item[rows]].any():
-            return True
-    return False
+def unknown_users(described: Flags, scored: Flags) -> Problem | None:
+    if (described & scored).any() or not scored.any():
+        return None
+    message = "No scored user has a value in users, so the segments are empty. Check that it uses the same ids."
+    return Problem(Severity.WARNING, message, {"shared_users": 0})
 
 
-def _duplicate_recommendations(scenes: Sequence[Scene]) -> Problem | None:
-    copies = sum(max(len(lists.rows.repeated) for lists in scene.built_lists.values()) for scene in scenes)
-    if not copies:
+def _duplicate_recommendations(facts: Facts) -> Problem | None:
+    if not (copies := facts.sums["copies"]):
         return None
     return Problem(
         Severity.WARNING,
@@ -83,9 +77,8 @@ def _duplicate_recommendations(scenes: Sequence[Scene]) -> Problem | None:
     )
 
 
-def _tied_scores(scenes: Sequence[Scene]) -> Problem | None:
-    worst = [max(scene.built_lists.values(), key=lambda lists: lists.tied_slots) for scene in scenes]
-    tied, slots = sum(lists.tied_slots for lists in worst), sum(len(lists.rows) for lists in worst)
+def _tied_scores(facts: Facts) -> Problem | None:
+    tied, slots = facts.sums["tied"], facts.sums["slots"]
     if not tied:
         return None
     return Problem(
@@ -96,10 +89,8 @@ def _tied_scores(scenes: Sequence[Scene]) -> Problem | None:
     )
 
 
-def _ordered_by_row(recommendations: Rows) -> Problem | None:
-    table = recommendations.table
-    unread = [table.headers[at] for at in table.positions_besides("user", "item", "fold")]
-    if order_role(table, "rank") or not unread or not len(table):
+def _ordered_by_row(facts: Facts) -> Problem | None:
+    if not (unread := facts.notes.get("unread")):
         return None
     return Problem(
         Severity.WARNING,
@@ -108,10 +99,8 @@ def _ordered_by_row(recommendations: Rows) -> Problem | None:
     )
 
 
-def _users_without_lists(scenes: Sequence[Scene]) -> Problem | None:
-    tested = [scene.ground.rows("test").groups.sizes > 0 for scene in scenes]
-    unserved = [test & (scene.recommendations.groups.sizes == 0) for test, scene in zip(tested, scenes, strict=True)]
-    missing, users = (int(np.any(flags, axis=0).sum()) for flags in (unserved, tested))
+def _users_without_lists(facts: Facts) -> Problem | None:
+    missing, users = facts.count_users("unserved"), facts.count_users("test")
     if not missing:
         return None
     return Problem(
@@ -122,10 +111,9 @@ def _users_without_lists(scenes: Sequence[Scene]) -> Problem | None:
     )
 
 
-def _missing_predictions(scenes: Sequence[Scene]) -> Problem | None:
-    wanted = sum(int(scene.pairs.wanted.sum()) for scene in scenes)
-    missing = wanted - sum(scene.pairs.groups.rows for scene in scenes)
-    if not missing:
+def _missing_predictions(facts: Facts) -> Problem | None:
+    wanted = facts.sums["wanted"]
+    if not (missing := wanted - facts.sums["rows"]):
         return None
     return Problem(
         Severity.WARNING,
@@ -135,9 +123,8 @@ def _missing_predictions(scenes: Sequence[Scene]) -> Problem | None:
     )
 
 
-def _duplicate_test_rows(tests: Sequence[Rows]) -> Problem | None:
-    copies = sum(len(test.repeated) for test in tests)
-    if not copies:
+def _duplicate_test_rows(facts: Facts) -> Problem | None:
+    if not (copies := facts.sums["test_copies"]):
         return None
     return Problem(
         Severity.NOTE,

@@ -1,18 +1,15 @@
-"""Checks that a metric suits the data, and that its value can be believed."""
+"""Checks that a metric's value can be believed."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from recgauge_plugin import Caution, Floats
 from recgauge_server.errors import listed
 from recgauge_server.evaluation.measure import Measured
-from recgauge_server.findings.checks import Checks, Problem, Severity, percent
+from recgauge_server.findings.checks import Checks, Problem, Severity
+from recgauge_server.findings.facts import Facts
 from recgauge_server.inputs.kinds import RANKED_LISTS
-from recgauge_server.inputs.scene import Scene
-from recgauge_server.plugins.asked import Asked
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.roc import RocArea
 from recgauge_server.statistics.rounding import significant
@@ -20,116 +17,26 @@ from recgauge_server.statistics.rounding import significant
 FEW_USERS = 30
 FEW_EVENTS = 10
 FEW_DEGREES = 5
-_OFF_GRID = 0.05
-_RARE_CLASS = 0.10
 _ENOUGH_TO_DOUBT = 100
 _PERFECT_AREA = 0.99
 _PERFECT_ERROR = 0.10
 
 
-@dataclass(frozen=True)
-class _Outcomes:
-    """The scored rows of every fold."""
-
-    scenes: Sequence[Scene]
-
-    def _joined(self, parts: list[Floats]) -> Floats:
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    @cached_property
-    def actual(self) -> Floats:
-        return self._joined([scene.pairs.actual for scene in self.scenes])
-
-    @cached_property
-    def predicted(self) -> Floats:
-        return self._joined([scene.pairs.predicted for scene in self.scenes])
-
-    @property
-    def is_binary(self) -> bool:
-        return all(scene.pairs.is_binary for scene in self.scenes)
-
-
-def check_prediction_metrics(
-    checks: Checks, scenes: Sequence[Scene], measured: Sequence[Measured], subject: str = ""
-) -> None:
-    outcomes = _Outcomes(scenes)
-    for caution, (code, check) in _CAUTIONS.items():
-        for asked in (each.asked for each in measured if caution in each.asked.offered.metric.cautions):
-            if len(outcomes.actual):
-                checks.record(code, check(outcomes, asked), subject or asked.text)
-            else:
-                checks.lacks("a scored row", code)
-    if len(outcomes.actual) >= _ENOUGH_TO_DOUBT:
-        checks.record("too_good_to_be_true", _too_good(outcomes, measured), subject)
+def check_plausibility(checks: Checks, facts: Facts, measured: Iterable[Measured], subject: str) -> None:
+    if facts.sums["rows"] >= _ENOUGH_TO_DOUBT:
+        checks.record("too_good_to_be_true", _too_good(facts, measured), subject)
     else:
         checks.lacks(f"{_ENOUGH_TO_DOUBT} scored rows", "too_good_to_be_true")
 
 
-def _improper_score(outcomes: _Outcomes, asked: Asked) -> Problem | None:
-    if not outcomes.is_binary or not ((outcomes.predicted > 0) & (outcomes.predicted < 1)).any():
-        return None
-    return Problem(
-        Severity.WARNING,
-        f"{asked.offered.name} rewards rounding a probability to 0 or 1, so the true probability of a 0/1 "
-        "outcome does not score best. Use RMSE or log-likelihood.",
-    )
-
-
-def _hard_to_interpret(outcomes: _Outcomes, asked: Asked) -> Problem | None:
-    if not outcomes.is_binary:
-        return None
-    return Problem(
-        Severity.NOTE,
-        f"On a 0/1 outcome, {asked.offered.name} depends on how common the outcome is, and even true "
-        "probabilities score far below 1. Use AUC for order, and log-likelihood for the probabilities.",
-        {"positive_share": float(outcomes.actual.mean())},
-    )
-
-
-def _off_grid(outcomes: _Outcomes, asked: Asked) -> Problem | None:
-    grid = outcomes.scenes[0].pairs.rating_values
-    # A whole number is a possible rating on any whole or half-star scale, even if nobody gave it.
-    on_grid = np.isin(outcomes.predicted, grid) | (outcomes.predicted == np.round(outcomes.predicted))
-    share = 1 - float(on_grid.mean())
-    if (~on_grid).sum() <= _OFF_GRID * len(on_grid):
-        return None
-    return Problem(
-        Severity.WARNING,
-        f"{percent(share)} of the predictions are not possible ratings, and {asked.offered.name} counts a near "
-        "miss like a wild one, so it favours guessing the commonest rating over being close. Use RMSE.",
-        {"share": share},
-    )
-
-
-def _skewed_classes(outcomes: _Outcomes, asked: Asked) -> Problem | None:
-    positive = asked.options.get("positive")
-    positives = int((outcomes.actual >= (positive if isinstance(positive, float) else 1)).sum())
-    rarer = min(positives, len(outcomes.actual) - positives) / len(outcomes.actual)
-    if rarer >= _RARE_CLASS:
-        return None
-    return Problem(
-        Severity.WARNING,
-        f"The rarer class is {percent(rarer)} of the rows, so always answering the other has an accuracy of "
-        f"{percent(1 - rarer)}. Judge {asked.offered.name} against that, or use AUC or log-likelihood.",
-        {"rarer_share": rarer, "majority_baseline": 1 - rarer},
-    )
-
-
-_CAUTIONS: Mapping[Caution, tuple[str, Callable[[_Outcomes, Asked], Problem | None]]] = {
-    Caution.IMPROPER_FOR_PROBABILITIES: ("improper_score", _improper_score),
-    Caution.HARD_TO_READ_FOR_BINARY: ("hard_to_interpret", _hard_to_interpret),
-    Caution.NEEDS_RATING_GRID: ("exact_match_on_floats", _off_grid),
-    Caution.THRESHOLDED: ("skewed_classes", _skewed_classes),
-}
-
-
-def _too_good(outcomes: _Outcomes, measured: Sequence[Measured]) -> Problem | None:
+def _too_good(facts: Facts, measured: Iterable[Measured]) -> Problem | None:
     cure = "Real models rarely do so well: look for test rows in training, or a feature that holds the outcome."
     for each in measured:
         if isinstance(each.sample.statistic, RocArea) and (area := each.sample.fit.value) > _PERFECT_AREA:
             return Problem(Severity.WARNING, f"AUC is {area:.4f}. {cure}", {"auc": area})
-    deviation = float(outcomes.actual.std())
-    error = float(np.sqrt(np.square(outcomes.actual - outcomes.predicted).mean()))
+    means = {name: facts.sums[name] / facts.sums["rows"] for name in ("outcomes", "squared_outcomes", "squared_errors")}
+    deviation = math.sqrt(max(means["squared_outcomes"] - means["outcomes"] ** 2, 0))
+    error = math.sqrt(means["squared_errors"])
     if error >= _PERFECT_ERROR * deviation:
         return None
     message = f"RMSE is {significant(error, 2)}, where the outcome's own deviation is {significant(deviation, 2)}."

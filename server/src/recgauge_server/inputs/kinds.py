@@ -36,7 +36,7 @@ _LIST_OPTIONS = (
         "ties",
         TIES,
         "How tied items are ordered: in a fixed pseudo-random order drawn from the user and item ids, by row, "
-        "by id descending as text, or by id descending as numbers where all are numbers.",
+        "by id descending as text, or by id descending as numbers where all the tied ids are whole numbers.",
     ),
     OptionType("exclude_seen", bool, Option("Drop items that the user has in `train`, before the cut."), False),
 )

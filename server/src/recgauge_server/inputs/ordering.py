@@ -1,5 +1,6 @@
 """Puts each user's recommendations in order."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +17,12 @@ TIES = ("shuffle", "input", "id_descending", "id_descending_numeric")
 
 
 def order_role(table: Table, preferred: str) -> str | None:
-    """The role that orders a table's lists; None if row order does."""
-    return next((role for role in (preferred, "rank", "score") if table.has(role)), None)
+    """The role that orders a table's lists; None if row order does.
+
+    A `position` is a rank only for want of a score: in a log that was scored anew, it is the old order.
+    """
+    roles = (preferred, "rank", "score")
+    return next(itertools.chain(filter(table.has_surely, roles), filter(table.has, ("score", "rank"))), None)
 
 
 def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple[Rows, Flags | None]:
@@ -43,13 +48,16 @@ def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple
     if ties != "input":
         places = np.flatnonzero(tied)
         each_tie = Groups(np.append(np.flatnonzero(~continues_tie[places]), len(places)))
-        tie_keys = _tie_keys(ties, coded, groups.owners_of(places), rows.item[order[places]])
+        tie_keys = _tie_keys(ties, coded, each_tie, groups.owners_of(places), rows.item[order[places]])
         order[places] = order[places][each_tie.order_by(tie_keys)]
     return rows.take(order, groups), tied
 
 
-def _tie_keys(ties: str, coded: CodedTables, users: Integers, items: Integers) -> Integers:
+def _tie_keys(ties: str, coded: CodedTables, each_tie: Groups, users: Integers, items: Integers) -> Integers:
     if ties == "shuffle":
         return combine(coded.users.hashes[users], coded.items.hashes[items])
-    # Codes are in numeric order when every id is a number, and in text order otherwise.
-    return -(coded.items.text_ranks[items] if ties == "id_descending" else items)
+    keys = coded.items.text_ranks[items]
+    if ties == "id_descending_numeric":
+        numbers = coded.items.number_ranks[items]
+        keys = np.where(each_tie.spread(each_tie.total(numbers < 0) == 0), numbers, keys)
+    return -keys

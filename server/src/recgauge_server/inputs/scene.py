@@ -1,59 +1,23 @@
-"""The tables that one evaluation sees, and the inputs built from them: each at most once, when first needed."""
+"""One system's output in one fold, and the inputs built from it: each at most once, when first needed."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.grouping import Groups, pick
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.grouping import Groups, compose, pick
 from recgauge_server.inputs import pairs
-from recgauge_server.inputs.judgements import Judgements
+from recgauge_server.inputs.ground import Ground, MissingTable
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
-from recgauge_server.tables.coded import CodedTables, Rows
+from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.table import Table
 
-_COLUMNS = {
-    "test": "user and item",
-    "train": "user and item",
-    "recommendations": "user, item and rank or score",
-    "predictions": "user, item and prediction",
-}
 
-
-class MissingTable(CallError):
-    def __init__(self, table: str, needer: str = "") -> None:
-        problem = f"{needer or 'the call'} needs this table. Send it, with the columns {_COLUMNS[table]}."
-        super().__init__(Reason.MISSING_TABLE, problem, table=table)
-        self._needer = needer
-
-    def needed_by(self, metric: str) -> "MissingTable":
-        return MissingTable(self.table, f"{self._needer} of {metric}" if self._needer else metric)
-
-
-@dataclass
-class Ground:
-    """What every system is judged against."""
-
-    coded: CodedTables
-    _rows: dict[str, Rows] = field(default_factory=dict)
-    _judgements: dict[float | None, Judgements] = field(default_factory=dict)
-
-    def has(self, name: str) -> bool:
-        return name in self.coded.tables
-
-    def rows(self, name: str) -> Rows:
-        if name not in self._rows:
-            if not self.has(name):
-                raise MissingTable(name)
-            self._rows[name] = self.coded.rows(self.coded.tables[name])
-        return self._rows[name]
-
-    def judgements(self, threshold: float | None) -> Judgements:
-        if threshold not in self._judgements:
-            self._judgements[threshold] = Judgements(self.rows("test"), threshold)
-        return self._judgements[threshold]
+def table_name(kind: str, system: str) -> str:
+    """`recommendations`, or among several systems `recommendations "new"`."""
+    return f"{kind} {quoted(system)}" if system else kind
 
 
 @dataclass(frozen=True)
@@ -65,17 +29,23 @@ class ListRules:
 
 @dataclass
 class Scene:
-    """One system's output on that ground."""
-
     ground: Ground
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
+    system: str = ""
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
 
-    @property
+    def sent(self, kind: str) -> bool:
+        return self.ground.has(table_name(kind, self.system))
+
+    def output(self, kind: str) -> Rows:
+        return self.ground.rows(table_name(kind, self.system))
+
+    @cached_property
     def recommendations(self) -> Rows:
-        return self.ground.rows("recommendations")
+        """A baseline's are assigned, not read."""
+        return self.output("recommendations")
 
     def lists(self, rules: ListRules) -> OrderedLists:
         if rules not in self.built_lists:
@@ -94,15 +64,23 @@ class Scene:
             self._joined[rules, threshold] = JoinedLists(self.lists(rules), self.ground.judgements(threshold))
         return self._joined[rules, threshold]
 
+    @property
+    def takes_every_row_as_relevant(self) -> bool:
+        """Whether some metric did so."""
+        return any(
+            threshold is None and joined.graded_by != "relevance" for (_, threshold), joined in self._joined.items()
+        )
+
     @cached_property
     def pairs(self) -> pairs.JoinedPairs:
-        ground = self.ground
-        if not ground.has("predictions"):
-            raise MissingTable("predictions")
-        table = ground.coded.tables["predictions"]
+        """A baseline's are assigned, not read."""
+        ground, name = self.ground, table_name("predictions", self.system)
+        if not ground.has(name):
+            raise MissingTable(name)
+        table = ground.coded.tables[name]
         has_ids = table.has("user") and table.has("item")
         if table.has("rating") and not (ground.has("test") and has_ids):
-            return _on_their_own(table, ground.coded)
+            return _on_their_own(table, ground)
         if not ground.has("test"):
             raise CallError(
                 Reason.MISSING_TABLE,
@@ -110,13 +88,15 @@ class Scene:
                 "or add a rating column to predictions.",
                 table="test",
             )
-        return pairs.joined(ground.rows("predictions"), ground.rows("test"))
+        return pairs.joined(ground.rows(name), ground.rows("test"))
 
 
-def _on_their_own(table: Table, coded: CodedTables) -> pairs.JoinedPairs:
+def _on_their_own(table: Table, ground: Ground) -> pairs.JoinedPairs:
     if not len(table):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")
-    groups, order = coded.by_user(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
-    item = pick(coded.item_codes(table), order) if table.has("item") else None
+    groups, order = ground.coded.by_user(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
+    if (places := ground.folds.select(table, order, ground.fold)) is not None:
+        groups, order = groups.among(places), compose(order, places)
+    item = pick(ground.coded.item_codes(table), order) if table.has("item") else None
     return pairs.self_contained(pairs.Source(table, order), groups, item, has_users)

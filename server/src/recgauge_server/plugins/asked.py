@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from recgauge_plugin import Convention
 from recgauge_plugin.declaration import OptionValue
-from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.plugins.options import spell
 from recgauge_server.plugins.registry import Offered, Registry
 
@@ -45,6 +45,8 @@ def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> li
 
 def _resolve(text: str, convention: Convention | None, registry: Registry) -> Asked:
     parts = _TEXT.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
+    if parts and "," in (parts["k"] or ""):
+        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is not one metric. Ask for each by itself: -m A -m B.")
     if not parts:
         raise CallError(
             Reason.UNKNOWN_METRIC,
@@ -54,8 +56,7 @@ def _resolve(text: str, convention: Convention | None, registry: Registry) -> As
     if name not in registry.metrics:
         raise CallError(
             Reason.UNKNOWN_METRIC,
-            f"There is no metric {quoted(name)}.{suggestion(name, registry.metrics)} "
-            "`recgauge metrics` lists them all.",
+            f"There is no metric {quoted(name)}.{_hint(name, registry)} `recgauge metrics` lists them all.",
         )
     offered = registry.metrics[name]
     typed = _typed_options(text, parts["options"] or "", offered)
@@ -77,6 +78,16 @@ def _resolve(text: str, convention: Convention | None, registry: Registry) -> As
                 if candidate in preset and (candidate != key or key in offered.shared_options):
                     options[key] = option.parse(spell(preset[candidate]))
     return Asked(text, offered, _cutoff(text, parts["k"], offered), options)
+
+
+def _hint(name: str, registry: Registry) -> str:
+    """A letter or two, as in P@5, is the start of a name and not a slip of the hand."""
+    starting = [known for known in registry.metrics if known.startswith(name)]
+    return (
+        f" Did you mean one of {listed(starting)}?"
+        if starting and len(name) < 3
+        else suggestion(name, registry.metrics)
+    )
 
 
 def _typed_options(text: str, body: str, offered: Offered) -> dict[str, str]:

@@ -2,10 +2,10 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,6 +46,25 @@ class Sample:
     best: Floats | None = None
     """The most that each entry could score, if the metric said."""
     is_loss: bool = False
+
+    @staticmethod
+    def joined(samples: Sequence["Sample"]) -> "Sample":
+        """The entries of samples of one metric."""
+        if len(samples) == 1:
+            return samples[0]
+
+        def together(arrays: Sequence[Any]) -> Any:
+            return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+        whole = dataclasses.replace(
+            samples[0],
+            user=together([sample.user for sample in samples]),
+            item=together([sample.item for sample in samples]),
+            columns=[together(parts) for parts in zip(*(sample.columns for sample in samples), strict=True)],
+            best=together([sample.best for sample in samples]),
+        )
+        _, order = group_by(whole.user, int(whole.user.max(initial=0)) + 1)
+        return whole if order is None else whole.take(order)
 
     def take(self, entries: Integers) -> "Sample":
         return dataclasses.replace(

@@ -60,8 +60,7 @@ class Cache:
                         return pa.ipc.open_stream(content).read_all()
                     logger.warning("The cache entry %s is damaged, and is dropped", path.name)
                 path.unlink()
-        problem = f"the upload {quoted(upload_id)} has expired, or never existed. Send the table again."
-        raise CallError(Reason.UPLOAD_NOT_FOUND, problem, table=table)
+        raise not_found(upload_id, table)
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
@@ -97,6 +96,11 @@ class Cache:
             Path(name).replace(path)
         finally:
             Path(name).unlink(missing_ok=True)
+
+
+def not_found(upload_id: str, table: str) -> CallError:
+    problem = f"the upload {quoted(upload_id)} has expired, or never existed. Send the table again."
+    return CallError(Reason.UPLOAD_NOT_FOUND, problem, table=table)
 
 
 def _serialise(table: pa.Table) -> pa.Buffer:

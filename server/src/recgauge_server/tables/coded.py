@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server import kernels
+from recgauge_server.errors import CallError
 from recgauge_server.grouping import Groups, compose, group_by, pick
 from recgauge_server.tables.ids import Ids, code_ids
+from recgauge_server.tables.moments import on_one_scale, read_moments
 from recgauge_server.tables.table import Table
 
 
@@ -64,6 +68,24 @@ class CodedTables:
         names = [name for name, table in self.tables.items() if name != other and table.has(role)]
         ids, codes = code_ids([self.tables[name][role] for name in names])
         return ids, dict(zip(names, codes, strict=True))
+
+    @cached_property
+    def times(self) -> tuple[Mapping[str, NDArray[Any]], str]:
+        """The timestamps of `train` and `test` on one scale, or nothing and what is lacking.
+
+        Only checks read them, so a fault in them refuses nothing.
+        """
+        tables = [self.tables.get(name) for name in ("train", "test")]
+        if not all(table is not None and table.has("timestamp") for table in tables):
+            return {}, "timestamps in train and test"
+        try:
+            scaled = on_one_scale(*(read_moments(self.tables[name]["timestamp"]) for name in ("train", "test")))
+        except CallError as error:
+            return {}, f"readable timestamps ({error})"
+        if scaled is None:
+            return {}, "timestamps of one kind in train and test"
+        kind = np.result_type(*scaled)
+        return {"train": scaled[0].astype(kind, copy=False), "test": scaled[1].astype(kind, copy=False)}, ""
 
     def user_codes(self, table: Table) -> Integers:
         """Each row's user, in the table's own order."""

@@ -28,6 +28,7 @@ class Column:
     from_text: bool = False
     decimal_comma: bool = False
     decimal: str = ""
+    date_order: str = ""
 
     def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
         """Fail the call. `row` counts from 0."""
@@ -38,8 +39,14 @@ class Column:
         """Fail the call if any row is flagged. `problem` may hold {} for the first such row's value."""
         if faulty.any():
             row, others = int(faulty.argmax()), int(faulty.sum()) - 1
-            value = self.data[row].as_py()
-            shown = quoted(value) if isinstance(value, str) else str(value)[:60]
+            value = self.values[row]
+            shown = (
+                quoted(value)
+                if is_text(value.type)
+                else "the time"
+                if pa.types.is_temporal(value.type)
+                else str(value)[:60]
+            )
             more = f" (and {others:,} more {'row' if others == 1 else 'rows'})" if others else ""
             self.refuse(reason, f"{problem.format(shown)}{more}. {cure}", row)
 

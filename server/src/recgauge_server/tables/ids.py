@@ -53,6 +53,17 @@ class Ids:
         """Each id's place when all are sorted as text."""
         return np.argsort(pc.sort_indices(self.texts).to_numpy())
 
+    @cached_property
+    def number_ranks(self) -> Integers:
+        """Ranks in numeric order for the ids that are whole numbers, and -1 for the others."""
+        if pa.types.is_integer(self.values.type):
+            return np.arange(len(self))
+        is_whole = np.asarray(pc.match_substring_regex(self.texts, r"^-?\d{1,38}$"))
+        numbers = self.texts.filter(is_whole).cast(pa.decimal128(38))
+        ranks = np.full(len(self), -1)
+        ranks[is_whole] = np.argsort(pc.sort_indices(numbers).to_numpy())
+        return ranks
+
 
 @dataclass(frozen=True)
 class _Factored:
@@ -134,6 +145,8 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
         return pa.array(numbers.astype(np.int64))
     if not (is_text(distinct.type) or pa.types.is_integer(distinct.type) or pa.types.is_decimal(distinct.type)):
         column.refuse(Reason.INVALID_VALUE, f"it holds {distinct.type}. Send ids as integers or text.")
+    if pa.types.is_decimal(distinct.type):
+        distinct = pc.replace_substring_regex(distinct.cast(pa.large_string()), r"\.0*$", "")
     if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
         return distinct.cast(pa.int64())
     texts = distinct.cast(pa.large_string()).fill_null("")

@@ -16,3 +16,5 @@ class RawTable:
     """Whether some numbers in that text are written as 3,5, which leaves 1.234 in doubt."""
     decimal: str = ""
     """The decimal mark, if the caller stated it."""
+    date_order: str = ""
+    """Whether dates such as 01/02/2024 are "day_first" or "month_first", if the caller stated it."""

@@ -14,18 +14,19 @@ _SPELLINGS: Mapping[str, set[str]] = {
     "user": _ids("user") | {"uid", "customerid", "visitorid", "queryid", "qid"},
     "item": _ids("item") | {"iid", "movieid", "productid", "articleid", "docid"},
     "rating": {"rating", "label"},
-    "relevance": {"relevance", "rel"},
+    "relevance": {"relevance", "rel", "relevant", "isrelevant"},
     "timestamp": {"timestamp", "time", "datetime", "ts"},
     "rank": {"rank"},
     "score": {"score"},
     "prediction": {"prediction", "predictedrating"},
+    "fold": {"fold"},
 }
 
 # Read only where a table has none of the spellings above: beside `movieId`, `movie` is the title.
 _LOOSE_SPELLINGS: Mapping[str, set[str]] = {
     "user": {"customer", "visitor", "query", "topic"},
     "item": {"movie", "product", "article", "doc", "sku", "asin", "isbn", "trackid", "songid", "bookid"},
-    "rating": {"stars", "actual", "ytrue"},
+    "rating": {"stars", "actual", "ytrue", "click", "clicked"},
     "timestamp": {"date", "createdat", "eventtime"},
     "rank": {"position"},
     "score": {"prediction"},
@@ -56,6 +57,10 @@ def usual_columns(role: str, headers: Mapping[int, str]) -> list[int]:
         if found := [at for at, header in headers.items() if plain(header) in known.get(role, ())]:
             return found
     return []
+
+
+def is_loose(role: str, header: str) -> bool:
+    return plain(header) in _LOOSE_SPELLINGS.get(role, ())
 
 
 def named_columns(name: str, headers: Collection[str]) -> list[int]:
@@ -93,4 +98,9 @@ def assign(columns: Mapping[str, str], headers: Mapping[str, list[str]]) -> dict
             )
         for table in holders:
             assigned[table][role] = name
+    for table, names in assigned.items():
+        for name in names.values():
+            if len(rivals := [role for role in names if plain(names[role]) == plain(name)]) > 1:
+                problem = f"it is named as both {rivals[0]} and {rivals[1]}. Give each role a column of its own."
+                raise CallError(Reason.AMBIGUOUS_COLUMN, problem, table=table, column=name)
     return assigned

@@ -1,12 +1,16 @@
 """A table whose columns can be asked for by role."""
 
+import contextlib
 from collections.abc import Mapping
+
+import pyarrow as pa
 
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.list_cells import one_row_per_item
+from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
 
 
@@ -29,10 +33,19 @@ class Table:
         """Whether there is a column with this role, or else of this name."""
         return bool(self._positions(name))
 
+    def has_surely(self, role: str) -> bool:
+        """Whether a column was named for this role, or spells it beyond doubt."""
+        headers = [self.headers[position] for position in self._positions(role)]
+        return role in self._assigned or any(not roles.is_loose(role, header) for header in headers)
+
     def __getitem__(self, name: str) -> Column:
         """The column with this role, or else of this name."""
         positions = self._positions(name)
         is_role = name in roles.ROLES
+        for role, header in self._assigned.items():
+            if not positions and roles.role_of(header) == name:
+                problem = f"it was named as {role}, in every table that has it. Name one table: TABLE.{role}={header}."
+                raise CallError(Reason.MISSING_COLUMN, problem, table=self.name, column=header)
         if not positions:
             cure = (
                 f'Rename one, or map it: columns={{"{name}": NAME}}, or --column {name}=NAME.'
@@ -64,6 +77,7 @@ class Table:
                 raw.from_text,
                 raw.decimal_comma,
                 raw.decimal,
+                raw.date_order,
             )
         return self._columns[position]
 
@@ -86,3 +100,17 @@ def with_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str], limits: 
         name: Table(name, one_row_per_item(name, table, assigned[name], limits), assigned[name])
         for name, table in raw.items()
     }
+
+
+def with_numbers(raw: RawTable) -> pa.Table:
+    """A text file's ratings, scores and the like as numbers, where all of a column's cells are. Ids stay text."""
+    data, table = raw.data, Table("", raw)
+    for position, header in enumerate(table.headers):
+        if raw.from_text and roles.role_of(header) not in (None, "user", "item", "fold"):
+            with contextlib.suppress(CallError):
+                column = table.at(position)
+                values = column.numbers_or_nan
+                if roles.role_of(header) == "timestamp":
+                    values = read_moments(column).values
+                data = data.set_column(position, header, pa.array(values))
+    return data

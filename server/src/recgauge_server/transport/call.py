@@ -47,10 +47,14 @@ class Call:
         batches.add(message.columns)
         return RawTable(batches.finish())
 
+    def has_room(self, rows: int, size: int) -> bool:
+        """Whether the reply can hold a table of so many rows and bytes."""
+        return rows <= _MOST_INLINE_ROWS and size <= self._inline_room
+
     def reply_table(self, table: pa.Table) -> table_pb2.Table:
         """Inline while the reply has room, else an id for Download."""
-        size = table.nbytes + 8 * table.num_rows * table.num_columns
-        if table.num_rows > _MOST_INLINE_ROWS or size > self._inline_room:
+        size = table.nbytes + 8 * table.num_rows * table.num_columns  # A plain integer takes up to ten bytes.
+        if not self.has_room(table.num_rows, size):
             return table_pb2.Table(upload_id=self.store.put(RawTable(table)))
         self._inline_room -= size
         return table_pb2.Table(columns=encode.columns(encode.expanded(table), packed=False))
@@ -58,5 +62,10 @@ class Call:
 
 def file_options(file: table_pb2.File) -> FileOptions:
     return FileOptions(
-        format=file.format, name=file.name, header=tuple(file.header), encoding=file.encoding, decimal=file.decimal
+        format=file.format,
+        name=file.name,
+        header=tuple(file.header),
+        encoding=file.encoding,
+        decimal=file.decimal,
+        date_order=file.date_order,
     )

@@ -3,12 +3,14 @@
 import math
 
 from recgauge.v1 import metric_pb2
+from recgauge_server.limits import Limits
 from recgauge_server.plugins.options import spell
 from recgauge_server.plugins.registry import Offered, Registry
 
 
-def list_metrics(registry: Registry) -> metric_pb2.ListMetricsResponse:
+def list_metrics(registry: Registry, limits: Limits) -> metric_pb2.ListMetricsResponse:
     return metric_pb2.ListMetricsResponse(
+        limits=vars(limits),
         metrics=[_metric_info(offered) for offered in registry.metrics.values()],
         conventions=[
             metric_pb2.ConventionInfo(

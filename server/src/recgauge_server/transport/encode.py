@@ -46,9 +46,16 @@ def file_bytes(table: pa.Table, file_format: str) -> pa.Buffer:
 
     sink = pa.BufferOutputStream()
     if file_format == "parquet":
-        parquet.write_table(table, sink)
+        try:
+            parquet.write_table(table, sink)
+        except pa.ArrowException as error:
+            raise CallError(Reason.INVALID_VALUE, f"Parquet cannot hold this table: {quoted(error, 200)}.") from None
     elif file_format == "csv" and not any(pa.types.is_nested(kind) for kind in table.schema.types):
-        csv.write_csv(table, sink)
+        # Arrow quotes every text or none, so it quotes none unless one needs it.
+        texts = [pa.array(table.column_names), *(column for column in table.columns if is_text(column.type))]
+        needs_quotes = any(pc.any(pc.match_substring_regex(column, '[,"\\r\\n]')).as_py() for column in texts)
+        style = "needed" if needs_quotes else "none"
+        csv.write_csv(table, sink, csv.WriteOptions(quoting_style=style, quoting_header=style))
     else:
         problem = f'This table cannot be written as {quoted(file_format)}. Ask for "parquet", or for no format.'
         raise CallError(Reason.INVALID_REQUEST, problem)

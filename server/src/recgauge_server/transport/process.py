@@ -31,15 +31,17 @@ def serve(settings: Settings) -> None:
     except loader.PluginError as error:
         raise CannotStart(str(error)) from None
     cache = _open_cache(settings)
-    admission = Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds)
+    calls, transfers = (
+        Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds) for _ in "ct"
+    )
     server = grpc.server(
-        ThreadPoolExecutor(settings.max_concurrent_calls + _WAITING_CALLS + _SPARE_THREADS),
+        ThreadPoolExecutor(2 * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
         options=[
             ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
             ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
         ],
     )
-    servicer = Servicer(registry, Store(cache, settings.limits), admission)
+    servicer = Servicer(registry, Store(cache, settings.limits), calls, transfers)
     service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
     healthy = health.HealthServicer()
     healthy.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)

@@ -76,5 +76,6 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         version=_version(),
         confidence=provenance.confidence,
         convention=provenance.convention,
+        folds=provenance.folds,
         tables=[evaluate_pb2.TableSummary(**dataclasses.asdict(table)) for table in provenance.tables],
     )

@@ -12,7 +12,7 @@ from typing import TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from recgauge.v1 import evaluate_pb2, metric_pb2, service_pb2_grpc, transfer_pb2
+from recgauge.v1 import evaluate_pb2, metric_pb2, service_pb2_grpc, simulate_pb2, split_pb2, transfer_pb2
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import MIB
 from recgauge_server.plugins.registry import Registry
@@ -22,6 +22,8 @@ from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.call import Abandoned, Call
 from recgauge_server.transport.catalog import list_metrics
 from recgauge_server.transport.evaluate import evaluate
+from recgauge_server.transport.simulate import simulate
+from recgauge_server.transport.split import split
 
 logger = logging.getLogger(__name__)
 
@@ -33,15 +35,25 @@ Context = grpc.ServicerContext
 class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     registry: Registry
     store: Store
-    admission: Admission
+    calls: Admission
+    transfers: Admission
+    """Apart, so that slow links cannot keep other callers from working."""
 
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
         with self._serving("Evaluate", context) as call:
             return _small(evaluate(request, call))
 
+    def Split(self, request: split_pb2.SplitRequest, context: Context) -> split_pb2.SplitResponse:
+        with self._serving("Split", context) as call:
+            return _small(split(request, call))
+
+    def Simulate(self, request: simulate_pb2.SimulateRequest, context: Context) -> simulate_pb2.SimulateResponse:
+        with self._serving("Simulate", context) as call:
+            return _small(simulate(request, call))
+
     def ListMetrics(self, request: metric_pb2.ListMetricsRequest, context: Context) -> metric_pb2.ListMetricsResponse:
         with self._serving("ListMetrics", context):
-            return list_metrics(self.registry)
+            return list_metrics(self.registry, self.store.limits)
 
     def Upload(
         self, request_iterator: Iterator[transfer_pb2.UploadRequest], context: Context
@@ -61,7 +73,7 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
         call = Call(self.registry, self.store.limits, self.store, context.is_active)
         code, failure = grpc.StatusCode.CANCELLED, None
         try:
-            with self.admission.turn(call.checkpoint):
+            with (self.transfers if method in ("Upload", "Download") else self.calls).turn(call.checkpoint):
                 yield call
             code = grpc.StatusCode.OK
         except (Abandoned, grpc.RpcError):

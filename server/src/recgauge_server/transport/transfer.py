@@ -7,6 +7,7 @@ import pyarrow as pa
 from recgauge.v1.transfer_pb2 import DownloadRequest, DownloadResponse, UploadRequest, UploadResponse
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import with_numbers
 from recgauge_server.transport import encode
 from recgauge_server.transport.call import Call, file_options
 from recgauge_server.transport.decode import Batches
@@ -37,7 +38,8 @@ def upload(pieces: Iterator[UploadRequest], call: Call) -> UploadResponse:
 
 
 def download(request: DownloadRequest, call: Call) -> Iterator[DownloadResponse]:
-    table = encode.expanded(call.store.get(request.upload_id, "upload").data)
+    raw = call.store.get(request.upload_id, "upload", "interactions")
+    table = encode.expanded(raw.data if request.format else with_numbers(raw))
     if request.format:
         content = encode.file_bytes(table, request.format.lower())
         for start in range(0, content.size, encode.PIECE_BYTES):

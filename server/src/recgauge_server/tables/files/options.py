@@ -14,3 +14,4 @@ class FileOptions:
     """Names for the columns of a file that has no header."""
     encoding: str = ""
     decimal: str = ""
+    date_order: str = ""

@@ -1,5 +1,7 @@
 """From a file's bytes to a table."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from recgauge_server.errors import CallError, Reason, quoted, suggestion
@@ -44,7 +46,7 @@ def read_file(table: str, content: pa.Buffer, options: FileOptions, limits: Limi
     except (pa.ArrowException, OSError, UnicodeError) as error:
         source.unreadable(f"the file is damaged or cut short: {quoted(error, 200)}. Save it again.")
     source.check_rows(raw.data.num_rows)
-    return raw
+    return replace(raw, date_order=options.date_order)
 
 
 def _check_options(source: Source) -> None:
@@ -56,6 +58,8 @@ def _check_options(source: Source) -> None:
         )
     elif options.decimal not in ("", ".", ","):
         problem = f'decimal is "." or ",", not {quoted(options.decimal)}.'
+    elif options.date_order not in ("", "day_first", "month_first"):
+        problem = f'date_order is "day_first" or "month_first", not {quoted(options.date_order)}.'
     else:
         return
     raise CallError(Reason.INVALID_REQUEST, problem, table=source.table)

@@ -1,0 +1,55 @@
+"""`recgauge simulate`."""
+
+import csv
+import functools
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from recgauge._cli.options import Server, flag, option, pairs, usage_error, with_groups
+from recgauge._cli.saving import save
+
+
+@with_groups
+def simulate(
+    out: Annotated[Path, option("DIR", "Where to write the CSV files.")],
+    server: Server,
+    users: Annotated[int | None, option("N", "Default: 1000.")] = None,
+    items: Annotated[int | None, option("N", "Default: 500.")] = None,
+    rows_per_user: Annotated[float | None, option("N", "On average. Default: 20.")] = None,
+    outcome: Annotated[str, option("KIND", "rating (one to five stars, the default) or binary.")] = "rating",
+    model: Annotated[list[str] | None, option("NAME=QUALITY", "From 0 to 1. Default: weak=0.5 and strong=0.9.")] = None,
+    k: Annotated[int | None, option("N", "The length of the models' lists. Default: 10.", "--k", "-k")] = None,
+    seed: Annotated[int, option("N", "Default: 0.", min=0, max=2**32 - 1)] = 0,
+    force: Annotated[bool, flag("--force", "Replace existing files.")] = False,
+) -> None:
+    """Write synthetic data with a known truth, and the output of made-up models.
+
+    \b
+    recgauge simulate --out synthetic --users 5000 --model old=0.8 --model new=0.85
+    """
+    models = pairs(model, "--model NAME=QUALITY")
+    if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):
+        raise usage_error("Write --model NAME=QUALITY, with a name of letters and digits and a quality from 0 to 1.")
+    with server.connect() as gauge:
+        from recgauge._results.simulation import OUTPUTS, TABLES
+
+        qualities = {name: float(quality) for name, quality in models.items()}
+        made = gauge.simulate(
+            users=users, items=items, rows_per_user=rows_per_user, outcome=outcome, models=qualities, k=k, seed=seed
+        )
+    tables = {name: getattr(made, name) for name in TABLES}
+    tables |= {f"{kind}_{name}": table for kind in OUTPUTS for name, table in getattr(made, kind).items()}
+    save(out, {f"{name}.csv": functools.partial(_as_csv, table) for name, table in tables.items()}, force)
+    print(made.notice, *(out / f"{name}.csv" for name in tables), sep="\n")
+
+
+def _as_csv(table: Mapping[str, Any]) -> bytes:
+    text = io.StringIO()
+    columns = [
+        [row.tolist() for row in values] if name == "factors" else values.tolist() for name, values in table.items()
+    ]
+    csv.writer(text, lineterminator="\n").writerows([list(table), *zip(*columns, strict=True)])
+    return text.getvalue().encode()

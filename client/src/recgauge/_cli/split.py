@@ -1,0 +1,78 @@
+"""`recgauge split`."""
+
+import functools
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recgauge._cli.options import Output, Reading, Server, flag, option, usage_error, with_groups
+from recgauge._cli.saving import save
+
+_STRATEGIES = "random, user_stratified, k_fold, leave_last, temporal, rolling, new_users or prequential."
+_FILES = ("train", "test", "validation", "history", "steps")
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: Annotated[int, option("N", "Decides what is left to chance. Default: 0.", min=0, max=2**32 - 1)] = 0
+    test_fraction: Annotated[float | None, option("SHARE", "The share to hold out. Default: 0.2.")] = None
+    n: Annotated[int | None, option("N", "The rows to hold out of each user.", "--n", "-n")] = None
+    folds: Annotated[int | None, option("N", "The number of folds. Default: 5.")] = None
+    at: Annotated[str | None, option("TIME", "When the test set starts: a number or an ISO 8601 time.")] = None
+    window: Annotated[str | None, option("LENGTH", "For rolling: each window's length, such as 7d.")] = None
+    gap: Annotated[str | None, option("LENGTH", "For rolling: the time left out before each window.")] = None
+    stratified: Annotated[bool, flag("--stratified", "For k_fold: deal each user's rows evenly.")] = False
+    new_users: Annotated[bool, flag("--new-users", "For prequential: hold out whole users.")] = False
+    history: Annotated[int | None, option("N", "The first rows of each held-out user to reveal.")] = None
+    validation_fraction: Annotated[float | None, option("SHARE", "The share to hold out for validation.")] = None
+    validation_n: Annotated[int | None, option("N", "The same, as rows of each user.")] = None
+    validation_at: Annotated[str | None, option("TIME", "The same, as the time at which it starts.")] = None
+    min_user_rows: Annotated[int | None, option("N", "First drop users with fewer rows (k-core).")] = None
+    min_item_rows: Annotated[int | None, option("N", "First drop items with fewer rows (k-core).")] = None
+    drop_cold_users: Annotated[bool, flag("--drop-cold-users", "Drop held-out users who are not in train.")] = False
+    drop_cold_items: Annotated[bool, flag("--drop-cold-items", "Drop held-out items that are not in train.")] = False
+    drop_repeats: Annotated[bool, flag("--drop-repeats", "Drop held-out pairs that are in train.")] = False
+    repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False
+
+
+@with_groups
+def split(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Interactions: user, item, [timestamp], and more.")],
+    strategy: Annotated[str, option("NAME", _STRATEGIES)],
+    out: Annotated[Path, option("DIR", "Where to write train and test: as Parquet if FILE is, else as CSV.")],
+    plan: Plan,
+    server: Server,
+    reading: Reading,
+    output: Output,
+    force: Annotated[bool, flag("--force", "Replace the files of an earlier split.")] = False,
+) -> None:
+    """Hold out interactions, and audit the split for leaks.
+
+    \b
+    recgauge split ratings.csv --strategy temporal --at 2024-10-01 --out split
+    recgauge split ratings.csv --strategy k_fold --folds 5 --stratified --out folds
+    """
+    tables = reading.files(interactions=file)
+    is_typed = Path(file).is_dir() or Path(file).suffix.lower() in (".parquet", ".pq", ".arrow", ".feather", ".jsonl")
+    form = "parquet" if is_typed else "csv"
+    with server.connect() as gauge:
+        from recgauge._results.split import PARTS, Split
+
+        reply = gauge._split(tables["interactions"], strategy, reading.columns, vars(plan))
+        files = {}
+        for number, fold in enumerate(reply.folds):
+            ids = {part: getattr(fold, part).upload_id for part in PARTS if fold.HasField(part)}
+            if reply.options["strategy"] == "prequential":
+                ids["steps"] = f"{fold.test.upload_id}.rows"
+            for name, upload_id in ids.items():
+                path = f"{f'fold_{number}/' if len(reply.folds) > 1 else ''}{name}.{form}"
+                files[path] = functools.partial(gauge._sender.download_file, upload_id, form)
+        earlier = {path for name in _FILES for place in ("", "fold_*/") for path in out.glob(f"{place}{name}.{form}")}
+        if stale := sorted(earlier - {out / name for name in files}):
+            raise usage_error(f"{stale[0]} would pass for a part of this split. Remove it, or choose another --out.")
+        save(out, files, force)
+    output.show(Split(reply))
+    print(f"Wrote {len(files)} files in {out}.", file=sys.stderr)

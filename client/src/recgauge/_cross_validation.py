@@ -1,0 +1,82 @@
+"""Runs a caller's model on each fold, and gathers what it produced for one evaluation."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from recgauge._errors import InvalidInput
+from recgauge._progress import progress
+from recgauge._results.split import Split
+from recgauge._tables import subsets
+from recgauge._tables.arrays import Arrays, Columns, end_to_end
+from recgauge._tables.frames import read_columns
+from recgauge._tables.sources import Table
+from recgauge.v1.metric_pb2 import ListMetricsResponse
+
+Model = Callable[[Any, Any], Table]
+
+
+def output_kind(metrics: Sequence[str], catalog: ListMetricsResponse) -> str:
+    """What a model must produce for these metrics: "recommendations" or "predictions"."""
+    names = {re.split(r"[(@]", metric)[0].strip().lower().replace("-", "_") for metric in metrics}
+    kinds = {info.needs[0] for info in catalog.metrics if info.name in names}
+    if len(kinds) > 1:
+        message = "Some of these metrics score lists and others predictions. Make one call for each kind."
+        raise InvalidInput(message, reason="INVALID_REQUEST")
+    return kinds.pop() if kinds else "recommendations"
+
+
+def id_headers(split: Split) -> list[str]:
+    columns = split.reply.provenance.tables[0].columns
+    return [columns["user"], columns["item"]]
+
+
+def wanted_of(table: Any, ids: Sequence[str], kind: str) -> Any:
+    """The users to serve, or the pairs to predict. Neither holds the answers."""
+    return subsets.distinct(table, ids[0]) if kind == "recommendations" else subsets.select(table, ids)
+
+
+def out_of_fold(model: Model, split: Split, kind: str, most_folds: int, show_progress: bool) -> dict[str, Table]:
+    """The tables for Evaluate, each with a `fold` column."""
+    counts = [int(fold._labels["step"].max()) + 1 if "step" in fold._labels else 1 for fold in split.folds]
+    if sum(counts) > most_folds:
+        message = f"{sum(counts):,} steps are past the limit of {most_folds:,} folds. Set n, or raise --max-folds."
+        raise InvalidInput(message, reason="LIMIT_EXCEEDED")
+    table, tested = split._table, []
+    outputs: list[Columns] = []
+    with progress("Cross-validating", sum(counts), show_progress) as advance:
+        for known, wanted in (step for fold in split.folds for step in fold.steps()):
+            output = model(subsets.take(table, known), wanted_of(subsets.take(table, wanted), id_headers(split), kind))
+            outputs.append(read_columns(f"the model's output in fold {len(outputs)}", output))
+            tested.append(wanted)
+            advance(1)
+    columns = read_columns("interactions", table)
+
+    def rows_of(rows: Any) -> Columns:
+        return Columns((name, arrays.take(rows)) for name, arrays in columns if name.casefold() != "fold")
+
+    tables = {kind: _stacked(outputs), "test": _stacked(list(map(rows_of, tested)))}
+    if len(tested) == len(split.folds):
+        tables["train"] = _stacked([rows_of(fold.train_rows) for fold in split.folds])
+    elif len(split.folds) == 1:  # One train for each step would be too much to send.
+        tables["train"] = rows_of(split.folds[0].train_rows)
+    return tables
+
+
+def _stacked(folds: Sequence[Columns]) -> Columns:
+    filled: Mapping[int, Mapping[str, Arrays]] = {
+        at: dict(fold) for at, fold in enumerate(folds) if fold and len(fold[0][1])
+    }
+    stacked = Columns()
+    for name in dict.fromkeys(name for fold in filled.values() for name in fold if name.casefold() != "fold"):
+        try:
+            stacked.append((name, end_to_end([fold[name] for fold in filled.values()])))
+        except (KeyError, ValueError):
+            message = f"The model's column {name!r} is missing from some folds, or changes its type. Make them alike."
+            raise InvalidInput(message, reason="MALFORMED_TABLE", column=name) from None
+    if stacked:
+        sizes = [len(folds[at][0][1]) for at in filled]
+        stacked.append(("fold", Arrays(np.repeat(list(filled), sizes))))
+    return stacked

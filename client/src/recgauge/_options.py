@@ -1,0 +1,92 @@
+"""Keyword arguments that several methods of the client take."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, TypedDict
+
+import numpy as np
+
+from recgauge._errors import InvalidInput
+from recgauge._tables.sources import Table
+
+
+class ScoringOptions(TypedDict, total=False):
+    users: Table
+    """One row per user, with the columns to segment by."""
+    segment_by: str | Sequence[str] | None
+    convention: str | None
+    """Another library's defaults, such as "rectools"."""
+    confidence: float | None
+    """The intervals' level; 0.95 by default."""
+    baselines: bool
+    """Whether to score simple recommenders fitted on `train` too."""
+    sampled_negatives: bool
+    """Declares that the model ranked a sample of candidates."""
+    repeats_normal: bool
+    """Declares that users return to items, so that a repeat is no leak."""
+
+
+class SplitOptions(TypedDict, total=False):
+    """The fields of SplitRequest."""
+
+    seed: int
+    test_fraction: float | None
+    n: int | None
+    folds: int | None
+    at: str | float | date | None
+    window: str | float | timedelta | None
+    gap: str | float | timedelta | None
+    stratified: bool
+    new_users: bool
+    history: int | None
+    validation_fraction: float | None
+    validation_n: int | None
+    validation_at: str | float | date | None
+    min_user_rows: int | None
+    min_item_rows: int | None
+    drop_cold_users: bool
+    drop_cold_items: bool
+    drop_repeats: bool
+    repeats_normal: bool
+
+
+class CrossValidationOptions(ScoringOptions, SplitOptions, total=False):
+    pass
+
+
+def several(texts: str | Sequence[str] | None) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(() if texts is None else texts)
+
+
+def check_names(options: Mapping[str, Any], known: Any) -> None:
+    """`known` is one of the classes above."""
+    for name in options.keys() - known.__annotations__.keys():
+        message = (
+            f"There is no option {name!r}. Besides its named arguments, it takes {', '.join(known.__annotations__)}."
+        )
+        raise InvalidInput(message, reason="INVALID_REQUEST")
+
+
+def only(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in known.__annotations__}
+
+
+def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[str, Any]]:
+    """The tables, and the other fields of the request."""
+    check_names(options, ScoringOptions)
+    fields = {**options, "segment_by": several(options.get("segment_by"))}
+    return {"users": fields.pop("users", None)}, fields
+
+
+def split_fields(options: Mapping[str, Any]) -> dict[str, Any]:
+    check_names(options, SplitOptions)
+    times = {"at", "validation_at", "window", "gap"}
+    return {name: _time_text(value) if name in times else value for name, value in options.items() if value is not None}
+
+
+def _time_text(value: object) -> str:
+    if isinstance(value, np.timedelta64):
+        value = timedelta(seconds=value / np.timedelta64(1, "s"))
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}s"
+    return value.isoformat() if isinstance(value, date) else str(value)

@@ -1,0 +1,114 @@
+"""The result of `Client.split`."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recgauge._results.checks import Result
+from recgauge._results.evaluation import Fetch
+from recgauge._results.fields import fields
+from recgauge._tables.sources import Upload
+from recgauge.v1 import split_pb2, table_pb2
+
+if TYPE_CHECKING:
+    from recgauge._show.blocks import Block
+
+Rows = NDArray[np.intp]
+PARTS = ("train", "history", "validation", "test")
+_LABELS = {"train": (0, 3), "test": (1,), "validation": (2,), "history": (3,)}
+
+
+class Fold:
+    """One division of the rows.
+
+    `train_rows` and the like are zero-based row numbers, ascending. `train` and the like are those rows, as the
+    kind of table that was split, or for a file as a dict of arrays. `train_id` and the like stand for them in
+    other calls, without their being sent again.
+    """
+
+    def __init__(self, message: split_pb2.Fold, fetch: Fetch, table: Any) -> None:
+        self._table = table
+        self._labels = fetch(table_pb2.Table(upload_id=message.parts_id))
+        self.train_id = Upload(message.train.upload_id)
+        self.test_id = Upload(message.test.upload_id)
+        self.validation_id = Upload(message.validation.upload_id) if message.HasField("validation") else None
+        self.dropped: Mapping[str, int] = dict(sorted(message.dropped.items()))
+        """Rows in no part, by cause."""
+        self.cold_users: int = message.cold_users
+        self.cold_items: int = message.cold_items
+        self.users_too_short: int = message.users_too_short
+
+    def _rows(self, part: str) -> Rows:
+        return np.flatnonzero(np.logical_or.reduce([self._labels["part"] == label for label in _LABELS[part]]))
+
+    def _take(self, rows: Rows) -> Any:
+        from recgauge._tables.subsets import take
+
+        return take(self._table, rows)
+
+    @cached_property
+    def train_rows(self) -> Rows:
+        return self._rows("train")
+
+    @cached_property
+    def test_rows(self) -> Rows:
+        return self._rows("test")
+
+    @cached_property
+    def validation_rows(self) -> Rows:
+        return self._rows("validation")
+
+    @cached_property
+    def history_rows(self) -> Rows:
+        """The train rows that were revealed from held-out users."""
+        return self._rows("history")
+
+    @property
+    def train(self) -> Any:
+        return self._take(self.train_rows)
+
+    @property
+    def test(self) -> Any:
+        return self._take(self.test_rows)
+
+    @property
+    def validation(self) -> Any:
+        return self._take(self.validation_rows)
+
+    def steps(self) -> Iterator[tuple[Rows, Rows]]:
+        """The rows that a model may know, and those to predict from them. Only a prequential fold has several."""
+        if "step" not in self._labels:
+            yield self.train_rows, self.test_rows
+            return
+        steps = self._labels["step"][self.test_rows]
+        for step in range(int(steps.max()) + 1):
+            yield np.sort(np.append(self.train_rows, self.test_rows[steps < step])), self.test_rows[steps == step]
+
+    def __repr__(self) -> str:
+        return f"<Fold: {len(self.train_rows):,} train rows, {len(self.test_rows):,} test rows>"
+
+
+class Split(Result):
+    """The `folds`, the `options` as resolved, and the audit's findings over all the folds."""
+
+    def __init__(self, reply: split_pb2.SplitResponse, fetch: Fetch | None = None, table: Any = None) -> None:
+        super().__init__(reply)
+        self._table = table
+        self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
+        self.folds = [Fold(fold, fetch, table) for fold in reply.folds] if fetch else []
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            {"fold": number, "part": part, **fields(getattr(fold, part), but=("row_numbers", "upload_id"))}
+            for number, fold in enumerate(self.reply.folds)
+            for part in PARTS
+            if fold.HasField(part)
+        ]
+
+    def _blocks(self) -> "list[Block]":
+        from recgauge._show.split import blocks
+
+        return blocks(self)

@@ -1,0 +1,24 @@
+"""What a split shows."""
+
+from recgauge._results.split import Split
+from recgauge._show.blocks import Block, Remark, Sheet, checks
+
+
+def blocks(split: Split) -> list[Block]:
+    records, folds = split._records(), split.reply.folds
+    headers = {"part": "part", "rows": "rows", "users": "users", "items": "items"}
+    if len(folds) > 1:
+        headers = {"fold": "fold", **headers}
+    if records[0]["first_time"]:
+        headers |= {"first_time": "from", "last_time": "to"}
+    options = ", ".join(f"{name}={value}" for name, value in split.options.items() if name != "strategy")
+    shown: list[Block] = [
+        Remark(f"Split by {split.options['strategy']}, with {options}."),
+        Sheet("", list(headers.values()), [[record[name] for name in headers] for record in records]),
+    ]
+    for number, fold in enumerate(folds):
+        lines = [f"Rows dropped as {cause}: {rows:,}." for cause, rows in sorted(fold.dropped.items())]
+        lines += [f"Users too short to split, left in train: {fold.users_too_short:,}."] * bool(fold.users_too_short)
+        if lines:
+            shown.append(Remark(" ".join([f"Fold {number}."] * (len(folds) > 1) + lines)))
+    return shown + checks(split)

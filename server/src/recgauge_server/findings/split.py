@@ -1,0 +1,151 @@
+"""The audit of a split, whoever made it."""
+
+from typing import Any
+
+import numpy as np
+
+from recgauge_plugin import Flags
+from recgauge_server.findings.checks import Checks, Problem, Severity, counted, percent
+from recgauge_server.findings.facts import Facts
+from recgauge_server.tables.events import Events
+from recgauge_server.tables.moments import extremes
+
+_NOTICEABLE = 0.01
+_ON_TIME = ("future_leakage", "tied_timestamps")
+_ON_LISTS = ("seen_items_recommended", "future_items")
+
+
+def survey_split(train: Events, test: Events, train_items: Flags, last_train_time: Any) -> Facts:
+    """One fold. The last two arguments are about all its users."""
+    facts = Facts()
+    tested, test_items = test.users_present, np.bincount(test.item, minlength=len(train_items)) > 0
+    facts.users.update(tested=tested, cold=tested & ~train.users_present)
+    facts.items.update(tested=test_items, cold=test_items & ~train_items)
+    repeated = train.take(train.in_pairs_of(test))
+    overlap = test.take(test.in_pairs_of(repeated))
+    facts.add(test_rows=len(test), overlap=len(overlap))
+    if train.time is not None and test.time is not None:
+        earliest, latest = extremes(train.time)
+        last, first = np.full(train.user_count, earliest), np.full(train.user_count, latest)
+        np.maximum.at(last, train.user, train.time)
+        np.minimum.at(first, test.user, test.time)
+        facts.add(
+            same_moment=np.isin(overlap.signatures(), repeated.signatures()).sum(),
+            early=(test.time < last_train_time).sum(),
+        )
+        facts.users["tied"] = last == first
+    return facts
+
+
+def check_split(checks: Checks, facts: Facts, repeats_normal: bool, timeless: str) -> None:
+    """`timeless` says what is lacking, if there are no times."""
+    checks.record("cold_start", _cold_start(facts))
+    if timeless:
+        checks.lacks(timeless, "train_test_overlap", *_ON_TIME)
+    else:
+        checks.record("future_leakage", _future_leakage(facts))
+        checks.record("tied_timestamps", _tied_timestamps(facts))
+    if not (timeless and repeats_normal):
+        checks.record("train_test_overlap", _overlap(facts, repeats_normal, not timeless))
+
+
+def check_lists_against_train(checks: Checks, facts: Facts, repeats_normal: bool, timeless: str, subject: str) -> None:
+    if "seen_slots" not in facts.sums:
+        checks.lacks("train", *_ON_LISTS)
+        return
+    checks.record("no_id_overlap", _unknown_items(facts), subject)
+    checks.record("seen_items_recommended", None if repeats_normal else _seen_items(facts), subject)
+    if timeless:
+        checks.lacks(timeless, "future_items")
+    else:
+        checks.record("future_items", _future_items(facts), subject)
+
+
+def cannot_check_split(checks: Checks, needs: str) -> None:
+    checks.lacks(needs, "train_test_overlap", "cold_start", *_ON_TIME)
+
+
+def _overlap(facts: Facts, repeats_normal: bool, timed: bool) -> Problem | None:
+    identical = facts.sums["same_moment" if timed else "overlap"]
+    rows = identical if identical or repeats_normal else facts.sums["overlap"]
+    if not rows:
+        return None
+    amount = f"{counted(rows, 'test row')} ({percent(rows, facts.sums['test_rows'])})"
+    figures = {"rows": rows, "share": rows / facts.sums["test_rows"]}
+    if not identical:
+        message = f"For {amount}, train has the same user and item at another time, so a model can score by recall. "
+        return Problem(Severity.WARNING, message + "Drop them, or declare repeats_normal if users do return.", figures)
+    message = f"For {amount}, train has the same {'user, item and time' if timed else 'user and item'}: "
+    cure = "Remove them from one side." if timed else "Remove them, or declare repeats_normal if users do return."
+    return Problem(Severity.SEVERE, f"{message}the model has seen the answers. {cure}", figures)
+
+
+def _future_leakage(facts: Facts) -> Problem | None:
+    early, rows = facts.sums["early"], facts.sums["test_rows"]
+    if early <= _NOTICEABLE * rows:
+        return None
+    return Problem(
+        Severity.NOTE,
+        f"{percent(early, rows)} of the test rows come before the last train row, so the model learns from a "
+        "future that it would not know in service. A temporal or rolling split avoids that.",
+        {"rows": early, "share": early / rows},
+    )
+
+
+def _tied_timestamps(facts: Facts) -> Problem | None:
+    if not (users := facts.count_users("tied")):
+        return None
+    return Problem(
+        Severity.NOTE,
+        f"For {counted(users, 'user')} the cut falls between rows with one timestamp, so which came last is "
+        "unknown. Use finer timestamps, or a temporal split, which keeps such rows together.",
+        {"users": users},
+    )
+
+
+def _cold_start(facts: Facts) -> Problem | None:
+    figures: dict[str, float] = {}
+    shares = []
+    for role, flags in (("user", facts.users), ("item", facts.items)):
+        cold, tested = int(flags["cold"].sum()), max(int(flags["tested"].sum()), 1)
+        figures |= {f"{role}s": cold, f"{role}_share": cold / tested}
+        shares += [f"{counted(cold, f'test {role}')} ({percent(cold, tested)})"] if cold else []
+    if not shares:
+        return None
+    message = f"Train lacks {' and '.join(shares)}. Most models cannot serve those: give them a fallback, or "
+    return Problem(Severity.NOTE, message + "drop them from test and say so.", figures)
+
+
+def _unknown_items(facts: Facts) -> Problem | None:
+    if facts.sums["slots_of_known_items"] or not facts.sums["slots"]:
+        return None
+    return Problem(
+        Severity.WARNING,
+        "No recommended item is in train. Unless the model serves only new items, check that both use the same "
+        "ids, leading zeros included: otherwise a leak cannot be seen.",
+        {"shared_items": 0},
+    )
+
+
+def _seen_items(facts: Facts) -> Problem | None:
+    seen, slots = facts.sums["seen_slots"], facts.sums["slots"]
+    if seen <= _NOTICEABLE * slots:
+        return None
+    return Problem(
+        Severity.WARNING,
+        f"{percent(seen, slots)} of the slots hold an item that the user has in train, which wastes them. Filter "
+        "those out, set exclude_seen=true, or declare repeats_normal if users do return.",
+        {"slots": seen, "share": seen / slots},
+    )
+
+
+def _future_items(facts: Facts) -> Problem | None:
+    future, slots = facts.sums["future_slots"], facts.sums["slots"]
+    if future <= _NOTICEABLE * slots:
+        return None
+    return Problem(
+        Severity.WARNING,
+        f"{percent(future, slots)} of the slots hold an item that first appears after all the user's test rows, "
+        "so it could not have been served. Use a temporal split.",
+        {"slots": future, "share": future / slots},
+    )

@@ -1,0 +1,1 @@
+"""Simulate: synthetic data with a known truth."""

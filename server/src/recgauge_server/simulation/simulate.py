@@ -1,0 +1,151 @@
+"""Simulate: a world's interactions, and the output of models of a chosen quality."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.grouping import Groups
+from recgauge_server.limits import Limits
+from recgauge_server.simulation.world import CATEGORIES, FACTORS, World
+
+_START, _YEAR = 1_704_067_200, 366 * 86400  # The year 2024.
+_SCORES_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Request:
+    users: int = 1000
+    items: int = 500
+    rows_per_user: float = 20
+    outcome: str = "rating"
+    seed: int = 0
+    models: Mapping[str, float] = field(default_factory=lambda: {"weak": 0.5, "strong": 0.9})
+    k: int = 10
+
+
+@dataclass(frozen=True)
+class Simulation:
+    tables: Mapping[str, pa.Table]
+    models: Mapping[str, Mapping[str, pa.Table]]
+
+
+def simulate(request: Request, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
+    _check(request, limits)
+    random = np.random.default_rng(request.seed)
+    world = World.draw(random, request.users, request.items, request.outcome == "binary")
+    activity = random.lognormal(0, 0.8, request.users)
+    sizes = np.rint(activity / activity.mean() * request.rows_per_user).clip(1, request.items // 2).astype(np.int64)
+    chosen = []
+    for users in _blocks(np.arange(request.users), request.items, checkpoint):
+        # The largest of appeal + Gumbel noise are a draw without replacement, in proportion to exp(appeal).
+        chosen.append(_best(world.appeal(users) + random.gumbel(size=(len(users), request.items)), sizes[users]))
+    user, item = Groups.of_sizes(sizes).owners.astype(np.int64), np.concatenate(chosen)
+    affinity, time = world.affinity(user, item), _START + random.integers(_YEAR, size=len(user))
+    columns = {"rating": world.outcomes(random, affinity), "timestamp": time, "preference": world.expected(affinity)}
+    interactions = pa.table({"user": user, "item": item, **columns})
+    is_test = time >= np.sort(time)[len(time) * 4 // 5]
+    tables = {
+        "interactions": interactions,
+        "train": interactions.filter(~is_test),
+        "test": interactions.filter(is_test),
+        "items": _items(world, random),
+        "users": _users(world, sizes),
+    }
+    models = {}
+    for name, quality in sorted(request.models.items()):
+        # Seeded by its name, so that adding a model changes no other.
+        noise = np.random.default_rng([request.seed, *hashlib.sha256(name.encode()).digest()])
+        belief = quality * _blurred(affinity[is_test], quality, noise)  # Shrunk, as a calibrated model's would be.
+        models[name] = {
+            "recommendations": _lists(world, tables, quality, request.k, noise, checkpoint),
+            "predictions": tables["test"]
+            .select(["user", "item"])
+            .append_column("prediction", [world.expected(belief)]),
+        }
+    return Simulation(tables, models)
+
+
+def _check(request: Request, limits: Limits) -> None:
+    problems = {
+        "users must be at least 2.": request.users < 2,
+        "items must be at least 2.": request.items < 2,
+        "rows_per_user must be from 1 to half the items.": not 1 <= request.rows_per_user <= request.items / 2,
+        "k must be at least 1.": request.k < 1,
+        f'outcome is "rating" or "binary", not {quoted(request.outcome)}.': request.outcome not in ("rating", "binary"),
+        "A model's quality must be from 0 to 1.": not all(0 <= quality <= 1 for quality in request.models.values()),
+    }
+    for problem in filter(problems.get, problems):
+        raise CallError(Reason.INVALID_REQUEST, problem)
+    limits.check("max_systems", len(request.models))
+    rows = request.users * (request.rows_per_user + len(request.models) * min(request.k, request.items))
+    limits.check("max_simulated_rows", math.ceil(rows) + request.items)
+    limits.check("max_simulated_scores", request.users * request.items * (1 + len(request.models)))
+
+
+def _blocks(users: Integers, items: int, checkpoint: Callable[[], None]) -> Iterator[Integers]:
+    step = max(1, _SCORES_AT_ONCE // items)
+    for start in range(0, len(users), step):
+        checkpoint()
+        yield users[start : start + step]
+
+
+def _best(scores: Floats, counts: Integers) -> Integers:
+    """The columns of each row's highest `counts` scores, best first, end to end."""
+    most = int(counts.max())
+    top = np.argpartition(-scores, most - 1, axis=1)[:, :most]
+    top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, axis=1), axis=1), axis=1)
+    return top[np.arange(most) < counts[:, None]]
+
+
+def _blurred(truth: Floats, quality: float, noise: np.random.Generator) -> Floats:
+    """Scores whose correlation with a truth of variance 1 is `quality`."""
+    return quality * truth + math.sqrt(1 - quality**2) * noise.normal(size=truth.shape)
+
+
+def _lists(
+    world: World,
+    tables: Mapping[str, pa.Table],
+    quality: float,
+    k: int,
+    noise: np.random.Generator,
+    checkpoint: Callable[[], None],
+) -> pa.Table:
+    seen_user, seen_item = (tables["train"][name].to_numpy() for name in ("user", "item"))
+    served, item_count = np.unique(tables["test"]["user"].to_numpy()), len(world.merit)
+    lengths = np.minimum(k, item_count - np.bincount(seen_user, minlength=len(world.leniency)))
+    items = []
+    for users in _blocks(served, item_count, checkpoint):
+        appeal = world.appeal(users)
+        scores = _blurred(appeal / appeal.std(axis=1, keepdims=True), quality, noise)
+        start, end = np.searchsorted(seen_user, [users[0], users[-1] + 1])
+        seen = start + np.flatnonzero(np.isin(seen_user[start:end], users))
+        scores[np.searchsorted(users, seen_user[seen]), seen_item[seen]] = -np.inf
+        items.append(_best(scores, lengths[users]))
+    groups = Groups.of_sizes(lengths[served])
+    return pa.table({"user": groups.spread(served), "item": np.concatenate(items), "rank": groups.places() + 1})
+
+
+def _vectors(factors: Floats) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(factors.ravel(), FACTORS)
+
+
+def _items(world: World, random: np.random.Generator) -> pa.Table:
+    """An item's categories are its strongest factor, and its second if that is strong too."""
+    second, first = np.argsort(world.item_factors, axis=1)[:, -2:].T
+    items = np.arange(len(first))
+    names = np.array([[one if one == other else f"{one}|{other}" for other in CATEGORIES] for one in CATEGORIES])
+    categories = names[first, np.where(world.item_factors[items, second] > 0.5, second, first)]
+    prices = random.lognormal(2.5, 0.6, len(items)).round(2)
+    return pa.table({"item": items, "categories": categories, "value": prices, "factors": _vectors(world.item_factors)})
+
+
+def _users(world: World, sizes: Integers) -> pa.Table:
+    level = np.searchsorted(np.quantile(sizes, [1 / 3, 2 / 3]), sizes)
+    activity = np.array(["light", "medium", "heavy"])[level]
+    return pa.table({"user": np.arange(len(sizes)), "activity": activity, "factors": _vectors(world.user_factors)})

@@ -1,0 +1,64 @@
+"""Users with latent tastes, and items with long-tailed popularity.
+
+A user takes up items with odds in proportion to exp(appeal), where appeal = log popularity + taste, and rates
+them by their affinity: a standardised sum of taste, the item's merit and the user's leniency.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from recgauge_plugin import Floats, Integers
+
+FACTORS = 8
+CATEGORIES = ("action", "comedy", "crime", "documentary", "drama", "family", "fantasy", "romance")
+_PULL_OF_TASTE = 1.5
+_MEAN_RATING, _RATING_SPREAD, _RATING_NOISE = 3.4, 0.8, 0.6
+_BASE_LOG_ODDS = -1.5
+
+
+@dataclass(frozen=True)
+class World:
+    user_factors: Floats
+    item_factors: Floats
+    leniency: Floats
+    merit: Floats
+    log_popularity: Floats
+    is_binary: bool
+
+    @classmethod
+    def draw(cls, random: np.random.Generator, users: int, items: int, is_binary: bool) -> "World":
+        scale = FACTORS**-0.25  # So that a taste has variance 1.
+        return cls(
+            scale * random.normal(size=(users, FACTORS)),
+            scale * random.normal(size=(items, FACTORS)),
+            random.normal(size=users),
+            random.normal(size=items),
+            -np.log(random.permutation(items) + 2.0),  # Zipf's law.
+            is_binary,
+        )
+
+    def appeal(self, users: Integers) -> Floats:
+        """Shaped (users, items)."""
+        return _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
+
+    def affinity(self, users: Integers, items: Integers) -> Floats:
+        taste: Floats = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])
+        return 0.8 * taste + 0.48 * self.merit[items] + 0.36 * self.leniency[users]
+
+    def expected(self, affinity: Floats) -> Floats:
+        """The mean outcome at this affinity."""
+        if self.is_binary:
+            chance: Floats = special.expit(_BASE_LOG_ODDS + affinity)
+            return chance
+        centre = _MEAN_RATING + _RATING_SPREAD * affinity
+        stars: Floats = 1 + special.ndtr((centre[:, None] - [1.5, 2.5, 3.5, 4.5]) / _RATING_NOISE).sum(axis=1)
+        return stars
+
+    def outcomes(self, random: np.random.Generator, affinity: Floats) -> Integers:
+        if self.is_binary:
+            return (random.random(len(affinity)) < self.expected(affinity)).astype(np.int64)
+        felt = _MEAN_RATING + _RATING_SPREAD * affinity + _RATING_NOISE * random.normal(size=len(affinity))
+        stars: Integers = np.rint(felt).clip(1, 5).astype(np.int64)
+        return stars

@@ -1,0 +1,1 @@
+"""Split: from interactions to folds."""

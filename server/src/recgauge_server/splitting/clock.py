@@ -1,0 +1,67 @@
+"""Moments and durations that callers type, on the scale of their timestamps."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+
+from recgauge_server.errors import CallError, quoted
+from recgauge_server.splitting.plan import refuse
+from recgauge_server.tables.column import Column
+from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
+
+_DURATION = re.compile(r"(\d{1,19}(?:\.\d{1,9})?) *([a-z]*)")
+_UNITS = {"s second sec": 1, "m minute min": 60, "h hour": 3600, "d day": 86400, "w week": 604800}
+_SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
+
+
+@dataclass(frozen=True)
+class Clock:
+    latest: float
+    """An int, unless the timestamps are floats."""
+    are_dates: bool
+
+    @property
+    def end(self) -> float:
+        """The first moment after every row."""
+        return self.latest + 1 if isinstance(self.latest, int) else math.nextafter(self.latest, math.inf)
+
+    def moment(self, option: str, text: str) -> float:
+        try:
+            typed = read_moments(Column("", option, pa.chunked_array([[text]])))
+        except CallError:
+            refuse(f"{option} is {quoted(text)}. Write a number, or a time such as 2024-03-31 or 2024-03-31T18:05:00Z.")
+        value: float = typed.values[0].item()
+        if typed.are_dates:
+            return self._own(Fraction(value) / self._unit(option))
+        if not self.are_dates:
+            return self._own(Fraction(value))
+        if (unit := nanoseconds_per_unit(value)) is None:
+            refuse(f"{option} is a number, but the timestamps are dates. Write it as 2024-03-31T18:05:00Z.")
+        return self._own(Fraction(value) * unit)
+
+    def duration(self, option: str, text: str) -> float:
+        parts = _DURATION.fullmatch(text.strip().lower())
+        if parts and not parts[2] and not (self.are_dates and float(parts[1])):
+            return self._own(Fraction(parts[1]))
+        unit = parts and (_SECONDS.get(parts[2]) or (len(parts[2]) > 3 and _SECONDS.get(parts[2].removesuffix("s"))))
+        if not parts or not unit:
+            refuse(f"{option} is {quoted(text)}. Write a length of time, such as 2w, 7d, 12h, 30m or 45s.")
+        return self._own(Fraction(parts[1]) * unit * 10**9 / self._unit(option))
+
+    def text(self, moment: float) -> str:
+        if not self.are_dates:
+            return str(moment).removesuffix(".0")
+        return str(np.datetime64(int(moment), "ns")).rstrip("0").rstrip(".") + "Z"
+
+    def _unit(self, option: str) -> int:
+        unit = 1 if self.are_dates else nanoseconds_per_unit(self.latest)
+        if unit is None:
+            refuse(f"The timestamps are numbers that do not count from 1970, so give {option} as a plain number too.")
+        return unit
+
+    def _own(self, amount: Fraction) -> float:
+        return math.ceil(amount) if isinstance(self.latest, int) else float(amount)

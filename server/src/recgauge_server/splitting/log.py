@@ -1,0 +1,130 @@
+"""The interactions to split, with the seeded keys that stand in for chance.
+
+A key is a hash of the seed and of what a row holds, so neither row order nor a library's version bears on it.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_plugin import Flags, Integers
+from recgauge_server import kernels
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.grouping import Groups, compose, group_by, pick, sort_keys
+from recgauge_server.hashing import combine, scramble
+from recgauge_server.splitting.plan import Plan
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.events import Events
+from recgauge_server.tables.moments import read_moments
+from recgauge_server.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Log:
+    table: Table
+    coded: CodedTables
+    events: Events
+    seed: int
+    are_dates: bool
+    timeless: str
+    """Why there are no times, if there are none."""
+    source: Integers | None = None
+    """Each event's row in the table; None if they are all its rows."""
+
+    def keep(self, flags: Flags) -> "Log":
+        if flags.all():
+            return self
+        kept = np.flatnonzero(flags)
+        return dataclasses.replace(self, events=self.events.take(kept), source=compose(self.source, kept))
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """Each user's rows."""
+        return self.events.per_user()
+
+    @cached_property
+    def user_keys(self) -> Integers:
+        return combine(self.coded.users.hashes, scramble(np.array([self.seed]))).view(np.int64)
+
+    @cached_property
+    def row_keys(self) -> Integers:
+        return self._keys(None, timed=False)
+
+    @cached_property
+    def shuffled(self) -> tuple[Groups, Integers]:
+        """The rows by user, each user's in a seeded order."""
+        return self.in_order(np.arange(len(self.events)), timed=False)
+
+    def _keys(self, rows: Integers | None, timed: bool) -> Integers:
+        """Copies of a pair, or if `timed` those with one timestamp, are told apart by their other columns."""
+        events = self.events if rows is None else self.events.take(rows)
+        keys = combine(self.user_keys.view(np.uint64)[events.user], self.coded.items.hashes[events.item])
+        identity = events.signatures() if timed else keys
+        ordered = np.sort(identity)
+        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+            copies = np.flatnonzero(pc.is_in(identity, pa.array(repeated)))
+            copies = copies[self._by_content(identity[copies], copies if rows is None else rows[copies])]
+            keys[copies] = combine(keys[copies], Groups.of_runs(identity[copies]).places().view(np.uint64))
+        return keys.view(np.int64)
+
+    def _by_content(self, identity: Integers, rows: Integers) -> Integers:
+        columns = [identity, *([] if self.events.time is None else [self.events.time[rows]])]
+        for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
+            values = self.table.at(position).values
+            if (
+                pa.types.is_primitive(values.type)
+                or pa.types.is_string(values.type)
+                or values.type == pa.large_string()
+            ):
+                columns.append(values.take(compose(self.source, rows)))
+        contents = pa.table(columns, names=[str(at) for at in range(len(columns))])
+        order: Integers = pc.sort_indices(contents, [(name, "ascending") for name in contents.column_names]).to_numpy()
+        return order
+
+    def in_order(self, rows: Integers, timed: bool) -> tuple[Groups, Integers]:
+        """These rows by user: by time and then by key if `timed`, else by key. They must not part a tie."""
+        groups, order = group_by(self.events.user[rows], len(self.sizes))
+        rows = pick(rows, order)
+        if not timed or self.events.time is None:
+            return groups, rows[groups.order_by(self.row_keys[rows])]
+        rows = rows[groups.order_by(self._keys(rows, timed=True))]
+        return groups, rows[groups.order_by(self.events.time[rows])]
+
+    def last(self, counts: Integers, timed: bool, reverse: bool = False) -> Integers:
+        """Each user's last `counts` rows in that order or, in `reverse`, the first."""
+        events = self.events
+        keys = sort_keys(events.time) if timed and events.time is not None else self.row_keys
+        keys = ~keys if reverse else keys
+        least = kernels.least_of_largest(events.user, keys, Groups.of_sizes(counts).offsets)
+        rows: Integers = np.flatnonzero(keys >= least.take(events.user))
+        if len(rows) == counts.sum():
+            return rows
+        groups, rows = self.in_order(rows, timed)
+        places = groups.places() if reverse else groups.spread(groups.sizes - 1) - groups.places()
+        return rows[places < groups.spread(counts)]
+
+
+def read_log(table: Table, coded: CodedTables, plan: Plan) -> Log:
+    user, item = coded.user_codes(table), coded.item_codes(table)
+    moments, timeless = None, "timestamps"
+    if plan.needs_time and not table.has("timestamp"):
+        raise CallError(
+            Reason.MISSING_COLUMN,
+            f"the strategy {plan.strategy} needs timestamps. Add them, map their column with --column timestamp=NAME "
+            'or columns={"timestamp": NAME}, or use a strategy that ignores time, such as user_stratified.',
+            table=table.name,
+            column="timestamp",
+        )
+    try:
+        if table.has("timestamp"):
+            moments, timeless = read_moments(table["timestamp"]), ""
+    except CallError as error:
+        if plan.needs_time or plan.history:
+            raise
+        timeless = f"readable timestamps ({error})"
+    events = Events(user, item, moments.values if moments else None, len(coded.users))
+    return Log(table, coded, events, plan.seed, bool(moments and moments.are_dates), timeless)

@@ -1,0 +1,49 @@
+"""Interactions as bare arrays, in any order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recgauge_plugin import Flags, Integers
+from recgauge_server import kernels
+from recgauge_server.grouping import group_by, pick, sort_keys
+from recgauge_server.hashing import combine, scramble
+
+
+@dataclass(frozen=True)
+class Events:
+    user: Integers
+    item: Integers
+    time: NDArray[Any] | None
+    user_count: int
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def take(self, rows: Integers | Flags) -> "Events":
+        return Events(self.user[rows], self.item[rows], None if self.time is None else self.time[rows], self.user_count)
+
+    def per_user(self) -> Integers:
+        return np.bincount(self.user, minlength=self.user_count)
+
+    @cached_property
+    def users_present(self) -> Flags:
+        present = np.zeros(self.user_count, bool)
+        present[self.user] = True
+        return present
+
+    def in_pairs_of(self, other: "Events") -> Flags:
+        """Whether each row's user and item are in `other` too. Only the smaller side is sorted."""
+        if len(other) > 2 * len(self):
+            other = other.take(other.in_pairs_of(self))
+        groups, order = group_by(other.user, self.user_count)
+        items = pick(other.item, order)
+        return kernels.among_sorted(self.user, self.item, groups.offsets, items[groups.order_by(items)])
+
+    def signatures(self) -> Integers:
+        """Equal where user, item and time are."""
+        assert self.time is not None
+        return combine(combine(scramble(self.user), scramble(self.item)), scramble(sort_keys(self.time)))

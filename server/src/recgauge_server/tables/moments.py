@@ -1,0 +1,88 @@
+"""Timestamps: plain numbers, or dates as nanoseconds since 1970."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from recgauge_plugin import Flags
+from recgauge_server.errors import Reason
+from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.dates import parse_dates
+
+_CURE = "Fill it in or drop the row."
+_NOT_A_NUMBER = r"(?i)\d[-/: t]+\d|\d\.\d+\.\d|\d[-/. ]+[a-z]{3}|[a-z]{3}[-/. ]+\d"
+
+
+@dataclass(frozen=True)
+class Moments:
+    values: NDArray[Any]
+    """64-bit integers, or doubles."""
+    are_dates: bool
+
+
+def read_moments(column: Column) -> Moments:
+    values = column.values
+    if is_text(values.type):
+        values = _typed(values)
+    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
+        column.refuse_rows(Reason.MISSING_VALUE, np.asarray(values.is_null()), "the time is missing", _CURE)
+        try:
+            return Moments(values.cast(pa.timestamp("ns")).cast(pa.int64()).to_numpy(), True)
+        except pa.ArrowInvalid:
+            column.refuse(Reason.INVALID_VALUE, "a date is not between 1678 and 2261. Correct or drop its row.")
+    if is_text(values.type) and pc.any(pc.match_substring_regex(values[:1000], _NOT_A_NUMBER)).as_py():
+        return _of_text(column)
+    numbers = values.to_numpy() if pa.types.is_integer(values.type) and not values.null_count else column.keys(_CURE)
+    if numbers.dtype == np.uint64:
+        column.refuse_rows(Reason.INVALID_VALUE, numbers >= 2**63, "{} is too large", "Rescale the times.")
+    return Moments(numbers.astype(np.float64 if numbers.dtype.kind == "f" else np.int64, copy=False), False)
+
+
+def _typed(texts: pa.Array) -> pa.Array:
+    """The usual cases at Arrow's own speed. Whole numbers keep all 64 bits, which doubles would not."""
+    for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            texts[:1].cast(kind)
+            return texts.cast(kind)
+    return texts
+
+
+def _of_text(column: Column) -> Moments:
+    coded = pc.dictionary_encode(column.values.fill_null(""))
+    rows = coded.indices.to_numpy()
+    blank = np.asarray(pc.equal(pc.utf8_trim_whitespace(coded.dictionary), ""))
+    column.refuse_rows(Reason.MISSING_VALUE, blank[rows], "the time is missing", _CURE)
+
+    def refuse(faulty: Flags, problem: str, cure: str) -> None:
+        if faulty.any():
+            column.refuse_rows(Reason.INVALID_VALUE, faulty[rows], problem, cure)
+
+    return Moments(parse_dates(coded.dictionary, column.date_order, refuse)[rows], True)
+
+
+def nanoseconds_per_unit(latest: float) -> int | None:
+    """For numbers that count from 1970: the one unit that puts the latest of them between 1973 and 2255."""
+    return next((unit for unit in (10**9, 10**6, 10**3, 1) if 1e17 <= float(latest) * unit < 9e18), None)
+
+
+def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
+    """None if some are dates and the others are numbers of no clear unit."""
+    if len({moments.are_dates for moments in several}) == 1:
+        return [moments.values for moments in several]
+    scaled = []
+    for moments in several:
+        unit = 1 if moments.are_dates or not len(moments.values) else nanoseconds_per_unit(moments.values.max())
+        if unit is None:
+            return None
+        scaled.append((moments.values * unit).astype(np.int64, copy=False))
+    return scaled
+
+
+def extremes(values: NDArray[Any]) -> tuple[Any, Any]:
+    """What is earlier than, and later than, any moment of this type."""
+    return (-np.inf, np.inf) if values.dtype.kind == "f" else (np.iinfo(np.int64).min, np.iinfo(np.int64).max)

@@ -91,12 +91,12 @@ def test_batches_of_different_widths_join_exactly(gauge):
 
 
 def test_large_tables_and_large_results_travel_by_themselves(gauge):
-    users = np.arange(200_000)
+    users = np.arange(300_000)
     result = gauge.evaluate(
         test={"user": users, "item": users % 2},
         recommendations={"user": users.repeat(2), "item": np.tile([0, 1], len(users))},
         metrics=["mrr"],
         per_user=True,
     )
-    assert result.reply.ByteSize() < 10_000
+    assert result.reply.ByteSize() > 4 * 2**20  # More than one message may hold.
     assert result["mrr"].per_user == {str(user): 1 / (1 + user % 2) for user in range(len(users))}

@@ -12,6 +12,7 @@ from recgauge._errors import Error, InvalidInput, ServerError
 if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._results.checks import Finding
+    from recgauge._results.comparison import Comparison, Difference
     from recgauge._results.evaluation import Evaluation, MetricResult
     from recgauge._results.simulation import Simulation
     from recgauge._results.split import Fold, Split
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Client",
+    "Comparison",
+    "Difference",
     "Error",
     "Evaluation",
     "File",
@@ -36,6 +39,7 @@ __all__ = [
 _HOMES = {
     "_client": ["Client"],
     "_results.checks": ["Finding"],
+    "_results.comparison": ["Comparison", "Difference"],
     "_results.evaluation": ["Evaluation", "MetricResult"],
     "_results.simulation": ["Simulation"],
     "_results.split": ["Fold", "Split"],

@@ -50,6 +50,27 @@ class SplitOptions(TypedDict, total=False):
     repeats_normal: bool
 
 
+class VerdictOptions(TypedDict, total=False):
+    control: str | None
+    """What the others are compared with."""
+    threshold: float | Mapping[str, float] | None
+    """The smallest difference that matters: for every metric, or by metric."""
+    adjustment: str | None
+    """holm (the default), benjamini_hochberg or none."""
+    all_pairs: bool
+    lower_is_better: str | Sequence[str] | None
+    """The outcome columns of which less is better."""
+    confidence: float | None
+
+
+class CompareOptions(ScoringOptions, VerdictOptions, total=False):
+    method: str | None
+    """closed_form (the default), randomisation or paired_t."""
+    resamples: int | None
+    seed: int
+    test_train_ratio: float | None
+
+
 class CrossValidationOptions(ScoringOptions, SplitOptions, total=False):
     pass
 
@@ -76,6 +97,16 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
     check_names(options, ScoringOptions)
     fields = {**options, "segment_by": several(options.get("segment_by"))}
     return {"users": fields.pop("users", None)}, fields
+
+
+def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, Any]:
+    """The fields of CompareRequest that all designs share."""
+    fields = only(options, VerdictOptions)
+    threshold = fields.pop("threshold", None)
+    if threshold is not None:
+        fields["thresholds"] = threshold if isinstance(threshold, Mapping) else dict.fromkeys(metrics, threshold)
+    control = "" if fields.get("control") is None else str(fields["control"])
+    return {**fields, "metrics": metrics, "control": control, "lower_is_better": several(fields.get("lower_is_better"))}
 
 
 def split_fields(options: Mapping[str, Any]) -> dict[str, Any]:

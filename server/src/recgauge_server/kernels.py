@@ -12,13 +12,14 @@ import numba
 import numpy as np
 from numba import types
 
-from recgauge_plugin import Flags, Integers
+from recgauge_plugin import Flags, Floats, Integers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _BYTES = types.Array(types.uint8, 1, "C", readonly=True)
 _CODES = types.Array(types.int32, 1, "C", readonly=True)
 _LONGS = types.Array(types.int64, 1, "C", readonly=True)
+_DOUBLES = types.Array(types.float64, 1, "C", readonly=True)
 _SHORT_RUN = 32
 
 
@@ -210,3 +211,29 @@ def fill_lists(
                 items[slot] = candidates[place]
                 slot += 1
     return items
+
+
+@_kernel(_DOUBLES, _LONGS, types.Array(types.float64, 1, "C"))
+def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
+    """Adds to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
+
+    The values come in 64s. One SplitMix64 draw gives their signs, and each of its bytes picks among the 256
+    signed sums of eight values.
+    """
+    tables = np.empty((8, 256))
+    for block in range(len(values) // 64):
+        for byte in range(8):
+            eight = values[64 * block + 8 * byte : 64 * block + 8 * byte + 8]
+            tables[byte, 0] = eight.sum()
+            for bit in range(8):
+                for low in range(1 << bit):
+                    tables[byte, (1 << bit) + low] = tables[byte, low] - 2 * eight[bit]
+        for resample in range(len(sums)):
+            bits = np.uint64(states[resample]) + np.uint64(block) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            bits ^= bits >> np.uint64(31)
+            total = 0.0
+            for byte in range(8):
+                total += tables[byte, (bits >> np.uint64(8 * byte)) & np.uint64(255)]
+            sums[resample] += total

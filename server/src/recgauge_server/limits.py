@@ -23,6 +23,8 @@ class Limits:
     max_simulated_rows: int = _limit(20_000_000, "simulated rows in one call")
     max_simulated_scores: int = _limit(2_000_000_000, "simulated scores in one call: users x items x (models + 1)")
     max_systems: int = _limit(50, "systems in one call")
+    max_differences: int = _limit(2000, "differences in one call: metrics x pairs of systems")
+    max_resamples: int = _limit(1_000_000, "resamples in one test")
     max_segments: int = _limit(500, "segments in one call")
 
     def check(self, limit: str, amount: int, *, table: str = "") -> None:

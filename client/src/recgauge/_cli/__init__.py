@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from recgauge._cli import demo, evaluate, metrics, serve, simulate, split
+from recgauge._cli import compare, demo, evaluate, metrics, serve, simulate, split
 from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, evaluate.evaluate, split.split, simulate.simulate, metrics.metrics):
+for command in (demo.demo, evaluate.evaluate, compare.compare, split.split, simulate.simulate, metrics.metrics):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
     serve.serve

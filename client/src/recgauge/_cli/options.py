@@ -55,8 +55,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         built = {name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()}
         command(**values, **built)
 
-    flat = [each for name, each in parameters.items() if name not in groups]
-    flat += [each for keys in members.values() for each in keys.values()]
+    flat = [each for name, own in parameters.items() for each in (members[name].values() if name in groups else [own])]
     run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in flat}
     return run

@@ -27,7 +27,13 @@ class Remark:
     minor: bool = False
 
 
-Block = Sheet | Remark | Finding
+@dataclass(frozen=True)
+class Ruling:
+    verdict: str
+    sentence: str
+
+
+Block = Sheet | Remark | Ruling | Finding
 
 
 def checks(result: Result) -> list[Block]:

@@ -9,9 +9,16 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from recgauge._show.blocks import Block, Remark, Sheet
+from recgauge._show.blocks import Block, Remark, Ruling, Sheet
 
-_COLOURS = {"note": "bold blue", "warning": "bold yellow", "severe": "bold red"}
+_COLOURS = {
+    "note": "bold blue",
+    "warning": "bold yellow",
+    "severe": "bold red",
+    "better": "bold green",
+    "worse": "bold red",
+    "withheld": "bold yellow",
+}
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST_PROSE = 100
 
@@ -27,7 +34,7 @@ def show(blocks: Sequence[Block], console: Console | None = None) -> None:
         # A file or a pipe has no edge, so there a table takes the width that it needs.
         is_wide = isinstance(block, Sheet)
         width = (console.width if console.is_terminal else 160) if is_wide else min(console.width, _WIDEST_PROSE)
-        if position:
+        if position and not (isinstance(block, Ruling) and isinstance(blocks[position - 1], Ruling)):
             console.print()
         options = console.options.update(width=width)
         for segments in console.render_lines(_renderable(block), options, pad=False):
@@ -58,8 +65,11 @@ def _renderable(block: Block) -> RenderableType:
             table.add_row(*map(_text, row))
         return table
     grid = Table.grid(padding=(0, 2))
-    grid.add_column(width=7)
+    grid.add_column(width=12 if isinstance(block, Ruling) else 7)
     grid.add_column(overflow="fold")
+    if isinstance(block, Ruling):
+        grid.add_row(_text(block.verdict, _COLOURS.get(block.verdict, "bold")), _text(block.sentence))
+        return grid
     subject = f" ({block.subject})" if block.subject else ""
     grid.add_row(_text(block.severity, _COLOURS.get(block.severity, "")), _text(block.code + subject, "bold"))
     grid.add_row("", _text(block.message))

@@ -2,6 +2,7 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from recgauge.v1 import compare_pb2 as recgauge_dot_v1_dot_compare__pb2
 from recgauge.v1 import evaluate_pb2 as recgauge_dot_v1_dot_evaluate__pb2
 from recgauge.v1 import metric_pb2 as recgauge_dot_v1_dot_metric__pb2
 from recgauge.v1 import simulate_pb2 as recgauge_dot_v1_dot_simulate__pb2
@@ -24,6 +25,11 @@ class EvaluationServiceStub(object):
                 '/recgauge.v1.EvaluationService/Evaluate',
                 request_serializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.SerializeToString,
                 response_deserializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.FromString,
+                )
+        self.Compare = channel.unary_unary(
+                '/recgauge.v1.EvaluationService/Compare',
+                request_serializer=recgauge_dot_v1_dot_compare__pb2.CompareRequest.SerializeToString,
+                response_deserializer=recgauge_dot_v1_dot_compare__pb2.CompareResponse.FromString,
                 )
         self.Split = channel.unary_unary(
                 '/recgauge.v1.EvaluationService/Split',
@@ -59,6 +65,13 @@ class EvaluationServiceServicer(object):
 
     def Evaluate(self, request, context):
         """Scores one system, with an interval on every value and a list of what may mislead.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Says whether one system is really better than another, offline or in an experiment.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -106,6 +119,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.Evaluate,
                     request_deserializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.FromString,
                     response_serializer=recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=recgauge_dot_v1_dot_compare__pb2.CompareRequest.FromString,
+                    response_serializer=recgauge_dot_v1_dot_compare__pb2.CompareResponse.SerializeToString,
             ),
             'Split': grpc.unary_unary_rpc_method_handler(
                     servicer.Split,
@@ -158,6 +176,23 @@ class EvaluationService(object):
         return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Evaluate',
             recgauge_dot_v1_dot_evaluate__pb2.EvaluateRequest.SerializeToString,
             recgauge_dot_v1_dot_evaluate__pb2.EvaluateResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Compare',
+            recgauge_dot_v1_dot_compare__pb2.CompareRequest.SerializeToString,
+            recgauge_dot_v1_dot_compare__pb2.CompareResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

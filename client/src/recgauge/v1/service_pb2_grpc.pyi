@@ -7,6 +7,7 @@ import abc
 import collections.abc
 import grpc
 import grpc.aio
+import recgauge.v1.compare_pb2
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.metric_pb2
 import recgauge.v1.simulate_pb2
@@ -32,6 +33,12 @@ class EvaluationServiceStub:
         recgauge.v1.evaluate_pb2.EvaluateResponse,
     ]
     """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    Compare: grpc.UnaryUnaryMultiCallable[
+        recgauge.v1.compare_pb2.CompareRequest,
+        recgauge.v1.compare_pb2.CompareResponse,
+    ]
+    """Says whether one system is really better than another, offline or in an experiment."""
 
     Split: grpc.UnaryUnaryMultiCallable[
         recgauge.v1.split_pb2.SplitRequest,
@@ -73,6 +80,12 @@ class EvaluationServiceAsyncStub:
         recgauge.v1.evaluate_pb2.EvaluateResponse,
     ]
     """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    Compare: grpc.aio.UnaryUnaryMultiCallable[
+        recgauge.v1.compare_pb2.CompareRequest,
+        recgauge.v1.compare_pb2.CompareResponse,
+    ]
+    """Says whether one system is really better than another, offline or in an experiment."""
 
     Split: grpc.aio.UnaryUnaryMultiCallable[
         recgauge.v1.split_pb2.SplitRequest,
@@ -116,6 +129,14 @@ class EvaluationServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[recgauge.v1.evaluate_pb2.EvaluateResponse, collections.abc.Awaitable[recgauge.v1.evaluate_pb2.EvaluateResponse]]:
         """Scores one system, with an interval on every value and a list of what may mislead."""
+
+    @abc.abstractmethod
+    def Compare(
+        self,
+        request: recgauge.v1.compare_pb2.CompareRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[recgauge.v1.compare_pb2.CompareResponse, collections.abc.Awaitable[recgauge.v1.compare_pb2.CompareResponse]]:
+        """Says whether one system is really better than another, offline or in an experiment."""
 
     @abc.abstractmethod
     def Split(

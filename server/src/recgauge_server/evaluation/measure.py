@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,12 +38,15 @@ class Measured:
         )
 
 
-def measure(asked: Asked, scene: Scene) -> Measured:
-    offered = asked.offered
+def build_inputs(asked: Asked, scene: Scene) -> dict[str, Any]:
     try:
-        inputs = {name: kind.build(scene, asked.options) for name, kind in offered.inputs.items()}
+        return {name: kind.build(scene, asked.options) for name, kind in asked.offered.inputs.items()}
     except MissingTable as error:
         raise error.needed_by(quoted(asked.text)) from None
+
+
+def measure(asked: Asked, scene: Scene) -> Measured:
+    offered, inputs = asked.offered, build_inputs(asked, scene)
     first = next(iter(inputs.values()))
     assert offered.first_input.census
     census = offered.first_input.census(first, asked.options, asked.k)

@@ -1,6 +1,7 @@
 """Runs the metrics and the surveys on every system, fold by fold."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.measure import measure
+from recgauge_server.evaluation.measure import build_inputs, measure
 from recgauge_server.evaluation.pooling import Pool, Scores
 from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
 from recgauge_server.evaluation.segments import Segments, read_segments
@@ -22,6 +23,7 @@ from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.ground import Ground, MissingTable
 from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.scene import Scene
+from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.limits import Limits
 from recgauge_server.plugins.asked import Asked
 from recgauge_server.tables.coded import CodedTables
@@ -83,20 +85,48 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
 def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scores:
     scores = Scores()
     scenes = [Scene(ground, _depth(job.on_lists), system) for system in job.systems]
+    if job.on_pairs:
+        _survey_predictions(scores, scenes, job)
     for scene in scenes:
         for asked in job.metrics:
             checkpoint()
             scores.measured[scene.system, asked.text] = measure(asked, scene)
         if scene.built_lists:
             scores.facts[scene.system, "recommendations"] = survey_lists(scene)
-        if job.on_pairs:
-            facts = scores.facts[scene.system, "predictions"] = survey_predictions(scene)
-            survey_cautions(facts, scene.pairs, job.on_pairs)
+    for asked in job.on_lists if len(scenes) > 1 else ():
+        _keep_shared_users(scores, job.systems, asked.text)
     if job.baselines:
         _score_baselines(scores, ground, scenes[0] if scenes else None, job, checkpoint)
     if ground.has("train") and ground.has("test"):
         scores.facts["", "split"] = _survey_split(ground)
+    if ground.folds.names and scores.measured:
+        present = next(iter(scores.measured.values())).census.rows > 0
+        scores.facts["", "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
     return scores
+
+
+def _survey_predictions(scores: Scores, scenes: Sequence[Scene], job: Job) -> None:
+    """Each system is checked on all that it predicted, and then left with the rows that all predicted."""
+    for scene in scenes:
+        build_inputs(job.on_pairs[0], scene)
+        facts = scores.facts[scene.system, "predictions"] = survey_predictions(scene)
+        survey_cautions(facts, scene.pairs, job.on_pairs)
+    if len(scenes) > 1:
+        kept = shared_rows([scene.pairs for scene in scenes], len(scenes[0].ground.coded.items))
+        for scene, pairs in zip(scenes, kept, strict=True):
+            scene.pairs = pairs
+            scores.facts[scene.system, "predictions"].add(shared=pairs.groups.rows)
+
+
+def _keep_shared_users(scores: Scores, systems: Sequence[str], metric: str) -> None:
+    """Under no_list=skip, systems may serve different users."""
+    usable = {system: scores.measured[system, metric].census.usable_rows > 0 for system in systems}
+    shared = np.logical_and.reduce(list(usable.values()))
+    for system in systems:
+        scores.measured[system, metric] = scores.measured[system, metric].among(shared)
+        scores.facts[system, "recommendations"].sums.update(
+            {f"usable {metric}": int(usable[system].sum()), f"shared {metric}": int(shared.sum())}
+        )
 
 
 def _depth(metrics: Sequence[Asked]) -> int | None:

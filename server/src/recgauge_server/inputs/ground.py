@@ -20,6 +20,7 @@ _COLUMNS = {
     "train": "user and item",
     "recommendations": "user, item and rank or score",
     "predictions": "user, item and prediction",
+    "scores": "user and one for each metric",
 }
 
 

@@ -31,6 +31,8 @@ class Fit:
     entries: int | None = None
     """The entries that were used, where those are not simply all the entries of these users."""
     details: Mapping[str, int] = field(default_factory=dict)
+    items: Integers | None = None
+    """The items that were averaged, if the value is a mean over items."""
 
 
 @dataclass(frozen=True)
@@ -133,4 +135,4 @@ class Sample:
         influence = np.bincount(owner, change)[users] / (items - np.bincount(owner, dropped)[users])
         entries = int(cells.groups.sizes[defined].sum())
         details = {"items": items, "items_undefined": len(values) - items}
-        return Fit(mean, users, influence, entries=entries, details=details)
+        return Fit(mean, users, influence, entries=entries, details=details, items=item[cells.groups.starts][defined])

@@ -20,6 +20,7 @@ _SPELLINGS: Mapping[str, set[str]] = {
     "score": {"score"},
     "prediction": {"prediction", "predictedrating"},
     "fold": {"fold"},
+    "group": {"group", "variant", "arm"},
 }
 
 # Read only where a table has none of the spellings above: beside `movieId`, `movie` is the title.
@@ -28,6 +29,7 @@ _LOOSE_SPELLINGS: Mapping[str, set[str]] = {
     "item": {"movie", "product", "article", "doc", "sku", "asin", "isbn", "trackid", "songid", "bookid"},
     "rating": {"stars", "actual", "ytrue", "click", "clicked"},
     "timestamp": {"date", "createdat", "eventtime"},
+    "group": {"variation", "treatment", "condition", "bucket", "groupid", "testgroup", "policy"},
     "rank": {"position"},
     "score": {"prediction"},
     "prediction": {"predicted", "pred", "ypred", "est", "estimate", "probability", "score"},

@@ -1,27 +1,42 @@
 """The Evaluate call, between its messages and the engine."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from recgauge.v1.compare_pb2 import OfflineComparison
 from recgauge.v1.evaluate_pb2 import EvaluateRequest, EvaluateResponse, SystemResult
+from recgauge.v1.table_pb2 import Table
 from recgauge_server.evaluation import evaluate as engine
+from recgauge_server.evaluation.request import Request
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import checks_message, provenance_message, result_message
 
-_TABLES = ("test", "recommendations", "predictions", "train", "users")
+
+def scoring_request(
+    message: EvaluateRequest | OfflineComparison, outputs: Mapping[str, Table], call: Call, **more: Any
+) -> Request:
+    """From the fields that both messages have."""
+    tables = {field.name: value for field, value in message.ListFields() if isinstance(value, Table)}
+    return Request(
+        tables={name: call.table(name, table) for name, table in {**tables, **outputs}.items()},
+        convention=message.convention,
+        segment_by=list(message.segment_by),
+        sampled_negatives=message.sampled_negatives,
+        baselines=message.baselines,
+        repeats_normal=message.repeats_normal,
+        **more,
+    )
 
 
 def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
-    asked = engine.Request(
+    asked = scoring_request(
+        request,
+        {},
+        call,
         metrics=list(request.metrics),
-        tables={
-            field.name: call.table(field.name, table) for field, table in request.ListFields() if field.name in _TABLES
-        },
         columns=dict(request.columns),
-        convention=request.convention,
         confidence=request.confidence if request.HasField("confidence") else None,
-        segment_by=list(request.segment_by),
         per_user=request.per_user,
-        sampled_negatives=request.sampled_negatives,
-        baselines=request.baselines,
-        repeats_normal=request.repeats_normal,
     )
     evaluation = engine.evaluate(asked, call.registry, call.limits, call.checkpoint)
     return EvaluateResponse(

@@ -12,7 +12,7 @@ from typing import TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from recgauge.v1 import evaluate_pb2, metric_pb2, service_pb2_grpc, simulate_pb2, split_pb2, transfer_pb2
+from recgauge.v1 import compare_pb2, evaluate_pb2, metric_pb2, service_pb2_grpc, simulate_pb2, split_pb2, transfer_pb2
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import MIB
 from recgauge_server.plugins.registry import Registry
@@ -21,6 +21,7 @@ from recgauge_server.transport import status, transfer
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.call import Abandoned, Call
 from recgauge_server.transport.catalog import list_metrics
+from recgauge_server.transport.compare import compare
 from recgauge_server.transport.evaluate import evaluate
 from recgauge_server.transport.simulate import simulate
 from recgauge_server.transport.split import split
@@ -42,6 +43,10 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
         with self._serving("Evaluate", context) as call:
             return _small(evaluate(request, call))
+
+    def Compare(self, request: compare_pb2.CompareRequest, context: Context) -> compare_pb2.CompareResponse:
+        with self._serving("Compare", context) as call:
+            return _small(compare(request, call))
 
     def Split(self, request: split_pb2.SplitRequest, context: Context) -> split_pb2.SplitResponse:
         with self._serving("Split", context) as call:

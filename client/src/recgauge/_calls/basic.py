@@ -1,0 +1,65 @@
+"""Evaluating one system, and moving tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from numpy.typing import NDArray
+
+from recgauge._options import ScoringOptions, scoring_fields, several
+from recgauge._results.evaluation import Evaluation
+from recgauge._tables.sending import Sender, prepare
+from recgauge._tables.sources import Table, Upload
+from recgauge.v1 import evaluate_pb2, metric_pb2, table_pb2
+
+
+class BasicCalls:
+    _sender: Sender
+
+    def evaluate(
+        self,
+        *,
+        metrics: str | Sequence[str] | None = None,
+        test: Table = None,
+        recommendations: Table = None,
+        predictions: Table = None,
+        train: Table = None,
+        columns: Mapping[str, str] | None = None,
+        per_user: bool = False,
+        **options: Unpack[ScoringOptions],
+    ) -> Evaluation:
+        """Score one system.
+
+        Args:
+            metrics: Texts such as "ndcg@10" or "map(denominator=relevant)@10".
+            test: Held-out interactions: user, item, [rating, relevance, timestamp].
+            recommendations: Ranked lists: user, item, [rank, score].
+            predictions: Predicted ratings or probabilities: user, item, prediction, [rating].
+            train: The interactions that the model learned from. With it, the split is audited.
+            columns: Your names for roles, such as {"user": "household_id"}.
+            per_user: Whether to return each user's own value.
+            options: users, segment_by, convention, confidence, baselines, sampled_negatives, repeats_normal.
+        """
+        tables, fields = scoring_fields(options)
+        reply = self._sender.call(
+            "Evaluate",
+            {"test": test, "recommendations": recommendations, "predictions": predictions, "train": train, **tables},
+            lambda messages: evaluate_pb2.EvaluateRequest(
+                **messages, **fields, metrics=several(metrics), columns=columns, per_user=per_user
+            ),
+        )
+        return Evaluation(reply, self._sender.download)
+
+    def list_metrics(self) -> metric_pb2.ListMetricsResponse:
+        """The server's `metrics` and `conventions`, as its plugins declare them."""
+        reply: metric_pb2.ListMetricsResponse = self._sender.call(
+            "ListMetrics", {}, lambda _: metric_pb2.ListMetricsRequest()
+        )
+        return reply
+
+    def upload(self, table: Table) -> Upload:
+        """Send a table once, for several calls to use."""
+        return table if isinstance(table, Upload) else Upload(self._sender.upload(prepare("table", table)), table)
+
+    def download(self, upload: Upload | str) -> dict[str, NDArray[Any]]:
+        """A table in the server's cache, as a dict of columns."""
+        return self._sender.download(table_pb2.Table(upload_id=upload if isinstance(upload, str) else upload.id))

@@ -1,0 +1,71 @@
+"""Comparing systems offline."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from recgauge._calls.basic import BasicCalls
+from recgauge._errors import InvalidInput
+from recgauge._options import CompareOptions, ScoringOptions, check_names, only, scoring_fields, several, verdict_fields
+from recgauge._results.comparison import Comparison
+from recgauge._tables.sources import Table
+from recgauge.v1 import compare_pb2
+
+
+class ComparingCalls(BasicCalls):
+    def compare(
+        self,
+        *,
+        metrics: str | Sequence[str] | None = None,
+        test: Table = None,
+        recommendations: Mapping[str, Table] | None = None,
+        predictions: Mapping[str, Table] | None = None,
+        scores: Mapping[str, Table] | None = None,
+        train: Table = None,
+        columns: Mapping[str, str] | None = None,
+        **options: Unpack[CompareOptions],
+    ) -> Comparison:
+        """Compare systems on the same users and rows. The first is the control, unless `control` names another.
+
+        Args:
+            recommendations: Each system's lists, by its name.
+            predictions: Each system's predictions, by its name.
+            scores: Instead of those, each system's own scores: user, [fold], and a column for each metric.
+            options: control, threshold, adjustment, all_pairs, lower_is_better, method, resamples, seed,
+                test_train_ratio, and those of `evaluate`.
+        """
+        check_names(options, CompareOptions)
+        tables, fields = scoring_fields(only(options, ScoringOptions))
+        fields.pop("confidence", None)
+        fields |= {name: options.get(name) for name in ("method", "resamples", "seed", "test_train_ratio")}
+        shared = {"test": test, "train": train, **tables}
+        systems = _by_system({"recommendations": recommendations, "predictions": predictions, "scores": scores})
+
+        def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
+            sent = {name: messages[name] for name in shared if name in messages}
+            design = compare_pb2.OfflineComparison(**sent, **fields)
+            for system, outputs in systems.items():
+                design.systems.add(name=system, **{kind: messages.get(_table_name(kind, system)) for kind in outputs})
+            return compare_pb2.CompareRequest(
+                offline=design, columns=columns, **verdict_fields(options, several(metrics))
+            )
+
+        outputs = {_table_name(kind, name): table for name, own in systems.items() for kind, table in own.items()}
+        return Comparison(self._sender.call("Compare", {**shared, **outputs}, request))
+
+
+def _by_system(outputs: Mapping[str, Any]) -> dict[str, dict[str, Table]]:
+    systems: dict[str, dict[str, Table]] = {}
+    for kind, tables in outputs.items():
+        if tables is not None and not isinstance(tables, Mapping):
+            raise InvalidInput(
+                f'{kind}: pass a table for each system, as {{"old": a, "new": b}}.', reason="INVALID_REQUEST"
+            )
+        for name, table in (tables or {}).items():
+            systems.setdefault(str(name), {})[kind] = table
+    return systems
+
+
+def _table_name(kind: str, system: str) -> str:
+    """As the server names it in errors."""
+    return f"{kind} {json.dumps(system, ensure_ascii=False)}"

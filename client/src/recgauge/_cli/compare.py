@@ -1,0 +1,90 @@
+"""`recgauge compare`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from recgauge._cli.experiment import Experiment
+from recgauge._cli.options import Output, Reading, Server, flag, option, pairs, usage_error, with_groups
+from recgauge._cli.scoring import Confidence, Metrics, Scoring
+
+if TYPE_CHECKING:
+    from recgauge._client import Client
+    from recgauge._results.comparison import Comparison
+
+_OUTPUTS = ("recommendations", "predictions", "scores")
+
+
+@dataclass(frozen=True)
+class Offline:
+    recommendations: Annotated[list[str] | None, option("NAME=FILE", "A system's lists. Repeat it for each.")] = None
+    predictions: Annotated[list[str] | None, option("NAME=FILE", "A system's predictions.")] = None
+    scores: Annotated[list[str] | None, option("NAME=FILE", "A system's own scores: user, [fold], metrics.")] = None
+    method: Annotated[str | None, option("NAME", "closed_form (the default), randomisation or paired_t.")] = None
+    resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
+    seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0
+    test_train_ratio: Annotated[float | None, option("RATIO", "For scores that are one per fold.")] = None
+
+    def run(self, gauge: "Client", reading: Reading, scoring: Scoring, **shared: Any) -> "Comparison":
+        named = {kind: _named(getattr(self, kind) or (), kind) for kind in _OUTPUTS}
+        paths = {f"{kind} {name}": path for kind, own in named.items() for name, path in own.items()}
+        tables = reading.files(**scoring.paths, **paths)
+        outputs = {kind: {name: tables.pop(f"{kind} {name}") for name in own} for kind, own in named.items()}
+        return gauge.compare(**{**vars(self), **outputs}, **tables, **scoring.options, **shared)
+
+
+def _named(entries: Sequence[str], kind: str) -> dict[str, str]:
+    """A bare path is named after its file."""
+    return pairs([entry if "=" in entry else f"{Path(entry).stem}={entry}" for entry in entries], f"--{kind} NAME=FILE")
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    control: Annotated[str | None, option("NAME", "What the others are compared with. Default: the first.")] = None
+    threshold: Annotated[list[str] | None, option("[METRIC=]SIZE", "The smallest difference that matters.")] = None
+    adjustment: Annotated[str | None, option("NAME", "holm (the default), benjamini_hochberg or none.")] = None
+    all_pairs: Annotated[bool, flag("--all-pairs", "Compare every pair, not only each with the control.")] = False
+    lower_is_better: Annotated[list[str] | None, option("METRIC", "An outcome of which less is better.")] = None
+
+    def options(self, metrics: Sequence[str]) -> dict[str, Any]:
+        thresholds: dict[str, float] = {}
+        for entry in sorted(self.threshold or (), key=lambda entry: "=" in entry):
+            metric, _, size = entry.rpartition("=")
+            if not (metric or metrics):
+                raise usage_error("A threshold is in a metric's own unit, so name the metric with -m.")
+            try:
+                thresholds |= dict.fromkeys([metric] if metric else metrics, float(size))
+            except ValueError:
+                raise usage_error(f"Write --threshold 0.01 or --threshold METRIC=0.01, not {entry!r}.") from None
+        return {**vars(self), "threshold": thresholds}
+
+
+@with_groups
+def compare(
+    *,
+    metric: Metrics = None,
+    offline: Offline,
+    scoring: Scoring,
+    experiment: Experiment,
+    verdicts: Verdicts,
+    confidence: Confidence = None,
+    output: Output,
+    reading: Reading,
+    server: Server,
+) -> None:
+    """Say whether one system is really better, offline or in an A/B test.
+
+    \b
+    recgauge compare --test test.csv --recommendations old=a.csv --recommendations new=b.csv -m ndcg@10
+    recgauge compare --experiment log.csv --control A --assignment random -m clicks
+    """
+    is_online = experiment != Experiment()
+    if is_online and (offline != Offline() or scoring != Scoring()):
+        raise usage_error("Give either an experiment and its options, or a test set and systems, not both.")
+    shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
+    with server.connect() as gauge:
+        result = (
+            experiment.run(gauge, reading, **shared) if is_online else offline.run(gauge, reading, scoring, **shared)
+        )
+    output.show(result)

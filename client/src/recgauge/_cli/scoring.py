@@ -1,0 +1,31 @@
+"""The options that `evaluate` and an offline `compare` share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from recgauge._cli.options import flag, option
+
+_TABLES = ("test", "train", "users")
+
+Metrics = Annotated[list[str] | None, option("SPEC", "Such as ndcg@10. May be repeated.", "--metric", "-m")]
+Confidence = Annotated[float | None, option("LEVEL", "The intervals' level. Default: 0.95.")]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    test: Annotated[str | None, option("FILE", "Held-out interactions: user, item, [rating].")] = None
+    train: Annotated[str | None, option("FILE", "What the model learned from. With it, the split is audited.")] = None
+    users: Annotated[str | None, option("FILE", "One row per user, with columns to segment by.")] = None
+    segment_by: Annotated[list[str] | None, option("COLUMN", "A column of --users. May be repeated.")] = None
+    convention: Annotated[str | None, option("NAME", "Another library's defaults, such as rectools.")] = None
+    baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False
+    sampled_negatives: Annotated[bool, flag("--sampled-negatives", "The model ranked sampled candidates.")] = False
+    repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False
+
+    @property
+    def paths(self) -> dict[str, str | None]:
+        return {name: getattr(self, name) for name in _TABLES}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _TABLES}

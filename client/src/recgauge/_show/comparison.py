@@ -1,0 +1,96 @@
+"""What a comparison shows: the verdicts first."""
+
+import math
+from collections.abc import Sequence
+
+from recgauge._results.comparison import Comparison, Difference
+from recgauge._results.estimates import Estimate
+from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, with_interval
+from recgauge._show.evaluation import setting, values
+
+_VIEW_TITLES = {
+    "segment": "Differences by segment",
+    "average": "Differences by way of averaging",
+    "robust": "Robust differences",
+}
+
+
+def blocks(comparison: Comparison) -> list[Block]:
+    provenance, differences = comparison.reply.provenance, comparison.differences
+    return [
+        *(Ruling(each.verdict, each.sentence) for each in differences),
+        *values(comparison.systems, provenance.confidence, named=True),
+        *details(differences, provenance.confidence),
+        *_remarks(comparison),
+        *setting(provenance),
+        *checks(comparison),
+    ]
+
+
+def details(differences: Sequence[Difference], confidence: float) -> list[Block]:
+    is_one_control = len({each.control for each in differences}) == 1
+
+    def labels(each: Difference) -> list[str]:
+        return [each.metric, each.system if is_one_control else f"{each.system} - {each.control}"]
+
+    header = with_interval("difference", confidence)
+    columns: dict[str, list[str]] = {
+        header: [each.display for each in differences],
+        "change": [_percent(each.relative) for each in differences],
+        "p": [p_text(each.p_value) for each in differences],
+        "adjusted": [p_text(each.p_adjusted) for each in differences if len(differences) > 1],
+        "won/tied/lost": [
+            "" if each.wins is None else f"{each.wins:,}/{each.ties:,}/{each.losses:,}" for each in differences
+        ],
+        "users needed": [f"{each.users_needed:,.0f}" if each.users_needed else "" for each in differences],
+    }
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    rows = [[*labels(each), *cells] for each, *cells in zip(differences, *columns.values(), strict=True)]
+    title = f"Differences from {differences[0].control}" if is_one_control else "Differences"
+    shown: list[Block] = [Sheet(title, ["metric", "system", *columns], rows)]
+    for kind, title in _VIEW_TITLES.items():
+        views = [(each, view) for each in differences for view in each.views if view.kind == kind]
+        rows = [
+            [
+                *labels(each),
+                f"{view.column}={view.name or '(none)'}" if view.column else view.name,
+                view.display,
+                "flips" * view.flips,
+            ]
+            for each, view in views
+        ]
+        if rows and (kind != "average" or any(view.flips for _, view in views)):
+            shown.append(Sheet(title, ["metric", "system", kind.replace("robust", "statistic"), header, ""], rows))
+    return shown
+
+
+def _remarks(comparison: Comparison) -> list[Block]:
+    lines = [
+        f"Whether any system differs on {each.metric}: {each.reason or 'p ' + p_text(each.p_value, '= ')}."
+        for each in comparison.omnibus.values()
+    ]
+    taus = {pair: tau for pair, tau in comparison.agreement.items() if tau is not None}
+    if taus and min(taus.values()) == 1:
+        lines.append("The metrics agree on the order of the systems.")
+    elif taus:
+        (metric, other), tau = min(taus.items(), key=lambda entry: entry[1])
+        lines.append(f"{metric} and {other} agree least on the order of the systems (Kendall's tau {tau:.2g}).")
+    tests = ", ".join(dict.fromkeys(each.test for each in comparison.differences if each.test))
+    if tests:
+        adjustment = f", adjusted by {comparison.options['adjustment']}" if len(comparison.differences) > 1 else ""
+        lines.append(f"P-values are from {tests}{adjustment}. Each interval is for one comparison.")
+    return [Remark(" ".join(lines), minor=True)] if lines else []
+
+
+def p_text(p_value: float | None, equals: str = "") -> str:
+    return "" if p_value is None else "< 0.001" if p_value < 0.001 else f"{equals}{p_value:#.2g}"
+
+
+def _percent(relative: Estimate) -> str:
+    """With no more digits than its interval supports."""
+    if relative.value is None:
+        return ""
+    half = 100 if relative.low is None or relative.high is None else 50 * (relative.high - relative.low)
+    places = max(0, -math.floor(math.log10(half / 3.55))) if half else 0
+    text = f"{100 * relative.value:+,.{places}f}%"
+    return text if text.strip("+-0.%") else text[1:]

@@ -1,0 +1,1 @@
+"""Compare: differences between systems, and verdicts on them."""

@@ -1,0 +1,1 @@
+"""Systems on one test set, compared user by user."""

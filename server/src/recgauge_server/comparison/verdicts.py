@@ -1,0 +1,127 @@
+"""From differences to verdicts: the adjustment for their number, the practical threshold, and the findings."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from recgauge_plugin import Floats
+from recgauge_server.comparison.differences import Difference, Judged, Question, Verdict
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.findings.checks import Checks, Problem, Severity
+from recgauge_server.statistics.rounding import significant
+
+_ADJUSTMENTS = {"holm": "holm", "benjamini_hochberg": "benjamini_hochberg", "bh": "benjamini_hochberg", "none": "none"}
+
+
+def checked_adjustment(name: str) -> str:
+    if adjustment := _ADJUSTMENTS.get(name.strip().lower().replace("-", "_") or "holm"):
+        return adjustment
+    hint = suggestion(name, _ADJUSTMENTS)
+    raise CallError(
+        Reason.INVALID_REQUEST, f"adjustment is holm, benjamini_hochberg or none, not {quoted(name)}.{hint}"
+    )
+
+
+def adjusted(p_values: Floats, adjustment: str) -> Floats:
+    if adjustment == "none":
+        return p_values
+    order, count = np.argsort(p_values), len(p_values)
+    result = np.empty(count)
+    if adjustment == "holm":
+        result[order] = np.maximum.accumulate(p_values[order] * np.arange(count, 0, -1))
+    else:
+        result[order[::-1]] = np.minimum.accumulate(p_values[order[::-1]] * count / np.arange(count, 0, -1))
+    return np.minimum(result, 1.0)
+
+
+def judge(differences: Sequence[Difference], question: Question, checks: Checks) -> list[Judged]:
+    """Call it after every other check, since a severe finding withholds the verdicts that it is about."""
+    tested = [each.contrast.p_value for each in differences if each.contrast.p_value is not None]
+    remaining = iter(adjusted(np.array(tested), question.adjustment).tolist())
+    judged = [
+        _judged(each, None if each.contrast.p_value is None else next(remaining), question, checks)
+        for each in differences
+    ]
+    checks.record("multiple_comparisons", _lost_to_adjustment(judged, 1 - question.confidence))
+    if question.thresholds:
+        checks.record("significant_but_trivial", _trivial(judged))
+    else:
+        checks.lacks("a threshold", "significant_but_trivial")
+    return judged
+
+
+def _judged(difference: Difference, p_adjusted: float | None, question: Question, checks: Checks) -> Judged:
+    threshold, estimate = question.thresholds.get(difference.metric), difference.contrast.estimate
+    about = ("", difference.system, difference.control, difference.metric)
+    barred = [
+        each.code for each in checks.findings if each.problem.severity == Severity.SEVERE and each.subject in about
+    ]
+    is_significant = p_adjusted is not None and p_adjusted < 1 - question.confidence and bool(estimate.value)
+    verdict: Verdict = "inconclusive"
+    if barred:
+        verdict = "withheld"
+    elif (
+        threshold
+        and estimate.low is not None
+        and estimate.high is not None
+        and max(-estimate.low, estimate.high) < threshold
+    ):
+        verdict = "equivalent"
+    elif is_significant and difference.higher_is_better is not None:
+        verdict = "better" if ((estimate.value or 0) > 0) == difference.higher_is_better else "worse"
+    needed = None
+    if threshold and difference.detectable:
+        needed = float(math.ceil(difference.contrast.users * min(difference.detectable / threshold, 1e100) ** 2))
+    sentence = _sentence(difference, verdict, is_significant, threshold, barred)
+    return Judged(difference, p_adjusted, threshold, needed, verdict, sentence)
+
+
+def _sentence(
+    difference: Difference, verdict: Verdict, is_significant: bool, threshold: float | None, barred: Sequence[str]
+) -> str:
+    system, control, metric = quoted(difference.system), quoted(difference.control), difference.metric
+    estimate = difference.contrast.estimate
+    if verdict == "withheld":
+        return f"There is no verdict on {system} against {control} for {metric}, because of {' and '.join(barred)}."
+    if verdict == "equivalent":
+        return f"{system} and {control} are equivalent on {metric}: {estimate.display} lies within ±{threshold:g}."
+    if verdict != "inconclusive":
+        least = min(abs(estimate.low or 0), abs(estimate.high or 0))
+        doubt = (
+            f", though perhaps by less than the {threshold:g} that matters" if threshold and least < threshold else ""
+        )
+        return f"{system} is {verdict} than {control} on {metric}, with a difference of {estimate.display}{doubt}."
+    if is_significant:
+        way = "higher" if (estimate.value or 0) > 0 else "lower"
+        return f"{system} is {way} than {control} on {metric}, by {estimate.display}, but neither direction is better."
+    limit = ""
+    if difference.contrast.side:
+        limit = ", which the test does not confirm for this many comparisons"
+    elif difference.detectable:
+        limit = f", and a true one under {significant(difference.detectable, 2)} could well be missed"
+    return f"These data cannot tell {system} from {control} on {metric}: the difference is {estimate.display}{limit}."
+
+
+def _names(judged: Sequence[Judged]) -> str:
+    return listed((f"{each.difference.system} on {each.difference.metric}" for each in judged), 3)
+
+
+def _lost_to_adjustment(judged: Sequence[Judged], alpha: float) -> Problem | None:
+    lost = [each for each in judged if (each.difference.contrast.p_value or 1) < alpha <= (each.p_adjusted or 1)]
+    if not lost:
+        return None
+    return Problem(
+        Severity.NOTE,
+        f"{_names(lost)} would be significant alone, but not as one of {len(judged):,} comparisons. Choose the one "
+        "metric and system that matter before you look, and test those on fresh data.",
+        {"differences": len(lost), "comparisons": len(judged)},
+    )
+
+
+def _trivial(judged: Sequence[Judged]) -> Problem | None:
+    trivial = [each for each in judged if each.verdict == "equivalent" and each.difference.contrast.side]
+    if not trivial:
+        return None
+    message = f"{_names(trivial)}: the difference is real, but smaller than your threshold. Decide on other grounds."
+    return Problem(Severity.NOTE, message, {"differences": len(trivial)})

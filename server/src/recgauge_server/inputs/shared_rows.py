@@ -1,0 +1,59 @@
+"""The test rows that every system predicted, so that none gains by skipping hard ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from recgauge_plugin import Flags
+from recgauge_server import kernels
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.grouping import pick
+from recgauge_server.inputs.pairs import JoinedPairs
+
+
+def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
+    """Rows are matched by user and item or, where a table lacks either, by position."""
+    by_ids = all(pairs.has_users and pairs.item is not None for pairs in systems)
+    kept = _by_ids(systems, item_count) if by_ids else _by_position(systems)
+    for pairs in kept[1:]:
+        first, groups = kept[0], pairs.groups
+        is_alike = np.array_equal(first.groups.offsets, groups.offsets) and all(
+            np.allclose(groups.total(first.actual**power), groups.total(pairs.actual**power), rtol=1e-6, atol=1e-9)
+            for power in (1, 2)
+        )
+        if not is_alike:
+            _refuse(pairs, first, "other users or other true ratings")
+    return kept
+
+
+def _by_ids(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
+    def within(pairs: JoinedPairs, other: JoinedPairs) -> JoinedPairs:
+        assert pairs.item is not None and other.item is not None
+        flags = np.zeros(pairs.groups.rows, bool)
+        flags[kernels.join(pairs.groups.offsets, pairs.item, other.groups.offsets, other.item, item_count)[0]] = True
+        return pairs.keep(flags)
+
+    first = systems[0]
+    for other in systems[1:]:
+        first = within(first, other)
+    return [first, *(within(pairs, first) for pairs in systems[1:])]
+
+
+def _by_position(systems: Sequence[JoinedPairs]) -> list[JoinedPairs]:
+    length = len(systems[0].predictions.table)
+    votes = np.zeros(length, int)
+    for pairs in systems:
+        if len(pairs.predictions.table) != length:
+            _refuse(pairs, systems[0], "another number of rows")
+        votes += np.bincount(pick(np.arange(length), pairs.predictions.rows), minlength=length)
+    everywhere: Flags = votes == len(systems)
+    return [pairs.keep(pick(everywhere, pairs.predictions.rows)) for pairs in systems]
+
+
+def _refuse(pairs: JoinedPairs, first: JoinedPairs, what: str) -> None:
+    raise CallError(
+        Reason.CONFLICTING_ROWS,
+        f"it has {what} than {first.predictions.table.name}. Give both the columns user and item, and send the "
+        "ratings once, as test.",
+        table=pairs.predictions.table.name,
+    )

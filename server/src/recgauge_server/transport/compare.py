@@ -1,0 +1,106 @@
+"""The Compare call, between its messages and the engine."""
+
+from recgauge.v1 import compare_pb2, evaluate_pb2
+from recgauge_server.comparison.differences import Comparison, Judged, Question
+from recgauge_server.comparison.offline import compare as offline
+from recgauge_server.comparison.verdicts import checked_adjustment
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.evaluation.provenance import checked_confidence
+from recgauge_server.inputs.scene import table_name
+from recgauge_server.transport import experiment
+from recgauge_server.transport.call import Call
+from recgauge_server.transport.evaluate import scoring_request
+from recgauge_server.transport.results import checks_message, estimate_message, provenance_message, result_message
+
+
+def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
+    question = Question(
+        metrics=list(dict.fromkeys(request.metrics)),
+        control=request.control,
+        all_pairs=request.all_pairs,
+        adjustment=checked_adjustment(request.adjustment),
+        thresholds=dict(request.thresholds),
+        lower_is_better=list(request.lower_is_better),
+        confidence=checked_confidence(request.confidence if request.HasField("confidence") else None),
+        columns=dict(request.columns),
+    )
+    call.limits.check("max_metrics", len(question.metrics))
+    match request.WhichOneof("design"):
+        case "offline":
+            return _reply(_offline(request.offline, question, call), call)
+        case "experiment":
+            return _reply(experiment.compare(request.experiment, question, call), call)
+        case "plan":
+            return experiment.plan(request.plan, question, call)
+    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
+
+
+def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Call) -> Comparison:
+    options = offline.Options(
+        systems=[system.name for system in design.systems],
+        method=design.method,
+        resamples=design.resamples if design.HasField("resamples") else None,
+        seed=design.seed,
+        test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
+    ).checked(call.limits)
+    outputs = {
+        table_name(field.name, system.name): table
+        for system in design.systems
+        for field, table in system.ListFields()
+        if field.name != "name"
+    }
+    request = scoring_request(design, outputs, call, metrics=question.metrics, columns=question.columns)
+    return offline.compare(request, question, options, call.registry, call.limits, call.checkpoint)
+
+
+def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
+    return compare_pb2.CompareResponse(
+        differences=map(_difference_message, comparison.differences),
+        systems=[
+            evaluate_pb2.SystemResult(name=name, results=[result_message(result, call) for result in results])
+            for name, results in comparison.systems.items()
+        ],
+        omnibus=[compare_pb2.OmnibusTest(**vars(each)) for each in comparison.omnibus],
+        agreements=[compare_pb2.Agreement(**vars(each)) for each in comparison.agreements],
+        checks=checks_message(comparison.checks),
+        provenance=provenance_message(comparison.provenance),
+        options=comparison.options,
+    )
+
+
+def _difference_message(judged: Judged) -> compare_pb2.Difference:
+    difference, contrast = judged.difference, judged.difference.contrast
+    wins, ties, losses = difference.tally or (None, None, None)
+    return compare_pb2.Difference(
+        system=difference.system,
+        control=difference.control,
+        metric=difference.metric,
+        estimate=estimate_message(contrast.estimate),
+        relative=estimate_message(difference.relative),
+        effect_size=difference.effect_size,
+        p_value=contrast.p_value,
+        p_adjusted=judged.p_adjusted,
+        test=contrast.test,
+        verdict=compare_pb2.Verdict.Value(f"VERDICT_{judged.verdict.upper()}"),
+        sentence=judged.sentence,
+        users=contrast.users,
+        wins=wins,
+        ties=ties,
+        losses=losses,
+        detectable=difference.detectable,
+        threshold=judged.threshold,
+        users_needed=judged.users_needed,
+        higher_is_better=difference.higher_is_better,
+        views=[
+            compare_pb2.DifferenceView(
+                kind=view.kind,
+                column=view.column,
+                name=view.name,
+                estimate=estimate_message(view.contrast.estimate),
+                p_value=view.contrast.p_value,
+                users=view.contrast.users,
+                flips=difference.is_flipped_in(view),
+            )
+            for view in difference.views
+        ],
+    )

@@ -16,6 +16,7 @@ from recgauge._tables.sources import Table
 from recgauge.v1.metric_pb2 import ListMetricsResponse
 
 Model = Callable[[Any, Any], Table]
+_MOST_STEP_ROWS = 20_000_000
 
 
 def output_kind(metrics: Sequence[str], catalog: ListMetricsResponse) -> str:
@@ -45,6 +46,9 @@ def out_of_fold(model: Model, split: Split, kind: str, most_folds: int, show_pro
         message = f"{sum(counts):,} steps are past the limit of {most_folds:,} folds. Set n, or raise --max-folds."
         raise InvalidInput(message, reason="LIMIT_EXCEEDED")
     table, tested = split._table, []
+    # A train for each step can be far more than the table. A smaller one would give the baselines less to learn from.
+    known_rows = sum(len(known) for fold in split.folds for known, _ in fold.steps())
+    sends_train = sum(counts) == len(split.folds) or known_rows <= _MOST_STEP_ROWS
     outputs: list[Columns] = []
     with progress("Cross-validating", sum(counts), show_progress) as advance:
         for known, wanted in (step for fold in split.folds for step in fold.steps()):
@@ -55,14 +59,16 @@ def out_of_fold(model: Model, split: Split, kind: str, most_folds: int, show_pro
     columns = read_columns("interactions", table)
 
     def rows_of(rows: Any) -> Columns:
-        return Columns((name, arrays.take(rows)) for name, arrays in columns if name.casefold() != "fold")
+        return Columns((name, arrays.take(rows)) for name, arrays in columns if not _is_fold(name))
 
     tables = {kind: _stacked(outputs), "test": _stacked(list(map(rows_of, tested)))}
-    if len(tested) == len(split.folds):
-        tables["train"] = _stacked([rows_of(fold.train_rows) for fold in split.folds])
-    elif len(split.folds) == 1:  # One train for each step would be too much to send.
-        tables["train"] = rows_of(split.folds[0].train_rows)
+    if sends_train:
+        tables["train"] = _stacked([rows_of(known) for fold in split.folds for known, _ in fold.steps()])
     return tables
+
+
+def _is_fold(header: str) -> bool:
+    return re.sub(r"[\W_]", "", header.casefold()) == "fold"
 
 
 def _stacked(folds: Sequence[Columns]) -> Columns:
@@ -70,7 +76,7 @@ def _stacked(folds: Sequence[Columns]) -> Columns:
         at: dict(fold) for at, fold in enumerate(folds) if fold and len(fold[0][1])
     }
     stacked = Columns()
-    for name in dict.fromkeys(name for fold in filled.values() for name in fold if name.casefold() != "fold"):
+    for name in dict.fromkeys(name for fold in filled.values() for name in fold if not _is_fold(name)):
         try:
             stacked.append((name, end_to_end([fold[name] for fold in filled.values()])))
         except (KeyError, ValueError):

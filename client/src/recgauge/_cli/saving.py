@@ -17,8 +17,8 @@ def refuse_existing(paths: Iterable[Path], force: bool) -> None:
 
 def save(folder: Path, files: Mapping[str, Callable[[], bytes]], force: bool) -> None:
     """Every file is made beside its place before any is moved there."""
-    refuse_existing((folder / name for name in files), force)
     try:
+        refuse_existing((folder / name for name in files), force)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".recgauge-", dir=folder) as staging:
             for number, content in enumerate(files.values()):

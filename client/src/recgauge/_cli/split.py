@@ -1,6 +1,7 @@
 """`recgauge split`."""
 
 import functools
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from recgauge._cli.saving import save
 
 _STRATEGIES = "random, user_stratified, k_fold, leave_last, temporal, rolling, new_users or prequential."
 _FILES = ("train", "test", "validation", "history", "steps")
+_TYPED = {".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Plan:
 def split(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Interactions: user, item, [timestamp], and more.")],
     strategy: Annotated[str, option("NAME", _STRATEGIES)],
-    out: Annotated[Path, option("DIR", "Where to write train and test: as Parquet if FILE is, else as CSV.")],
+    out: Annotated[Path, option("DIR", "Where to write train and test: as CSV, or as Parquet if FILE has types.")],
     plan: Plan,
     server: Server,
     reading: Reading,
@@ -56,8 +58,9 @@ def split(
     recgauge split ratings.csv --strategy k_fold --folds 5 --stratified --out folds
     """
     tables = reading.files(interactions=file)
-    is_typed = Path(file).is_dir() or Path(file).suffix.lower() in (".parquet", ".pq", ".arrow", ".feather", ".jsonl")
-    form = "parquet" if is_typed else "csv"
+    # Unlike pathlib's, this test does not raise on a path that cannot be looked up.
+    is_folder = os.path.isdir
+    form = "parquet" if is_folder(file) or _TYPED.intersection(Path(file.lower()).suffixes) else "csv"
     with server.connect() as gauge:
         from recgauge._results.split import PARTS, Split
 
@@ -70,7 +73,8 @@ def split(
             for name, upload_id in ids.items():
                 path = f"{f'fold_{number}/' if len(reply.folds) > 1 else ''}{name}.{form}"
                 files[path] = functools.partial(gauge._sender.download_file, upload_id, form)
-        earlier = {path for name in _FILES for place in ("", "fold_*/") for path in out.glob(f"{place}{name}.{form}")}
+        patterns = [f"{place}{name}.{form}" for name in _FILES for place in ("", "fold_*/")]
+        earlier = {path for pattern in patterns for path in out.glob(pattern)} if is_folder(out) else set()
         if stale := sorted(earlier - {out / name for name in files}):
             raise usage_error(f"{stale[0]} would pass for a part of this split. Remove it, or choose another --out.")
         save(out, files, force)

@@ -1,21 +1,40 @@
 """Some rows or columns of a caller's table, as the same kind of table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from recgauge._errors import InvalidInput
 from recgauge._tables.frames import as_frame
 
 
 def take(table: Any, rows: NDArray[Any]) -> Any:
     if nw.dependencies.is_pandas_dataframe(table) or nw.dependencies.is_pandas_series(table):
         return table.iloc[rows]
+    if _is_lazy(table):
+        message = "interactions: a lazy frame or an iterator may not give the same rows twice. Collect it first."
+        raise InvalidInput(message, reason="MALFORMED_TABLE", table="interactions")
     if isinstance(table, Mapping):
         return {name: _of_column(values, rows) for name, values in table.items()}
-    return as_frame("table", table)[rows].to_native()
+    frame = as_frame("table", table)
+    return _of_arrow(frame.to_native(), rows) if frame.implementation.is_pyarrow() else frame[rows].to_native()
+
+
+def _is_lazy(table: Any) -> bool:
+    if isinstance(table, Mapping):
+        return any(isinstance(values, Iterator) for values in table.values())
+    return isinstance(nw.from_native(table, pass_through=True), nw.LazyFrame)
+
+
+def _of_arrow(table: Any, rows: NDArray[Any]) -> Any:
+    """Arrow cannot take rows from its view types."""
+    pa = nw.dependencies.get_pyarrow()
+    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    schema = pa.schema([field.with_type(plain.get(str(field.type), field.type)) for field in table.schema])
+    return table.take(rows) if schema == table.schema else table.cast(schema).take(rows).cast(table.schema)
 
 
 def _of_column(values: Any, rows: NDArray[Any]) -> Any:
@@ -29,12 +48,14 @@ def _of_column(values: Any, rows: NDArray[Any]) -> Any:
 def select(table: Any, names: Sequence[str]) -> Any:
     if isinstance(table, Mapping):
         return {name: values for name, values in table.items() if str(name) in names}
-    return as_frame("table", table).select(*names).to_native()
+    frame = as_frame("table", table)
+    headers = list(map(str, frame.columns))  # Those of pandas may be numbers.
+    return frame[:, [headers.index(name) for name in names]].to_native()
 
 
 def distinct(table: Any, name: str) -> NDArray[Any]:
     """A column's values, in the order in which they first come."""
     column = select(table, [name])
-    values = next(iter(column.values())) if isinstance(column, Mapping) else as_frame("table", column)[name].to_list()
+    values = next(iter(column.values())) if isinstance(column, Mapping) else as_frame("table", column)[:, 0].to_list()
     found = list(dict.fromkeys(values.tolist() if hasattr(values, "tolist") else values))
     return np.array(found, None if all(type(value) is int and abs(value) < 2**63 for value in found) else object)

@@ -25,16 +25,23 @@ def survey_split(train: Events, test: Events, train_items: Flags, last_train_tim
     overlap = test.take(test.in_pairs_of(repeated))
     facts.add(test_rows=len(test), overlap=len(overlap))
     if train.time is not None and test.time is not None:
-        earliest, latest = extremes(train.time)
-        last, first = np.full(train.user_count, earliest), np.full(train.user_count, latest)
-        np.maximum.at(last, train.user, train.time)
-        np.minimum.at(first, test.user, test.time)
         facts.add(
             same_moment=np.isin(overlap.signatures(), repeated.signatures()).sum(),
             early=(test.time < last_train_time).sum(),
         )
-        facts.users["tied"] = last == first
+        facts.users["tied"] = tied_users(train, test)
     return facts
+
+
+def tied_users(before: Events, after: Events) -> Flags:
+    """Whether each user's last row before a cut and first row after it have one timestamp."""
+    assert before.time is not None and after.time is not None
+    earliest, latest = extremes(before.time)
+    last, first = np.full(before.user_count, earliest), np.full(before.user_count, latest)
+    np.maximum.at(last, before.user, before.time)
+    np.minimum.at(first, after.user, after.time)
+    tied: Flags = last == first
+    return tied
 
 
 def check_split(checks: Checks, facts: Facts, repeats_normal: bool, timeless: str) -> None:
@@ -86,8 +93,8 @@ def _future_leakage(facts: Facts) -> Problem | None:
         return None
     return Problem(
         Severity.NOTE,
-        f"{percent(early, rows)} of the test rows come before the last train row, so the model learns from a "
-        "future that it would not know in service. A temporal or rolling split avoids that.",
+        f"{percent(early, rows).capitalize()} of the test rows come before the last train row, so the model "
+        "learns from a future that it would not know in service. A temporal or rolling split avoids that.",
         {"rows": early, "share": early / rows},
     )
 
@@ -133,8 +140,8 @@ def _seen_items(facts: Facts) -> Problem | None:
         return None
     return Problem(
         Severity.WARNING,
-        f"{percent(seen, slots)} of the slots hold an item that the user has in train, which wastes them. Filter "
-        "those out, set exclude_seen=true, or declare repeats_normal if users do return.",
+        f"{percent(seen, slots).capitalize()} of the slots hold an item that the user has in train, which wastes "
+        "them. Filter those out, set exclude_seen=true, or declare repeats_normal if users do return.",
         {"slots": seen, "share": seen / slots},
     )
 
@@ -145,7 +152,7 @@ def _future_items(facts: Facts) -> Problem | None:
         return None
     return Problem(
         Severity.WARNING,
-        f"{percent(future, slots)} of the slots hold an item that first appears after all the user's test rows, "
-        "so it could not have been served. Use a temporal split.",
+        f"{percent(future, slots).capitalize()} of the slots hold an item that first appears after all the user's "
+        "test rows, so it could not have been served. Use a temporal split.",
         {"slots": future, "share": future / slots},
     )

@@ -75,17 +75,22 @@ def _check(request: Request, limits: Limits) -> None:
     problems = {
         "users must be at least 2.": request.users < 2,
         "items must be at least 2.": request.items < 2,
-        "rows_per_user must be from 1 to half the items.": not 1 <= request.rows_per_user <= request.items / 2,
+        f"rows_per_user is {request.rows_per_user:g}, but must be from 1 to half the {request.items:,} items.": (
+            not 1 <= request.rows_per_user <= request.items / 2
+        ),
         "k must be at least 1.": request.k < 1,
         f'outcome is "rating" or "binary", not {quoted(request.outcome)}.': request.outcome not in ("rating", "binary"),
         "A model's quality must be from 0 to 1.": not all(0 <= quality <= 1 for quality in request.models.values()),
     }
     for problem in filter(problems.get, problems):
         raise CallError(Reason.INVALID_REQUEST, problem)
-    limits.check("max_systems", len(request.models))
     rows = request.users * (request.rows_per_user + len(request.models) * min(request.k, request.items))
-    limits.check("max_simulated_rows", math.ceil(rows) + request.items)
-    limits.check("max_simulated_scores", request.users * request.items * (1 + len(request.models)))
+    try:
+        limits.check("max_systems", len(request.models))
+        limits.check("max_simulated_rows", math.ceil(rows) + request.items)
+        limits.check("max_simulated_scores", request.users * request.items * (1 + len(request.models)))
+    except CallError as error:  # A simulation's size is an argument, not data that was sent.
+        raise CallError(Reason.INVALID_REQUEST, str(error)) from None
 
 
 def _blocks(users: Integers, items: int, checkpoint: Callable[[], None]) -> Iterator[Integers]:

@@ -41,7 +41,8 @@ class World:
 
     def appeal(self, users: Integers) -> Floats:
         """Shaped (users, items)."""
-        return _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
+        appeal: Floats = _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
+        return appeal
 
     def affinity(self, users: Integers, items: Integers) -> Floats:
         taste: Floats = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])

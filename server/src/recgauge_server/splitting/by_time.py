@@ -20,6 +20,8 @@ def temporal(plan: Plan, logs: Logs) -> list[Rule]:
     validation = start
     if plan.validation_at:
         validation = clock.moment("validation_at", plan.validation_at)
+        if validation >= start:
+            refuse(f"validation_at must come before the test set, which starts at {clock.text(start)}.")
     elif plan.validation_fraction:
         before = _rows_before(logs, start)
         validated = share("validation_fraction", plan.validation_fraction, rows, "rows", rows - before)
@@ -32,6 +34,8 @@ def rolling(plan: Plan, logs: Logs) -> list[Rule]:
     clock = clock_of(logs)
     if plan.window:
         width = clock.duration("window", plan.window)
+        if not width:
+            refuse("window is 0, so no row falls in it. Give it a length.")
         first = clock.moment("at", plan.at) if plan.at else clock.end - plan.folds * width
         edges = [first + fold * width for fold in range(plan.folds)]
         edges.append(first + plan.folds * width if plan.at else math.inf)

@@ -44,7 +44,8 @@ class Clock:
         return self._own(Fraction(value) * unit)
 
     def duration(self, option: str, text: str) -> float:
-        parts = _DURATION.fullmatch(text.strip().lower())
+        # To pandas and to ISO 8601, a capital M is a month, which has no one length.
+        parts = None if text.strip().endswith("M") else _DURATION.fullmatch(text.strip().lower())
         if parts and not parts[2] and not (self.are_dates and float(parts[1])):
             return self._own(Fraction(parts[1]))
         unit = parts and (_SECONDS.get(parts[2]) or (len(parts[2]) > 3 and _SECONDS.get(parts[2].removesuffix("s"))))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server.findings.facts import Facts
-from recgauge_server.findings.split import survey_split
+from recgauge_server.findings.split import survey_split, tied_users
 from recgauge_server.splitting.labels import Label, Labels
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.plan import Plan
@@ -97,6 +97,9 @@ def finish(division: Division, plan: Plan, all_train: Extent) -> Outcome:
         columns["step"] = _for_whole_table(log, steps, 0)
     dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
     facts = survey_split(train, test, all_train.items, all_train.times[1] if all_train.times else None)
+    if plan.has_validation and not log.timeless:
+        validation = log.events.take(rows_of(labels, "validation"))
+        facts.users["tied"] |= tied_users(train, validation) | tied_users(validation, test)
     return Outcome(pa.table(columns), extents, dropped, division.labels.users_too_short, facts)
 
 

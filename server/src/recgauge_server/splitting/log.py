@@ -18,9 +18,12 @@ from recgauge_server.grouping import Groups, compose, group_by, pick, sort_keys
 from recgauge_server.hashing import combine, scramble
 from recgauge_server.splitting.plan import Plan
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.column import is_text
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.table import Table
+
+_SORTABLE = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_binary, pa.types.is_large_binary, is_text)
 
 
 @dataclass(frozen=True)
@@ -75,12 +78,9 @@ class Log:
         columns = [identity, *([] if self.events.time is None else [self.events.time[rows]])]
         for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
             values = self.table.at(position).values
-            if (
-                pa.types.is_primitive(values.type)
-                or pa.types.is_string(values.type)
-                or values.type == pa.large_string()
-            ):
-                columns.append(values.take(compose(self.source, rows)))
+            if any(is_kind(values.type) for is_kind in _SORTABLE):
+                values = values.take(compose(self.source, rows))
+                columns.append(values.cast(pa.float32()) if values.type == pa.float16() else values)
         contents = pa.table(columns, names=[str(at) for at in range(len(columns))])
         order: Integers = pc.sort_indices(contents, [(name, "ascending") for name in contents.column_names]).to_numpy()
         return order

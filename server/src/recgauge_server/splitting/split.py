@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.provenance import Provenance, summarise_tables
-from recgauge_server.findings.checks import Checks
+from recgauge_server.findings.checks import Checks, counted
 from recgauge_server.findings.facts import Facts
 from recgauge_server.findings.split import check_split
 from recgauge_server.limits import Limits
@@ -121,10 +121,10 @@ def summarise(stored_as: str, outcomes: Sequence[Outcome], facts: Facts, clock: 
     too_short = sum(each.users_too_short for each in outcomes)
     for part in ("test", "validation"):
         if part in extents and not extents[part].rows:
-            causes = [f"{count:,} rows were dropped as {cause}" for cause, count in dropped.items()]
-            causes += [f"{too_short:,} users have too few rows to split"] if too_short else []
-            cause = " and ".join(causes) or "no row falls in it"
-            refuse(f"The split leaves {part} empty in fold {fold}: {cause}. Change the options, or send more rows.")
+            causes = [f"{counted(count, 'row')} dropped as {cause}" for cause, count in dropped.items()]
+            causes += [f"{counted(too_short, 'user')} too short to split"] if too_short else []
+            cause = f", with {' and '.join(causes)}" if causes else ""
+            refuse(f"The split leaves {part} empty in fold {fold}{cause}. Change the options, or send more rows.")
     parts = {
         part: PartSummary(each.rows, each.users, int(each.items.sum()), *map(clock.text, each.times))
         for part, each in extents.items()

@@ -37,13 +37,16 @@ def parse_dates(texts: pa.Array, order: str, refuse: Refuse) -> Integers:
     year, month, day = _calendar_parts(parts, order, refuse)
     hour, minute, second = (_number(parts.field(name)) for name in ("hour", "minute", "second"))
     afternoon, morning = (np.asarray(pc.equal(parts.field("half"), half)) for half in ("pm", "am"))
-    faulty = ((afternoon | morning) & (hour > 12)) | (hour > 24) | (minute > 59) | (second > 60)
+    zone_hour, zone_minute = (_number(parts.field(name)) for name in ("zone_hour", "zone_minute"))
+    # ISO 8601 allows 24:00:00 and a leap second.
+    faulty = ((afternoon | morning) & (hour > 12)) | (hour + (minute + second > 0) > 24) | (minute > 59) | (second > 60)
+    faulty |= (zone_hour > 23) | (zone_minute > 59)
     hour = np.where(afternoon | morning, hour % 12 + 12 * afternoon, hour)
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     days = months.astype("M8[D]") + (day - 1)
     refuse(faulty | (month < 1) | (month > 12) | (days.astype("M8[M]") != months), "{} is not a real date", cure)
     refuse((year < _YEARS[0]) | (year > _YEARS[1]), "{} is not between 1678 and 2261", "Correct or drop the row.")
-    zone = 60 * _number(parts.field("zone_hour")) + _number(parts.field("zone_minute"))
+    zone = 60 * zone_hour + zone_minute
     minute = minute + np.where(np.asarray(pc.equal(parts.field("sign"), "-")), zone, -zone)
     seconds: Integers = ((days.astype(np.int64) * 24 + hour) * 60 + minute) * 60 + second
     nanoseconds: Integers = seconds * _SECOND + _number(pc.utf8_rpad(parts.field("fraction"), 9, "0"))
@@ -66,10 +69,10 @@ def _calendar_parts(parts: pa.Array, order: str, refuse: Refuse) -> tuple[Intege
     (a, a_named), (b, b_named) = (_number_or_month(parts.field(name)) for name in "ab")
     c = _number(parts.field("c"))
     year_first = (pc.utf8_length(parts.field("a")).to_numpy() == 4) & ~a_named
-    short_year = ~year_first & (pc.utf8_length(parts.field("c")).to_numpy() < 4)
-    # Nobody writes the month first with dots.
-    in_doubt = ~(year_first | a_named | b_named | np.asarray(pc.equal(parts.field("mark"), ".")))
+    short_year = ~year_first & (pc.utf8_length(parts.field("c")).to_numpy() == 2)
+    in_doubt = ~(year_first | a_named | b_named)
     if not order:
+        in_doubt &= np.asarray(pc.not_equal(parts.field("mark"), "."))  # By custom, dots put the day first.
         orders = [name for name, days in (("day_first", a), ("month_first", b)) if (days[in_doubt] > 12).any()]
         cure = "Say which: --date-order day_first or month_first, or File(path, date_order=...)."
         if len(orders) != 1:

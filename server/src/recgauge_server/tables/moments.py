@@ -28,7 +28,7 @@ class Moments:
 def read_moments(column: Column) -> Moments:
     values = column.values
     if is_text(values.type):
-        values = _typed(values)
+        values = _typed(pc.ascii_trim_whitespace(values))
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         column.refuse_rows(Reason.MISSING_VALUE, np.asarray(values.is_null()), "the time is missing", _CURE)
         try:

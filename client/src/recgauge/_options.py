@@ -13,6 +13,16 @@ from recgauge._tables.sources import Table
 class ScoringOptions(TypedDict, total=False):
     users: Table
     """One row per user, with the columns to segment by."""
+    items: Table
+    """One row per item of the catalog: item, [categories, value, features]."""
+    baseline: Table
+    """A primitive recommender's lists, against which items are unexpected."""
+    target_items: Sequence[str | int] | None
+    """The items that fake profiles push or bury."""
+    trade_off: Sequence[str] | None
+    """Two metrics to set against each other, such as ("precision", "diversity")."""
+    cutoffs: Sequence[int] | None
+    """The cut-offs of the trade-off's points."""
     segment_by: str | Sequence[str] | None
     convention: str | None
     """Another library's defaults, such as "rectools"."""
@@ -96,7 +106,21 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
     """The tables, and the other fields of the request."""
     check_names(options, ScoringOptions)
     fields = {**options, "segment_by": several(options.get("segment_by"))}
-    return {"users": fields.pop("users", None)}, fields
+    fields["target_items"] = id_texts(options.get("target_items"))
+    axes, cutoffs = several(fields.pop("trade_off", None)), fields.pop("cutoffs", None)
+    if axes or cutoffs:
+        if len(axes) != 2:
+            raise InvalidInput(
+                'A trade-off is two metrics, such as ("precision", "diversity").', reason="INVALID_REQUEST"
+            )
+        fields["trade_off"] = {"x": axes[0], "y": axes[1], "cutoffs": cutoffs or ()}
+    return {name: fields.pop(name, None) for name in ("users", "items", "baseline")}, fields
+
+
+def id_texts(ids: Any) -> list[str]:
+    """One id, or several."""
+    every = () if ids is None else np.atleast_1d(np.array(ids, object))
+    return [f"{each:.0f}" if isinstance(each, float) and each.is_integer() else str(each) for each in every]
 
 
 def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, Any]:

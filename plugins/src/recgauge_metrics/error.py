@@ -34,7 +34,12 @@ _USUAL_STEPS = (1.0, 0.5, 0.25, 0.1, 0.01)
 _LARGEST_ERROR = 1e30
 
 
-@metric(higher_is_better=False, bounds=_NOT_NEGATIVE, cautions=[Caution.IMPROPER_FOR_PROBABILITIES])
+@metric(
+    higher_is_better=False,
+    bounds=_NOT_NEGATIVE,
+    cautions=[Caution.IMPROPER_FOR_PROBABILITIES],
+    suggested_for=["ratings"],
+)
 def mae(pairs: ScoredPairs) -> RowLosses:
     """Mean absolute error of the predictions.
 
@@ -54,7 +59,7 @@ def mse(pairs: ScoredPairs) -> RowLosses:
     return RowLosses(_errors(pairs) ** 2)
 
 
-@metric(higher_is_better=False, bounds=_NOT_NEGATIVE)
+@metric(higher_is_better=False, bounds=_NOT_NEGATIVE, suggested_for=["ratings"])
 def rmse(pairs: ScoredPairs) -> RowLosses:
     """Root mean squared error of the predictions.
 

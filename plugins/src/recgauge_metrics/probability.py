@@ -39,7 +39,7 @@ def log_likelihood(pairs: ScoredPairs, epsilon: Epsilon = _EPSILON, positive: Po
     return RowLosses(np.log(likelihoods), counts=counts)
 
 
-@metric(higher_is_better=False, bounds=(0.0, math.inf))
+@metric(higher_is_better=False, bounds=(0.0, math.inf), suggested_for=["probabilities"])
 def log_loss(pairs: ScoredPairs, epsilon: Epsilon = _EPSILON, positive: Positive = None) -> RowLosses:
     """Cross-entropy of the outcomes and their probabilities, in nats per row.
 
@@ -52,7 +52,7 @@ def log_loss(pairs: ScoredPairs, epsilon: Epsilon = _EPSILON, positive: Positive
     return RowLosses(-np.log(likelihoods), counts=counts)
 
 
-@metric(higher_is_better=False, bounds=(0.0, 1.0))
+@metric(higher_is_better=False, bounds=(0.0, 1.0), suggested_for=["probabilities"])
 def brier(pairs: ScoredPairs, epsilon: Epsilon = _EPSILON, positive: Positive = None) -> RowLosses:
     """Mean squared error of the probabilities.
 
@@ -65,7 +65,7 @@ def brier(pairs: ScoredPairs, epsilon: Epsilon = _EPSILON, positive: Positive = 
     return RowLosses((1 - likelihoods) ** 2, counts=counts)
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["probabilities"])
 def auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     """Area under the ROC curve: the chance that a positive row outscores a negative one.
 
@@ -77,7 +77,7 @@ def auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     return LabelledScores(pairs.labels(positive), pairs.predicted)
 
 
-@metric(higher_is_better=False, bounds=(0.0, 1.0))
+@metric(higher_is_better=False, bounds=(0.0, 1.0), suggested_for=["probabilities"])
 def calibration_error(pairs: ScoredPairs, bins: Bins = 10, positive: Positive = None) -> RowSums:
     """Mean gap between the predicted probability and the observed frequency, over bins of probability.
 

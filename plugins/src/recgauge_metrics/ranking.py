@@ -42,7 +42,7 @@ _LONGEST_PADDED_IDEAL = 1_000_000
 _WEIGHT_OF_TENTHS = np.cumsum([0, *range(10, 0, -1)]) / 10
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
 def mrr(lists: RankedLists, k: int | None) -> UserValues:
     """Mean reciprocal rank of the first relevant item.
 
@@ -80,7 +80,7 @@ def dcg(
     return UserValues(_dcg(lists.hits(k), gain, discount), best=_dcg(lists.ideal(k), gain, discount))
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
 def ndcg(
     lists: RankedLists,
     k: int | None,

@@ -4,7 +4,7 @@ from recgauge_metrics.denominators import Denominator, count, divided, share
 from recgauge_plugin import Metric, RankedLists, UserValues, hookimpl, metric
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
 def precision(lists: RankedLists, k: int | None, denominator: Denominator = "k") -> UserValues:
     """Share of the first k slots that hold a relevant item.
 
@@ -15,7 +15,7 @@ def precision(lists: RankedLists, k: int | None, denominator: Denominator = "k")
     return divided(lists.hit_counts(k), denominator, lists, k)
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
 def recall(lists: RankedLists, k: int | None, denominator: Denominator = "relevant") -> UserValues:
     """Share of the user's relevant items that are among the first k.
 
@@ -51,7 +51,7 @@ def r_precision(lists: RankedLists, k: int | None) -> UserValues:
     return divided(hits.total(hits.rank <= lists.relevant_counts[hits.user]), "relevant", lists, k)
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
 def hit_rate(lists: RankedLists, k: int | None) -> UserValues:
     """Share of users with a relevant item among their first k.
 

@@ -16,41 +16,66 @@ The module is then named under the entry-point group `recgauge`.
 """
 
 from recgauge_plugin.arrays import Flags, Floats, Integers
+from recgauge_plugin.context import Catalog, ItemDescriptions, PerturbedLists, PrimitiveLists, TargetItems, Training
 from recgauge_plugin.declaration import Caution, Convention, Metric, Option, Unsuitable, metric
 from recgauge_plugin.evidence import (
     Correlation,
     Curve,
     Evidence,
+    Exposure,
+    ExposureInequality,
     LabelledScores,
     PairOrders,
+    RankedLosses,
     RowLosses,
     RowSums,
     UserSums,
     UserValues,
 )
 from recgauge_plugin.hooks import hookimpl
-from recgauge_plugin.inputs import GradedSlots, Lists, RankedLists, ScoredPairs, Slots
+from recgauge_plugin.inputs import (
+    GradedSlots,
+    ListRequests,
+    Lists,
+    PredictionChanges,
+    PredictionRequests,
+    RankedLists,
+    ScoredPairs,
+    Slots,
+)
 
 __all__ = [
+    "Catalog",
     "Caution",
     "Convention",
     "Correlation",
     "Curve",
     "Evidence",
+    "Exposure",
+    "ExposureInequality",
     "Flags",
     "Floats",
     "GradedSlots",
     "Integers",
+    "ItemDescriptions",
     "LabelledScores",
+    "ListRequests",
     "Lists",
     "Metric",
     "Option",
     "PairOrders",
+    "PerturbedLists",
+    "PredictionChanges",
+    "PredictionRequests",
+    "PrimitiveLists",
     "RankedLists",
+    "RankedLosses",
     "RowLosses",
     "RowSums",
     "ScoredPairs",
     "Slots",
+    "TargetItems",
+    "Training",
     "Unsuitable",
     "UserSums",
     "UserValues",

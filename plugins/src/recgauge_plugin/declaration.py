@@ -4,10 +4,12 @@ import enum
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
 from recgauge_plugin.evidence import Evidence
 
 OptionValue = bool | int | float | str | None
+Output = Literal["lists", "ratings", "probabilities"]
 
 
 class Unsuitable(ValueError):
@@ -52,6 +54,7 @@ class Metric:
     bounds: tuple[float, float]
     defaults: Mapping[str, OptionValue]
     cautions: frozenset[Caution]
+    suggested_for: frozenset[Output] = frozenset()
 
 
 def metric(
@@ -61,6 +64,7 @@ def metric(
     name: str | None = None,
     defaults: Mapping[str, OptionValue] | None = None,
     cautions: Iterable[Caution] = (),
+    suggested_for: Iterable[Output] = (),
 ) -> Callable[[Callable[..., Evidence]], Metric]:
     """Declare a function as a metric. Its docstring is the definition that users see.
 
@@ -79,6 +83,8 @@ def metric(
         name: What callers ask for. The function's name by default.
         defaults: Other defaults for the options that come with the input, such as `{"average": "user"}`.
         cautions: The checks to run when the metric is asked for.
+        suggested_for: The kinds of output for which it is computed when a call names no metric and its tables
+            were sent. Any cut-off is then 10.
     """
 
     def declare(function: Callable[..., Evidence]) -> Metric:
@@ -89,6 +95,7 @@ def metric(
             bounds=bounds,
             defaults=dict(defaults or {}),
             cautions=frozenset(cautions),
+            suggested_for=frozenset(suggested_for),
         )
 
     return declare

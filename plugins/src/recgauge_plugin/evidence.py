@@ -10,6 +10,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from numpy.typing import ArrayLike
 
 from recgauge_plugin.arrays import Flags, Floats, Integers
+from recgauge_plugin.inputs import Slots
 
 
 @dataclass(frozen=True)
@@ -104,3 +105,42 @@ class PairOrders(Evidence):
     x: Floats
     y: Floats
     finish: Callable[[Floats, Floats, Floats, Floats], Floats]
+
+
+@dataclass(frozen=True)
+class RankedLosses(Evidence):
+    """A loss and a confidence per row. The result is the area under the risk-coverage curve, which comes with it.
+
+    That is the mean, over j from 1 to n, of the mean loss of the j most confident rows. Tied rows share their places.
+    """
+
+    losses: Floats
+    confidence: Floats
+
+
+@dataclass(frozen=True)
+class Exposure(Evidence):
+    """Slots of lists. The result is `finish(total of term(c) over the items, slots, users)`.
+
+    c counts the users who are shown an item, and `term(0)` must be 0.
+    """
+
+    slots: Slots
+    term: Callable[[Floats], Floats]
+    finish: Callable[[Floats, Floats, Floats], Floats]
+    _: KW_ONLY
+    among: Flags | None = None
+    """Per item: whether it counts. The slots of the others are left out, and counted in the reply."""
+    grows_with_users: bool = True
+    """Whether more users would change the expected value. The interval is then for this many users, and says so."""
+
+
+@dataclass(frozen=True)
+class ExposureInequality(Evidence):
+    """Slots of lists. The result is the Gini coefficient of exposure over the items flagged in `among`, zeros included.
+
+    The curve of exposure along the long tail comes with it.
+    """
+
+    slots: Slots
+    among: Flags

@@ -118,3 +118,38 @@ class ScoredPairs(Protocol):
 
         `problem` follows the value in the message: "is not a probability. Send values from 0 to 1."
         """
+
+
+class PredictionChanges(Protocol):
+    """The pairs predicted both before and after retraining on perturbed data, as flat arrays of one length.
+
+    If the call names target items, only theirs. No true rating is needed. The engine applies the option `average`.
+    """
+
+    @property
+    def before(self) -> Floats:
+        """From `predictions`."""
+
+    @property
+    def after(self) -> Floats:
+        """From `perturbed_predictions`."""
+
+
+class ListRequests(Protocol):
+    """The test users, served or not. As a first input it scores them all, under any convention."""
+
+    @property
+    def served(self) -> Flags:
+        """Per user: whether the model gave a list."""
+
+
+class PredictionRequests(Protocol):
+    """The test rows, predicted or not. As a first input it scores every test user, with evidence per user."""
+
+    @property
+    def wanted(self) -> Integers:
+        """Per user: the test rows."""
+
+    @property
+    def predicted(self) -> Integers:
+        """Per user: those that have a prediction."""

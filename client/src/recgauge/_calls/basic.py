@@ -23,6 +23,8 @@ class BasicCalls:
         recommendations: Table = None,
         predictions: Table = None,
         train: Table = None,
+        perturbed_recommendations: Table = None,
+        perturbed_predictions: Table = None,
         columns: Mapping[str, str] | None = None,
         per_user: bool = False,
         **options: Unpack[ScoringOptions],
@@ -30,16 +32,23 @@ class BasicCalls:
         """Score one system.
 
         Args:
-            metrics: Texts such as "ndcg@10" or "map(denominator=relevant)@10".
+            metrics: Texts such as "ndcg@10" or "map(denominator=relevant)@10". By default, a set that suits the tables.
             test: Held-out interactions: user, item, [rating, relevance, timestamp].
             recommendations: Ranked lists: user, item, [rank, score].
             predictions: Predicted ratings or probabilities: user, item, prediction, [rating].
             train: The interactions that the model learned from. With it, the split is audited.
+            perturbed_recommendations: The same model's lists after retraining on perturbed data.
+            perturbed_predictions: The same for its predictions.
             columns: Your names for roles, such as {"user": "household_id"}.
             per_user: Whether to return each user's own value.
-            options: users, segment_by, convention, confidence, baselines, sampled_negatives, repeats_normal.
+            options: users, items, baseline, segment_by, convention, confidence, baselines, sampled_negatives,
+                repeats_normal, target_items, trade_off, cutoffs.
         """
         tables, fields = scoring_fields(options)
+        tables |= {
+            "perturbed_recommendations": perturbed_recommendations,
+            "perturbed_predictions": perturbed_predictions,
+        }
         reply = self._sender.call(
             "Evaluate",
             {"test": test, "recommendations": recommendations, "predictions": predictions, "train": train, **tables},

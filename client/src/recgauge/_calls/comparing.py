@@ -22,6 +22,8 @@ class ComparingCalls(BasicCalls):
         predictions: Mapping[str, Table] | None = None,
         scores: Mapping[str, Table] | None = None,
         train: Table = None,
+        perturbed_recommendations: Mapping[str, Table] | None = None,
+        perturbed_predictions: Mapping[str, Table] | None = None,
         columns: Mapping[str, str] | None = None,
         **options: Unpack[CompareOptions],
     ) -> Comparison:
@@ -39,7 +41,15 @@ class ComparingCalls(BasicCalls):
         fields.pop("confidence", None)
         fields |= {name: options.get(name) for name in ("method", "resamples", "seed", "test_train_ratio")}
         shared = {"test": test, "train": train, **tables}
-        systems = _by_system({"recommendations": recommendations, "predictions": predictions, "scores": scores})
+        systems = _by_system(
+            {
+                "recommendations": recommendations,
+                "predictions": predictions,
+                "scores": scores,
+                "perturbed_recommendations": perturbed_recommendations,
+                "perturbed_predictions": perturbed_predictions,
+            }
+        )
 
         def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
             sent = {name: messages[name] for name in shared if name in messages}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._results.comparison import Comparison
 
-_OUTPUTS = ("recommendations", "predictions", "scores")
+_OUTPUTS = ("recommendations", "predictions", "scores", "perturbed_recommendations", "perturbed_predictions")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Offline:
     recommendations: Annotated[list[str] | None, option("NAME=FILE", "A system's lists. Repeat it for each.")] = None
     predictions: Annotated[list[str] | None, option("NAME=FILE", "A system's predictions.")] = None
     scores: Annotated[list[str] | None, option("NAME=FILE", "A system's own scores: user, [fold], metrics.")] = None
+    perturbed_recommendations: Annotated[list[str] | None, option("NAME=FILE", "Its lists after a perturbation.")] = (
+        None
+    )
+    perturbed_predictions: Annotated[list[str] | None, option("NAME=FILE", "The same for predictions.")] = None
     method: Annotated[str | None, option("NAME", "closed_form (the default), randomisation or paired_t.")] = None
     resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
     seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0

@@ -36,7 +36,7 @@ def demo(
         if file is None:
             made = gauge.simulate()
             shown.append(Remark(made.notice))
-        table = gauge.upload(made.interactions if file is None else reading.files(interactions=file)["interactions"])
+        table = made.interactions if file is None else reading.files(interactions=file)["interactions"]
         try:
             reply = gauge._split(table, "temporal", reading.columns, {})
         except InvalidInput as error:

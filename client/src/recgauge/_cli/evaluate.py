@@ -13,6 +13,10 @@ def evaluate(
     predictions: Annotated[str | None, option("FILE", "Predictions: user, item, prediction, [rating].")] = None,
     metric: Metrics = None,
     scoring: Scoring,
+    perturbed_recommendations: Annotated[
+        str | None, option("FILE", "The lists after retraining on perturbed data.")
+    ] = None,
+    perturbed_predictions: Annotated[str | None, option("FILE", "The same for predictions.")] = None,
     confidence: Confidence = None,
     per_user: Annotated[bool, flag("--per-user", "With --json, add each user's own value.")] = False,
     output: Output,
@@ -27,7 +31,13 @@ def evaluate(
     """
     if per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values.")
-    tables = reading.files(recommendations=recommendations, predictions=predictions, **scoring.paths)
+    tables = reading.files(
+        recommendations=recommendations,
+        predictions=predictions,
+        perturbed_recommendations=perturbed_recommendations,
+        perturbed_predictions=perturbed_predictions,
+        **scoring.paths,
+    )
     with server.connect() as gauge:
         result = gauge.evaluate(
             **tables,

@@ -5,9 +5,12 @@ from typing import Annotated, Any
 
 from recgauge._cli.options import flag, option
 
-_TABLES = ("test", "train", "users")
+_TABLES = ("test", "train", "users", "items", "baseline")
 
-Metrics = Annotated[list[str] | None, option("SPEC", "Such as ndcg@10. May be repeated.", "--metric", "-m")]
+Metrics = Annotated[
+    list[str] | None,
+    option("SPEC", "Such as ndcg@10. May be repeated. Default: a set that suits the tables.", "--metric", "-m"),
+]
 Confidence = Annotated[float | None, option("LEVEL", "The intervals' level. Default: 0.95.")]
 
 
@@ -16,6 +19,13 @@ class Scoring:
     test: Annotated[str | None, option("FILE", "Held-out interactions: user, item, [rating].")] = None
     train: Annotated[str | None, option("FILE", "What the model learned from. With it, the split is audited.")] = None
     users: Annotated[str | None, option("FILE", "One row per user, with columns to segment by.")] = None
+    items: Annotated[str | None, option("FILE", "The catalog: item, [categories, value, features].")] = None
+    baseline: Annotated[str | None, option("FILE", "A primitive recommender's lists, for serendipity.")] = None
+    target_items: Annotated[list[str] | None, option("ID", "An item that fake profiles aim at.", "--target-item")] = (
+        None
+    )
+    trade_off: Annotated[tuple[str, str] | None, option("SPEC SPEC", "Two metrics to set against each other.")] = None
+    cutoffs: Annotated[list[int] | None, option("K", "A cut-off of the trade-off. May be repeated.", "--cutoff")] = None
     segment_by: Annotated[list[str] | None, option("COLUMN", "A column of --users. May be repeated.")] = None
     convention: Annotated[str | None, option("NAME", "Another library's defaults, such as rectools.")] = None
     baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from recgauge._results.checks import Result, enum_word
+from recgauge._results.contrasts import trade_off
 from recgauge._results.estimates import Estimate
 from recgauge._results.evaluation import metric_result
 from recgauge._results.fields import fields
@@ -90,6 +91,7 @@ class Comparison(Result):
             (each.metric, each.other): fields(each)["tau"] for each in reply.agreements
         }
         """Kendall's tau between two metrics' orders of the systems."""
+        self.trade_off = trade_off(reply.trade_off)
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     def _records(self) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from recgauge._results.checks import Result
+from recgauge._results.contrasts import change, trade_off
 from recgauge._results.estimates import Counted, Curve
 from recgauge._results.fields import fields
 from recgauge.v1 import evaluate_pb2, table_pb2
@@ -87,6 +88,9 @@ class Evaluation(Result, Mapping[str, MetricResult]):
             for system in reply.baselines
         }
         """If asked for: each baseline's results, by metric."""
+        self.changes = {message.metric: change(message) for message in reply.changes}
+        """With a perturbed output: each metric's change."""
+        self.trade_off = trade_off(reply.trade_off)
 
     def __getitem__(self, metric: str) -> MetricResult:
         if metric not in self._results:

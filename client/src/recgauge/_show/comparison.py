@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from recgauge._results.comparison import Comparison, Difference
 from recgauge._results.estimates import Estimate
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, with_interval
-from recgauge._show.evaluation import setting, values
+from recgauge._show.evaluation import setting, trade_off, values
 
 _VIEW_TITLES = {
     "segment": "Differences by segment",
@@ -21,6 +21,7 @@ def blocks(comparison: Comparison) -> list[Block]:
         *(Ruling(each.verdict, each.sentence) for each in differences),
         *values(comparison.systems, provenance.confidence, named=True),
         *details(differences, provenance.confidence),
+        *trade_off(comparison.reply.trade_off),
         *_remarks(comparison),
         *setting(provenance),
         *checks(comparison),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from recgauge._results.estimates import Counted
 from recgauge._results.evaluation import Evaluation, MetricResult
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
-from recgauge.v1.evaluate_pb2 import Provenance
+from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
 
 def blocks(evaluation: Evaluation) -> list[Block]:
@@ -13,6 +13,8 @@ def blocks(evaluation: Evaluation) -> list[Block]:
     provenance = evaluation.reply.provenance
     return [
         *values(systems, provenance.confidence, bool(evaluation.baselines)),
+        *_changes(evaluation),
+        *trade_off(evaluation.reply.trade_off),
         *setting(provenance),
         *checks(evaluation),
     ]
@@ -35,6 +37,21 @@ def values(systems: Mapping[str, Mapping[str, MetricResult]], confidence: float,
         rows = [[*label, each.segment or "(none)", *_cells(each)] for label, each in segments if each.column == column]
         shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows))
     return shown
+
+
+def _changes(evaluation: Evaluation) -> list[Block]:
+    rows = [
+        [each.metric, each.before.display, each.after.display, each.display] for each in evaluation.changes.values()
+    ]
+    return [Sheet("Under the perturbation", ["metric", "before", "after", "change"], rows)] if rows else []
+
+
+def trade_off(message: TradeOff) -> list[Block]:
+    rows = [
+        [point.system or "model", str(point.k or ""), point.x.display, point.y.display, "unbeaten" * point.unbeaten]
+        for point in message.points
+    ]
+    return [Sheet("Trade-off", ["system", "k", message.x, message.y, ""], rows)] if rows else []
 
 
 def setting(provenance: Provenance) -> list[Block]:

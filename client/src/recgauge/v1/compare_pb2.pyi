@@ -190,6 +190,10 @@ class OfflineComparison(google.protobuf.message.Message):
     RESAMPLES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     TEST_TRAIN_RATIO_FIELD_NUMBER: builtins.int
+    ITEMS_FIELD_NUMBER: builtins.int
+    BASELINE_FIELD_NUMBER: builtins.int
+    TARGET_ITEMS_FIELD_NUMBER: builtins.int
+    TRADE_OFF_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """As in EvaluateRequest."""
     baselines: builtins.bool
@@ -228,6 +232,22 @@ class OfflineComparison(google.protobuf.message.Message):
     def segment_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Columns of `users`. Each difference is also given for each value of each of them."""
 
+    @property
+    def items(self) -> recgauge.v1.table_pb2.Table:
+        """As in EvaluateRequest."""
+
+    @property
+    def baseline(self) -> recgauge.v1.table_pb2.Table:
+        """As in EvaluateRequest."""
+
+    @property
+    def target_items(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in EvaluateRequest."""
+
+    @property
+    def trade_off(self) -> recgauge.v1.evaluate_pb2.TradeOffAxes:
+        """As in EvaluateRequest."""
+
     def __init__(
         self,
         *,
@@ -244,9 +264,13 @@ class OfflineComparison(google.protobuf.message.Message):
         resamples: builtins.int | None = ...,
         seed: builtins.int = ...,
         test_train_ratio: builtins.float | None = ...,
+        items: recgauge.v1.table_pb2.Table | None = ...,
+        baseline: recgauge.v1.table_pb2.Table | None = ...,
+        target_items: collections.abc.Iterable[builtins.str] | None = ...,
+        trade_off: recgauge.v1.evaluate_pb2.TradeOffAxes | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "resamples", b"resamples", "test", b"test", "test_train_ratio", b"test_train_ratio", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baselines", b"baselines", "convention", b"convention", "method", b"method", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "test", b"test", "test_train_ratio", b"test_train_ratio", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "items", b"items", "resamples", b"resamples", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "baselines", b"baselines", "convention", b"convention", "items", b"items", "method", b"method", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "target_items", b"target_items", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_resamples", b"_resamples"]) -> typing.Literal["resamples"] | None: ...
     @typing.overload
@@ -264,6 +288,8 @@ class System(google.protobuf.message.Message):
     RECOMMENDATIONS_FIELD_NUMBER: builtins.int
     PREDICTIONS_FIELD_NUMBER: builtins.int
     SCORES_FIELD_NUMBER: builtins.int
+    PERTURBED_RECOMMENDATIONS_FIELD_NUMBER: builtins.int
+    PERTURBED_PREDICTIONS_FIELD_NUMBER: builtins.int
     name: builtins.str
     """A distinct name of up to 60 characters."""
     @property
@@ -280,6 +306,14 @@ class System(google.protobuf.message.Message):
         With `fold` and no `user`, there is one score per fold.
         """
 
+    @property
+    def perturbed_recommendations(self) -> recgauge.v1.table_pb2.Table:
+        """As in EvaluateRequest, for the metrics of robustness."""
+
+    @property
+    def perturbed_predictions(self) -> recgauge.v1.table_pb2.Table:
+        """As in EvaluateRequest, for the metrics of robustness."""
+
     def __init__(
         self,
         *,
@@ -287,9 +321,11 @@ class System(google.protobuf.message.Message):
         recommendations: recgauge.v1.table_pb2.Table | None = ...,
         predictions: recgauge.v1.table_pb2.Table | None = ...,
         scores: recgauge.v1.table_pb2.Table | None = ...,
+        perturbed_recommendations: recgauge.v1.table_pb2.Table | None = ...,
+        perturbed_predictions: recgauge.v1.table_pb2.Table | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> None: ...
 
 global___System = System
 
@@ -323,6 +359,7 @@ class CompareResponse(google.protobuf.message.Message):
     PROVENANCE_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
     SAMPLE_SIZE_FIELD_NUMBER: builtins.int
+    TRADE_OFF_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -355,6 +392,10 @@ class CompareResponse(google.protobuf.message.Message):
     def sample_size(self) -> recgauge.v1.experiment_pb2.SampleSize:
         """The answer to a plan."""
 
+    @property
+    def trade_off(self) -> recgauge.v1.evaluate_pb2.TradeOff:
+        """If asked for."""
+
     def __init__(
         self,
         *,
@@ -366,9 +407,10 @@ class CompareResponse(google.protobuf.message.Message):
         provenance: recgauge.v1.evaluate_pb2.Provenance | None = ...,
         options: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         sample_size: recgauge.v1.experiment_pb2.SampleSize | None = ...,
+        trade_off: recgauge.v1.evaluate_pb2.TradeOff | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "sample_size", b"sample_size"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "differences", b"differences", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "differences", b"differences", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

@@ -55,6 +55,12 @@ class EvaluateRequest(google.protobuf.message.Message):
     SAMPLED_NEGATIVES_FIELD_NUMBER: builtins.int
     BASELINES_FIELD_NUMBER: builtins.int
     REPEATS_NORMAL_FIELD_NUMBER: builtins.int
+    ITEMS_FIELD_NUMBER: builtins.int
+    BASELINE_FIELD_NUMBER: builtins.int
+    PERTURBED_RECOMMENDATIONS_FIELD_NUMBER: builtins.int
+    PERTURBED_PREDICTIONS_FIELD_NUMBER: builtins.int
+    TARGET_ITEMS_FIELD_NUMBER: builtins.int
+    TRADE_OFF_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """Another library's defaults, such as "rectools". An option in a metric's text overrides it."""
     confidence: builtins.float
@@ -71,7 +77,9 @@ class EvaluateRequest(google.protobuf.message.Message):
     """Declares that users return to items, as with groceries or music, so that a repeat is no leak."""
     @property
     def metrics(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Each is "name", "name@k" or "name(option=value,...)@k". ListMetrics gives the names and options."""
+        """Each is "name", "name@k" or "name(option=value,...)@k". ListMetrics gives the names and options.
+        With none, a set is chosen to suit the tables.
+        """
 
     @property
     def test(self) -> recgauge.v1.table_pb2.Table:
@@ -83,7 +91,8 @@ class EvaluateRequest(google.protobuf.message.Message):
 
     @property
     def predictions(self) -> recgauge.v1.table_pb2.Table:
-        """Predicted ratings or probabilities: user, item, prediction, [rating]. With its own rating it needs
+        """Predicted ratings or probabilities: user, item, prediction, [rating, low, high, confidence].
+        With its own rating it needs
         no test, item or user; without a user each row is its own unit.
         """
 
@@ -105,6 +114,30 @@ class EvaluateRequest(google.protobuf.message.Message):
     def segment_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Columns of `users`. Each metric is also given for each value of each of them."""
 
+    @property
+    def items(self) -> recgauge.v1.table_pb2.Table:
+        """One row per item of the catalog: item, [categories, value, numeric feature columns or one vector column]."""
+
+    @property
+    def baseline(self) -> recgauge.v1.table_pb2.Table:
+        """The lists of a primitive recommender, against which items are unexpected. Like `recommendations`."""
+
+    @property
+    def perturbed_recommendations(self) -> recgauge.v1.table_pb2.Table:
+        """The same model's lists after retraining on perturbed data. Users who are only here are never scored."""
+
+    @property
+    def perturbed_predictions(self) -> recgauge.v1.table_pb2.Table:
+        """The same for its predictions."""
+
+    @property
+    def target_items(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The ids of the items that fake profiles push or bury."""
+
+    @property
+    def trade_off(self) -> global___TradeOffAxes:
+        """Two metrics to set against each other. They are added to `metrics`."""
+
     def __init__(
         self,
         *,
@@ -122,12 +155,160 @@ class EvaluateRequest(google.protobuf.message.Message):
         sampled_negatives: builtins.bool = ...,
         baselines: builtins.bool = ...,
         repeats_normal: builtins.bool = ...,
+        items: recgauge.v1.table_pb2.Table | None = ...,
+        baseline: recgauge.v1.table_pb2.Table | None = ...,
+        perturbed_recommendations: recgauge.v1.table_pb2.Table | None = ...,
+        perturbed_predictions: recgauge.v1.table_pb2.Table | None = ...,
+        target_items: collections.abc.Iterable[builtins.str] | None = ...,
+        trade_off: global___TradeOffAxes | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "predictions", b"predictions", "recommendations", b"recommendations", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "metrics", b"metrics", "per_user", b"per_user", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest
+
+@typing.final
+class TradeOffAxes(google.protobuf.message.Message):
+    """Asks how one metric is traded for another."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    X_FIELD_NUMBER: builtins.int
+    Y_FIELD_NUMBER: builtins.int
+    CUTOFFS_FIELD_NUMBER: builtins.int
+    x: builtins.str
+    """A metric's text, such as "precision@10"; or with `cutoffs`, "precision"."""
+    y: builtins.str
+    """Another."""
+    @property
+    def cutoffs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """If given, each system has a point at each of these cut-offs."""
+
+    def __init__(
+        self,
+        *,
+        x: builtins.str = ...,
+        y: builtins.str = ...,
+        cutoffs: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cutoffs", b"cutoffs", "x", b"x", "y", b"y"]) -> None: ...
+
+global___TradeOffAxes = TradeOffAxes
+
+@typing.final
+class TradeOff(google.protobuf.message.Message):
+    """Two metrics against each other, over cut-offs and over systems."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    X_FIELD_NUMBER: builtins.int
+    Y_FIELD_NUMBER: builtins.int
+    POINTS_FIELD_NUMBER: builtins.int
+    x: builtins.str
+    """As asked."""
+    y: builtins.str
+    """As asked."""
+    @property
+    def points(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TradeOffPoint]:
+        """By system and then by cut-off, wherever both metrics are defined."""
+
+    def __init__(
+        self,
+        *,
+        x: builtins.str = ...,
+        y: builtins.str = ...,
+        points: collections.abc.Iterable[global___TradeOffPoint] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["points", b"points", "x", b"x", "y", b"y"]) -> None: ...
+
+global___TradeOff = TradeOff
+
+@typing.final
+class TradeOffPoint(google.protobuf.message.Message):
+    """One system at one cut-off."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SYSTEM_FIELD_NUMBER: builtins.int
+    K_FIELD_NUMBER: builtins.int
+    X_FIELD_NUMBER: builtins.int
+    Y_FIELD_NUMBER: builtins.int
+    UNBEATEN_FIELD_NUMBER: builtins.int
+    system: builtins.str
+    """Its name; empty for the model of an Evaluate call."""
+    k: builtins.int
+    """The cut-off, if any."""
+    unbeaten: builtins.bool
+    """Whether no other point is as good on both and better on one. This goes by the values, not their intervals."""
+    @property
+    def x(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """The first metric."""
+
+    @property
+    def y(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """The second."""
+
+    def __init__(
+        self,
+        *,
+        system: builtins.str = ...,
+        k: builtins.int | None = ...,
+        x: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        y: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        unbeaten: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_k", b"_k", "k", b"k", "x", b"x", "y", b"y"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_k", b"_k", "k", b"k", "system", b"system", "unbeaten", b"unbeaten", "x", b"x", "y", b"y"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_k", b"_k"]) -> typing.Literal["k"] | None: ...
+
+global___TradeOffPoint = TradeOffPoint
+
+@typing.final
+class Change(google.protobuf.message.Message):
+    """A metric before and after retraining on perturbed data, on the users and rows that both outputs cover."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    METRIC_FIELD_NUMBER: builtins.int
+    BEFORE_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    DIFFERENCE_FIELD_NUMBER: builtins.int
+    P_VALUE_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    metric: builtins.str
+    """The text that was asked for."""
+    p_value: builtins.float
+    """Two-sided, and not adjusted."""
+    users: builtins.int
+    """The users behind it."""
+    @property
+    def before(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """On the original output."""
+
+    @property
+    def after(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """On the perturbed output."""
+
+    @property
+    def difference(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """After minus before, paired by user."""
+
+    def __init__(
+        self,
+        *,
+        metric: builtins.str = ...,
+        before: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        after: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        difference: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        p_value: builtins.float | None = ...,
+        users: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_p_value", b"_p_value", "after", b"after", "before", b"before", "difference", b"difference", "p_value", b"p_value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_p_value", b"_p_value", "after", b"after", "before", b"before", "difference", b"difference", "metric", b"metric", "p_value", b"p_value", "users", b"users"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_p_value", b"_p_value"]) -> typing.Literal["p_value"] | None: ...
+
+global___Change = Change
 
 @typing.final
 class EvaluateResponse(google.protobuf.message.Message):
@@ -141,6 +322,8 @@ class EvaluateResponse(google.protobuf.message.Message):
     CHECKS_FIELD_NUMBER: builtins.int
     PROVENANCE_FIELD_NUMBER: builtins.int
     BASELINES_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
+    TRADE_OFF_FIELD_NUMBER: builtins.int
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MetricResult]:
         """One for each distinct metric text, in the order asked."""
@@ -159,6 +342,14 @@ class EvaluateResponse(google.protobuf.message.Message):
         those of predictions. A metric that reads what only a model gives is left out.
         """
 
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Change]:
+        """With a perturbed output: the change in each metric that does not itself compare the two."""
+
+    @property
+    def trade_off(self) -> global___TradeOff:
+        """If asked for."""
+
     def __init__(
         self,
         *,
@@ -166,9 +357,11 @@ class EvaluateResponse(google.protobuf.message.Message):
         checks: recgauge.v1.finding_pb2.Checks | None = ...,
         provenance: global___Provenance | None = ...,
         baselines: collections.abc.Iterable[global___SystemResult] | None = ...,
+        changes: collections.abc.Iterable[global___Change] | None = ...,
+        trade_off: global___TradeOff | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["baselines", b"baselines", "checks", b"checks", "provenance", b"provenance", "results", b"results"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "trade_off", b"trade_off"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["baselines", b"baselines", "changes", b"changes", "checks", b"checks", "provenance", b"provenance", "results", b"results", "trade_off", b"trade_off"]) -> None: ...
 
 global___EvaluateResponse = EvaluateResponse
 

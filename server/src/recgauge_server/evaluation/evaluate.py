@@ -1,24 +1,41 @@
 """Evaluate: one system's results and the checks on them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from recgauge_server.comparison.differences import Contrast
 from recgauge_server.comparison.offline.baselines import check_against_baselines
+from recgauge_server.comparison.offline.paired import Paired, on_shared_ground
+from recgauge_server.evaluation.companions import AFTER, BEFORE
 from recgauge_server.evaluation.provenance import Provenance, checked_confidence
 from recgauge_server.evaluation.request import Request, job_of
 from recgauge_server.evaluation.results import MetricResult, summarise
 from recgauge_server.evaluation.review import review
-from recgauge_server.evaluation.scoring import score
+from recgauge_server.evaluation.scoring import Scored, score
+from recgauge_server.evaluation.trade_off import Point, points
 from recgauge_server.findings.checks import Checks
 from recgauge_server.findings.metric import too_little_data
 from recgauge_server.limits import Limits
 from recgauge_server.plugins.registry import Registry
+from recgauge_server.statistics.intervals import Estimate, estimate
+
+
+@dataclass(frozen=True)
+class Change:
+    """A metric before and after a perturbation, on the same users and rows."""
+
+    metric: str
+    before: Estimate
+    after: Estimate
+    contrast: Contrast
 
 
 @dataclass(frozen=True)
 class Evaluation:
     results: Sequence[MetricResult]
     baselines: Mapping[str, Sequence[MetricResult]]
+    changes: Sequence[Change]
+    trade_off: Sequence[Point]
     checks: Checks
     provenance: Provenance
 
@@ -26,9 +43,10 @@ class Evaluation:
 def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: Callable[[], None]) -> Evaluation:
     """`checkpoint` is called between steps, and raises if the caller has gone."""
     baselines_alone = request.baselines and request.tables.keys().isdisjoint(("recommendations", "predictions"))
-    job = job_of(request, [] if baselines_alone else [""], registry, limits)
+    job = replace(job_of(request, [] if baselines_alone else [""], registry, limits), changes=True)
     confidence = checked_confidence(request.confidence)
     scored = score(request.tables, job, checkpoint)
+    changes = [_change(text, scored, confidence) for system, text in list(scored.scores.measured) if system == AFTER]
 
     results: dict[str, list[MetricResult]] = {}
     estimates = []
@@ -43,4 +61,13 @@ def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: C
         checks.record("too_little_data", too_little_data(estimates))
         check_against_baselines(checks, scored.scores.measured, job, confidence)
     provenance = Provenance(confidence, request.convention, scored.tables, scored.folds)
-    return Evaluation(results.pop("", []), results, checks, provenance)
+    trade_off = points(request.trade_off, results)
+    return Evaluation(results.pop("", []), results, changes, trade_off, checks, provenance)
+
+
+def _change(metric: str, scored: Scored, confidence: float) -> Change:
+    samples = on_shared_ground({when: scored.scores.measured.pop((when, metric)).sample for when in (BEFORE, AFTER)})
+    before, after = samples.values()
+    return Change(
+        metric, estimate(before, confidence), estimate(after, confidence), Paired(before, after).contrast(confidence)
+    )

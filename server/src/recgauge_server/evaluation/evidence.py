@@ -1,6 +1,5 @@
 """Checks what a metric returned, and puts it in the form that the statistics work on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,30 +8,35 @@ from numpy.typing import ArrayLike, NDArray
 
 from recgauge_plugin import (
     Correlation,
-    Curve,
     Evidence,
+    Exposure,
+    ExposureInequality,
     Floats,
     LabelledScores,
     PairOrders,
+    RankedLosses,
     RowLosses,
     RowSums,
     UserSums,
     UserValues,
 )
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.evaluation.callbacks import checked_curve, checked_finish
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.pairs import JoinedPairs
+from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.plugins.asked import Asked
-from recgauge_server.plugins.guard import guarded, plugin_fault
+from recgauge_server.plugins.guard import plugin_fault
 from recgauge_server.statistics.concordance import Concordance
 from recgauge_server.statistics.correlation import LinearCorrelation, RankCorrelation
+from recgauge_server.statistics.exposure import ExposureTotal, Gini
+from recgauge_server.statistics.risk import RiskArea
 from recgauge_server.statistics.roc import RocArea
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import Columns, Statistic
 from recgauge_server.statistics.sums import BinnedTotals, Mean, Totals
 
 _SLACK = 1e-9
-_MOST_CURVE_POINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Reader:
     asked: Asked
     census: Census
     pairs: JoinedPairs | None
+    item_count: int
 
     def sample(self, evidence: Evidence) -> Sample:
         if self.pairs is None and isinstance(evidence, UserValues):
@@ -49,15 +54,21 @@ class Reader:
         if self.pairs is None and isinstance(evidence, UserSums):
             users = np.flatnonzero(self.census.usable_rows)
             terms = [self._finite(self._array(term)[users]) for term in evidence.terms]
-            return Sample(users, None, terms, Totals(self._finish(evidence.finish)), "global", self._bounds)
+            return Sample(
+                users, None, terms, Totals(checked_finish(self.asked, evidence.finish)), "global", self._bounds
+            )
+        if self.pairs is None and isinstance(evidence, (Exposure, ExposureInequality)):
+            return self._exposure(evidence)
         if self.pairs is not None and (shape := self._row_shape(evidence)):
-            return self._rows(self.pairs, *shape, is_loss=isinstance(evidence, RowLosses))
+            return self._rows(self.pairs, *shape, is_loss=isinstance(evidence, (RowLosses, RankedLosses)))
         unit = "user" if self.pairs is None else "row"
         raise plugin_fault(self.asked, f"returned {type(evidence).__name__}, which is not evidence per {unit}.")
 
     def counts(self, evidence: Evidence) -> dict[str, NDArray[Any]]:
         """The metric's own counts, per user."""
         counts = {str(name): self._array(flags) for name, flags in evidence.counts.items()}
+        if isinstance(evidence, (Exposure, ExposureInequality)) and evidence.among is not None:
+            counts["slots_left_out"] = evidence.slots.total(~evidence.among[evidence.slots.item])
         if self.pairs is not None:
             return {name: self.pairs.groups.total(self._finite(flags)) for name, flags in counts.items()}
         return {name: self._finite(np.where(self.census.usable_rows, flags, False)) for name, flags in counts.items()}
@@ -76,19 +87,39 @@ class Reader:
             best = np.fmax(np.where(np.isfinite(best), best, self._bounds[0]), values)
         return Sample(users, None, [values], Mean(skips_undefined=True), "user", self._bounds, best)
 
+    def _exposure(self, evidence: Exposure | ExposureInequality) -> Sample:
+        slots = evidence.slots
+        among = np.ones(self.item_count, bool) if evidence.among is None else np.asarray(evidence.among)
+        if not isinstance(slots, SlotArrays) or among.dtype != bool or among.shape != (self.item_count,):
+            raise plugin_fault(
+                self.asked, "must return slots from one of its inputs, and in `among` one flag per item."
+            )
+        statistic: Statistic = Gini(int(among.sum()))
+        if isinstance(evidence, Exposure):
+            term, finish = (checked_finish(self.asked, function) for function in (evidence.term, evidence.finish))
+            statistic = ExposureTotal(term, finish, evidence.grows_with_users)
+        sample = Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self._bounds)
+        is_scored = (self.census.usable_rows > 0)[slots.user]
+        return sample if is_scored.all() else sample.take(np.flatnonzero(is_scored))
+
     def _row_shape(self, evidence: Evidence) -> tuple[Statistic, Columns] | None:
         match evidence:
             case RowLosses():
-                return Mean(evidence.finish and self._finish(evidence.finish)), self._columns(evidence.losses)
+                return Mean(evidence.finish and checked_finish(self.asked, evidence.finish)), self._columns(
+                    evidence.losses
+                )
             case RowSums(bins=None):
-                totals = Totals(self._finish(evidence.finish), evidence.curve and self._curve(evidence.curve))
+                totals = Totals(
+                    checked_finish(self.asked, evidence.finish),
+                    evidence.curve and checked_curve(self.asked, evidence.curve),
+                )
                 return totals, self._columns(*evidence.terms)
             case RowSums(bins=(bins, count)):
                 (codes,) = self._columns(bins)
                 if codes.dtype.kind not in "iu" or ((codes < 0) | (codes >= count)).any():
                     raise plugin_fault(self.asked, f"returned bins that are not whole numbers in range({count}).")
-                draw = evidence.curve and self._curve(evidence.curve)
-                binned = BinnedTotals(self._finish(evidence.finish), count, draw)
+                draw = evidence.curve and checked_curve(self.asked, evidence.curve)
+                binned = BinnedTotals(checked_finish(self.asked, evidence.finish), count, draw)
                 return binned, [codes.astype(np.int64), *self._columns(*evidence.terms)]
             case LabelledScores():
                 labels, scores = self._columns(evidence.labels, evidence.scores)
@@ -96,8 +127,12 @@ class Reader:
             case Correlation():
                 columns = [column.astype(np.float64, copy=False) for column in self._columns(evidence.x, evidence.y)]
                 return RankCorrelation() if evidence.ranked else LinearCorrelation(), columns
+            case RankedLosses():
+                return RiskArea(), [
+                    column.astype(np.float64) for column in self._columns(evidence.losses, evidence.confidence)
+                ]
             case PairOrders():
-                return Concordance(self._finish(evidence.finish)), self._columns(evidence.x, evidence.y)
+                return Concordance(checked_finish(self.asked, evidence.finish)), self._columns(evidence.x, evidence.y)
         return None
 
     def _rows(self, pairs: JoinedPairs, statistic: Statistic, columns: Columns, is_loss: bool) -> Sample:
@@ -136,25 +171,3 @@ class Reader:
         if faulty.any():
             problem = f"gave {values[faulty][0]:g}, but its values must be finite and from {least:g} to {most:g}."
             raise plugin_fault(self.asked, problem)
-
-    def _finish(self, finish: Callable[..., Floats]) -> Callable[..., Floats]:
-        def checked(*totals: Floats) -> Floats:
-            with guarded(self.asked):
-                values = np.asarray(finish(*totals), np.float64)
-            if values.shape != totals[0].shape[:1]:
-                raise plugin_fault(self.asked, f"has a finish that made {values.shape} of {totals[0].shape}.")
-            # A total divided by zero is undefined, whether NumPy makes it NaN or infinite.
-            return np.where(np.isinf(values), np.nan, values)
-
-        return checked
-
-    def _curve(self, draw: Callable[..., Curve]) -> Callable[..., Curve]:
-        def checked(*totals: Floats) -> Curve:
-            with guarded(self.asked):
-                curve = draw(*totals)
-                points = np.stack([curve.x, curve.y]).astype(np.float64)
-                x, y = points[:, np.isfinite(points).all(axis=0)]
-                kept = np.unique(np.linspace(0, len(x) - 1, min(len(x), _MOST_CURVE_POINTS)).astype(int))
-                return Curve(str(curve.name), str(curve.x_label), str(curve.y_label), x[kept], y[kept])
-
-        return checked

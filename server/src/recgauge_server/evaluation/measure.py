@@ -1,7 +1,8 @@
 """Runs one metric on one scene."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,6 @@ from recgauge_server.errors import quoted
 from recgauge_server.evaluation.evidence import Reader
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.ground import MissingTable
-from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.scene import Scene
 from recgauge_server.plugins.asked import Asked
 from recgauge_server.plugins.guard import guarded
@@ -39,8 +39,14 @@ class Measured:
 
 
 def build_inputs(asked: Asked, scene: Scene) -> dict[str, Any]:
-    try:
+    with _naming(asked):
         return {name: kind.build(scene, asked.options) for name, kind in asked.offered.inputs.items()}
+
+
+@contextmanager
+def _naming(asked: Asked) -> Iterator[None]:
+    try:
+        yield
     except MissingTable as error:
         raise error.needed_by(quoted(asked.text)) from None
 
@@ -50,16 +56,16 @@ def measure(asked: Asked, scene: Scene) -> Measured:
     first = next(iter(inputs.values()))
     assert offered.first_input.census
     census = offered.first_input.census(first, asked.options, asked.k)
-    pairs = first if isinstance(first, JoinedPairs) else None
+    pairs = offered.first_input.rows(first)
     arguments = {name: asked.options[name] for name in offered.own_options}
     if offered.cutoff != "none":
         arguments["k"] = asked.k
 
-    reader = Reader(asked, census, pairs)
-    with guarded(asked):
+    reader = Reader(asked, census, pairs, len(scene.ground.coded.items))
+    with _naming(asked), guarded(asked):
         evidence = offered.metric.function(**inputs, **arguments)
         sample = reader.sample(evidence)
         census = dataclasses.replace(census, details={**census.details, **reader.counts(evidence)})
         resolved = dict(evidence.resolved)
     reader.check_bounds(np.array([sample.fit.value]))
-    return Measured(asked, sample, census, resolved, pairs is None or pairs.has_users)
+    return Measured(asked, sample, census, resolved, offered.first_input.has_users(first))

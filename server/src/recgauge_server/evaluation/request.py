@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.scoring import Job
+from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.suggestions import suggested
+from recgauge_server.evaluation.trade_off import Axes
 from recgauge_server.limits import Limits
 from recgauge_server.plugins.asked import resolve_all
 from recgauge_server.plugins.registry import Registry
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import with_roles
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,20 @@ class Request:
     sampled_negatives: bool = False
     baselines: bool = False
     repeats_normal: bool = False
+    trade_off: Axes | None = None
 
 
 def job_of(request: Request, systems: Sequence[str], registry: Registry, limits: Limits) -> Job:
-    if not request.metrics:
-        raise CallError(Reason.INVALID_REQUEST, 'No metric was asked for. Name one, such as "ndcg@10" or "rmse".')
-    limits.check("max_metrics", len(request.metrics))
-    metrics = resolve_all(request.metrics, request.convention, registry)
+    texts = [
+        *request.metrics,
+        *(text for pair in (request.trade_off.texts if request.trade_off else ()) for text in pair),
+    ]
+    texts = texts or suggested(with_roles(request.tables, request.columns, limits), request.baselines, registry)
+    if not texts:
+        problem = (
+            "There is nothing to score. Send recommendations with test or train, or predictions; or name a metric."
+        )
+        raise CallError(Reason.INVALID_REQUEST, problem)
+    limits.check("max_metrics", len(texts))
+    metrics = resolve_all(texts, request.convention, registry)
     return Job(metrics, systems, request.columns, request.segment_by, request.baselines, request.repeats_normal, limits)

@@ -1,6 +1,7 @@
 """Runs every check that bears on what was scored."""
 
-from recgauge_server.evaluation.scoring import Job, Scored
+from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.scoring import Scored
 from recgauge_server.findings import split
 from recgauge_server.findings.cautions import check_cautions
 from recgauge_server.findings.checks import Checks

@@ -1,14 +1,14 @@
 """Runs the metrics and the surveys on every system, fold by fold."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.evaluation.companions import score_baselines, score_changes
+from recgauge_server.evaluation.job import Job, depth_of
 from recgauge_server.evaluation.measure import build_inputs, measure
 from recgauge_server.evaluation.pooling import Pool, Scores
 from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
@@ -17,40 +17,16 @@ from recgauge_server.findings.cautions import survey_cautions
 from recgauge_server.findings.facts import Facts
 from recgauge_server.findings.split import survey_split
 from recgauge_server.findings.survey import survey_lists, survey_predictions
-from recgauge_server.inputs import baselines
 from recgauge_server.inputs.figures import LAST_TRAIN_TIME, POPULARITY
 from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.ground import Ground, MissingTable
-from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.scene import Scene
 from recgauge_server.inputs.shared_rows import shared_rows
-from recgauge_server.limits import Limits
-from recgauge_server.plugins.asked import Asked
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_roles
-
-
-@dataclass(frozen=True)
-class Job:
-    metrics: Sequence[Asked]
-    systems: Sequence[str]
-    """The one system of Evaluate has no name. The baselines are scored on the users and rows of the first."""
-    columns: Mapping[str, str]
-    segment_by: Sequence[str]
-    baselines: bool
-    repeats_normal: bool
-    limits: Limits
-
-    @property
-    def on_pairs(self) -> list[Asked]:
-        return [asked for asked in self.metrics if asked.offered.first_input is SCORED_PAIRS]
-
-    @property
-    def on_lists(self) -> list[Asked]:
-        return [asked for asked in self.metrics if asked.offered.first_input is not SCORED_PAIRS]
 
 
 @dataclass(frozen=True)
@@ -76,7 +52,7 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
     segments = read_segments(job.segment_by, coded, job.limits)
     folds, pool = Folds(coded, fold_names(coded, job.limits)), Pool()
     for fold in range(len(folds.names) or 1):
-        pool.add(score_fold(Ground(folds, fold), job, checkpoint))
+        pool.add(score_fold(Ground(folds, fold, job.repeats_normal, job.limits), job, checkpoint))
     timeless = coded.times[1]
     summaries = summarise_tables(tables)
     return Scored(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), timeless)
@@ -84,7 +60,7 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
 
 def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scores:
     scores = Scores()
-    scenes = [Scene(ground, _depth(job.on_lists), system) for system in job.systems]
+    scenes = [Scene(ground, depth_of(job.on_lists), system) for system in job.systems]
     if job.on_pairs:
         _survey_predictions(scores, scenes, job)
     for scene in scenes:
@@ -96,7 +72,9 @@ def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scor
     for asked in job.on_lists if len(scenes) > 1 else ():
         _keep_shared_users(scores, job.systems, asked.text)
     if job.baselines:
-        _score_baselines(scores, ground, scenes[0] if scenes else None, job, checkpoint)
+        score_baselines(scores, ground, scenes[0] if scenes else None, job, checkpoint)
+    if job.changes and scenes:
+        score_changes(scores, scenes[0], job, checkpoint)
     if ground.has("train") and ground.has("test"):
         scores.facts["", "split"] = _survey_split(ground)
     if ground.folds.names and scores.measured:
@@ -129,11 +107,6 @@ def _keep_shared_users(scores: Scores, systems: Sequence[str], metric: str) -> N
         )
 
 
-def _depth(metrics: Sequence[Asked]) -> int | None:
-    cutoffs = [asked.k for asked in metrics]
-    return None if None in cutoffs else max(filter(None, cutoffs), default=None)
-
-
 def _survey_split(ground: Ground) -> Facts:
     train, test = (
         Events(rows.groups.owners, rows.item, ground.times.get(rows.table.name), len(rows.groups))
@@ -141,38 +114,3 @@ def _survey_split(ground: Ground) -> Facts:
     )
     last_time = ground.overall(LAST_TRAIN_TIME) if ground.times else None
     return survey_split(train, test, ground.overall(POPULARITY) > 0, last_time)
-
-
-def _score_baselines(
-    scores: Scores, ground: Ground, model: Scene | None, job: Job, checkpoint: Callable[[], None]
-) -> None:
-    for scene, metrics in _baseline_scenes(ground, model, job):
-        for asked in metrics:
-            checkpoint()
-            # Beside a model, a metric may read what only a model gives, such as its confidence.
-            with contextlib.suppress(*([CallError] if model else [])):
-                measured = measure(asked, scene)
-                if model:
-                    measured = measured.among(scores.measured[model.system, asked.text].census.usable_rows > 0)
-                scores.measured[scene.system, asked.text] = measured
-
-
-def _baseline_scenes(ground: Ground, model: Scene | None, job: Job) -> Iterator[tuple[Scene, Sequence[Asked]]]:
-    cut, whole = ([asked for asked in job.on_lists if (asked.k is None) == uncut] for uncut in (False, True))
-    for metrics in filter(None, (cut, whole)):
-        lengths: Integers
-        if depth := _depth(metrics):
-            lengths = baselines.users_to_serve(ground, model.recommendations if model else None) * np.int64(depth)
-        else:  # Without a cut-off, each list is as long as the model's.
-            lengths = (model.recommendations if model else ground.rows("recommendations")).groups.sizes
-        for name in baselines.OF_LISTS:
-            scene = Scene(ground, depth, name)
-            scene.recommendations = baselines.baseline_lists(name, ground, lengths, job.repeats_normal, job.limits)
-            yield scene, metrics
-    for name in baselines.OF_PREDICTIONS if job.on_pairs else ():
-        if pairs := baselines.baseline_predictions(
-            name, ground, model.pairs if model else baselines.all_test_rows(ground)
-        ):
-            scene = Scene(ground, None, name)
-            scene.pairs = pairs
-            yield scene, job.on_pairs

@@ -2,14 +2,17 @@
 
 import operator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recgauge_plugin import Floats, Integers
+from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.inputs.ground import Figure, Ground
 from recgauge_server.tables.moments import extremes
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,26 @@ class RatingTotals:
 
 def _popularity(ground: Ground) -> Integers:
     return np.bincount(ground.seen.item, minlength=ground.seen.item_count)
+
+
+def _train_items(ground: Ground) -> Flags:
+    if not ground.folds.names or not len(table := ground.rows("train").table):
+        return ground.overall(POPULARITY) > 0
+    return np.bincount(ground.coded.item_codes(table), minlength=len(ground.coded.items)) > 0
+
+
+def _audiences(ground: Ground) -> "sparse.csr_array":
+    from scipy import sparse
+
+    seen = ground.seen
+    shape = len(seen.groups), seen.item_count
+    return sparse.csr_array((np.ones(len(seen), np.float32), seen.item, seen.groups.offsets), shape).T.tocsr()
+
+
+def _side_by_side(*parts: "sparse.csr_array") -> "sparse.csr_array":
+    from scipy import sparse
+
+    return sparse.csr_array(sparse.hstack(parts, "csr"))
 
 
 def _train_ratings(ground: Ground) -> RatingTotals:
@@ -52,3 +75,9 @@ POPULARITY: Figure[Integers] = Figure("popularity", _popularity, operator.add)
 TRAIN_RATINGS = Figure("train_ratings", _train_ratings, operator.add)
 LAST_TRAIN_TIME = Figure("last_train_time", _last_train_time, max)
 FIRST_APPEARANCES: Figure[NDArray[Any]] = Figure("first_appearances", _first_appearances, np.minimum)
+TRAIN_USERS: Figure[int] = Figure(
+    "train_users", lambda ground: int(np.count_nonzero(ground.seen.groups.sizes)), operator.add
+)
+TRAIN_ITEMS: Figure[Flags] = Figure("train_items", _train_items, operator.or_)
+"""Whether the item is in `train`, in any fold."""
+AUDIENCES: "Figure[sparse.csr_array]" = Figure("audiences", _audiences, _side_by_side)

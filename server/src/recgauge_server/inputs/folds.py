@@ -11,7 +11,7 @@ from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.table import Table
 
-_NOT_BY_FOLD = ("users", "items", "train")
+_NOT_BY_FOLD = ("users", "items", "train", "baseline")
 
 
 def fold_names(coded: CodedTables, limits: Limits) -> list[str]:

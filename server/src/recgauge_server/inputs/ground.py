@@ -11,6 +11,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import pick
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.judgements import Judgements
+from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
 
 Value = TypeVar("Value")
@@ -20,6 +21,9 @@ _COLUMNS = {
     "train": "user and item",
     "recommendations": "user, item and rank or score",
     "predictions": "user, item and prediction",
+    "items": "item, and categories, value or numeric features",
+    "perturbed_recommendations": "user, item and rank or score",
+    "perturbed_predictions": "user, item and prediction",
     "scores": "user and one for each metric",
 }
 
@@ -47,7 +51,9 @@ class Figure(Generic[Value]):
 @dataclass
 class Ground:
     folds: Folds
-    fold: int = 0
+    fold: int
+    repeats_normal: bool
+    limits: Limits
     figures: dict[str, object] = field(default_factory=dict)
     _rows: dict[str, Rows] = field(default_factory=dict)
     _judgements: dict[float | None, Judgements] = field(default_factory=dict)

@@ -4,22 +4,35 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from recgauge_plugin import Lists, Option, RankedLists, ScoredPairs
+import recgauge_plugin as contract
+from recgauge_plugin import Option
+from recgauge_server.inputs import context, requests
 from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.descriptions import descriptions_of
 from recgauge_server.inputs.ordering import TIES
+from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.scene import ListRules, Scene
 from recgauge_server.plugins.options import OptionType
 
 Options = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InputKind:
+    name: str
     needs: tuple[str, ...]
+    """In words. The first word of each is a table."""
     options: tuple[OptionType, ...]
     build: Callable[[Scene, Options], Any]
     census: Callable[[Any, Options, int | None], Census] | None = None
     """Who is scored when this is a metric's first input. An input without it cannot come first."""
+    rows: Callable[[Any], JoinedPairs | None] = lambda built: None
+    """The rows that evidence is about, unless it is about users."""
+    has_users: Callable[[Any], bool] = lambda built: getattr(built, "has_users", True)
+
+    def __reduce__(self) -> str:
+        """Kinds are told apart by identity, so another process must get its own."""
+        return self.name
 
     @property
     def leads(self) -> bool:
@@ -70,6 +83,7 @@ def _rules(options: Options) -> ListRules:
 
 
 LISTS = InputKind(
+    "LISTS",
     needs=("recommendations",),
     options=_LIST_OPTIONS,
     build=lambda scene, options: scene.lists(_rules(options)),
@@ -77,6 +91,7 @@ LISTS = InputKind(
 )
 
 RANKED_LISTS = InputKind(
+    "RANKED_LISTS",
     needs=("recommendations", "test"),
     options=_JUDGING_OPTIONS + _LIST_OPTIONS,
     build=lambda scene, options: scene.ranked_lists(_rules(options), options["relevant"]),
@@ -86,10 +101,67 @@ RANKED_LISTS = InputKind(
 )
 
 SCORED_PAIRS = InputKind(
+    "SCORED_PAIRS",
     needs=("predictions", "test, unless predictions has a rating column"),
     options=(_AVERAGE,),
     build=lambda scene, options: scene.pairs,
     census=lambda pairs, options, k: pairs.census,
+    rows=lambda pairs: pairs,
 )
 
-INPUT_KINDS: Mapping[type, InputKind] = {Lists: LISTS, RankedLists: RANKED_LISTS, ScoredPairs: SCORED_PAIRS}
+PREDICTION_CHANGES = InputKind(
+    "PREDICTION_CHANGES",
+    needs=("predictions", "perturbed_predictions"),
+    options=(_AVERAGE,),
+    build=lambda scene, options: requests.prediction_changes(scene),
+    census=lambda changes, options, k: changes.pairs.census,
+    rows=lambda changes: changes.pairs,
+)
+
+LIST_REQUESTS = InputKind(
+    "LIST_REQUESTS",
+    needs=("recommendations", "test"),
+    options=(),
+    build=lambda scene, options: requests.list_requests(scene),
+    census=lambda asked, options, k: asked.census,
+)
+
+PREDICTION_REQUESTS = InputKind(
+    "PREDICTION_REQUESTS",
+    needs=SCORED_PAIRS.needs,
+    options=(),
+    build=lambda scene, options: requests.prediction_requests(scene),
+    census=lambda asked, options, k: asked.census,
+)
+
+CATALOG = InputKind("CATALOG", ("train, or items",), (), lambda scene, options: context.catalog(scene.ground))
+TRAINING = InputKind("TRAINING", ("train",), (), lambda scene, options: context.TrainingData(scene.ground))
+DESCRIPTIONS = InputKind("DESCRIPTIONS", ("items",), (), lambda scene, options: descriptions_of(scene.ground))
+TARGETS = InputKind("TARGETS", ("target_items",), (), lambda scene, options: context.targets(scene.ground))
+PRIMITIVE = InputKind(
+    "PRIMITIVE",
+    ("train, or baseline",),
+    _LIST_OPTIONS,
+    lambda scene, options: context.Primitive(scene, _rules(options)),
+)
+PERTURBED_LISTS = InputKind(
+    "PERTURBED_LISTS",
+    ("perturbed_recommendations",),
+    _LIST_OPTIONS,
+    lambda scene, options: scene.perturbed.lists(_rules(options)),
+)
+
+INPUT_KINDS: Mapping[type, InputKind] = {
+    contract.Lists: LISTS,
+    contract.RankedLists: RANKED_LISTS,
+    contract.ScoredPairs: SCORED_PAIRS,
+    contract.PredictionChanges: PREDICTION_CHANGES,
+    contract.ListRequests: LIST_REQUESTS,
+    contract.PredictionRequests: PREDICTION_REQUESTS,
+    contract.Catalog: CATALOG,
+    contract.Training: TRAINING,
+    contract.ItemDescriptions: DESCRIPTIONS,
+    contract.TargetItems: TARGETS,
+    contract.PrimitiveLists: PRIMITIVE,
+    contract.PerturbedLists: PERTURBED_LISTS,
+}

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from recgauge_plugin import Flags, Integers
+from recgauge_plugin import Flags, Integers, Slots
+from recgauge_server import kernels
 from recgauge_server.grouping import frozen, pick
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.judgements import Judgements
@@ -14,7 +15,7 @@ from recgauge_server.tables.coded import Rows
 
 
 class OrderedLists:
-    """Implements `Lists`, cut at the largest k that any metric of the request asks for."""
+    """Implements `Lists` and `PerturbedLists`, cut at the largest k that any metric of the request asks for."""
 
     def __init__(self, ordered: Rows, tied: Flags | None, depth: int | None, has_list: Flags) -> None:
         groups, kept = ordered.groups.first(depth)
@@ -26,7 +27,7 @@ class OrderedLists:
 
     def lengths(self, k: int | None) -> Integers:
         sizes = self.rows.groups.sizes
-        return sizes if k is None else np.minimum(sizes, k)
+        return sizes if k is None else frozen(np.minimum(sizes, k))
 
     def slots(self, k: int | None) -> SlotArrays:
         if k not in self._slots:
@@ -39,6 +40,13 @@ class OrderedLists:
                 groups, rank, at = groups.among(kept), rank[kept], at[kept]
             self._slots[k] = SlotArrays(groups, frozen(rank), at, rows.item, rows.numbers)
         return self._slots[k]
+
+    def rank_of(self, slots: Slots, k: int | None) -> Integers:
+        own, ranks = self.slots(k), np.zeros(len(slots.item), np.int64)
+        offsets = np.searchsorted(slots.user, np.arange(len(own.groups) + 1, dtype=slots.user.dtype))
+        found, at = kernels.join(offsets, slots.item, own.groups.offsets, own.item, self.rows.item_count)
+        ranks[found] = own.rank[at]
+        return ranks
 
     def census(self, k: int | None) -> Census:
         slots = self.lengths(k)

@@ -120,7 +120,7 @@ def joined(predictions: Rows, test: Rows) -> JoinedPairs:
     """The test rows that have a prediction."""
     if predictions.table.has("rating"):
         return _joined_with_own_ratings(predictions, test)
-    _refuse_conflicts(predictions)
+    refuse_conflicts(predictions)
     found, at = test.join(predictions)
     scored = test.take(found)
     truth = Source(test.table, scored.source)
@@ -132,7 +132,7 @@ def _predicted(pairs: JoinedPairs) -> JoinedPairs:
     return pairs.keep(~np.isnan(pairs.predicted))
 
 
-def _refuse_conflicts(predictions: Rows) -> None:
+def refuse_conflicts(predictions: Rows) -> None:
     if not len(predictions.repeated):
         return
     column = predictions.table["prediction"]

@@ -7,10 +7,10 @@ import numpy as np
 
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.grouping import Groups, compose, pick
-from recgauge_server.inputs import pairs
 from recgauge_server.inputs.ground import Ground, MissingTable
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
+from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.table import Table
 
@@ -33,14 +33,16 @@ class Scene:
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
     system: str = ""
+    prefix: str = ""
+    """Of its tables' names: "perturbed_" for the output after retraining."""
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
 
     def sent(self, kind: str) -> bool:
-        return self.ground.has(table_name(kind, self.system))
+        return self.ground.has(table_name(self.prefix + kind, self.system))
 
     def output(self, kind: str) -> Rows:
-        return self.ground.rows(table_name(kind, self.system))
+        return self.ground.rows(table_name(self.prefix + kind, self.system))
 
     @cached_property
     def recommendations(self) -> Rows:
@@ -72,9 +74,17 @@ class Scene:
         )
 
     @cached_property
-    def pairs(self) -> pairs.JoinedPairs:
-        """A baseline's are assigned, not read."""
-        ground, name = self.ground, table_name("predictions", self.system)
+    def perturbed(self) -> "Scene":
+        return Scene(self.ground, self.depth, self.system, "perturbed_")
+
+    @cached_property
+    def pairs(self) -> JoinedPairs:
+        """Those to score. Among several systems, the ones that all predicted are assigned."""
+        return self.all_pairs
+
+    @cached_property
+    def all_pairs(self) -> JoinedPairs:
+        ground, name = self.ground, table_name(self.prefix + "predictions", self.system)
         if not ground.has(name):
             raise MissingTable(name)
         table = ground.coded.tables[name]
@@ -88,10 +98,10 @@ class Scene:
                 "or add a rating column to predictions.",
                 table="test",
             )
-        return pairs.joined(ground.rows(name), ground.rows("test"))
+        return joined(ground.rows(name), ground.rows("test"))
 
 
-def _on_their_own(table: Table, ground: Ground) -> pairs.JoinedPairs:
+def _on_their_own(table: Table, ground: Ground) -> JoinedPairs:
     if not len(table):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")
@@ -99,4 +109,4 @@ def _on_their_own(table: Table, ground: Ground) -> pairs.JoinedPairs:
     if (places := ground.folds.select(table, order, ground.fold)) is not None:
         groups, order = groups.among(places), compose(order, places)
     item = pick(ground.coded.item_codes(table), order) if table.has("item") else None
-    return pairs.self_contained(pairs.Source(table, order), groups, item, has_users)
+    return self_contained(Source(table, order), groups, item, has_users)

@@ -44,6 +44,10 @@ class Offered:
         return " ".join(self.definition.partition("\n\n")[0].split())
 
     @property
+    def needs(self) -> list[str]:
+        return list(dict.fromkeys(need for kind in self.inputs.values() for need in kind.needs))
+
+    @property
     def first_input(self) -> InputKind:
         return next(iter(self.inputs.values()))
 

@@ -11,9 +11,8 @@ from recgauge_plugin import Floats
 from recgauge_server.statistics import rounding
 from recgauge_server.statistics.jackknife import linked_interval, spread_of
 from recgauge_server.statistics.sample import Fit, Sample
+from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
-
-UNBOUNDED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,14 @@ class Estimate:
     freedom: float | None = None
     error: float | None = None
     reason: str = ""
+    at_users: int | None = None
+    """The number of users that the value holds for, if it depends on that."""
 
     @property
     def display(self) -> str:
-        return rounding.display(self.value, self.low, self.high, self.reason)
+        return rounding.display(self.value, self.low, self.high, self.reason) + (
+            f" at {self.at_users:,} users" if self.at_users else ""
+        )
 
 
 def why_undefined(fit: Fit) -> str:
@@ -55,6 +58,13 @@ def score_range(sample: Sample) -> tuple[float, float] | None:
 
 
 def estimate(sample: Sample, confidence: float) -> Estimate:
+    result = _estimate(sample, confidence)
+    if sample.statistic.grows_with_users and result.value is not None:
+        return dataclasses.replace(result, at_users=len(sample.fit.users))
+    return result
+
+
+def _estimate(sample: Sample, confidence: float) -> Estimate:
     fit = sample.fit
     if math.isnan(fit.value):
         return Estimate(None, reason=why_undefined(fit))

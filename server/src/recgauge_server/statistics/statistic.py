@@ -17,6 +17,7 @@ from recgauge_plugin import Curve, Floats, Integers
 from recgauge_server.grouping import Groups
 
 Columns = Sequence[NDArray[Any]]
+UNBOUNDED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Cells:
 
 class Statistic(abc.ABC):
     """Values are NaN where they are undefined."""
+
+    grows_with_users = False
+    """Whether its expected value depends on the number of users, so that an interval is for that number alone."""
 
     @abc.abstractmethod
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:

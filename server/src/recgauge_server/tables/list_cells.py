@@ -16,8 +16,8 @@ from recgauge_server.tables.files.list_text import is_bracketed, split_lists
 from recgauge_server.tables.files.sizes import decoded_bytes
 from recgauge_server.tables.raw import RawTable
 
-_RANKED = ("recommendations", "baseline")
-_OF_PAIRS = (*_RANKED, "test", "train", "predictions", "interactions")
+_RANKED = ("recommendations", "perturbed_recommendations", "baseline")
+_OF_PAIRS = (*_RANKED, "test", "train", "predictions", "perturbed_predictions", "interactions")
 _LIST_HEADERS = {"recommendations", "recs", "recommended", "recommendeditems", "topk", "topn", "relevantitems"}
 
 

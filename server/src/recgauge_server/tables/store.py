@@ -19,6 +19,7 @@ from recgauge_server.tables.cache import Cache, not_found
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.files.read import FileOptions, read_file
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.roles import role_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Store:
         about = json.loads(data.schema.metadata[b"recgauge"])
         data = data.replace_schema_metadata()
         if view:
-            return self._view(data, about, view, upload_id, table)
+            part = self._view(data, about, view, upload_id, table)
+            return part if (read_as or table) == "interactions" else _without_fold(part)
         if "file" in about:
             options = FileOptions(**{**about["file"], "header": tuple(about["file"]["header"])})
             return read_file(read_as or table, pa.py_buffer(data["bytes"].to_numpy()), options, self.limits)
@@ -63,6 +65,12 @@ class Store:
 
     def _put(self, data: pa.Table, **about: object) -> str:
         return self.cache.put(data.replace_schema_metadata({"recgauge": json.dumps(about)}))
+
+
+def _without_fold(part: RawTable) -> RawTable:
+    """A `fold` column of the source is from some other split. Evaluate would divide this part by it."""
+    kept = [at for at, header in enumerate(part.data.column_names) if role_of(header) != "fold"]
+    return dataclasses.replace(part, data=part.data.select(kept))
 
 
 def take_rows(table: pa.Table, rows: Integers) -> pa.Table:

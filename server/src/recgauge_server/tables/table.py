@@ -106,7 +106,7 @@ def with_numbers(raw: RawTable) -> pa.Table:
     """A text file's ratings, scores and the like as numbers, where all of a column's cells are. Ids stay text."""
     data, table = raw.data, Table("", raw)
     for position, header in enumerate(table.headers):
-        if raw.from_text and roles.role_of(header) not in (None, "user", "item", "fold", "group"):
+        if raw.from_text and roles.role_of(header) not in (None, "user", "item", "fold", "group", "categories"):
             with contextlib.suppress(CallError):
                 column = table.at(position)
                 values = column.numbers_or_nan

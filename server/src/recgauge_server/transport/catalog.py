@@ -35,7 +35,7 @@ def _metric_info(offered: Offered) -> metric_pb2.MetricInfo:
         minimum=least if math.isfinite(least) else None,
         maximum=most if math.isfinite(most) else None,
         cutoff=metric_pb2.Cutoff.Value(f"CUTOFF_{offered.cutoff.upper()}"),
-        needs=list(dict.fromkeys(table for kind in offered.inputs.values() for table in kind.needs)),
+        needs=offered.needs,
         options=[
             metric_pb2.OptionInfo(
                 name=option.name,

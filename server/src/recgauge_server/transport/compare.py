@@ -6,11 +6,18 @@ from recgauge_server.comparison.offline import compare as offline
 from recgauge_server.comparison.verdicts import checked_adjustment
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.provenance import checked_confidence
+from recgauge_server.evaluation.trade_off import points
 from recgauge_server.inputs.scene import table_name
 from recgauge_server.transport import experiment
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.evaluate import scoring_request
-from recgauge_server.transport.results import checks_message, estimate_message, provenance_message, result_message
+from recgauge_server.transport.results import (
+    checks_message,
+    estimate_message,
+    provenance_message,
+    result_message,
+    trade_off_message,
+)
 
 
 def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
@@ -27,7 +34,7 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
     call.limits.check("max_metrics", len(question.metrics))
     match request.WhichOneof("design"):
         case "offline":
-            return _reply(_offline(request.offline, question, call), call)
+            return _offline(request.offline, question, call)
         case "experiment":
             return _reply(experiment.compare(request.experiment, question, call), call)
         case "plan":
@@ -35,7 +42,7 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
     raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
 
 
-def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Call) -> Comparison:
+def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Call) -> compare_pb2.CompareResponse:
     options = offline.Options(
         systems=[system.name for system in design.systems],
         method=design.method,
@@ -50,7 +57,11 @@ def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Ca
         if field.name != "name"
     }
     request = scoring_request(design, outputs, call, metrics=question.metrics, columns=question.columns)
-    return offline.compare(request, question, options, call.registry, call.limits, call.checkpoint)
+    comparison = offline.compare(request, question, options, call.registry, call.limits, call.checkpoint)
+    reply = _reply(comparison, call)
+    if trade_off := trade_off_message(request.trade_off, points(request.trade_off, comparison.systems)):
+        reply.trade_off.CopyFrom(trade_off)
+    return reply
 
 
 def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:

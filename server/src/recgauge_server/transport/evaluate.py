@@ -3,13 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow as pa
+
 from recgauge.v1.compare_pb2 import OfflineComparison
-from recgauge.v1.evaluate_pb2 import EvaluateRequest, EvaluateResponse, SystemResult
+from recgauge.v1.evaluate_pb2 import Change, EvaluateRequest, EvaluateResponse, SystemResult
 from recgauge.v1.table_pb2 import Table
 from recgauge_server.evaluation import evaluate as engine
 from recgauge_server.evaluation.request import Request
+from recgauge_server.evaluation.trade_off import Axes
+from recgauge_server.inputs.context import TARGETS
+from recgauge_server.tables.raw import RawTable
 from recgauge_server.transport.call import Call
-from recgauge_server.transport.results import checks_message, provenance_message, result_message
+from recgauge_server.transport.results import (
+    checks_message,
+    estimate_message,
+    provenance_message,
+    result_message,
+    trade_off_message,
+)
 
 
 def scoring_request(
@@ -17,8 +28,13 @@ def scoring_request(
 ) -> Request:
     """From the fields that both messages have."""
     tables = {field.name: value for field, value in message.ListFields() if isinstance(value, Table)}
+    raw = {name: call.table(name, table) for name, table in {**tables, **outputs}.items()}
+    if message.target_items:
+        raw[TARGETS] = RawTable(pa.table({"item": list(message.target_items)}))
+    axes = message.trade_off
     return Request(
-        tables={name: call.table(name, table) for name, table in {**tables, **outputs}.items()},
+        tables=raw,
+        trade_off=Axes(axes.x, axes.y, list(axes.cutoffs)) if message.HasField("trade_off") else None,
         convention=message.convention,
         segment_by=list(message.segment_by),
         sampled_negatives=message.sampled_negatives,
@@ -45,6 +61,18 @@ def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
             SystemResult(name=name, results=[result_message(result, call) for result in results])
             for name, results in evaluation.baselines.items()
         ],
+        changes=[
+            Change(
+                metric=change.metric,
+                before=estimate_message(change.before),
+                after=estimate_message(change.after),
+                difference=estimate_message(change.contrast.estimate),
+                p_value=change.contrast.p_value,
+                users=change.contrast.users,
+            )
+            for change in evaluation.changes
+        ],
+        trade_off=trade_off_message(asked.trade_off, evaluation.trade_off),
         checks=checks_message(evaluation.checks),
         provenance=provenance_message(evaluation.provenance),
     )

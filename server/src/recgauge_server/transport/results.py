@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
 from recgauge_server.evaluation.provenance import Provenance
 from recgauge_server.evaluation.results import Counts, MetricResult
+from recgauge_server.evaluation.trade_off import Axes, Point
 from recgauge_server.findings.checks import Checks
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.transport.call import Call
@@ -47,6 +49,20 @@ def result_message(result: MetricResult, call: Call) -> evaluate_pb2.MetricResul
         curves=[estimate_pb2.Curve(**vars(curve)) for curve in result.curves],
         per_user=None if result.per_user is None else call.reply_table(result.per_user),
     )
+
+
+def trade_off_message(axes: Axes | None, points: Sequence[Point]) -> evaluate_pb2.TradeOff | None:
+    messages = [
+        evaluate_pb2.TradeOffPoint(
+            system=point.system,
+            k=point.k,
+            x=estimate_message(point.x),
+            y=estimate_message(point.y),
+            unbeaten=point.unbeaten,
+        )
+        for point in points
+    ]
+    return evaluate_pb2.TradeOff(x=axes.x, y=axes.y, points=messages) if axes else None
 
 
 def checks_message(checks: Checks) -> finding_pb2.Checks:

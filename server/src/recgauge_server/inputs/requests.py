@@ -1,0 +1,66 @@
+"""What a model was asked for, whether or not it answered, and how its answers moved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.grouping import compose, frozen, pick
+from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.context import TARGETS, items_in
+from recgauge_server.inputs.pairs import JoinedPairs, Source, refuse_conflicts
+from recgauge_server.inputs.scene import Scene
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Implements `ListRequests` and `PredictionRequests`."""
+
+    wanted: Integers
+    predicted: Integers
+    has_users: bool = True
+
+    @property
+    def served(self) -> Flags:
+        return self.predicted > 0
+
+    @property
+    def census(self) -> Census:
+        return Census(self.wanted, self.wanted, np.zeros(len(self.wanted), bool))
+
+
+def list_requests(scene: Scene) -> Requests:
+    return Requests(scene.ground.rows("test").groups.sizes, scene.recommendations.groups.sizes)
+
+
+def prediction_requests(scene: Scene) -> Requests:
+    pairs = scene.all_pairs
+    return Requests(frozen(pairs.wanted), pairs.groups.sizes, pairs.has_users)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Implements `PredictionChanges`."""
+
+    pairs: JoinedPairs
+    before: Floats
+    after: Floats
+
+
+def prediction_changes(scene: Scene) -> Changes:
+    """Fake users are not in the original predictions, so they drop out of the join."""
+    original, perturbed = scene.output("predictions"), scene.perturbed.output("predictions")
+    for rows in (original, perturbed):
+        refuse_conflicts(rows)
+    original = original.without(original.repeated)
+    if scene.ground.has(TARGETS):
+        original = original.take(np.flatnonzero(items_in(scene.ground, TARGETS).contains[original.item]))
+    found, at = original.join(perturbed)
+    both = original.take(found)
+    sources = Source(original.table, both.source), Source(perturbed.table, compose(perturbed.source, at))
+    before, after = (
+        pick(each.table["prediction"].numbers_or_nan, each.rows) if len(both) else np.empty(0) for each in sources
+    )
+    known = ~np.isnan(before + after)
+    pairs = JoinedPairs(both.groups, both.item, sources[1], sources[0], None, original.groups.sizes).keep(known)
+    return Changes(pairs, frozen(before[known]), frozen(after[known]))

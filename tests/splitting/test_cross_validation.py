@@ -86,6 +86,16 @@ def test_a_fold_passed_by_id_scores_like_its_rows(gauge, tmp_path, source):
         assert (by_id.baselines, by_id.findings) == (by_value.baselines, by_value.findings)
 
 
+def test_a_fold_column_of_the_source_does_not_divide_a_part_passed_by_id(gauge):
+    plain, labelled = (gauge.split(log, "temporal").folds[0] for log in (LOG, {**LOG, "fold": np.arange(240) % 3}))
+    one, other = (
+        gauge.evaluate(train=fold.train_id, test=fold.test_id, metrics="rmse", baselines=True)
+        for fold in (plain, labelled)
+    )
+    assert one.baselines == other.baselines
+    assert "fold" in gauge.download(labelled.test_id)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_parts_come_back_as_the_kind_of_table_that_was_split(gauge, kind):
     log = KINDS[kind](LOG)

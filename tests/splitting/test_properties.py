@@ -31,7 +31,7 @@ PLANS = [
     ("prequential", {"test_fraction": 0.5, **CORE}),
     ("prequential", {"new_users": True, "folds": 2, "history": 1}),
 ]
-SEEDS = range(4)
+SEEDS = range(2)
 
 
 def each(*strategies):

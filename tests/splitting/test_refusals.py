@@ -67,6 +67,10 @@ def test_a_split_that_cannot_be_made_says_why(stub, strategy, options, words):
     assert words in refusal(stub, LOG, strategy=strategy, **options)
 
 
+def test_one_timestamp_cannot_be_cut(stub):
+    assert "share the first timestamp" in refusal(stub, {**LOG, "timestamp": [1] * 6}, strategy="temporal")
+
+
 def test_folds_past_the_limit_are_refused(gauge):
     with pytest.raises(recgauge.InvalidInput, match="--max-folds"):
         gauge.split(LOG, "k_fold", folds=10**9)

@@ -41,12 +41,12 @@ class World:
 
     def appeal(self, users: Integers) -> Floats:
         """Shaped (users, items)."""
-        appeal: Floats = _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
-        return appeal
+        return _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
 
     def affinity(self, users: Integers, items: Integers) -> Floats:
         taste: Floats = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])
-        return 0.8 * taste + 0.48 * self.merit[items] + 0.36 * self.leniency[users]
+        affinity: Floats = 0.8 * taste + 0.48 * self.merit[items] + 0.36 * self.leniency[users]
+        return affinity
 
     def expected(self, affinity: Floats) -> Floats:
         """The mean outcome at this affinity."""

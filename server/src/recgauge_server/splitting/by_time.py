@@ -73,6 +73,11 @@ def _first_start(plan: Plan, logs: Logs, clock: Clock) -> float:
     if plan.test_fraction:
         rows = _rows_before(logs, math.inf)
         start: float = logs.select(_times, [rows - share("test_fraction", plan.test_fraction, rows, "rows")])[0]
+        if not _rows_before(logs, start):
+            refuse(
+                "The cut leaves train empty, because too many rows share the first timestamp. Hold out less, "
+                "or use a strategy that ignores time, such as user_stratified."
+            )
         return start
     start = clock.moment("at", plan.at or "")
     if not _rows_before(logs, start) or start > clock.latest:

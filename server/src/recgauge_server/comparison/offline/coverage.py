@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from recgauge_server.comparison.differences import Difference
 from recgauge_server.errors import quoted
-from recgauge_server.evaluation.scoring import Job, Scored
+from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.scoring import Scored
 from recgauge_server.findings.checks import Checks, Problem, Severity, percent
 from recgauge_server.findings.metric import shortage
 

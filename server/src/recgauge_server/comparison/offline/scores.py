@@ -24,7 +24,8 @@ from recgauge_server.inputs.scene import table_name
 from recgauge_server.limits import Limits
 from recgauge_server.plugins.asked import Asked
 from recgauge_server.plugins.registry import Offered
-from recgauge_server.statistics.intervals import UNBOUNDED, Estimate
+from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.sums import Mean

@@ -37,7 +37,7 @@ def check_agreement(checks: Checks, judged: Sequence[Judged]) -> None:
     outcomes: dict[tuple[str, str], dict[str, str]] = {}
     for each in judged:
         pair = each.difference.system, each.difference.control
-        outcomes.setdefault(pair, {}).setdefault(each.verdict, each.difference.metric)
+        outcomes.setdefault(pair, {}).setdefault(each.verdict, each.difference.metric_in_prose)
     for (system, control), metrics in outcomes.items():
         if "better" in metrics and "worse" in metrics:
             message = (

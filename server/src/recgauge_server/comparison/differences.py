@@ -93,6 +93,17 @@ class Difference:
     tally: tuple[int, int, int] | None = None
     """Wins, ties and losses."""
     views: Sequence[View] = ()
+    settling: float | None = 1.0
+    """What `detectable` is multiplied by once degrees of freedom abound; None if more units would not shrink it."""
+
+    @property
+    def metric_in_prose(self) -> str:
+        """A column's name may hold anything."""
+        return self.metric if self.metric.isprintable() else quoted(self.metric)
+
+    @property
+    def label(self) -> str:
+        return f"{self.system} against {self.control} on {self.metric}"
 
     def is_flipped_in(self, view: View) -> bool:
         return view.contrast.side * (self.contrast.estimate.value or 0) < 0
@@ -145,6 +156,8 @@ def two_sided(statistic: float, freedom: float) -> float:
     return never_zero(2 * float(special.stdtr(freedom, -abs(statistic))))
 
 
-def detectable(error: float | None, confidence: float) -> float | None:
-    """The true difference that is found with the usual power: 2.8 standard errors at 95%."""
-    return float(special.ndtri((1 + confidence) / 2) + special.ndtri(POWER)) * error if error else None
+def detectable(error: float | None, confidence: float, freedom: float | None = None) -> float | None:
+    """The true difference that is found with the usual power: 2.8 standard errors at 95%, more with little freedom."""
+    shares = [(1 + confidence) / 2, POWER]
+    quantiles = special.stdtrit(freedom, shares) if freedom else special.ndtri(shares)
+    return float(quantiles.sum()) * error if error else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_plugin import Floats
-from recgauge_server.comparison.differences import Difference, Judged, Question, Verdict
+from recgauge_server.comparison.differences import Contrast, Difference, Judged, Question, Verdict
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.findings.checks import Checks, Problem, Severity
 from recgauge_server.statistics.rounding import significant
@@ -71,40 +71,66 @@ def _judged(difference: Difference, p_adjusted: float | None, question: Question
     elif is_significant and difference.higher_is_better is not None:
         verdict = "better" if ((estimate.value or 0) > 0) == difference.higher_is_better else "worse"
     needed = None
-    if threshold and difference.detectable:
-        needed = float(math.ceil(difference.contrast.users * min(difference.detectable / threshold, 1e100) ** 2))
-    sentence = _sentence(difference, verdict, is_significant, threshold, barred)
+    if threshold and difference.detectable and difference.settling:
+        ratio = min(difference.detectable * difference.settling / threshold, 1e100)
+        needed = float(max(math.ceil(difference.contrast.users * ratio**2), 2))
+    sentence = _sentence(difference, verdict, is_significant, threshold, barred, 1 - question.confidence)
     return Judged(difference, p_adjusted, threshold, needed, verdict, sentence)
 
 
 def _sentence(
-    difference: Difference, verdict: Verdict, is_significant: bool, threshold: float | None, barred: Sequence[str]
+    difference: Difference,
+    verdict: Verdict,
+    is_significant: bool,
+    threshold: float | None,
+    barred: Sequence[str],
+    alpha: float,
 ) -> str:
-    system, control, metric = quoted(difference.system), quoted(difference.control), difference.metric
-    estimate = difference.contrast.estimate
+    system, control, metric = quoted(difference.system), quoted(difference.control), difference.metric_in_prose
+    contrast, estimate = difference.contrast, difference.contrast.estimate
+    # Without the interval, whose outward rounding could seem to pass a threshold that it lies within.
+    value = estimate.display.partition(" ")[0]
+    no_verdict = f"There is no verdict on {system} against {control} for {metric}"
     if verdict == "withheld":
-        return f"There is no verdict on {system} against {control} for {metric}, because of {' and '.join(barred)}."
+        return f"{no_verdict}, because of {' and '.join(dict.fromkeys(barred))}."
     if verdict == "equivalent":
-        return f"{system} and {control} are equivalent on {metric}: {estimate.display} lies within ±{threshold:g}."
-    if verdict != "inconclusive":
-        least = min(abs(estimate.low or 0), abs(estimate.high or 0))
-        doubt = (
-            f", though perhaps by less than the {threshold:g} that matters" if threshold and least < threshold else ""
+        return (
+            f"{system} and {control} are equivalent on {metric}: the difference is {value}, and its whole interval "
+            f"lies within ±{threshold:g}."
         )
+    if verdict != "inconclusive":
+        doubt = _doubt(contrast, threshold)
         return f"{system} is {verdict} than {control} on {metric}, with a difference of {estimate.display}{doubt}."
     if is_significant:
         way = "higher" if (estimate.value or 0) > 0 else "lower"
         return f"{system} is {way} than {control} on {metric}, by {estimate.display}, but neither direction is better."
+    if contrast.p_value is None:
+        return f"{no_verdict}: the difference is {estimate.display}."
     limit = ""
-    if difference.contrast.side:
+    if contrast.p_value < alpha and estimate.value:
         limit = ", which the test does not confirm for this many comparisons"
+    elif contrast.side:
+        limit = ", which the test does not confirm"
     elif difference.detectable:
         limit = f", and a true one under {significant(difference.detectable, 2)} could well be missed"
     return f"These data cannot tell {system} from {control} on {metric}: the difference is {estimate.display}{limit}."
 
 
+def _doubt(contrast: Contrast, threshold: float | None) -> str:
+    """What qualifies a significant difference. A test such as randomisation need not agree with the interval."""
+    low, high = contrast.estimate.low, contrast.estimate.high
+    if low is None or high is None:
+        is_small = threshold and abs(contrast.estimate.value or 0) < threshold
+        return f", which is less than the {threshold:g} that matters" if is_small else ""
+    if not contrast.side:
+        return ", though that rests on the test alone, as the interval includes 0"
+    if threshold and min(abs(low), abs(high)) < threshold:
+        return f", though perhaps by less than the {threshold:g} that matters"
+    return ""
+
+
 def _names(judged: Sequence[Judged]) -> str:
-    return listed((f"{each.difference.system} on {each.difference.metric}" for each in judged), 3)
+    return listed((each.difference.label for each in judged), 3)
 
 
 def _lost_to_adjustment(judged: Sequence[Judged], alpha: float) -> Problem | None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from recgauge_server.comparison.offline.paired import Paired, on_shared_ground
 from recgauge_server.errors import listed
-from recgauge_server.evaluation.measure import Measured
 from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.measure import Measured
 from recgauge_server.findings.checks import Checks, Problem, Severity
 from recgauge_server.inputs.kinds import RANKED_LISTS, SCORED_PAIRS
 

@@ -14,7 +14,7 @@ from recgauge_server.comparison.offline.paired import Paired, omnibus, on_shared
 from recgauge_server.comparison.offline.randomisation import randomised
 from recgauge_server.comparison.offline.views import check_views, views_of
 from recgauge_server.comparison.verdicts import judge
-from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.evaluation.measure import Measured
 from recgauge_server.evaluation.provenance import Provenance
 from recgauge_server.evaluation.request import Request, job_of
@@ -63,7 +63,9 @@ class Options:
 
     def spelt(self, question: Question) -> dict[str, str]:
         drawn = {"resamples": str(self.resamples), "seed": str(self.seed)} if self.method == "randomisation" else {}
-        return {"design": "offline", "method": self.method, "adjustment": question.adjustment, **drawn}
+        ratio = {"test_train_ratio": str(self.test_train_ratio or "k_fold")} if self.per_fold else {}
+        pairs = {"control": question.control or self.systems[0], "all_pairs": str(question.all_pairs).lower()}
+        return {"design": "offline", "method": self.method, "adjustment": question.adjustment} | pairs | drawn | ratio
 
 
 def compare(
@@ -77,8 +79,8 @@ def compare(
     if len(options.systems) < 2 - request.baselines:
         _refuse("A comparison needs two systems or more. Send another, or let the baselines join. Evaluate scores one.")
     if any(name.startswith("scores ") for name in request.tables):
-        if not question.metrics or request.baselines:
-            _refuse("With scores, name their columns as the metrics. The baselines cannot join.")
+        if not question.metrics or request.baselines or request.convention:
+            _refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention.")
         question.check(question.metrics)
         checks = Checks()
         scored, per_fold = scores.read_scores(request, question, options.systems, limits, checks)
@@ -138,6 +140,11 @@ def _compared(
                 _result(dataclasses.replace(measured, sample=samples[system]), scored, question, options)
             )
         pairs = [pair for pair in every_pair if set(pair) <= systems.keys()]
+        if not pairs:
+            _refuse(
+                f"Only {listed(systems)} can be scored on {quoted(metric)}, which leaves nothing to compare with "
+                f"{quoted(every_pair[0][0])}. Choose another control, or ask for this metric in a call of its own."
+            )
         views = views_of(systems, scored.segments, pairs, question.confidence)
         for pair in pairs:
             checkpoint()
@@ -179,7 +186,8 @@ def _difference(
         relative = Estimate(relative.value, reason=relative.reason or "there is one score per fold")
     elif options.method == "randomisation" and options.resamples:
         contrast = randomised(paired, contrast, options.resamples, options.seed, checkpoint)
-    direction = asked.offered.metric.higher_is_better
+    direction, error = asked.offered.metric.higher_is_better, contrast.estimate.error
+    smallest, settled = detectable(error, confidence, contrast.estimate.freedom), detectable(error, confidence)
     return Difference(
         system,
         control,
@@ -188,7 +196,8 @@ def _difference(
         contrast,
         relative,
         paired.effect_size,
-        detectable(contrast.estimate.error, confidence),
+        smallest,
         None if math.isnan(paired.value) else paired.tally(direction),
         views,
+        settled / smallest if settled and smallest and not options.per_fold else None,
     )

@@ -14,6 +14,7 @@ _NOTICEABLE = 0.01
 
 def check_coverage(checks: Checks, scored: Scored, job: Job) -> None:
     facts, problems = scored.scores.facts, []
+    folds = facts.get(("", "folds"))
     if job.on_pairs and len(job.systems) > 1:
         sums = {system: facts[system, "predictions"].sums for system in job.systems}
         rows = {system: each["rows"] for system, each in sums.items()}
@@ -22,12 +23,12 @@ def check_coverage(checks: Checks, scored: Scored, job: Job) -> None:
     for asked in job.on_lists if len(job.systems) > 1 else ():
         sums = {system: facts[system, "recommendations"].sums for system in job.systems}
         users = {system: each[f"usable {asked.text}"] for system, each in sums.items()}
-        problems.append(
-            unequal_coverage(users, sums[job.systems[0]][f"shared {asked.text}"], max(users.values()), "users")
-        )
+        present = int((scored.scores.measured[job.systems[0], asked.text].census.rows > 0).sum())
+        whole = max(folds.sums["turns"] if folds else present, *users.values())
+        problems.append(unequal_coverage(users, sums[job.systems[0]][f"shared {asked.text}"], whole, "users"))
     for problem in problems:
         checks.record("unequal_coverage", problem)
-    if folds := facts.get(("", "folds")):
+    if folds:
         checks.record("dependent_folds", dependent_folds(folds.sums["turns"], folds.count_users("present")))
 
 
@@ -44,7 +45,7 @@ def unequal_coverage(counts: Mapping[str, int], shared: int, whole: int, unit: s
 
 
 def dependent_folds(turns: int, users: int) -> Problem | None:
-    if turns == users:
+    if turns <= users:
         return None
     return Problem(
         Severity.NOTE,
@@ -55,7 +56,7 @@ def dependent_folds(turns: int, users: int) -> Problem | None:
 
 
 def too_little_data(differences: Sequence[Difference]) -> Problem | None:
-    named = {f"{each.system} on {each.metric}": each for each in differences}
+    named = {each.label: each for each in differences}
     users = {name: each.contrast.users for name, each in named.items()}
     differing = {name: each.tally[0] + each.tally[2] for name, each in named.items() if each.tally}
     freedom = {name: each.contrast.estimate.freedom for name, each in named.items() if each.contrast.estimate.freedom}

@@ -55,7 +55,8 @@ class Paired:
 
     @cached_property
     def influence(self) -> Floats:
-        return self.influences[1] - self.influences[0]
+        with np.errstate(invalid="ignore"):  # Infinite where a value rests on one user.
+            return self.influences[1] - self.influences[0]
 
     @property
     def magnitude(self) -> float:
@@ -68,8 +69,10 @@ class Paired:
 
     @cached_property
     def spread(self) -> Spread | None:
-        has_none = math.isnan(self.value) or why_no_spread(self.influence)
-        return None if has_none else spread_of(self.influence, self.magnitude)
+        if math.isnan(self.value) or why_no_spread(self.influence):
+            return None
+        # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
+        return spread_of(self.influence, max(self.magnitude, float(np.abs(self.influences[0]).max())))
 
     def contrast(self, confidence: float, textbook: bool = False) -> Contrast:
         """With `textbook`, the plain paired t-test."""
@@ -107,7 +110,9 @@ class Paired:
     def relative(self, confidence: float) -> Estimate:
         """The interval is symmetric in the log of the ratio, and needs both values to be clearly above 0."""
         base, other = self.control.fit.value, self.system.fit.value
-        if math.isnan(self.value) or not base > 0 or not math.isfinite(change := self.value / base):
+        if math.isnan(self.value):
+            return Estimate(None, reason="there is no difference to relate")
+        if not base > 0 or not math.isfinite(change := self.value / base):
             return Estimate(None, reason="the control's value is not above 0")
         if self.spread is None:
             return Estimate(change, reason=why_no_spread(self.influence))
@@ -154,14 +159,16 @@ def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
     users = influences.shape[1]
     if users <= len(fits) or not np.isfinite(influences).all():
         return Omnibus(metric, "hotelling", reason="too few users")
-    centred = influences[1:] - influences[0]
-    centred -= centred.mean(axis=1, keepdims=True)
     values = np.array([fit.value for fit in fits])
+    # In this unit squares cannot underflow, and rounding errors are about 1e-16.
+    unit = float(max(np.abs(values).max(), np.abs(influences).max())) or 1.0
+    values, centred = values / unit, (influences[1:] - influences[0]) / unit
+    centred -= centred.mean(axis=1, keepdims=True)
     variances, directions = np.linalg.eigh(centred @ centred.T * (users - 1) / users)
     # Identical systems leave directions with no variance, which hold no evidence if nothing differs along them.
-    varies = variances > max(1e-10 * variances.max(), (_ROUNDING * np.abs(values).max()) ** 2 / users)
+    varies = variances > max(1e-10 * variances.max(), _ROUNDING**2 / users)
     along = directions.T @ (values[1:] - values[0])
-    if (np.abs(along[~varies]) > 1e-6 * np.abs(values).max()).any():
+    if (np.abs(along[~varies]) > 1e-6).any():
         return Omnibus(metric, "hotelling", reason="two systems differ by the same amount for every user")
     if not (rank := int(varies.sum())):
         return Omnibus(metric, "hotelling", 0.0, 1.0)

@@ -17,6 +17,7 @@ from recgauge_server.evaluation.request import Request
 from recgauge_server.evaluation.scoring import Scored
 from recgauge_server.evaluation.segments import read_segments
 from recgauge_server.findings.checks import Checks, Problem, Severity
+from recgauge_server.findings.metric import sampled_negatives
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.ground import MissingTable
 from recgauge_server.inputs.kinds import LISTS
@@ -25,9 +26,9 @@ from recgauge_server.limits import Limits
 from recgauge_server.plugins.asked import Asked
 from recgauge_server.plugins.registry import Offered
 from recgauge_server.statistics.intervals import Estimate
-from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.statistics.sample import Sample
+from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.table import Table, with_roles
@@ -45,15 +46,19 @@ def read_scores(
         raise CallError(Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(unused))
     own, coded = {system: tables[name] for system, name in names.items()}, CodedTables(tables)
     per_fold = all(table.has("fold") and not table.has("user") for table in own.values())
+    if per_fold and request.segment_by:
+        problem = "segments need a score for each user. Add this column."
+        raise CallError(Reason.MISSING_COLUMN, problem, table=names[systems[0]], column="user")
     folds = _fold_codes(own) if all(table.has("fold") for table in own.values()) else None
     fold_count = 1 + max(int(codes.max(initial=0)) for codes in folds.values()) if folds else 1
     units = folds if per_fold and folds else {system: coded.user_codes(table) for system, table in own.items()}
     keys = {system: units[system].astype(np.int64) * fold_count + (folds[system] if folds else 0) for system in own}
     rows = _shared_rows(own, keys, "fold" if per_fold else "user")
     shared, counts = len(rows[systems[0]]), {system: len(table) for system, table in own.items()}
-    checks.record(
-        "unequal_coverage", unequal_coverage(counts, shared, max(counts.values()), "folds" if per_fold else "users")
-    )
+    whole = len(np.unique(np.concatenate(list(keys.values())))) if shared < max(counts.values()) else shared
+    noun = "folds" if per_fold else "rows" if folds else "users"
+    checks.record("unequal_coverage", unequal_coverage(counts, shared, whole, noun))
+    checks.record("sampled_negatives", sampled_negatives(request.sampled_negatives))
 
     scores, unit_count = Scores(), fold_count if per_fold else len(coded.users)
     for system, table in own.items():
@@ -80,6 +85,9 @@ _FOLD_SCORES = Problem(
 
 def _fold_codes(tables: Mapping[str, Table]) -> dict[str, Integers]:
     coded = {system: table["fold"].categories for system, table in tables.items()}
+    for system, (codes, own) in coded.items():
+        is_missing = np.array([not name for name in own], bool)[codes]
+        tables[system]["fold"].refuse_rows(Reason.MISSING_VALUE, is_missing, "the fold is missing", "Fill it in.")
     names = sorted({name for _, own in coded.values() for name in own})
     return {system: np.searchsorted(names, own)[codes] for system, (codes, own) in coded.items()}
 
@@ -117,7 +125,7 @@ def _asked(column: str, question: Question) -> Asked:
 def across_folds(estimate: Estimate, folds: int, test_train_ratio: float | None, confidence: float) -> Estimate:
     """Nadeau and Bengio: the variance of a mean of J fold scores is s^2 (1 / J + test rows / train rows)."""
     if estimate.value is None or not estimate.error:
-        return estimate
+        return dataclasses.replace(estimate, reason=estimate.reason.replace("user", "fold"))
     spread = Spread(estimate.error * math.sqrt(1 + folds * (test_train_ratio or 1 / (folds - 1))), folds - 1)
     margin = spread.margin(confidence)
     return Estimate(
@@ -128,6 +136,6 @@ def across_folds(estimate: Estimate, folds: int, test_train_ratio: float | None,
 def tested_across_folds(contrast: Contrast, test_train_ratio: float | None, confidence: float) -> Contrast:
     estimate = across_folds(contrast.estimate, contrast.users, test_train_ratio, confidence)
     if estimate.value is None or not estimate.error:
-        return contrast
+        return dataclasses.replace(contrast, estimate=estimate)
     p_value = two_sided(estimate.value / estimate.error, contrast.users - 1)
     return dataclasses.replace(contrast, estimate=estimate, p_value=p_value, test=estimate.method)

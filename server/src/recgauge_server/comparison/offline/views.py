@@ -69,7 +69,7 @@ def _averaging(difference: Difference, views: Sequence[View]) -> Problem | None:
         return None
     return Problem(
         Severity.WARNING,
-        f"On {difference.metric}, {quoted(difference.system)} is above {quoted(difference.control)} with "
+        f"On {difference.metric_in_prose}, {quoted(difference.system)} is above {quoted(difference.control)} with "
         f"average={by_side[1].name} but below it with average={by_side[-1].name}. One of them suits the busiest "
         "users or items and the other the rest: choose the average that matches whom you serve.",
         {view.name: view.contrast.estimate.value for view in views if view.contrast.estimate.value is not None},
@@ -86,8 +86,8 @@ def _segments(difference: Difference, views: Sequence[View], confidence: float) 
         return None
     return Problem(
         Severity.NOTE,
-        f"On {difference.metric}, the difference between {quoted(difference.system)} and {quoted(difference.control)} "
-        f"goes the other way where {quoted(flipped[0].column)} is {quoted(flipped[0].name)}: "
-        f"{flipped[0].contrast.estimate.display}. Consider serving those users differently.",
+        f"On {difference.metric_in_prose}, the difference between {quoted(difference.system)} and "
+        f"{quoted(difference.control)} goes the other way where {quoted(flipped[0].column)} is "
+        f"{quoted(flipped[0].name)}: {flipped[0].contrast.estimate.display}. Consider serving those users differently.",
         {"segments": len(flipped)},
     )

@@ -1,0 +1,63 @@
+"""One self-contained page."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import jinja2
+from markupsafe import Markup
+
+from recgauge._report import charts, drawing
+from recgauge._report.provenance import provenance
+from recgauge._report.sections import sections, systems_of, title
+from recgauge._results.checks import Result
+from recgauge._show.blocks import Remark, Ruling, Sheet
+from recgauge._show.terminal import printable
+
+_MOST_UNFOLDED = 8
+_GRAVEST_FIRST = {"withheld": 0, "worse": 1, "better": 2, "equivalent": 3}
+
+
+def _shown(value: object) -> object:
+    """A control character in a name could reverse the figures next to it."""
+    return printable(value) if type(value) is str else value
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("recgauge._report", "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def page(result: Result) -> str:
+    blocks, systems = result._blocks(), systems_of(result)
+    rulings = [block for block in blocks if isinstance(block, Ruling)]
+    if len(rulings) > _MOST_UNFOLDED:
+        rulings.sort(key=lambda ruling: _GRAVEST_FIRST.get(ruling.verdict, len(_GRAVEST_FIRST)))
+    body = sections(result, [block for block in blocks if isinstance(block, Sheet)])
+    return _TEMPLATES.get_template("page.html").render(
+        title=title(result),
+        subject=_subject(systems),
+        rulings=rulings,
+        tally=Counter(ruling.verdict for ruling in rulings),
+        remarks=[block for block in blocks if isinstance(block, Remark)],
+        result=result,
+        sections=[*body, provenance(result, systems)],
+        draw=lambda chart, name: Markup(drawing.svg(chart, name)),
+        most_charts=charts.MOST_CHARTS,
+        most_unfolded=_MOST_UNFOLDED,
+        grey=charts.GREY,
+    )
+
+
+def _subject(systems: Mapping[str, Mapping[str, object]]) -> str:
+    def listed(names: list[str], things: str) -> str:
+        text = ", ".join(names)
+        return text if len(text) <= 70 or len(names) == 1 else f"{len(names):,} {things}"
+
+    metrics = list(dict.fromkeys(metric for results in systems.values() for metric in results))
+    parts = [listed(list(systems), "systems")] * (len(systems) > 1) + [listed(metrics, "metrics")]
+    return " on ".join(parts)

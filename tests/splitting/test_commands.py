@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 
 import recgauge
-from recgauge._cli.saving import save
+from recgauge._saving import save
 
 ROWS = [
     ["userId", "movieId", "rating", "timestamp", "note"],

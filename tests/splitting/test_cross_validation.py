@@ -110,10 +110,16 @@ def test_arrow_views_come_back_as_views(gauge):
     assert gauge.split(log, "leave_last").folds[0].test.equals(log.slice(0, 1))
 
 
-@pytest.mark.parametrize("lazy", [pl.LazyFrame, lambda log: {name: iter(values) for name, values in log.items()}])
-def test_a_table_that_may_change_between_readings_gives_no_frames(gauge, lazy):
+def test_iterators_give_no_frames_since_they_cannot_be_read_twice(gauge):
     with pytest.raises(recgauge.InvalidInput, match="Collect it first"):
-        gauge.cross_validate(first_items, lazy(LOG), metrics="recall@2")
+        gauge.cross_validate(first_items, {name: iter(values) for name, values in LOG.items()}, metrics="recall@2")
+
+
+def test_a_lazy_frame_is_read_once(gauge):
+    shuffling = pl.LazyFrame(table("uuu", "abc", timestamp=[1, 3, 2])).map_batches(
+        lambda rows: rows.sample(3, shuffle=True)
+    )
+    assert {gauge.split(shuffling, "leave_last").folds[0].test["item"].item() for _ in range(8)} == {"b"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING
 from recgauge._errors import Error, InvalidInput, ServerError
 
 if TYPE_CHECKING:
+    from recgauge._async import AsyncClient
     from recgauge._client import Client
     from recgauge._results.checks import Finding
     from recgauge._results.comparison import Comparison, Difference
     from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._results.plan import SampleSize
     from recgauge._results.simulation import Simulation
     from recgauge._results.split import Fold, Split
     from recgauge._tables.sources import File, Upload
 
 __all__ = [
+    "AsyncClient",
     "Client",
     "Comparison",
     "Difference",
@@ -29,6 +32,7 @@ __all__ = [
     "Fold",
     "InvalidInput",
     "MetricResult",
+    "SampleSize",
     "ServerError",
     "Simulation",
     "Split",
@@ -37,10 +41,12 @@ __all__ = [
 
 # Loaded on first use, so that `recgauge --help` need not import gRPC or NumPy.
 _HOMES = {
+    "_async": ["AsyncClient"],
     "_client": ["Client"],
     "_results.checks": ["Finding"],
     "_results.comparison": ["Comparison", "Difference"],
     "_results.evaluation": ["Evaluation", "MetricResult"],
+    "_results.plan": ["SampleSize"],
     "_results.simulation": ["Simulation"],
     "_results.split": ["Fold", "Split"],
     "_tables.sources": ["File", "Upload"],

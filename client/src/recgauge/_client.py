@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from recgauge._access import Access, PathLike
 from recgauge._calls.comparing import ComparingCalls
 from recgauge._calls.experiments import ExperimentCalls
 from recgauge._calls.splitting import SplittingCalls
@@ -19,6 +20,11 @@ class Client(ComparingCalls, ExperimentCalls, SplittingCalls):
         address: HOST:PORT.
         timeout: Seconds that each call may take; None for no limit.
         retries: How often to try again while the server is busy or out of reach.
+        tls: Whether to use TLS, with the system's authorities. Any of the next three implies it.
+        ca: A PEM file of the authority that signed the server's certificate.
+        client_cert, client_key: PEM files for mutual TLS.
+        token, token_file: A bearer token, or a file that holds it. By default, RECGAUGE_TOKEN.
+        allow_insecure: Whether a token may travel beyond loopback without TLS.
         progress: Whether long steps show a progress bar when standard error is a terminal.
     """
 
@@ -27,10 +33,18 @@ class Client(ComparingCalls, ExperimentCalls, SplittingCalls):
         address: str = "127.0.0.1:50051",
         *,
         timeout: float | None = 3600,
-        retries: int = 4,
+        retries: int = 7,
+        tls: bool = False,
+        ca: PathLike | None = None,
+        client_cert: PathLike | None = None,
+        client_key: PathLike | None = None,
+        token: str | None = None,
+        token_file: PathLike | None = None,
+        allow_insecure: bool = False,
         progress: bool = True,
     ) -> None:
-        self._connection = Connection(address, timeout, retries)
+        access = Access(tls, ca, client_cert, client_key, token, token_file, allow_insecure)
+        self._connection = Connection(address, timeout, retries, access)
         self._sender = Sender(self._connection, progress)
         self._server: LocalServer | None = None
 
@@ -44,7 +58,7 @@ class Client(ComparingCalls, ExperimentCalls, SplittingCalls):
 
     @classmethod
     def _of(cls, server: LocalServer, timeout: float | None, progress: bool) -> Self:
-        client = cls(server.address(), timeout=timeout, progress=progress)
+        client = cls(server.address(), timeout=timeout, token="", progress=progress)
         client._server = server
         return client
 

@@ -2,9 +2,7 @@
 
 import contextvars
 import random
-import re
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,14 +10,15 @@ from typing import Any, TypeVar
 
 import grpc
 
+from recgauge._access import Access, is_loopback
 from recgauge._errors import Error, InvalidInput, ServerError
 from recgauge.v1.error_pb2 import ErrorDetail
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
 
 Result = TypeVar("Result")
 
-_LOOPBACK = re.compile(r"unix:.*|(localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 _WORTH_RETRYING = ("UNAVAILABLE", "OVERLOADED")
+_FIRST_RETRIES = 3
 _CALLERS_FAULT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
 
 
@@ -40,18 +39,22 @@ cancellation: contextvars.ContextVar[Cancellation | None] = contextvars.ContextV
 
 
 class Connection:
-    def __init__(self, address: str, timeout: float | None, retries: int) -> None:
+    def __init__(self, address: str, timeout: float | None, retries: int, access: Access) -> None:
         self.address = address
         self._timeout = timeout if timeout is None or timeout < 1e8 else None  # gRPC takes a far deadline as past.
         self._retries = retries
         options = [
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.use_local_subchannel_pool", 1),
             ("grpc.enable_retries", 0),  # Ours resend uploads too, and need no copy of them.
         ]
-        if _LOOPBACK.fullmatch(address):
+        if is_loopback(address):
             options.append(("grpc.enable_http_proxy", 0))  # Otherwise http_proxy captures these too.
-        self._channel = grpc.insecure_channel(address, options)
+        tls = access.credentials()
+        self._metadata = access.metadata(address, bool(tls))
+        self._channel = grpc.secure_channel(address, tls, options) if tls else grpc.insecure_channel(address, options)
+        self.has_answered = False
         self._stub = EvaluationServiceStub(self._channel)
         self._closed = False
 
@@ -69,16 +72,25 @@ class Connection:
         with self._running(lambda stub, options: getattr(stub, method)(request, **options)) as call:
             yield from call
 
+    def is_serving(self) -> bool:
+        """The standard health check, without its package: an empty request, and SERVING in field 1 of the reply."""
+        check: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
+        with self._running(lambda stub, options: check.future(b"", **options)) as call:
+            return bool(call.result() == b"\x08\x01")
+
     def retrying(self, attempt: Callable[[], Result]) -> Result:
         """Try again, with backoff, while the server is busy or out of reach. Every call is safe to repeat."""
         for failures in range(self._retries):
             try:
                 return attempt()
             except ServerError as error:
-                if error.reason not in _WORTH_RETRYING:
+                # A server that has never answered is more likely a wrong address than a restart.
+                is_absent = error.reason == "UNAVAILABLE" and not self.has_answered and failures >= _FIRST_RETRIES
+                if error.reason not in _WORTH_RETRYING or is_absent:
                     raise
                 least = 1.0 if error.reason == "OVERLOADED" else 0.0
-                time.sleep(max(least, min(0.2 * 2**failures, 10)) * random.uniform(1, 1.25))
+                pause = max(least, min(0.2 * 2**failures, 10)) * random.uniform(1, 1.25)
+                (cancellation.get() or Cancellation()).asked.wait(pause)
         return attempt()
 
     @contextmanager
@@ -86,12 +98,13 @@ class Connection:
         if self._closed:
             raise Error("This client is closed. Make the call inside its `with` block.", reason="CLOSED")
         canceller = cancellation.get() or Cancellation()
-        call = start(self._stub, {"timeout": self._timeout})
+        call = start(self._stub, {"timeout": self._timeout, "metadata": self._metadata})
         canceller.running.add(call)
         try:
             if canceller.asked.is_set():
                 call.cancel()
             yield call
+            self.has_answered = True
         except grpc.FutureCancelledError:
             raise Error("The call was cancelled.", reason="CANCELLED") from None
         except grpc.RpcError as failure:
@@ -103,11 +116,14 @@ class Connection:
     def _error(self, failure: Any) -> Error:
         code, message = failure.code(), failure.details() or ""
         if packed := dict(failure.trailing_metadata() or ()).get("recgauge-error-bin"):
+            self.has_answered = True
             detail = ErrorDetail.FromString(packed)
             kind = InvalidInput if code in _CALLERS_FAULT or detail.reason == "LIMIT_EXCEEDED" else ServerError
             return kind(message, **{entry.name: value for entry, value in detail.ListFields()})
         if code == grpc.StatusCode.UNAVAILABLE:
-            message = f"No server answers at {self.address}. Check that `recgauge serve` runs there. ({message})"
+            message = (
+                f"No server answers at {self.address}. Check that it runs there, and the settings for TLS. ({message})"
+            )
         elif code == grpc.StatusCode.DEADLINE_EXCEEDED:
             message = f"The server did not answer within {self._timeout:g} seconds. Set a longer timeout."
         elif code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from recgauge._errors import InvalidInput
+from recgauge._options import name_of
 from recgauge._progress import progress
 from recgauge._results.split import Split
 from recgauge._tables import subsets
@@ -21,7 +22,7 @@ _MOST_STEP_ROWS = 20_000_000
 
 def output_kind(metrics: Sequence[str], catalog: ListMetricsResponse) -> str:
     """What a model must produce for these metrics: "recommendations" or "predictions"."""
-    names = {re.split(r"[(@]", metric)[0].strip().lower().replace("-", "_") for metric in metrics}
+    names = set(map(name_of, metrics))
     kinds = {info.needs[0] for info in catalog.metrics if info.name in names}
     if len(kinds) > 1:
         message = "Some of these metrics score lists and others predictions. Make one call for each kind."
@@ -39,7 +40,9 @@ def wanted_of(table: Any, ids: Sequence[str], kind: str) -> Any:
     return subsets.distinct(table, ids[0]) if kind == "recommendations" else subsets.select(table, ids)
 
 
-def out_of_fold(model: Model, split: Split, kind: str, most_folds: int, show_progress: bool) -> dict[str, Table]:
+def out_of_fold(
+    model: Model, split: Split, kind: str, most_folds: int, needs_train: bool, show_progress: bool
+) -> dict[str, Table]:
     """The tables for Evaluate, each with a `fold` column."""
     counts = [int(fold._labels["step"].max()) + 1 if "step" in fold._labels else 1 for fold in split.folds]
     if sum(counts) > most_folds:
@@ -49,6 +52,9 @@ def out_of_fold(model: Model, split: Split, kind: str, most_folds: int, show_pro
     # A train for each step can be far more than the table. A smaller one would give the baselines less to learn from.
     known_rows = sum(len(known) for fold in split.folds for known, _ in fold.steps())
     sends_train = sum(counts) == len(split.folds) or known_rows <= _MOST_STEP_ROWS
+    if needs_train and not sends_train:
+        message = "The baselines need the train rows of every step, which are too many. Set n, or leave them out."
+        raise InvalidInput(message, reason="LIMIT_EXCEEDED")
     outputs: list[Columns] = []
     with progress("Cross-validating", sum(counts), show_progress) as advance:
         for known, wanted in (step for fold in split.folds for step in fold.steps()):

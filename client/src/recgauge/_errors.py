@@ -31,8 +31,3 @@ class InvalidInput(Error):
 
 class ServerError(Error):
     """The server could not be started or reached, refused the caller, or failed."""
-
-
-def missing_extra(extra: str, needer: str) -> ServerError:
-    message = f"{needer} needs the {extra} extra. Install it with: pip install 'recgauge[{extra}]'"
-    return ServerError(message, reason="MISSING_EXTRA")

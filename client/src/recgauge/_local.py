@@ -1,6 +1,5 @@
 """A private server: a child process on a socket that only this user can reach, which dies with its parent."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -10,14 +9,12 @@ import threading
 import weakref
 from collections.abc import Iterable, Sequence
 
-from recgauge._errors import ServerError, missing_extra
-
-_SERVER_NEEDS = ("blake3", "grpc_health", "grpc_reflection", "numba", "pluggy", "pyarrow", "scipy")
+from recgauge._errors import ServerError
+from recgauge._extras import require_server
 
 
 def server_command(arguments: Iterable[str]) -> list[str]:
-    if not all(map(importlib.util.find_spec, _SERVER_NEEDS)):
-        raise missing_extra("server", "Running a server")
+    require_server()
     # -P keeps the working directory off the path, where a user's numpy.py would be imported.
     return [sys.executable, "-P", "-m", "recgauge_server", *arguments]
 

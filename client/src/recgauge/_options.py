@@ -1,5 +1,6 @@
 """Keyword arguments that several methods of the client take."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any, TypedDict
@@ -89,6 +90,10 @@ def several(texts: str | Sequence[str] | None) -> list[str]:
     return [texts] if isinstance(texts, str) else list(() if texts is None else texts)
 
 
+def name_of(metric: str) -> str:
+    return re.split(r"[(@]", metric)[0].strip().lower().replace("-", "_")
+
+
 def check_names(options: Mapping[str, Any], known: Any) -> None:
     """`known` is one of the classes above."""
     for name in options.keys() - known.__annotations__.keys():
@@ -140,7 +145,7 @@ def split_fields(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _time_text(value: object) -> str:
-    if isinstance(value, np.timedelta64):
+    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in ("Y", "M", "generic"):
         value = timedelta(seconds=value / np.timedelta64(1, "s"))
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"

@@ -9,13 +9,18 @@ from recgauge_server.settings import CannotStart, read_settings
 
 def main() -> None:
     settings = read_settings()
-    logging.basicConfig(level=settings.log_level, format="%(message)s")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported late, so that --help and a mistyped option answer at once.
     from recgauge_server.transport import process
+    from recgauge_server.transport.journal import JsonLines
 
+    log = logging.StreamHandler()
+    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[log])
+    logging.getLogger("recgauge_server").setLevel(settings.log_level)
     if settings.private:
         process.die_with_parent(settings)
+    else:
+        log.setFormatter(JsonLines())
     try:
         process.serve(settings)
     except CannotStart as error:

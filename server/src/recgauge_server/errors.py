@@ -29,6 +29,8 @@ class Reason(enum.StrEnum):
     UNSUITABLE_METRIC = enum.auto()
     LIMIT_EXCEEDED = enum.auto()
     UPLOAD_NOT_FOUND = enum.auto()
+    UNAUTHENTICATED = enum.auto()
+    UNAVAILABLE = enum.auto()
     OVERLOADED = enum.auto()
     STORAGE_FULL = enum.auto()
     PLUGIN_FAILED = enum.auto()

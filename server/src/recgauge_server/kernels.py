@@ -237,3 +237,16 @@ def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
             for byte in range(8):
                 total += tables[byte, (bits >> np.uint64(8 * byte)) & np.uint64(255)]
             sums[resample] += total
+
+
+@_kernel(_CODES, _LONGS, _CODES, _LONGS, _LONGS)
+def total_of_hashes(
+    users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers
+) -> int:
+    """The sum, modulo 2^64, of a hash of each row's user, item and `rest`."""
+    total = np.uint64(0)
+    for row in range(len(rest)):
+        bits = np.uint64(user_hashes[users[row]] * 3 + item_hashes[items[row]] + rest[row])
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        total += bits ^ (bits >> np.uint64(29))
+    return total  # type: ignore[return-value]

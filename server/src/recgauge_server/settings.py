@@ -19,6 +19,13 @@ class CannotStart(Exception):
 class Settings:
     host: str
     port: int
+    tls_cert: Path | None
+    tls_key: Path | None
+    tls_client_ca: Path | None
+    token_file: Path | None
+    allow_insecure: bool
+    metrics_host: str
+    metrics_port: int | None
     data_dir: Path
     max_cache_bytes: int
     max_upload_age: float
@@ -39,14 +46,22 @@ def read_settings(arguments: Sequence[str] | None = None) -> Settings:
     )
 
     def option(name: str, metavar: str, default: object, about: str, **more: Any) -> None:
-        shown = "" if default is None else f" Default: {default}."
+        shown = "" if default is None or default is False else f" Default: {default}."
         # argparse converts and checks a default that is text.
-        default = os.environ.get("RECGAUGE_" + name.upper().replace("-", "_"), default)
+        default = os.environ.get("RECGAUGE_" + name.upper().replace("-", "_")) or default
         parser.add_argument(f"--{name}", metavar=metavar, default=default, help=about + shown, **more)
 
     option("host", "HOST", "127.0.0.1", "The address to listen on.")
     option("port", "PORT", 50051, "The port; 0 picks a free one.", type=port)
-    option("data-dir", "DIR", "~/.cache/recgauge", "The upload cache, which replicas may share.", type=folder)
+    option("tls-cert", "FILE", None, "The server's certificate chain, as PEM. Turns TLS on.", type=path)
+    option("tls-key", "FILE", None, "Its private key.", type=path)
+    option("tls-client-ca", "FILE", None, "Admit only callers with a certificate from this authority.", type=path)
+    option("token-file", "FILE", None, "Bearer tokens, one per line. RECGAUGE_TOKEN may hold one too.", type=path)
+    insecure = "Listen beyond loopback without TLS and authentication."
+    option("allow-insecure", "true", False, insecure, type=switch, nargs="?", const=True)
+    option("metrics-host", "HOST", "127.0.0.1", "The address of the Prometheus metrics.")
+    option("metrics-port", "PORT", None, "Serve Prometheus metrics on this port.", type=port)
+    option("data-dir", "DIR", "~/.cache/recgauge", "The upload cache, which replicas may share.", type=path)
     option("max-cache-bytes", "N", 20 * GIB, "The most that the cache holds.", type=count)
     option("max-upload-age", "SECONDS", 86400, "How long an unused upload is kept.", type=seconds)
     option("max-concurrent-calls", "N", max(4, os.cpu_count() or 1), "Calls worked on at once.", type=count)
@@ -66,6 +81,8 @@ def read_settings(arguments: Sequence[str] | None = None) -> Settings:
     parser.add_argument("--private", type=Path, help=argparse.SUPPRESS)
     values = vars(parser.parse_args(arguments))
     limits = Limits(**{limit.name: values.pop(limit.name) for limit in dataclasses.fields(Limits)})
+    if values["private"]:  # The folder's mode guards it, and the environment's settings are for another server.
+        values |= dict.fromkeys(("tls_cert", "tls_key", "tls_client_ca", "token_file", "metrics_port"))
     return Settings(**values, limits=limits)
 
 
@@ -84,7 +101,11 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def folder(text: str) -> Path:
+def switch(text: str) -> bool:
+    return bool(("false", "true", "0", "1", "no", "yes").index(text.lower()) % 2)
+
+
+def path(text: str) -> Path:
     return Path(text).expanduser()
 
 

@@ -39,6 +39,9 @@ class SplittingCalls(BasicCalls):
             columns: Your names for roles.
             options: seed, test_fraction, n, folds, at, and the other fields of SplitRequest.
         """
+        from recgauge._tables.subsets import collected
+
+        interactions = collected(interactions)
         reply = self._split(interactions, strategy, columns, options)
         table = interactions._source if isinstance(interactions, Upload) else interactions
         if table is None or is_file(table):
@@ -77,7 +80,9 @@ class SplittingCalls(BasicCalls):
         kind = loop.output_kind(self._checked(metrics, options.get("convention")), catalog)
         own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}
         split = self.split(interactions, strategy, columns=own, **only(options, SplitOptions))
-        tables = loop.out_of_fold(model, split, kind, catalog.limits["max_folds"], self._sender.show_progress)
+        tables = loop.out_of_fold(
+            model, split, kind, catalog.limits["max_folds"], options.get("baselines", False), self._sender.show_progress
+        )
         scoring = only(options, ScoringOptions)
         return self.evaluate(**tables, **scoring, metrics=metrics, columns=columns, per_user=per_user)
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from recgauge._cli import compare, demo, evaluate, metrics, serve, simulate, split
+from recgauge._cli import compare, demo, evaluate, explain, health, metrics, plan, serve, simulate, split
 from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
@@ -15,11 +15,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, evaluate.evaluate, compare.compare, split.split, simulate.simulate, metrics.metrics):
+for command in (
+    demo.demo,
+    evaluate.evaluate,
+    compare.compare,
+    plan.plan,
+    split.split,
+    simulate.simulate,
+    metrics.metrics,
+    explain.explain,
+):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
     serve.serve
 )
+app.command()(health.health)
 
 
 def main() -> None:
@@ -29,5 +39,6 @@ def main() -> None:
     except Error as error:
         from recgauge._show.terminal import printable
 
-        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        lines = [*str(error).split("\n"), *([f"(request {error.request_id})"] if error.request_id else [])]
+        print("error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 3)

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from recgauge._cli.experiment import Experiment
-from recgauge._cli.options import Output, Reading, Server, flag, option, pairs, usage_error, with_groups
+from recgauge._cli.gates import FailIf
+from recgauge._cli.options import Reading, Server, flag, option, pairs, usage_error, with_groups
+from recgauge._cli.output import Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
 
 if TYPE_CHECKING:
@@ -29,6 +31,10 @@ class Offline:
     resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
     seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0
     test_train_ratio: Annotated[float | None, option("RATIO", "For scores that are one per fold.")] = None
+
+    @property
+    def systems(self) -> set[str]:
+        return {name for kind in _OUTPUTS for name in _named(getattr(self, kind) or (), kind)}
 
     def run(self, gauge: "Client", reading: Reading, scoring: Scoring, **shared: Any) -> "Comparison":
         named = {kind: _named(getattr(self, kind) or (), kind) for kind in _OUTPUTS}
@@ -73,6 +79,7 @@ def compare(
     experiment: Experiment,
     verdicts: Verdicts,
     confidence: Confidence = None,
+    gate: FailIf,
     output: Output,
     reading: Reading,
     server: Server,
@@ -92,3 +99,4 @@ def compare(
             experiment.run(gauge, reading, **shared) if is_online else offline.run(gauge, reading, scoring, **shared)
         )
     output.show(result)
+    gate.enforce(result, offline.systems if scoring.baselines else None)

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from recgauge._cli.options import Output, Reading, Server, with_groups
+from recgauge._cli.options import Reading, Server, with_groups
+from recgauge._cli.output import Output
 from recgauge._errors import InvalidInput
 from recgauge._tables.sources import Upload
 

@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from recgauge._cli.options import Output, Reading, Server, flag, option, usage_error, with_groups
+from recgauge._cli.gates import Requirements
+from recgauge._cli.options import Reading, Server, flag, option, usage_error, with_groups
+from recgauge._cli.output import Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
 
 
@@ -19,6 +21,7 @@ def evaluate(
     perturbed_predictions: Annotated[str | None, option("FILE", "The same for predictions.")] = None,
     confidence: Confidence = None,
     per_user: Annotated[bool, flag("--per-user", "With --json, add each user's own value.")] = False,
+    requirements: Requirements,
     output: Output,
     reading: Reading,
     server: Server,
@@ -28,9 +31,11 @@ def evaluate(
     \b
     recgauge evaluate --test test.csv --recommendations lists.csv -m ndcg@10 -m recall@10
     recgauge evaluate --test test.csv --predictions ratings.csv -m 'rmse(average=user)'
+    recgauge evaluate --test test.csv --recommendations lists.csv --require 'ndcg@10>=0.2'
     """
     if per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values.")
+    metrics = [*(metric or ()), *(bound.metric for bound in requirements.bounds)]
     tables = reading.files(
         recommendations=recommendations,
         predictions=predictions,
@@ -42,9 +47,10 @@ def evaluate(
         result = gauge.evaluate(
             **tables,
             **scoring.options,
-            metrics=metric,
+            metrics=metrics,
             columns=reading.columns,
             confidence=confidence,
             per_user=per_user,
         )
     output.show(result)
+    requirements.enforce(result)

@@ -29,6 +29,8 @@ def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the repl
         families.setdefault(title, []).append(
             [info.name + _CUTOFFS.get(Cutoff.Name(info.cutoff), ""), better, info.summary]
         )
-    sheets: list[Block] = [Sheet("", [title, "better", "meaning"], rows) for title, rows in families.items()]
+    sheets: list[Block] = [
+        Sheet("", [title, "better", "meaning"], rows, is_prose=True) for title, rows in families.items()
+    ]
     conventions = [[convention.name, convention.description] for convention in catalog.conventions]
-    terminal.show([*sheets, Sheet("", ["convention", "how it differs"], conventions)])
+    terminal.show([*sheets, Sheet("", ["convention", "how it differs"], conventions, is_prose=True)])

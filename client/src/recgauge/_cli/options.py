@@ -10,21 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from recgauge._errors import InvalidInput
+from recgauge._errors import Error, InvalidInput
 from recgauge._local import LocalServer
 from recgauge._tables.sources import File
 
 if TYPE_CHECKING:
     from recgauge._client import Client
-    from recgauge._results.checks import Result
 
 
 def option(metavar: str, about: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=about, show_default=False, **more)
 
 
-def flag(name: str, about: str) -> Any:
-    return typer.Option(name, help=about)
+def flag(name: str, about: str, **more: Any) -> Any:
+    return typer.Option(name, help=about, **more)
 
 
 def usage_error(message: str) -> InvalidInput:
@@ -67,16 +66,30 @@ class Server:
         str | None, option("HOST:PORT", "A running server. Without it, a private one starts.", envvar="RECGAUGE_SERVER")
     ] = None
     timeout: Annotated[float, option("SECONDS", "How long each call may take. Default: 3600.", min=0)] = 3600
+    tls: Annotated[bool, flag("--tls", "Use TLS, with the system's authorities.", envvar="RECGAUGE_TLS")] = False
+    ca: Annotated[str | None, option("FILE", "Use TLS, trusting this authority.", envvar="RECGAUGE_CA")] = None
+    client_cert: Annotated[str | None, option("FILE", "For mutual TLS.", envvar="RECGAUGE_CLIENT_CERT")] = None
+    client_key: Annotated[str | None, option("FILE", "For mutual TLS.", envvar="RECGAUGE_CLIENT_KEY")] = None
+    token_file: Annotated[
+        str | None,
+        option("FILE", "Holds a bearer token. Default: RECGAUGE_TOKEN itself.", envvar="RECGAUGE_TOKEN_FILE"),
+    ] = None
+    allow_insecure: Annotated[
+        bool, flag("--allow-insecure", "Send a token without TLS.", envvar="RECGAUGE_ALLOW_INSECURE")
+    ] = False
 
     @contextmanager
     def connect(self) -> "Iterator[Client]":
         local = None if self.server else LocalServer()  # It starts while the client loads.
         from recgauge._client import Client
 
-        with (
-            Client._of(local, self.timeout, True) if local else Client(str(self.server), timeout=self.timeout) as gauge
-        ):
-            yield gauge
+        options = {name: value for name, value in vars(self).items() if name != "server"}
+        with Client._of(local, self.timeout, True) if local else Client(str(self.server), **options) as gauge:
+            try:
+                yield gauge
+            except Error as error:
+                error.request_id *= not local  # It would lead to a log that nobody keeps.
+                raise
 
 
 @dataclass(frozen=True)
@@ -108,16 +121,3 @@ class Reading:
                 for table in tables:
                     settings[table][name] = value
         return {table: File(path, **settings[table]) for table, path in given.items()}
-
-
-@dataclass(frozen=True)
-class Output:
-    json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False
-
-    def show(self, result: "Result") -> None:
-        if self.json:
-            print(result.to_json())
-        else:
-            from recgauge._show import terminal
-
-            terminal.show(result._blocks())

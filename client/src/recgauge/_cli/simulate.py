@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from recgauge._cli.options import Server, flag, option, pairs, usage_error, with_groups
-from recgauge._cli.saving import save
+from recgauge._saving import save
 
 
 @with_groups

@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from recgauge._cli.options import Output, Reading, Server, flag, option, usage_error, with_groups
-from recgauge._cli.saving import save
+from recgauge._cli.options import Reading, Server, flag, option, usage_error, with_groups
+from recgauge._cli.output import Output
+from recgauge._saving import save
 
 _STRATEGIES = "random, user_stratified, k_fold, leave_last, temporal, rolling, new_users or prequential."
 _FILES = ("train", "test", "validation", "history", "steps")

@@ -1,12 +1,15 @@
 """What every result has: its checks, and ways to show and save it."""
 
 import abc
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from google.protobuf import json_format
 
+from recgauge._extras import require_report
 from recgauge._results.fields import fields
 from recgauge.v1 import finding_pb2
 
@@ -62,6 +65,41 @@ class Result(abc.ABC):
         records = self._records()
         names = dict.fromkeys(name for record in records for name in record)
         return nw.from_dict({name: [row.get(name) for row in records] for name in names}, backend=library).to_native()
+
+    def to_csv(self) -> str:
+        """The main table, in full precision."""
+        from recgauge._show import exports
+
+        return exports.as_csv(self._records())
+
+    def to_markdown(self) -> str:
+        """All that it prints."""
+        from recgauge._show import exports
+
+        return exports.as_markdown(self._blocks())
+
+    def to_latex(self) -> str:
+        """Its tables, for the booktabs package."""
+        from recgauge._show import exports
+
+        return exports.as_latex(self._blocks())
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page. It needs the `report` extra."""
+        from recgauge._saving import save
+
+        save(Path(path).parent, {Path(path).name: lambda: self._report().encode()}, force=True)
+
+    def _report(self) -> str:
+        require_report()
+        from recgauge._report.page import page
+
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        from recgauge._show import exports
+
+        return exports.as_html(self._blocks())
 
     def __repr__(self) -> str:
         from recgauge._show import terminal

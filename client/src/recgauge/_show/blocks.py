@@ -12,6 +12,8 @@ class Sheet:
     headers: Sequence[str]
     rows: Sequence[Sequence[str | int]]
     """Whole numbers are counts."""
+    is_prose: bool = False
+    """Whether its cells may be wrapped, like sentences."""
 
     def is_count(self, column: int) -> bool:
         return any(isinstance(row[column], int) for row in self.rows)

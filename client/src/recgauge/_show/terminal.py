@@ -32,7 +32,7 @@ def show(blocks: Sequence[Block], console: Console | None = None) -> None:
     console = console or Console()
     for position, block in enumerate(blocks):
         # A file or a pipe has no edge, so there a table takes the width that it needs.
-        is_wide = isinstance(block, Sheet)
+        is_wide = isinstance(block, Sheet) and not block.is_prose
         width = (console.width if console.is_terminal else 160) if is_wide else min(console.width, _WIDEST_PROSE)
         if position and not (isinstance(block, Ruling) and isinstance(blocks[position - 1], Ruling)):
             console.print()

@@ -88,6 +88,7 @@ class Sender:
                 def pieces() -> Iterator[UploadRequest]:
                     for piece, amount in table.pieces():
                         yield piece
+                        self.connection.has_answered |= bool(amount)  # gRPC asks for more only once it has sent.
                         advance(amount)
 
                 return str(self.connection.call("Upload", pieces()).upload_id)

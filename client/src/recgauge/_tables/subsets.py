@@ -23,6 +23,12 @@ def take(table: Any, rows: NDArray[Any]) -> Any:
     return _of_arrow(frame.to_native(), rows) if frame.implementation.is_pyarrow() else frame[rows].to_native()
 
 
+def collected(table: Any) -> Any:
+    """A lazy frame as an eager one, so that row numbers keep their meaning."""
+    frame = nw.from_native(table, pass_through=True) if hasattr(table, "collect") else None
+    return frame.collect().to_native() if isinstance(frame, nw.LazyFrame) else table
+
+
 def _is_lazy(table: Any) -> bool:
     if isinstance(table, Mapping):
         return any(isinstance(values, Iterator) for values in table.values())

@@ -607,10 +607,15 @@ class TableSummary(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     COLUMNS_FIELD_NUMBER: builtins.int
+    FINGERPRINT_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The request's name for it."""
     rows: builtins.int
     """Its number of rows."""
+    fingerprint: builtins.str
+    """A checksum of the columns that were read. It does not depend on the order of the rows, unless that is
+    the ranking, or on whether ids and numbers came as text.
+    """
     @property
     def columns(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The column that was read for each role."""
@@ -621,7 +626,8 @@ class TableSummary(google.protobuf.message.Message):
         name: builtins.str = ...,
         rows: builtins.int = ...,
         columns: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        fingerprint: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "name", b"name", "rows", b"rows"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "fingerprint", b"fingerprint", "name", b"name", "rows", b"rows"]) -> None: ...
 
 global___TableSummary = TableSummary

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.fingerprint import fingerprint
 from recgauge_server.tables.table import Table
 
 
@@ -12,6 +14,7 @@ class TableSummary:
     name: str
     rows: int
     columns: Mapping[str, str]
+    fingerprint: int
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,14 @@ class Provenance:
     folds: int = 0
 
 
-def summarise_tables(tables: Mapping[str, Table]) -> list[TableSummary]:
-    return [TableSummary(name, len(table), dict(table.read_as)) for name, table in tables.items()]
+def summarise_tables(tables: Mapping[str, Table], coded: CodedTables | None = None) -> list[TableSummary]:
+    """Call it last, since it covers the columns that were read."""
+    coded = coded or CodedTables(
+        {name: table for name, table in tables.items() if table.read_as.keys() & {"user", "item"}}
+    )
+    return [
+        TableSummary(name, len(table), dict(table.read_as), fingerprint(table, coded)) for name, table in tables.items()
+    ]
 
 
 def checked_confidence(confidence: float | None) -> float:

@@ -54,7 +54,7 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
     for fold in range(len(folds.names) or 1):
         pool.add(score_fold(Ground(folds, fold, job.repeats_normal, job.limits), job, checkpoint))
     timeless = coded.times[1]
-    summaries = summarise_tables(tables)
+    summaries = summarise_tables(tables, coded)
     return Scored(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), timeless)
 
 

@@ -24,7 +24,7 @@ def guarded(asked: Asked) -> Iterator[None]:
         # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
         with np.errstate(all="ignore"):
             yield
-    except CallError:
+    except (CallError, MemoryError):
         raise
     except Unsuitable as error:
         raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(asked.text)}: {error}") from None

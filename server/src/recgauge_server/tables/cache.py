@@ -11,6 +11,7 @@ import os
 import re
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,26 +71,33 @@ class Cache:
                 "Send less, or start the server with a higher --max-cache-bytes.",
             )
 
+    def size(self) -> int:
+        return sum(size for _, size, _ in self._files(_ENTRY))
+
     def evict(self, room: int = 0) -> None:
         """Drop what has expired, then the entries used longest ago until `room` more bytes fit."""
-        now, entries = time.time(), []
-        for path in self.folder.glob("*"):
-            with contextlib.suppress(FileNotFoundError):
-                status = path.stat()
-                if path.suffix == _ENTRY and _ID.fullmatch(path.stem):
-                    entries.append((status.st_mtime, status.st_size, path))
-                elif path.suffix == _UNFINISHED and now - status.st_mtime > _LONGEST_WRITE_SECONDS:
-                    path.unlink()
-        for used, size, path in sorted(entries, reverse=True):
+        now = time.time()
+        for written, _, path in self._files(_UNFINISHED):
+            if now - written > _LONGEST_WRITE_SECONDS:
+                path.unlink(missing_ok=True)
+        for used, size, path in sorted(self._files(_ENTRY), reverse=True):
             room += size
             if room > self.max_bytes or now - used > self.max_age_seconds:
                 path.unlink(missing_ok=True)
+
+    def _files(self, suffix: str) -> Iterator[tuple[float, int, Path]]:
+        """When each was last used, and its size. Other files in the folder are not ours to touch."""
+        for path in self.folder.glob(f"{'?' * 40}*{suffix}"):
+            with contextlib.suppress(FileNotFoundError):
+                if _ID.match(path.name):
+                    status = path.stat()
+                    yield status.st_mtime, status.st_size, path
 
     def _path(self, upload_id: str) -> Path:
         return self.folder / (upload_id + _ENTRY)
 
     def _write(self, content: pa.Buffer, path: Path) -> None:
-        descriptor, name = tempfile.mkstemp(_UNFINISHED, dir=self.folder)
+        descriptor, name = tempfile.mkstemp(_UNFINISHED, path.stem, self.folder)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(content)

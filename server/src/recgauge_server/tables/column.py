@@ -75,7 +75,7 @@ class Column:
         return array if lengths is None else array.take(self.per_row(np.arange(len(array))))
 
     @cached_property
-    def _numbers(self) -> NDArray[Any]:
+    def narrow_numbers(self) -> NDArray[Any]:
         """In their own narrow type where possible, with NaN for missing values."""
         values = self.values
         if is_text(values.type):
@@ -110,15 +110,15 @@ class Column:
 
     def keys(self, cure: str) -> NDArray[Any]:
         """Numbers to sort by, in their own type, so that no two are merged by rounding."""
-        if self._numbers.dtype.kind == "f":
-            self.refuse_rows(Reason.MISSING_VALUE, np.isnan(self._numbers), "the value is missing or NaN", cure)
-        return self._numbers
+        if self.narrow_numbers.dtype.kind == "f":
+            self.refuse_rows(Reason.MISSING_VALUE, np.isnan(self.narrow_numbers), "the value is missing or NaN", cure)
+        return self.narrow_numbers
 
     @cached_property
     def numbers_or_nan(self) -> Floats:
         """Doubles to compute with, NaN where a value is missing."""
-        numbers = self._numbers.astype(np.float64, copy=False)
-        if self._numbers.dtype == np.float64:
+        numbers = self.narrow_numbers.astype(np.float64, copy=False)
+        if self.narrow_numbers.dtype == np.float64:
             too_large = (numbers > _LARGEST) | (numbers < -_LARGEST)
             self.refuse_rows(Reason.INVALID_VALUE, too_large, "{} is too large", "Rescale it to under 1e100.")
         return frozen(numbers)

@@ -81,6 +81,11 @@ class Table:
             )
         return self._columns[position]
 
+    @property
+    def columns_read(self) -> list[Column]:
+        """So far."""
+        return list(self._columns.values())
+
     def positions_besides(self, *names: str) -> list[int]:
         """The columns that have none of these roles or names."""
         taken = {position for name in names for position in self._positions(name)}

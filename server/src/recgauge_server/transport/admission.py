@@ -1,4 +1,4 @@
-"""Lets a few calls work at once and a few more wait, so that threads are always left for health checks."""
+"""Lets a few calls work at once and a few more wait, and refuses the rest."""
 
 import threading
 import time
@@ -10,27 +10,51 @@ from recgauge_server.errors import CallError, Reason
 
 class Admission:
     def __init__(self, working: int, waiting: int, wait_seconds: float) -> None:
-        self._working = threading.Semaphore(working)
-        self._present = threading.Semaphore(working + waiting)
-        self._wait_seconds = wait_seconds
-        self._refusal = (
-            f"The server is busy: it works on {working} calls at once. Try again in a second, or start it with "
-            "a higher --max-concurrent-calls."
-        )
+        self._most_working, self._most_waiting, self._wait_seconds = working, waiting, wait_seconds
+        self._working = 0
+        self._waiting: list[object] = []
+        self._closed = False
+        self._changed = threading.Condition()
+
+    def present(self) -> int:
+        return self._working + len(self._waiting)
+
+    def close(self) -> None:
+        """Those that are present may finish."""
+        self._closed = True
+
+    def wait_until_idle(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self.present(), seconds)
 
     @contextmanager
     def turn(self, checkpoint: Callable[[], None]) -> Iterator[None]:
-        if not self._present.acquire(blocking=False):
-            raise CallError(Reason.OVERLOADED, self._refusal)
+        with self._changed:
+            self._wait(checkpoint)
+            self._working += 1
         try:
-            give_up = time.monotonic() + self._wait_seconds
-            while not self._working.acquire(timeout=min(0.1, self._wait_seconds)):
-                checkpoint()
-                if time.monotonic() >= give_up:
-                    raise CallError(Reason.OVERLOADED, self._refusal)
-            try:
-                yield
-            finally:
-                self._working.release()
+            yield
         finally:
-            self._present.release()
+            with self._changed:
+                self._working -= 1
+                self._changed.notify_all()
+
+    def _wait(self, checkpoint: Callable[[], None]) -> None:
+        """First come, first served."""
+        if self._closed:
+            raise CallError(Reason.UNAVAILABLE, "The server is shutting down. Try again.")
+        ticket, give_up = object(), time.monotonic() + self._wait_seconds
+        self._waiting.append(ticket)
+        try:
+            while self._waiting[0] is not ticket or self._working >= self._most_working:
+                if self._waiting.index(ticket) >= self._most_waiting or time.monotonic() >= give_up:
+                    raise CallError(
+                        Reason.OVERLOADED,
+                        f"The server is busy: it works on {self._most_working} calls at once. Try again in a second, "
+                        "or start it with a higher --max-concurrent-calls.",
+                    )
+                self._changed.wait(0.1)
+                checkpoint()
+        finally:
+            self._waiting.remove(ticket)
+            self._changed.notify_all()

@@ -66,7 +66,7 @@ def _column(name: str, values: pa.Array, packed: bool) -> table_pb2.Column:
     column = table_pb2.Column(name=name)
     if values.null_count:
         column.missing_rows.extend(np.flatnonzero(values.is_null()).tolist())
-    if hasattr(values, "flatten") and hasattr(values, "values"):
+    if hasattr(values, "flatten") and hasattr(values, "values") and not pa.types.is_map(values.type):
         column.list_lengths.CopyFrom(_pack(pc.list_value_length(values).fill_null(0).to_numpy()))
         values = Column("", name, pa.chunked_array([values.flatten()])).values
     if pa.types.is_date(values.type):

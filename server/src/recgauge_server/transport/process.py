@@ -1,9 +1,11 @@
 """The server's life: start, serve until told to stop, drain."""
 
+import contextlib
 import os
 import shutil
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -15,49 +17,79 @@ from recgauge_server.plugins import loader
 from recgauge_server.settings import CannotStart, Settings
 from recgauge_server.tables.cache import Cache
 from recgauge_server.tables.store import Store
+from recgauge_server.transport import access
 from recgauge_server.transport.admission import Admission
+from recgauge_server.transport.journal import Journal
 from recgauge_server.transport.servicer import Servicer
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvaluationService"].full_name
 _WAITING_CALLS = 64
 _SPARE_THREADS = 32
 _SWEEP_SECONDS = 60
+_LAST_REPLIES_SECONDS = 2
+
+
+class _Health(health.HealthServicer):  # type: ignore[misc]
+    """On threads of its own, so that no load can stall it."""
+
+    def Check(self, request: object, context: object) -> object:
+        return super().Check(request, context)
+
+    Check.experimental_thread_pool = ThreadPoolExecutor(2)  # type: ignore[attr-defined]
 
 
 def serve(settings: Settings) -> None:
     """Importing this module has compiled the kernels, so the first call is as quick as any."""
+    tokens, tls = access.read_tokens(settings), access.credentials(settings)
+    access.check_exposure(settings, bool(tokens))
     try:
         registry = loader.load(settings.disable_plugin)
     except loader.PluginError as error:
         raise CannotStart(str(error)) from None
-    cache = _open_cache(settings)
-    calls, transfers = (
-        Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds) for _ in "ct"
-    )
+    cache, journal = _open_cache(settings), Journal()
+    queues = {
+        name: Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds)
+        for name in ("calls", "transfers")
+    }
     server = grpc.server(
-        ThreadPoolExecutor(2 * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
+        ThreadPoolExecutor(len(queues) * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
+        interceptors=[access.TokenGuard(tokens, journal)] if tokens else [],
         options=[
             ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
             ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
+            ("grpc.keepalive_time_ms", 60_000),  # Frees the turn of a caller whose machine has vanished.
         ],
     )
-    servicer = Servicer(registry, Store(cache, settings.limits), calls, transfers)
+    servicer = Servicer(registry, Store(cache, settings.limits), journal=journal, **queues)
     service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
-    healthy = health.HealthServicer()
+    healthy = _Health()
     healthy.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
     reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    address = _listen(server, settings)
+    lines = [f"listening on {_listen(server, settings, tls)}"]
+    if settings.metrics_port is not None:
+        from recgauge_server.transport.prometheus import expose
+
+        port, journal.count = expose(settings.metrics_host, settings.metrics_port, cache, queues)
+        lines.append(f"metrics on {settings.metrics_host}:{port}")
 
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     server.start()
-    print(f"listening on {address}", flush=True)
+    print(*lines, sep="\n", flush=True)
     while not stopping.wait(_SWEEP_SECONDS):
-        cache.evict()
+        with contextlib.suppress(OSError):  # The next upload will report it.
+            cache.evict()
+
+    # The port stays open while calls drain, so that health checks get an answer.
     healthy.enter_graceful_shutdown()
-    server.stop(settings.drain_seconds).wait()
+    give_up = time.monotonic() + settings.drain_seconds
+    for queue in queues.values():
+        queue.close()
+    for queue in queues.values():
+        queue.wait_until_idle(give_up - time.monotonic())
+    server.stop(_LAST_REPLIES_SECONDS).wait(2 * _LAST_REPLIES_SECONDS)
 
 
 def die_with_parent(settings: Settings) -> None:
@@ -83,11 +115,11 @@ def _open_cache(settings: Settings) -> Cache:
     return cache
 
 
-def _listen(server: grpc.Server, settings: Settings) -> str:
+def _listen(server: grpc.Server, settings: Settings, tls: grpc.ServerCredentials | None) -> str:
     host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
     address = f"unix:{settings.private / 'socket'}" if settings.private else f"{host}:{settings.port}"
     try:
-        port = server.add_insecure_port(address)
+        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     except RuntimeError:
         raise CannotStart(f"Cannot listen on {address}. If another program does, choose another --port.") from None
     return address if settings.private else f"{host}:{port}"

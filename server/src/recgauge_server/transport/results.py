@@ -1,6 +1,5 @@
 """The parts that replies share, as messages."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -93,5 +92,8 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         confidence=provenance.confidence,
         convention=provenance.convention,
         folds=provenance.folds,
-        tables=[evaluate_pb2.TableSummary(**dataclasses.asdict(table)) for table in provenance.tables],
+        tables=[
+            evaluate_pb2.TableSummary(**{**vars(table), "fingerprint": f"{table.fingerprint:016x}"})
+            for table in provenance.tables
+        ],
     )

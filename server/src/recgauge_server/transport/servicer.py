@@ -1,9 +1,5 @@
-"""The service: each call is admitted, handled, logged, and its failure turned into a status."""
+"""The service: each call waits its turn, and goes to its handler."""
 
-import json
-import logging
-import secrets
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,16 +13,15 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import MIB
 from recgauge_server.plugins.registry import Registry
 from recgauge_server.tables.store import Store
-from recgauge_server.transport import status, transfer
+from recgauge_server.transport import transfer
 from recgauge_server.transport.admission import Admission
-from recgauge_server.transport.call import Abandoned, Call
+from recgauge_server.transport.call import Call
 from recgauge_server.transport.catalog import list_metrics
 from recgauge_server.transport.compare import compare
 from recgauge_server.transport.evaluate import evaluate
+from recgauge_server.transport.journal import Journal
 from recgauge_server.transport.simulate import simulate
 from recgauge_server.transport.split import split
-
-logger = logging.getLogger(__name__)
 
 Reply = TypeVar("Reply", bound=Message)
 Context = grpc.ServicerContext
@@ -39,6 +34,7 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     calls: Admission
     transfers: Admission
     """Apart, so that slow links cannot keep other callers from working."""
+    journal: Journal
 
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
         with self._serving("Evaluate", context) as call:
@@ -57,7 +53,7 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
             return _small(simulate(request, call))
 
     def ListMetrics(self, request: metric_pb2.ListMetricsRequest, context: Context) -> metric_pb2.ListMetricsResponse:
-        with self._serving("ListMetrics", context):
+        with self.journal.entry("ListMetrics", context):
             return list_metrics(self.registry, self.store.limits)
 
     def Upload(
@@ -74,31 +70,10 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
 
     @contextmanager
     def _serving(self, method: str, context: Context) -> Iterator[Call]:
-        request_id, start = secrets.token_hex(8), time.monotonic()
         call = Call(self.registry, self.store.limits, self.store, context.is_active)
-        code, failure = grpc.StatusCode.CANCELLED, None
-        try:
-            with (self.transfers if method in ("Upload", "Download") else self.calls).turn(call.checkpoint):
-                yield call
-            code = grpc.StatusCode.OK
-        except (Abandoned, grpc.RpcError):
-            context.abort(code, "The call was cancelled.")
-        except CallError as error:
-            failure = error
-        except MemoryError:
-            failure = CallError(Reason.LIMIT_EXCEEDED, "The server ran out of memory. Send less, or give it more.")
-        except Exception:
-            # Left to gRPC, the exception's text would go to the caller.
-            logger.exception("Request %s failed", request_id)
-            failure = CallError(Reason.INTERNAL, f"The server failed. Its log has the cause, under {request_id}.")
-        finally:
-            outcome = (
-                {"code": status.code_of(failure).name, "reason": failure.reason} if failure else {"code": code.name}
-            )
-            seconds = round(time.monotonic() - start, 4)
-            logger.info("%s", json.dumps({"request_id": request_id, "method": method, **outcome, "seconds": seconds}))
-        if failure:
-            status.abort(context, failure, request_id)
+        queue = self.transfers if method in ("Upload", "Download") else self.calls
+        with self.journal.entry(method, context), queue.turn(call.checkpoint):
+            yield call
 
 
 def _small(reply: Reply) -> Reply:

@@ -11,6 +11,8 @@ from recgauge_server.errors import CallError, Reason
 _CODES = {
     Reason.UPLOAD_NOT_FOUND: grpc.StatusCode.NOT_FOUND,
     Reason.LIMIT_EXCEEDED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.UNAUTHENTICATED: grpc.StatusCode.UNAUTHENTICATED,
+    Reason.UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
     Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.STORAGE_FULL: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.PLUGIN_FAILED: grpc.StatusCode.INTERNAL,

@@ -1,0 +1,60 @@
+"""What the client proves itself with, and how it checks the server."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+from recgauge._errors import InvalidInput
+
+PathLike = str | os.PathLike[str]
+
+_LOOPBACK = re.compile(r"unix:.*|(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
+
+
+def is_loopback(address: str) -> bool:
+    return bool(_LOOPBACK.fullmatch(address))
+
+
+@dataclass(frozen=True)
+class Access:
+    tls: bool = False
+    ca: PathLike | None = None
+    client_cert: PathLike | None = None
+    client_key: PathLike | None = None
+    token: str | None = field(default=None, repr=False)
+    token_file: PathLike | None = None
+    allow_insecure: bool = False
+
+    def credentials(self) -> grpc.ChannelCredentials | None:
+        if bool(self.client_cert) != bool(self.client_key):
+            raise InvalidInput("A client certificate and its key go together. Give both.", reason="INVALID_REQUEST")
+        files = [_read(path) if path else None for path in (self.ca, self.client_key, self.client_cert)]
+        return grpc.ssl_channel_credentials(*files) if self.tls or any(files) else None
+
+    def metadata(self, address: str, is_encrypted: bool) -> list[tuple[str, str]]:
+        token = self.token
+        if token is None:
+            token = (
+                _read(self.token_file).decode("utf-8-sig", "replace")
+                if self.token_file
+                else os.environ.get("RECGAUGE_TOKEN", "")
+            )
+        if not token.strip():
+            return []
+        token = token.strip().splitlines()[0].strip()
+        if not (token.isascii() and token.isprintable()):
+            raise InvalidInput("A token may hold only printable ASCII characters.", reason="INVALID_REQUEST")
+        if not (is_encrypted or is_loopback(address) or self.allow_insecure):
+            message = f"The token would reach {address} in clear. Turn TLS on or, if a proxy adds it, allow_insecure."
+            raise InvalidInput(message, reason="INVALID_REQUEST")
+        return [("authorization", f"Bearer {token}")]
+
+
+def _read(path: PathLike) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", reason="UNREADABLE_FILE") from None

@@ -1,0 +1,76 @@
+"""The client for asyncio.
+
+Each call runs the same code as `Client` in a thread, because coding a table would block the event loop.
+Cancelling the task cancels the call on the server.
+"""
+
+import asyncio
+import contextvars
+import functools
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from recgauge._client import Client
+from recgauge._connection import Cancellation, cancellation
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+def _mirrored(
+    method: Callable[Concatenate[Client, Arguments], Value],
+) -> "Callable[Concatenate[AsyncClient, Arguments], Coroutine[Any, Any, Value]]":
+    async def call(self: "AsyncClient", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Value:
+        canceller, context = Cancellation(), contextvars.copy_context()
+        context.run(cancellation.set, canceller)
+        try:
+            return await asyncio.to_thread(context.run, lambda: method(self._client(), *arguments, **options))
+        except asyncio.CancelledError:
+            canceller.cancel()
+            raise
+
+    return functools.wraps(method)(call)
+
+
+class AsyncClient:
+    """`Client`, with the same arguments and methods, for `async with` and `await`."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._open(functools.partial(Client, *arguments, **options))
+
+    @classmethod
+    def local(cls, *arguments: Any, **options: Any) -> Self:
+        """The server starts when the client is entered, or at its first call."""
+        client = cls.__new__(cls)
+        client._open(functools.partial(Client.local, *arguments, **options))
+        return client
+
+    def _open(self, connect: Callable[[], Client]) -> None:
+        self._connect, self._opened, self._lock = connect, list[Client](), threading.Lock()
+
+    def _client(self) -> Client:
+        with self._lock:
+            if not self._opened:
+                self._opened.append(self._connect())
+            return self._opened[0]
+
+    async def close(self) -> None:
+        for client in self._opened:
+            await asyncio.to_thread(client.close)
+
+    async def __aenter__(self) -> Self:
+        await asyncio.to_thread(self._client)
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        await self.close()
+
+    evaluate = _mirrored(Client.evaluate)
+    compare = _mirrored(Client.compare)
+    split = _mirrored(Client.split)
+    cross_validate = _mirrored(Client.cross_validate)
+    simulate = _mirrored(Client.simulate)
+    list_metrics = _mirrored(Client.list_metrics)
+    upload = _mirrored(Client.upload)
+    download = _mirrored(Client.download)

@@ -1,0 +1,124 @@
+"""Gates for CI: conditions under which a command exits 1."""
+
+import re
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recgauge._cli.options import option, usage_error
+
+if TYPE_CHECKING:
+    from recgauge._results.comparison import Comparison
+    from recgauge._results.evaluation import Evaluation, MetricResult
+
+_REQUIREMENT = re.compile(r"\s*([^<>]+?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
+_MODES = ("proven", "value", "not-refuted")
+_VERDICTS = {
+    **{verdict: {verdict} for verdict in ("worse", "inconclusive", "equivalent", "withheld")},
+    "not-better": {"worse", "inconclusive", "equivalent"},
+}
+
+
+@dataclass(frozen=True)
+class _Bound:
+    metric: str
+    relation: str
+    limit: float
+
+    def holds(self, value: float) -> bool:
+        return "=" in self.relation if value == self.limit else (value > self.limit) == (">" in self.relation)
+
+    def failure(self, result: "MetricResult", mode: str) -> str:
+        """Empty if it passes."""
+        start = f"{self.metric} is {result.display}"
+        goal = f"{self.relation} {self.limit:g}"
+        if result.value is None:
+            return f"{start}."
+        ends = [self.holds(end) for end in (result.low, result.high) if end is not None]
+        if not self.holds(result.value) and not (mode == "not-refuted" and any(ends)):
+            return f"{start}, which is not {goal}."
+        if mode == "proven" and not (ends and all(ends)):
+            return (
+                f"{start}, so noise alone could have made it {goal}. Evaluate more users, or use --require-mode value."
+            )
+        return ""
+
+
+@dataclass(frozen=True)
+class Requirements:
+    require: Annotated[list[str] | None, option("'SPEC>=N'", "Exit 1 unless this holds. May be repeated.")] = None
+    require_mode: Annotated[
+        str,
+        option(
+            "MODE",
+            "What must meet it: the whole interval (proven, the default), the value, or any of it (not-refuted).",
+        ),
+    ] = _MODES[0]
+
+    @property
+    def bounds(self) -> list[_Bound]:
+        if self.require_mode not in _MODES:
+            raise usage_error(f"--require-mode is one of {', '.join(_MODES)}.")
+        matches = {text: _REQUIREMENT.fullmatch(text) for text in self.require or ()}
+        for text in (text for text, match in matches.items() if not match):
+            raise usage_error(
+                f"Write --require 'ndcg@10>=0.2', in quotes so that the shell leaves it whole, not {text!r}."
+            )
+        return [_Bound(match[1], match[2], float(match[3])) for match in matches.values() if match]
+
+    def enforce(self, result: "Evaluation") -> None:
+        if self.bounds:
+            severe = [finding.code for finding in result.findings if finding.severity == "severe"]
+            failures = [f"The result cannot be trusted, because of {' and '.join(severe)}."] if severe else []
+            for bound in self.bounds:
+                if bound.metric not in result:
+                    raise usage_error("--require is about a model. Send its recommendations or predictions.")
+                failures.append(bound.failure(result[bound.metric], self.require_mode))
+            _conclude(list(filter(None, failures)))
+
+
+@dataclass(frozen=True)
+class FailIf:
+    fail_if: Annotated[
+        list[str] | None,
+        option("VERDICT", "Exit 1 on worse, inconclusive, equivalent or not-better. A withheld verdict always fails."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        for word in set(self._words()) - _VERDICTS.keys():
+            raise usage_error(f"--fail-if takes {', '.join(_VERDICTS)}, not {word!r}.")
+
+    def _words(self) -> Iterator[str]:
+        return (word.strip().lower().replace("_", "-") for entry in self.fail_if or () for word in entry.split(","))
+
+    def enforce(self, result: "Comparison", own: Collection[str] | None) -> None:
+        """`own` names the caller's systems, where baselines stand beside them."""
+        if not self.fail_if:
+            return
+        failing, failures = {"withheld"}.union(*(_VERDICTS[word] for word in self._words())), []
+        for each in result.differences:
+            verdict: str = each.verdict
+            if own is not None and each.system not in own:
+                # A baseline that beats the caller's system is that system's loss. One that loses is no news.
+                if each.control not in own:
+                    continue
+                verdict = {"better": "worse", "worse": "better"}.get(verdict, verdict)
+            if verdict in failing or each.value is None:
+                failures.append(each.sentence)
+        _conclude(failures)
+
+
+def _conclude(failures: Sequence[str]) -> None:
+    from recgauge._show.terminal import printable
+
+    sys.stdout.flush()
+    print(
+        *(f"Gate failed: {printable(failure)}" for failure in failures) if failures else ["Gate passed."],
+        sep="\n",
+        file=sys.stderr,
+    )
+    if failures:
+        raise typer.Exit(1)

@@ -1,0 +1,55 @@
+"""Where a command's result goes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from recgauge._cli.options import flag, option, usage_error
+from recgauge._extras import require_report
+from recgauge._saving import save
+
+if TYPE_CHECKING:
+    from recgauge._results.checks import Result
+
+_EXPORTS = {".md": "to_markdown", ".csv": "to_csv", ".tex": "to_latex", ".json": "to_json"}
+
+
+@dataclass(frozen=True)
+class Output:
+    json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False
+    report: Annotated[Path | None, option("FILE.html", "Also write a self-contained page.")] = None
+    export: Annotated[list[Path] | None, option("FILE", "Also write the tables, as .md, .csv, .tex or .json.")] = None
+
+    def __post_init__(self) -> None:
+        """Faults are found before the work. The endings also keep a slip from overwriting a table."""
+        if self.report:
+            require_report()
+            if self.report.suffix.lower() not in (".html", ".htm"):
+                raise usage_error(f"A report is a web page, so end its name in .html, not {self.report.name!r}.")
+        for path in self.export or ():
+            if path.suffix.lower() not in _EXPORTS:
+                raise usage_error(f"--export tells the format from the ending: one of {', '.join(_EXPORTS)}.")
+            if path.suffix.lower() == ".csv" and path.is_file() and not _is_export(path):
+                raise usage_error(f"{path} exists, and is not an earlier export. Choose another name.")
+
+    def show(self, result: "Result") -> None:
+        if self.json:
+            print(result.to_json())
+        else:
+            from recgauge._show import terminal
+
+            terminal.show(result._blocks())
+        self.write(result)
+
+    def write(self, result: "Result") -> None:
+        for path in self.export or ():
+            text: str = getattr(result, _EXPORTS[path.suffix.lower()])()
+            save(path.parent, {path.name: text.encode}, force=True)
+        if self.report:
+            result.save_report(self.report)
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(1000)
+    return not header or b"value,low,high" in header or header.startswith(b"fold,part,")

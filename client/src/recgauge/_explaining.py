@@ -1,0 +1,95 @@
+"""What a metric means, and why other libraries give another number for it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+
+from recgauge._errors import InvalidInput
+from recgauge._results.evaluation import Evaluation, MetricResult
+from recgauge._show.blocks import Block, Remark, Sheet
+from recgauge.v1.metric_pb2 import CUTOFF_NONE, CUTOFF_REQUIRED, ConventionInfo, MetricInfo
+
+Evaluate = Callable[[Sequence[str], str], Evaluation]
+"""From metric texts and a convention."""
+
+_SYMBOLS = (
+    "For one user, k is the cut-off, n the list's length after the cut, R the number of relevant items, H the "
+    "hits among them and r a rank from 1."
+)
+_LIST_RULES = "A later copy of an item in a list is a miss. A pair twice in test counts once, at its highest grade."
+_PAIR_RULES = (
+    "A test row with no prediction, or a NaN one, is left out and counted. A pair twice in test is scored twice."
+)
+
+
+def definition(info: MetricInfo) -> list[Block]:
+    paragraphs = [" ".join(paragraph.replace("`", "").split()) for paragraph in info.definition.split("\n\n")]
+    cutoff = {CUTOFF_NONE: "", CUTOFF_REQUIRED: "@k"}.get(info.cutoff, "[@k]")
+    direction = (
+        "" if not info.HasField("higher_is_better") else f"{'Higher' if info.higher_is_better else 'Lower'} is better. "
+    )
+    options = [
+        [each.name, each.default_value or "(required)", f"{each.description.replace('`', '')} It takes {each.accepts}."]
+        for each in info.options
+    ]
+    shared = {each.name for each in info.options if each.shared}
+    rules = [_SYMBOLS, _LIST_RULES] if "no_list" in shared else [_PAIR_RULES] if "average" in shared else []
+    return [
+        Remark(f"{info.name}{cutoff}: {paragraphs[0]}"),
+        *map(Remark, paragraphs[1:] + rules),
+        Remark(f"{direction}It needs {'; '.join(info.needs)}. It comes from {info.plugin}."),
+        *([Sheet("", ["option", "default", "meaning"], options, is_prose=True)] if options else []),
+    ]
+
+
+def presets(info: MetricInfo, conventions: Sequence[ConventionInfo]) -> list[Block]:
+    """What each convention changes, without data."""
+    rows = []
+    for convention in conventions:
+        changes = []
+        for option in info.options:
+            general = convention.options.get(option.name) if option.shared else None
+            value = convention.options.get(f"{info.name}.{option.name}", general)
+            changes += [f"{option.name}={value}"] if value not in (None, option.default_value) else []
+        rows += [[convention.name, ", ".join(changes)]] if changes else []
+    return [Sheet("", ["convention", "sets"], rows, is_prose=True)] if rows else []
+
+
+def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate) -> list[Block]:
+    """Goes from our options to each convention's, one option at a time, so that the steps add up to the gap."""
+    own = evaluate([metric], "")[metric]
+    known = {_text(own, {}): own.value}
+
+    def value_with(changes: Mapping[str, str]) -> float | None:
+        if (text := _text(own, changes)) not in known:
+            known[text] = evaluate([text], "")[text].value
+        return known[text]
+
+    rows = [["(default)", own.display, ""]]
+    for convention in conventions:
+        try:
+            theirs = evaluate([metric], convention.name)[metric]
+        except InvalidInput as error:
+            rows.append([convention.name, "refused", str(error)])
+            continue
+        changes = {name: value for name, value in theirs.options.items() if value != own.options[name]}
+        for name in list(changes):  # Options that do nothing here, or only undo each other, are left out.
+            others = {other: value for other, value in changes.items() if other != name}
+            if _step(value_with(others), theirs.value) == "0":
+                changes = others
+        values = [value_with(dict(list(changes.items())[:count])) for count in range(len(changes) + 1)]
+        steps = [
+            f"{name}={changes[name]} ({_step(*ends)})" for name, ends in zip(changes, pairwise(values), strict=True)
+        ]
+        rows.append([convention.name, theirs.display, ", ".join(steps)])
+    return [Sheet(f"{metric} on your data", ["convention", "value", "the gap comes from"], rows, is_prose=True)]
+
+
+def _step(before: float | None, after: float | None) -> str:
+    if before is None or after is None:
+        return "0" if before is after else "undefined on one side"
+    return "0" if abs(after - before) < 1e-12 else f"{after - before:+.2g}"
+
+
+def _text(result: MetricResult, changes: Mapping[str, str]) -> str:
+    options = ",".join(f"{name}={value}" for name, value in {**result.options, **changes}.items())
+    return f"{result.name}({options})" + (f"@{result.k}" if result.k else "")

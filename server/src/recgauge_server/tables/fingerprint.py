@@ -1,0 +1,71 @@
+"""A checksum of the columns of a table that were read.
+
+It is a sum over rows, so row order does not change it, and the parts of a table add up to the whole. Ids and
+numbers count by value, so a file and a dataframe with the same content agree. It shows an accident, not a forgery.
+"""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from recgauge_plugin import Integers
+from recgauge_server import kernels
+from recgauge_server.errors import CallError
+from recgauge_server.hashing import scramble
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.column import Column
+from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.roles import plain
+from recgauge_server.tables.table import Table
+
+_ROWS_AT_ONCE = 2**15
+
+
+def fingerprint(table: Table, coded: CodedTables) -> int:
+    if not len(table):
+        return 0
+    nobody = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
+    (users, user_hashes), (items, item_hashes) = (
+        (codes(table), ids.hashes.view(np.int64)) if role in table.read_as else nobody
+        for role, codes, ids in (("user", coded.user_codes, coded.users), ("item", coded.item_codes, coded.items))
+    )
+    roles = {header: role for role, header in table.read_as.items()}
+    named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
+    columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item")}
+    if (
+        "recommendations" in table.name.partition(" ")[0]
+        and "user" in named
+        and named.keys().isdisjoint(("rank", "score"))
+    ):
+        groups, order = coded.by_user(table)  # Here the order of the rows is content.
+        columns["rank"] = (groups.places() + 1)[slice(None) if order is None else np.argsort(order)]
+    weights = (_hashes(list(columns)) | np.uint64(1)).view(np.int64)
+    total = 0
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        rest = np.zeros(len(users[rows]), np.int64)
+        for values, weight in zip(columns.values(), weights, strict=True):
+            bits = np.add(values[rows], 0.0, dtype=np.float64).view(np.int64)
+            rest += (bits ^ (bits >> 32)) * weight
+        ids = np.ascontiguousarray(users[rows]), user_hashes, np.ascontiguousarray(items[rows]), item_hashes
+        total += kernels.total_of_hashes(*ids, rest)
+    return total % 2**64
+
+
+def _hashes(texts: list[str]) -> Integers:
+    return Ids(pa.array(texts, pa.large_string())).hashes
+
+
+def _values(column: Column) -> NDArray[Any]:
+    with contextlib.suppress(CallError):
+        return column.narrow_numbers
+    if pa.types.is_nested(column.values.type):
+        texts = [str(row) for row in column.values.to_pylist()]
+        return scramble(_hashes(texts))
+    if pa.types.is_timestamp(column.values.type):
+        return np.asarray(column.values.cast(pa.int64()).fill_null(0))
+    codes, names = column.categories
+    return _hashes(names)[codes]

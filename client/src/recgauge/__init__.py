@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from recgauge._results.checks import Finding
     from recgauge._results.comparison import Comparison, Difference
     from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._results.loading import load
     from recgauge._results.plan import SampleSize
     from recgauge._results.simulation import Simulation
     from recgauge._results.split import Fold, Split
@@ -37,6 +38,7 @@ __all__ = [
     "Simulation",
     "Split",
     "Upload",
+    "load",
 ]
 
 # Loaded on first use, so that `recgauge --help` need not import gRPC or NumPy.
@@ -46,6 +48,7 @@ _HOMES = {
     "_results.checks": ["Finding"],
     "_results.comparison": ["Comparison", "Difference"],
     "_results.evaluation": ["Evaluation", "MetricResult"],
+    "_results.loading": ["load"],
     "_results.plan": ["SampleSize"],
     "_results.simulation": ["Simulation"],
     "_results.split": ["Fold", "Split"],

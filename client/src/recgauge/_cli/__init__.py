@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from recgauge._cli import compare, demo, evaluate, explain, health, metrics, plan, serve, simulate, split
+from recgauge._cli import compare, demo, evaluate, explain, health, metrics, plan, report, serve, simulate, split
 from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     simulate.simulate,
     metrics.metrics,
     explain.explain,
+    report.report,
 ):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(

@@ -1,0 +1,73 @@
+"""Charts that set one thing against another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from recgauge._report.charts import GREY, MOST_ROWS, VERDICT_COLOURS, Plot, Row, Rows, Series, colour, cut, direction
+from recgauge._results.comparison import Difference
+from recgauge._results.contrasts import Change, TradeOffPoint, trade_off
+from recgauge.v1.evaluate_pb2 import TradeOff
+
+
+def _pair(difference: Difference) -> str:
+    return f"{difference.system} \N{MINUS SIGN} {difference.control}"
+
+
+def _row(label: str, difference: Difference) -> Row:
+    return Row(label, difference, VERDICT_COLOURS.get(difference.verdict, GREY))
+
+
+def _note(difference: Difference) -> str:
+    band = f" Shaded: the threshold, ±{difference.threshold:g}." if difference.threshold else ""
+    return direction(difference.higher_is_better) + band
+
+
+def forests(differences: Sequence[Difference]) -> Iterator[Rows]:
+    """One for each metric, since their units differ."""
+    metrics: dict[str, list[Difference]] = {}
+    for each in differences:
+        metrics.setdefault(each.metric, []).append(each)
+    for metric, own in metrics.items():
+        rows = [_row(f"{_pair(each)}: {each.verdict}", each) for each in own[:MOST_ROWS]]
+        note = _note(own[0]) + cut(MOST_ROWS, len(own), "differences")
+        yield Rows(metric, rows, note, is_forest=True, threshold=own[0].threshold)
+
+
+def segment_forests(differences: Sequence[Difference]) -> Iterator[Rows]:
+    for each in differences:
+        for column in dict.fromkeys(view.column for view in each.views if view.kind == "segment"):
+            views = [view for view in each.views if view.kind == "segment" and view.column == column]
+            kept = {view.name for view in sorted(views, key=lambda view: (not view.flips, -view.users))[:MOST_ROWS]}
+            rows = [
+                Row((view.name or "(none)") + ": flips" * view.flips, view, colour(5) if view.flips else GREY)
+                for view in views
+                if view.name in kept
+            ]
+            note = _note(each) + cut(MOST_ROWS, len(views), "segments", "flipped or largest")
+            title = f"{each.metric} by {column}: {_pair(each)}"
+            yield Rows(title, [_row("All users", each), *rows], note, is_forest=True, threshold=each.threshold)
+
+
+def changes(by_metric: Mapping[str, Change]) -> Iterator[Rows]:
+    for metric, each in by_metric.items():
+        rows = [Row("before", each.before, GREY), Row("after", each.after, colour(0))]
+        yield Rows(metric, rows, f"Change: {each.display}.")
+
+
+def trade_offs(message: TradeOff, colours: Mapping[str, str]) -> Iterator[Plot]:
+    systems: dict[str, list[TradeOffPoint]] = {}
+    for point in trade_off(message):
+        systems.setdefault(point.system or "model", []).append(point)
+    series = [
+        Series(
+            system,
+            colours.get(system, GREY),
+            [point.x for point in points],
+            [point.y for point in points],
+            ringed=[point.unbeaten for point in points],
+            tags=[point.k if len(points) > 1 else None for point in points],
+        )
+        for system, points in systems.items()
+    ]
+    if series:
+        note = "Ringed points are unbeaten." + " Numbers are k." * any(any(each.tags) for each in series)
+        yield Plot(f"{message.y} against {message.x}", message.x, message.y, series, note, "points")

@@ -1,0 +1,122 @@
+"""Charts of each system's own results."""
+
+from collections.abc import Iterator, Mapping
+
+from recgauge._report.charts import COLOURS, MOST_ROWS, Plot, Row, Rows, Series, colour, cut, direction
+from recgauge._results.estimates import Curve
+from recgauge._results.evaluation import MetricResult
+
+Systems = Mapping[str, Mapping[str, MetricResult]]
+
+_MOST_SYSTEMS_BY_SEGMENT = 4
+# Each known curve's title, and what its diagonal means.
+_CURVES = {
+    "roc": ("ROC curve", "The dashed line is chance."),
+    "reliability": ("Reliability", "On the dashed line, probabilities are right."),
+    "exposure": ("Exposure along the long tail", "On the dashed line, all items are shown equally."),
+    "risk_coverage": ("Risk and coverage", ""),
+    "distribution": ("Distribution", ""),
+}
+
+
+def by_metric(systems: Systems) -> dict[str, dict[str, MetricResult]]:
+    metrics: dict[str, dict[str, MetricResult]] = {}
+    for system, results in systems.items():
+        for metric, result in results.items():
+            metrics.setdefault(metric, {})[system] = result
+    return metrics
+
+
+def colours(systems: Systems) -> dict[str, str]:
+    """A system has one colour all over the page."""
+    return {system: colour(position) for position, system in enumerate(systems)}
+
+
+def first(results: Mapping[str, MetricResult]) -> MetricResult:
+    return next(iter(results.values()))
+
+
+def _families(systems: Systems) -> list[list[dict[str, MetricResult]]]:
+    """Metrics that share a name and options, in the order of their cut-offs."""
+    families: dict[object, list[dict[str, MetricResult]]] = {}
+    for metric, results in by_metric(systems).items():
+        each = first(results)
+        families.setdefault((each.name, *each.options.items()) if each.k else metric, []).append(results)
+    return [sorted(family, key=lambda results: first(results).k or 0) for family in families.values()]
+
+
+def _family_name(result: MetricResult) -> str:
+    return result.metric.rpartition("@")[0] or result.metric
+
+
+def bars(systems: Systems) -> Iterator[Rows]:
+    if len(systems) == 1:
+        for family in _families(systems):
+            own = list(map(first, family))
+            rows = [Row(each.metric * (len(own) > 1), each, colour(0)) for each in own[:MOST_ROWS]]
+            note = direction(own[0].higher_is_better) + cut(MOST_ROWS, len(own), "cut-offs")
+            yield Rows(_family_name(own[0]) if len(own) > 1 else own[0].metric, rows, note)
+        return
+    paint = colours(systems)
+    for metric, results in by_metric(systems).items():
+        rows = [Row(system, result, paint[system]) for system, result in results.items()]
+        note = direction(first(results).higher_is_better) + cut(MOST_ROWS, len(rows), "systems")
+        yield Rows(metric, rows[:MOST_ROWS], note)
+
+
+def against_k(systems: Systems) -> Iterator[Plot]:
+    for family in _families(systems):
+        series = []
+        for system, paint in colours(systems).items():
+            own = [results[system] for results in family if system in results]
+            if len({each.k for each in own if each.value is not None}) > 1:
+                series.append(Series(system, paint, [each.k or 0 for each in own], own))
+        if series:
+            each = first(family[0])
+            note = direction(each.higher_is_better) + cut(len(COLOURS), len(series), "systems")
+            yield Plot(_family_name(each), "k", "", series[: len(COLOURS)], note, "points", from_zero=True)
+
+
+def segments(systems: Systems) -> Iterator[Rows]:
+    paint = colours(systems)
+    for metric, results in by_metric(systems).items():
+        segmented = [system for system in results if results[system].segments]
+        shown = segmented[:_MOST_SYSTEMS_BY_SEGMENT]
+        columns: dict[str, dict[str, list[Row]]] = {}
+        sizes: dict[tuple[str, str], int] = {}
+        for system in shown:
+            for each in results[system].segments:
+                label = (each.segment or "(none)") + f" · {system}" * (len(systems) > 1)
+                columns.setdefault(each.column, {}).setdefault(each.segment, []).append(Row(label, each, paint[system]))
+                sizes[each.column, each.segment] = sizes.get((each.column, each.segment), 0) + each.users
+        for column, groups in columns.items():
+            limit = MOST_ROWS // len(shown)
+            largest = {name for _, name in sorted((-sizes[column, name], name) for name in groups)[:limit]}
+            note = direction(first(results).higher_is_better) + cut(limit, len(groups), "segments", "largest")
+            rows = [row for name, group in groups.items() if name in largest for row in group]
+            yield Rows(f"{metric} by {column}", rows, note + cut(len(shown), len(segmented), "systems"))
+
+
+def curves(systems: Systems) -> Iterator[Plot]:
+    """Metrics that bring the same curves, as coverage and Gini do, share a chart."""
+    paint = colours(systems)
+    sources: dict[tuple[tuple[str, Curve], ...], list[str]] = {}
+    for metric, results in by_metric(systems).items():
+        for name in dict.fromkeys(name for result in results.values() for name in result.curves):
+            own = tuple((system, each.curves[name]) for system, each in results.items() if name in each.curves)
+            sources.setdefault(own, []).append(metric)
+    for own, metrics in sources.items():
+        curve = own[0][1]
+        title, diagonal = _CURVES.get(curve.name, (curve.name, ""))
+        series = [Series(system, paint[system], each.x, each.y) for system, each in own if each.x]
+        if series:
+            yield Plot(
+                f"{title}: {metrics[0]}",
+                curve.x_label,
+                curve.y_label,
+                series[: len(COLOURS)],
+                diagonal + cut(len(COLOURS), len(series), "systems"),
+                "histogram" if curve.name == "distribution" else "points" if curve.name == "reliability" else "line",
+                has_diagonal=bool(diagonal),
+                from_zero=curve.name in ("distribution", "risk_coverage"),
+            )

@@ -1,0 +1,65 @@
+"""Saved replies, back as results. Every release opens what earlier ones saved."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import json_format
+
+from recgauge._errors import InvalidInput
+from recgauge._results.checks import Result
+from recgauge._results.comparison import Comparison
+from recgauge._results.evaluation import Evaluation
+from recgauge._results.plan import SampleSize
+from recgauge._results.split import Split
+from recgauge._tables import wire
+from recgauge.v1 import compare_pb2, evaluate_pb2, split_pb2
+
+_CURE = "Save a reply with --json, --export FILE.json or result.to_json()."
+
+
+def _evaluation(reply: evaluate_pb2.EvaluateResponse) -> Evaluation:
+    """Another client may have saved only the ids of large per-user tables, which no longer lead anywhere."""
+    has_ids = any(result.per_user.upload_id for result in reply.results)
+    return Evaluation(reply, None if has_ids else lambda table: wire.decode([table.columns]))
+
+
+# Proto JSON does not name its message, so each kind is known by a field that no other has.
+_KINDS: dict[str, tuple[Any, Any]] = {
+    "results": (evaluate_pb2.EvaluateResponse, _evaluation),
+    "baselines": (evaluate_pb2.EvaluateResponse, _evaluation),
+    "differences": (compare_pb2.CompareResponse, Comparison),
+    "sampleSize": (compare_pb2.CompareResponse, SampleSize),
+    "sample_size": (compare_pb2.CompareResponse, SampleSize),
+    "folds": (split_pb2.SplitResponse, Split),
+}
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """The result whose reply was saved as JSON at `path`. A split comes back with its counts, but not its rows."""
+    try:
+        saved = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", reason="UNREADABLE_FILE") from None
+    except (ValueError, RecursionError) as error:
+        raise _refusal(f"{path} is not JSON ({error}). {_CURE}") from None
+    kinds = [kind for field, kind in _KINDS.items() if isinstance(saved, dict) and saved.get(field)]
+    if not kinds or "provenance" not in saved:
+        raise _refusal(f"{path} is not the reply of an evaluation, comparison, split or stress test. {_CURE}")
+    message, wrap = kinds[0]
+    try:
+        reply = json_format.ParseDict(saved, message())
+    except json_format.ParseError as error:
+        cause = str(error).splitlines()[0][:300].rstrip(". ")
+        raise _refusal(f"{path} cannot be read: {cause}. If a later release saved it, upgrade recgauge.") from None
+    try:
+        result: Result = wrap(reply)
+        result._blocks()
+    except (LookupError, TypeError, ValueError, OverflowError):
+        raise _refusal(f"{path} lacks a part that every such reply has. {_CURE}") from None
+    return result
+
+
+def _refusal(message: str) -> InvalidInput:
+    return InvalidInput(message, reason="UNREADABLE_FILE")

@@ -1,7 +1,147 @@
 """Planning and judging online experiments."""
 
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
 from recgauge._calls.basic import BasicCalls
+from recgauge._errors import InvalidInput
+from recgauge._options import VerdictOptions, check_names, several, verdict_fields
+from recgauge._results.comparison import Comparison
+from recgauge._results.plan import SampleSize
+from recgauge._tables.sources import Table, Upload, is_file
+from recgauge.v1 import compare_pb2, experiment_pb2
+
+
+class ExperimentOptions(VerdictOptions, total=False):
+    planned_shares: Mapping[Any, float] | None
+    """The share of users that each group was meant to get, on any scale."""
+    planned_users: int | None
+    """The size, in all groups together, at which the experiment was planned to end."""
+    always_valid: bool
+    """Whether the results must hold however often you look. It needs `planned_users`."""
+    covariates: str | Sequence[str] | None
+    """Columns measured before the experiment, in which the groups should be alike."""
+    missing: str | None
+    """What to do with a missing outcome: refuse (the default), drop or zero."""
+    method: str | None
+    """guarded_welch (the default for a log) or welch, the textbook test."""
+
+
+class PlanOptions(TypedDict, total=False):
+    mean: float | None
+    """The control's mean, for a relative difference."""
+    power: float | None
+    """0.8 by default."""
+    groups: int | None
+    """The number of equal groups; 2 by default."""
+    planned_shares: Mapping[Any, float] | None
+    always_valid: bool
+    metrics: str | Sequence[str] | None
+    """The metrics that will be tested. Only their number matters."""
+    control: str | None
+    all_pairs: bool
+    adjustment: str | None
+    confidence: float | None
 
 
 class ExperimentCalls(BasicCalls):
-    pass
+    def compare_experiment(
+        self,
+        log: Table | Mapping[Any, Table] = None,
+        *,
+        metrics: str | Sequence[str] | None = None,
+        assignment: str | None = None,
+        aggregates: Table = None,
+        columns: Mapping[str, str] | None = None,
+        **options: Unpack[ExperimentOptions],
+    ) -> Comparison:
+        """Compare the groups of an A/B test with its control.
+
+        Args:
+            log: A row per user or per event: [user], group, and the outcomes. Or a table for each group, by name.
+            metrics: Outcome columns, or functions of them such as "ratio(clicks, impressions)" and "median(x)".
+            assignment: Required: "random", or "self_selected" if users or anything about them chose the group.
+            aggregates: Instead of a log: group, [metric], count, mean and variance.
+            options: control, threshold, adjustment, all_pairs, lower_is_better, confidence, planned_shares,
+                planned_users, always_valid, covariates, missing and method.
+        """
+        check_names(options, ExperimentOptions)
+        if not metrics and not isinstance(options.get("threshold") or {}, Mapping):
+            raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
+        by_group = _by_group(log)
+        names = {f"log {json.dumps(group, ensure_ascii=False)}": group for group in by_group}
+        tables = {name: by_group[group] for name, group in names.items()} or {"log": log}
+
+        def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
+            design = experiment_pb2.Experiment(
+                log=messages.get("log"),
+                group_logs=[experiment_pb2.GroupLog(group=group, log=messages[name]) for name, group in names.items()],
+                aggregates=messages.get("aggregates"),
+                assignment=assignment or "",
+                planned_shares=_shares(options.get("planned_shares")),
+                planned_users=options.get("planned_users"),
+                always_valid=options.get("always_valid", False),
+                covariates=several(options.get("covariates")),
+                missing=options.get("missing") or "",
+                method=options.get("method") or "",
+            )
+            shared = verdict_fields(options, several(metrics))
+            return compare_pb2.CompareRequest(experiment=design, columns=columns, **shared)
+
+        return Comparison(self._sender.call("Compare", {**tables, "aggregates": aggregates}, request))
+
+    def plan_experiment(
+        self,
+        *,
+        rate: float | None = None,
+        standard_deviation: float | None = None,
+        difference: float | None = None,
+        relative_difference: float | None = None,
+        users: int | None = None,
+        **options: Unpack[PlanOptions],
+    ) -> SampleSize:
+        """The users needed to detect a difference, or the difference that so many users can detect.
+
+        Args:
+            rate: The control's rate, for an outcome that is 0 or 1.
+            standard_deviation: Between users, for any other outcome.
+            difference: The smallest that must be detected. Or give `relative_difference`, or `users`.
+            options: mean, power, groups, planned_shares, always_valid, metrics, control, all_pairs, adjustment
+                and confidence.
+        """
+        check_names(options, PlanOptions)
+
+        def request(_: dict[str, Any]) -> compare_pb2.CompareRequest:
+            design = experiment_pb2.ExperimentPlan(
+                rate=rate,
+                standard_deviation=standard_deviation,
+                mean=options.get("mean"),
+                difference=difference,
+                relative_difference=relative_difference,
+                users=users,
+                power=options.get("power"),
+                groups=options.get("groups"),
+                planned_shares=_shares(options.get("planned_shares")),
+                always_valid=options.get("always_valid", False),
+            )
+            return compare_pb2.CompareRequest(plan=design, **verdict_fields(options, several(options.get("metrics"))))
+
+        return SampleSize(self._sender.call("Compare", {}, request))
+
+
+def _by_group(log: Any) -> dict[str, Table]:
+    """The tables of a dict of tables, and nothing for a dict of columns."""
+
+    def is_table(value: Any) -> bool:
+        return is_file(value) or isinstance(value, (Mapping, Upload)) or hasattr(type(value), "columns")
+
+    if isinstance(log, Mapping) and all(map(is_table, log.values())):
+        return {str(group): table for group, table in log.items()}
+    return {}
+
+
+def _shares(shares: Mapping[Any, float] | None) -> dict[str, float]:
+    if not isinstance(shares, Mapping | None):
+        raise TypeError('planned_shares is a dict, such as {"A": 90, "B": 10}.')
+    return {str(group): share for group, share in (shares or {}).items()}

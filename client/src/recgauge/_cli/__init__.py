@@ -20,6 +20,7 @@ for command in (
     evaluate.evaluate,
     compare.compare,
     plan.plan,
+    plan.plan,
     split.split,
     simulate.simulate,
     metrics.metrics,

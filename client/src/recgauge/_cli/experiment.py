@@ -1,19 +1,62 @@
 """The options of `recgauge compare` for an online experiment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from recgauge._cli.options import Reading, option
+from recgauge._cli.options import Reading, flag, option, pairs, usage_error
 
 if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._results.comparison import Comparison
 
+PlannedShares = Annotated[list[str] | None, option("GROUP=SHARE", "A group's planned share. Repeat it for each.")]
+AlwaysValid = Annotated[bool, flag("--always-valid", "For a test that is looked at before its end.")]
+
+
+def shares(entries: Sequence[str] | None) -> dict[str, float]:
+    try:
+        return {group: float(share) for group, share in pairs(entries, "--planned-share GROUP=SHARE").items()}
+    except ValueError:
+        raise usage_error("Write each share as a number: --planned-share A=90 --planned-share B=10.") from None
+
 
 @dataclass(frozen=True)
 class Experiment:
-    experiment: Annotated[list[str] | None, option("[GROUP=]FILE", "An experiment's log.")] = None
+    experiment: Annotated[list[str] | None, option("[GROUP=]FILE", "An experiment's log, or each group's.")] = None
+    aggregates: Annotated[str | None, option("FILE", "Instead of a log: group, [metric], count, mean, variance.")] = (
+        None
+    )
+    assignment: Annotated[str | None, option("HOW", "random, or self_selected. An experiment needs it.")] = None
+    planned_share: PlannedShares = None
+    planned_users: Annotated[int | None, option("N", "The planned size, in all groups together.")] = None
+    always_valid: AlwaysValid = False
+    covariate: Annotated[list[str] | None, option("COLUMN", "Measured beforehand, to check the balance.")] = None
+    missing: Annotated[str | None, option("RULE", "For a missing outcome: refuse (the default), drop or zero.")] = None
+    experiment_method: Annotated[str | None, option("NAME", "guarded_welch, or welch: the textbook test.")] = None
 
     def run(self, gauge: "Client", reading: Reading, **shared: Any) -> "Comparison":
         """`shared` holds metrics, columns and the VerdictOptions."""
-        raise NotImplementedError
+        entries = self.experiment or []
+        # A path may hold "=" itself, as the folders of partitioned Parquet do.
+        named = [
+            entry if "=" in entry and not Path(entry).exists() else f"{Path(entry).stem}={entry}" for entry in entries
+        ]
+        groups = pairs(named, "--experiment GROUP=FILE") if len(entries) > 1 else {}
+        if len(entries) == 1 and named == entries and Path(entries[0].partition("=")[2]).is_file():
+            raise usage_error("Give --experiment GROUP=FILE for each group, or --experiment FILE for one log of all.")
+        paths = {f"log {group}": path for group, path in groups.items()}
+        tables = reading.files(**paths, log=entries[0] if len(entries) == 1 else None, aggregates=self.aggregates)
+        return gauge.compare_experiment(
+            {group: tables[f"log {group}"] for group in groups} or tables.get("log"),
+            aggregates=tables.get("aggregates"),
+            assignment=self.assignment,
+            planned_shares=shares(self.planned_share),
+            planned_users=self.planned_users,
+            always_valid=self.always_valid,
+            covariates=self.covariate,
+            missing=self.missing,
+            method=self.experiment_method,
+            **shared,
+        )

@@ -4,7 +4,9 @@ isort:skip_file
 """
 
 import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
 import google.protobuf.message
 import recgauge.v1.table_pb2
 import typing
@@ -13,38 +15,210 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class Experiment(google.protobuf.message.Message):
-    """An online experiment, in which each user saw one variant. Send `log` or `aggregates`."""
+    """An online experiment, in which each user saw one variant. Send one of `log`, `group_logs` and `aggregates`.
+    A metric of the request is an outcome column's name, or a function of columns: mean(x), ratio(x, y), median(x),
+    quantile(x, 0.9), log(x), log1p(x) or mann_whitney(x), with options as in "mean(x, cap=0.99, cuped=x_before)".
+    Without a control, it is the group called "control", or else the first.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class PlannedSharesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     LOG_FIELD_NUMBER: builtins.int
     ASSIGNMENT_FIELD_NUMBER: builtins.int
+    GROUP_LOGS_FIELD_NUMBER: builtins.int
+    AGGREGATES_FIELD_NUMBER: builtins.int
+    PLANNED_SHARES_FIELD_NUMBER: builtins.int
+    PLANNED_USERS_FIELD_NUMBER: builtins.int
+    ALWAYS_VALID_FIELD_NUMBER: builtins.int
+    COVARIATES_FIELD_NUMBER: builtins.int
+    MISSING_FIELD_NUMBER: builtins.int
+    METHOD_FIELD_NUMBER: builtins.int
     assignment: builtins.str
     """Required: "random", or "self_selected" if users or anything about them chose the group."""
+    planned_users: builtins.int
+    """The number of users, in all groups together, at which the experiment was planned to end."""
+    always_valid: builtins.bool
+    """Whether the differences' intervals and p-values must hold however often one looks. It needs `planned_users`."""
+    missing: builtins.str
+    """What to do with a missing or NaN outcome: "refuse" (the default), "drop" the row, or count it as "zero"."""
+    method: builtins.str
+    """The test of means and ratios: "guarded_welch" (the default for a log), which stays honest on skewed outcomes
+    in groups of unequal size; or "welch" (the default for aggregates), the textbook test.
+    """
     @property
     def log(self) -> recgauge.v1.table_pb2.Table:
-        """One row per user or per event: [user], group, and the outcomes."""
+        """One row per user or per event: [user], group, and the outcomes. A user's rows are summed, unless a metric says
+        per_user=mean or per_user=max. Without `user`, each row is taken as one user.
+        """
+
+    @property
+    def group_logs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GroupLog]:
+        """A log for each group."""
+
+    @property
+    def aggregates(self) -> recgauge.v1.table_pb2.Table:
+        """One row per group and metric: group, [metric], count, mean, and variance or standard_deviation. The count is of
+        users, and the variance is between users, with count - 1 as its divisor.
+        """
+
+    @property
+    def planned_shares(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """The share of users that each group was meant to get, on any scale, such as 90 and 10."""
+
+    @property
+    def covariates(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Numeric columns measured before the experiment, in which the groups should be alike."""
 
     def __init__(
         self,
         *,
         log: recgauge.v1.table_pb2.Table | None = ...,
         assignment: builtins.str = ...,
+        group_logs: collections.abc.Iterable[global___GroupLog] | None = ...,
+        aggregates: recgauge.v1.table_pb2.Table | None = ...,
+        planned_shares: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        planned_users: builtins.int | None = ...,
+        always_valid: builtins.bool = ...,
+        covariates: collections.abc.Iterable[builtins.str] | None = ...,
+        missing: builtins.str = ...,
+        method: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["log", b"log"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["assignment", b"assignment", "log", b"log"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "log", b"log", "planned_users", b"planned_users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "always_valid", b"always_valid", "assignment", b"assignment", "covariates", b"covariates", "group_logs", b"group_logs", "log", b"log", "method", b"method", "missing", b"missing", "planned_shares", b"planned_shares", "planned_users", b"planned_users"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_planned_users", b"_planned_users"]) -> typing.Literal["planned_users"] | None: ...
 
 global___Experiment = Experiment
 
 @typing.final
-class ExperimentPlan(google.protobuf.message.Message):
-    """Asks how many users an experiment needs."""
+class GroupLog(google.protobuf.message.Message):
+    """The log of one group."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    GROUP_FIELD_NUMBER: builtins.int
+    LOG_FIELD_NUMBER: builtins.int
+    group: builtins.str
+    """The group's name."""
+    @property
+    def log(self) -> recgauge.v1.table_pb2.Table:
+        """As `Experiment.log`, without the group column."""
+
     def __init__(
         self,
+        *,
+        group: builtins.str = ...,
+        log: recgauge.v1.table_pb2.Table | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["log", b"log"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["group", b"group", "log", b"log"]) -> None: ...
+
+global___GroupLog = GroupLog
+
+@typing.final
+class ExperimentPlan(google.protobuf.message.Message):
+    """Asks how many users an experiment needs, or what a number of users can detect. Describe the outcome by `rate` or
+    by `standard_deviation`, and set one of `difference`, `relative_difference` and `users`. Of the request, the
+    confidence, control, all_pairs, adjustment and the number of metrics apply.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class PlannedSharesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    RATE_FIELD_NUMBER: builtins.int
+    STANDARD_DEVIATION_FIELD_NUMBER: builtins.int
+    MEAN_FIELD_NUMBER: builtins.int
+    DIFFERENCE_FIELD_NUMBER: builtins.int
+    RELATIVE_DIFFERENCE_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    POWER_FIELD_NUMBER: builtins.int
+    GROUPS_FIELD_NUMBER: builtins.int
+    PLANNED_SHARES_FIELD_NUMBER: builtins.int
+    ALWAYS_VALID_FIELD_NUMBER: builtins.int
+    rate: builtins.float
+    """For a 0/1 outcome: the share of the control's users who have a 1."""
+    standard_deviation: builtins.float
+    """For any other outcome: its standard deviation between users."""
+    mean: builtins.float
+    """With `standard_deviation`: the control's mean. Only relative differences need it."""
+    difference: builtins.float
+    """The smallest true difference from the control that must be detected, in the outcome's own unit."""
+    relative_difference: builtins.float
+    """The same as a share of the control's rate or mean: 0.05 for a lift of 5%."""
+    users: builtins.int
+    """The number of users that can be had, in all groups together."""
+    power: builtins.float
+    """The chance of detecting the difference, 0.8 if absent."""
+    groups: builtins.int
+    """The number of groups of equal size, the control included. 2 if absent."""
+    always_valid: builtins.bool
+    """Whether the experiment will be judged with `Experiment.always_valid`."""
+    @property
+    def planned_shares(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """Instead of `groups`: each group's share of the users, on any scale."""
+
+    def __init__(
+        self,
+        *,
+        rate: builtins.float | None = ...,
+        standard_deviation: builtins.float | None = ...,
+        mean: builtins.float | None = ...,
+        difference: builtins.float | None = ...,
+        relative_difference: builtins.float | None = ...,
+        users: builtins.int | None = ...,
+        power: builtins.float | None = ...,
+        groups: builtins.int | None = ...,
+        planned_shares: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        always_valid: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "difference", b"difference", "groups", b"groups", "mean", b"mean", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "always_valid", b"always_valid", "difference", b"difference", "groups", b"groups", "mean", b"mean", "planned_shares", b"planned_shares", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_difference", b"_difference"]) -> typing.Literal["difference"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_groups", b"_groups"]) -> typing.Literal["groups"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_power", b"_power"]) -> typing.Literal["power"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_rate", b"_rate"]) -> typing.Literal["rate"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_relative_difference", b"_relative_difference"]) -> typing.Literal["relative_difference"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_standard_deviation", b"_standard_deviation"]) -> typing.Literal["standard_deviation"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
 
 global___ExperimentPlan = ExperimentPlan
 
@@ -54,8 +228,54 @@ class SampleSize(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersByGroupEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    USERS_FIELD_NUMBER: builtins.int
+    USERS_BY_GROUP_FIELD_NUMBER: builtins.int
+    DIFFERENCE_FIELD_NUMBER: builtins.int
+    RELATIVE_DIFFERENCE_FIELD_NUMBER: builtins.int
+    POWER_FIELD_NUMBER: builtins.int
+    SENTENCE_FIELD_NUMBER: builtins.int
+    users: builtins.int
+    """In all groups together. Send it as `Experiment.planned_users`."""
+    difference: builtins.float
+    """The true difference that these users detect with the chance `power`."""
+    relative_difference: builtins.float
+    """The same as a share of the control's rate or mean, if that is known."""
+    power: builtins.float
+    """The chance of detecting it."""
+    sentence: builtins.str
+    """All this in one plain sentence."""
+    @property
+    def users_by_group(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """In each group."""
+
     def __init__(
         self,
+        *,
+        users: builtins.int = ...,
+        users_by_group: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        difference: builtins.float = ...,
+        relative_difference: builtins.float | None = ...,
+        power: builtins.float = ...,
+        sentence: builtins.str = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_relative_difference", b"_relative_difference", "relative_difference", b"relative_difference"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_relative_difference", b"_relative_difference", "difference", b"difference", "power", b"power", "relative_difference", b"relative_difference", "sentence", b"sentence", "users", b"users", "users_by_group", b"users_by_group"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_relative_difference", b"_relative_difference"]) -> typing.Literal["relative_difference"] | None: ...
 
 global___SampleSize = SampleSize

@@ -1,0 +1,1 @@
+"""Online experiments: groups of users who each saw one system."""

@@ -16,7 +16,7 @@ VERDICT_COLOURS = {"better": "#17794a", "worse": "#c0362c", "equivalent": "#0072
 MOST_CHARTS = 12
 MOST_ROWS = 20
 
-_LETTERS_IN_A_LINE = 48
+_LETTERS_IN_A_LINE = 41
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Row:
     label: str
     estimate: Estimate
     colour: str
+    remark: str = ""
 
     @property
     def figure(self) -> str:
@@ -45,7 +46,7 @@ class Rows:
     @property
     def is_stacked(self) -> bool:
         """Whether names need a line of their own. Letters past U+2E80 are mostly twice as wide."""
-        texts = (row.label + row.figure for row in self.rows)
+        texts = (row.label + row.remark + row.figure for row in self.rows)
         return any(len(text) + sum(letter > "\u2e80" for letter in text) > _LETTERS_IN_A_LINE for text in texts)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from recgauge._report.charts import GREY, MOST_ROWS, VERDICT_COLOURS, Plot, Row, Rows, Series, colour, cut, direction
 from recgauge._results.comparison import Difference
 from recgauge._results.contrasts import Change, TradeOffPoint, trade_off
+from recgauge._results.robustness import StressTest
 from recgauge.v1.evaluate_pb2 import TradeOff
 
 
@@ -13,7 +14,7 @@ def _pair(difference: Difference) -> str:
 
 
 def _row(label: str, difference: Difference) -> Row:
-    return Row(label, difference, VERDICT_COLOURS.get(difference.verdict, GREY))
+    return Row(label, difference, VERDICT_COLOURS.get(difference.verdict, GREY), difference.verdict)
 
 
 def _note(difference: Difference) -> str:
@@ -27,9 +28,13 @@ def forests(differences: Sequence[Difference]) -> Iterator[Rows]:
     for each in differences:
         metrics.setdefault(each.metric, []).append(each)
     for metric, own in metrics.items():
-        rows = [_row(f"{_pair(each)}: {each.verdict}", each) for each in own[:MOST_ROWS]]
-        note = _note(own[0]) + cut(MOST_ROWS, len(own), "differences")
-        yield Rows(metric, rows, note, is_forest=True, threshold=own[0].threshold)
+        if len(own) > MOST_ROWS:
+            own.sort(key=lambda each: -abs(each.value or 0))
+        is_one_control = len({each.control for each in own}) == 1
+        rows = [_row(each.system if is_one_control else _pair(each), each) for each in own[:MOST_ROWS]]
+        note = _note(own[0]) + cut(MOST_ROWS, len(own), "differences", "largest")
+        title = f"{metric}, against {own[0].control}" if is_one_control else metric
+        yield Rows(title, rows, note, is_forest=True, threshold=own[0].threshold)
 
 
 def segment_forests(differences: Sequence[Difference]) -> Iterator[Rows]:
@@ -38,7 +43,7 @@ def segment_forests(differences: Sequence[Difference]) -> Iterator[Rows]:
             views = [view for view in each.views if view.kind == "segment" and view.column == column]
             kept = {view.name for view in sorted(views, key=lambda view: (not view.flips, -view.users))[:MOST_ROWS]}
             rows = [
-                Row((view.name or "(none)") + ": flips" * view.flips, view, colour(5) if view.flips else GREY)
+                Row(view.name or "(none)", view, colour(5) if view.flips else GREY, "flips" * view.flips)
                 for view in views
                 if view.name in kept
             ]
@@ -51,6 +56,14 @@ def changes(by_metric: Mapping[str, Change]) -> Iterator[Rows]:
     for metric, each in by_metric.items():
         rows = [Row("before", each.before, GREY), Row("after", each.after, colour(0))]
         yield Rows(metric, rows, f"Change: {each.display}.")
+
+
+def robustness(test: StressTest) -> Iterator[Plot]:
+    for metric in test.metrics:
+        curve = test.curve(metric)
+        series = Series("model", colour(0), list(curve), list(curve.values()))
+        note = direction(next(iter(test.evaluations.values()))[metric].higher_is_better)
+        yield Plot(metric, test.reply.varied, "", [series], note, "points", from_zero=True)
 
 
 def trade_offs(message: TradeOff, colours: Mapping[str, str]) -> Iterator[Plot]:

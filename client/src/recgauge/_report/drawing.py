@@ -21,7 +21,7 @@ from recgauge._report.charts import GREY, Chart, Plot, Rows, Series
 from recgauge._results.estimates import Estimate
 
 # In CSS pixels, at which a chart just fits a phone. style.css leaves the same room for the axis.
-_WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 42, 18
+_WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 46, 18
 _INK, _GRID = "#1c2530", "#e4e8ec"
 # Past this, matplotlib's sums of limits overflow.
 _LARGEST = 1e300
@@ -97,7 +97,7 @@ def _rows(chart: Rows) -> Axes:
     value, low, high = _numbers([row.estimate for row in chart.rows])
     colours = [row.colour for row in chart.rows]
     # Each mark lies at the foot of its row, below the row's words.
-    y = pitch * np.arange(1, len(value) + 1) - 13
+    y = pitch * np.arange(1, len(value) + 1) - 18
     threshold = min(chart.threshold or 0, _LARGEST)
     reach = np.concatenate([value, low, high, [-threshold, threshold]])
     least, most = np.nanmin(reach), np.nanmax(reach)
@@ -108,7 +108,7 @@ def _rows(chart: Rows) -> Axes:
         if threshold:
             axes.axvspan(-threshold, threshold, color="#e9f1f8", linewidth=0)
         axes.hlines(y, *axes.get_xlim(), color=_GRID, linewidth=1)
-        axes.vlines(np.zeros(len(y)), y - 8, y + 13, color=_INK, linewidth=1)
+        axes.vlines(np.zeros(len(y)), y - 9, y + 9, color=_INK, linewidth=1)
         axes.hlines(y, low, high, colors=colours, linewidth=2.5)
         axes.scatter(value, y, s=60, c=colours, zorder=3, edgecolors="white")
     else:
@@ -134,7 +134,7 @@ def _plot(chart: Plot) -> Axes:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
     x = np.concatenate([_numbers(series.x)[0] for series in chart.series])
     _x_ticks(axes, whole=not chart.has_diagonal and bool((x == np.rint(x)).all()))
-    left = (7.5 * _ticks(axes.yaxis, 5) + 6) / _WIDTH
+    left = (7.5 * _ticks(axes.yaxis, 6) + 6) / _WIDTH
     box = axes.get_position()
     axes.set_position((left, box.y0, box.x1 - left, box.height))
     return axes

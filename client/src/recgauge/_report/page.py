@@ -10,7 +10,7 @@ from recgauge._report import charts, drawing
 from recgauge._report.provenance import provenance
 from recgauge._report.sections import sections, systems_of, title
 from recgauge._results.checks import Result
-from recgauge._show.blocks import Remark, Ruling, Sheet
+from recgauge._show.blocks import Remark, Ruling, Sheet, checks
 from recgauge._show.terminal import printable
 
 _MOST_UNFOLDED = 8
@@ -37,13 +37,18 @@ def page(result: Result) -> str:
     rulings = [block for block in blocks if isinstance(block, Ruling)]
     if len(rulings) > _MOST_UNFOLDED:
         rulings.sort(key=lambda ruling: _GRAVEST_FIRST.get(ruling.verdict, len(_GRAVEST_FIRST)))
+    listed = [block for block in checks(result) if isinstance(block, Remark)]
+    remarks = [block for block in blocks if isinstance(block, Remark) and block not in listed]
+    lead = remarks.pop(0) if remarks and remarks[0] is blocks[0] else None
     body = sections(result, [block for block in blocks if isinstance(block, Sheet)])
     return _TEMPLATES.get_template("page.html").render(
         title=title(result),
         subject=_subject(systems),
         rulings=rulings,
         tally=Counter(ruling.verdict for ruling in rulings),
-        remarks=[block for block in blocks if isinstance(block, Remark)],
+        lead=lead,
+        checks=listed,
+        remarks=remarks,
         result=result,
         sections=[*body, provenance(result, systems)],
         draw=lambda chart, name: Markup(drawing.svg(chart, name)),

@@ -22,7 +22,7 @@ def provenance(result: Result, systems: Systems) -> Section:
         "server version": made.version,
         "confidence": f"{made.confidence:g}" if made.confidence else "",
         "convention": made.convention,
-        "folds pooled": str(made.folds or ""),
+        "folds": str(made.folds or ""),
         **getattr(result, "options", {}),
     }
     tables = [

@@ -9,13 +9,19 @@ from recgauge._results.comparison import Comparison
 from recgauge._results.estimates import Estimate
 from recgauge._results.evaluation import Evaluation
 from recgauge._results.plan import SampleSize
+from recgauge._results.robustness import StressTest
 from recgauge._results.split import PARTS, Split
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
 from recgauge._show.blocks import Sheet
 
+_TITLES: dict[type, str] = {SampleSize: "Experiment plan", StressTest: "Stress test"}
+_PART_COLOURS = {"train": colour(0), "test": colour(1), "validation": colour(2), "history": colour(4)}
+
 
 def systems_of(result: Result) -> values.Systems:
+    if isinstance(result, StressTest):
+        return {"model": next(iter(result.evaluations.values()))}
     if isinstance(result, Evaluation):
         return {name: own for name, own in {"model": result, **result.baselines}.items() if len(own)}
     return result.systems if isinstance(result, Comparison) else {}
@@ -24,19 +30,23 @@ def systems_of(result: Result) -> values.Systems:
 def title(result: Result) -> str:
     if isinstance(result, Comparison):
         return "Experiment" if result.options.get("design") == "experiment" else "Comparison"
-    return "Experiment plan" if isinstance(result, SampleSize) else type(result).__name__
+    return _TITLES.get(type(result), type(result).__name__)
 
 
 def sections(result: Result, sheets: Sequence[Sheet]) -> list[Section]:
     """`sheets` are the tables that the result prints. Each goes in the section that it is about."""
     if isinstance(result, Split):
         found = [Section("Folds", "The rows in each part.", _folds(result), sheets)]
+    elif isinstance(result, StressTest):
+        level = 100 * result.reply.provenance.confidence
+        about = f"Each metric after retraining, as the perturbation grows, with {level:g}% intervals."
+        found = [Section("Robustness", about, list(contrasts.robustness(result)), sheets)]
     elif isinstance(result, Evaluation | Comparison):
         found = _scores(result)
     else:
         found = []
     rest = [sheet for sheet in sheets if not any(sheet in section.blocks for section in found)]
-    found.append(Section("Changes" if isinstance(result, Evaluation) else "Figures", "", (), rest))
+    found.append(Section("Figures", "", (), rest))
     return [section for section in found if section.charts or section.blocks]
 
 
@@ -68,7 +78,7 @@ def _scores(result: Evaluation | Comparison) -> list[Section]:
     if isinstance(result, Evaluation):
         about = "Before and after retraining on perturbed data. The change is paired by user."
         found.append(
-            Section("Perturbation", about, list(contrasts.changes(result.changes)), shown_evaluation._changes(result))
+            Section("Perturbation", about, list(contrasts.changes(result.changes)), shown_evaluation.changes(result))
         )
     return found
 
@@ -78,7 +88,7 @@ def _folds(split: Split) -> list[Rows]:
     folds = split.reply.folds
     groups = []
     for number, fold in enumerate(folds):
-        counts = [(part, getattr(fold, part).rows, colour(at)) for at, part in enumerate(PARTS) if fold.HasField(part)]
+        counts = [(part, getattr(fold, part).rows, _PART_COLOURS[part]) for part in PARTS if fold.HasField(part)]
         prefix = f"fold {number} · " * (len(folds) > 1)
         groups.append([Row(prefix + part, _count(rows), paint) for part, rows, paint in counts])
     limit = MOST_ROWS // max(map(len, groups))

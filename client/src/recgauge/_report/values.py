@@ -60,8 +60,12 @@ def bars(systems: Systems) -> Iterator[Rows]:
     paint = colours(systems)
     for metric, results in by_metric(systems).items():
         rows = [Row(system, result, paint[system]) for system, result in results.items()]
-        note = direction(first(results).higher_is_better) + cut(MOST_ROWS, len(rows), "systems")
-        yield Rows(metric, rows[:MOST_ROWS], note)
+        higher_is_better = first(results).higher_is_better
+        if len(rows) > MOST_ROWS:
+            sign = 1 if higher_is_better is False else -1
+            rows[1:] = sorted(rows[1:], key=lambda row: (row.estimate.value is None, sign * (row.estimate.value or 0)))
+        which = "first, then the " + ("lowest" if higher_is_better is False else "highest") + ":"
+        yield Rows(metric, rows[:MOST_ROWS], direction(higher_is_better) + cut(MOST_ROWS, len(rows), "systems", which))
 
 
 def against_k(systems: Systems) -> Iterator[Plot]:

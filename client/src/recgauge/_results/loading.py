@@ -12,9 +12,10 @@ from recgauge._results.checks import Result
 from recgauge._results.comparison import Comparison
 from recgauge._results.evaluation import Evaluation
 from recgauge._results.plan import SampleSize
+from recgauge._results.robustness import StressTest
 from recgauge._results.split import Split
 from recgauge._tables import wire
-from recgauge.v1 import compare_pb2, evaluate_pb2, split_pb2
+from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
 
 _CURE = "Save a reply with --json, --export FILE.json or result.to_json()."
 
@@ -33,6 +34,7 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "sampleSize": (compare_pb2.CompareResponse, SampleSize),
     "sample_size": (compare_pb2.CompareResponse, SampleSize),
     "folds": (split_pb2.SplitResponse, Split),
+    "points": (perturb_pb2.StressCurve, StressTest),
 }
 
 

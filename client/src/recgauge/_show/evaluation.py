@@ -13,7 +13,7 @@ def blocks(evaluation: Evaluation) -> list[Block]:
     provenance = evaluation.reply.provenance
     return [
         *values(systems, provenance.confidence, bool(evaluation.baselines)),
-        *_changes(evaluation),
+        *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
         *setting(provenance),
         *checks(evaluation),
@@ -39,7 +39,7 @@ def values(systems: Mapping[str, Mapping[str, MetricResult]], confidence: float,
     return shown
 
 
-def _changes(evaluation: Evaluation) -> list[Block]:
+def changes(evaluation: Evaluation) -> list[Block]:
     rows = [
         [each.metric, each.before.display, each.after.display, each.display] for each in evaluation.changes.values()
     ]

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint stubs docs bench
+.PHONY: demo test lint stubs release-protos docs bench
 
 demo: .venv/.installed
 	$(BIN)/recgauge demo
@@ -19,6 +19,10 @@ lint: .venv/.installed-lint
 
 stubs:
 	PYTHON=$(PYTHON) scripts/generate-stubs
+
+# Only at a release: scripts/check-breaking holds every later change to this image.
+release-protos: .venv/.installed-lint
+	$(BIN)/buf build --exclude-source-info --output proto/released.binpb
 
 docs: .venv/.installed
 	$(BIN)/python scripts/metric_reference.py

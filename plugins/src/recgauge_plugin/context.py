@@ -44,7 +44,7 @@ class ItemDescriptions(Protocol):
     """What is known of the items. A member whose table was not sent fails the call, and says what to send."""
 
     def has(self, name: str) -> bool:
-        """Whether `items` was sent with "categories", with "vectors", or with the column of this role or name."""
+        """Whether "categories", "vectors" or "audiences" can be had, or `items` has a column of this role or name."""
 
     @property
     def categories(self) -> "csr_array":
@@ -64,6 +64,10 @@ class ItemDescriptions(Protocol):
 
 class PrimitiveLists(Protocol):
     """What a user would expect: the lists in `baseline`, else the most popular items that the user has not seen."""
+
+    @property
+    def served(self) -> Flags:
+        """Per user: False if `baseline` was sent and has no list for them."""
 
     def holds(self, slots: Slots, k: int | None) -> Flags:
         """Whether each slot's item is among the user's first k. Items as popular as the last of those are too.

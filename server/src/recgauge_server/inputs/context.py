@@ -78,10 +78,21 @@ class Primitive:
     scene: Scene
     rules: ListRules
 
+    @property
+    def served(self) -> Flags:
+        ground = self.scene.ground
+        return (
+            ground.rows("baseline").groups.sizes > 0
+            if ground.has("baseline")
+            else np.ones(len(ground.coded.users), bool)
+        )
+
     def holds(self, slots: Slots, k: int | None) -> Flags:
         ground = self.scene.ground
         if ground.has("baseline"):
             rows = ground.rows("baseline")
+            if self.rules.exclude_seen:
+                rows = rows.without(rows.join(ground.rows("train"))[0])
             ordered, _ = in_order(rows, ground.coded, self.rules.order, self.rules.ties)
             return OrderedLists(ordered, None, k, rows.groups.sizes > 0).rank_of(slots, k) > 0
         if not ground.has("train"):

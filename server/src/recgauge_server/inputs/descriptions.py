@@ -1,9 +1,96 @@
-"""The `items` table, as metrics see it."""
+"""The `items` table, as metrics see it: one entry for every item code of the call."""
 
 from dataclasses import dataclass
-from typing import cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
-from recgauge_server.inputs.ground import Ground
+import numpy as np
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.errors import CallError, Reason, listed
+from recgauge_server.grouping import frozen
+from recgauge_server.inputs.features import Features, category_members, find_features
+from recgauge_server.inputs.figures import AUDIENCES
+from recgauge_server.inputs.ground import Ground, MissingTable
+from recgauge_server.limits import Limits
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.column import Column
+from recgauge_server.tables.table import Table
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class _Items:
+    """Each description is read when it is first needed."""
+
+    coded: CodedTables
+    limits: Limits
+
+    @property
+    def table(self) -> Table:
+        return self.coded.tables["items"]
+
+    @cached_property
+    def features(self) -> Features:
+        return find_features(self.table)
+
+    @cached_property
+    def _item(self) -> Integers:
+        return self.coded.item_codes(self.table)
+
+    @cached_property
+    def _row(self) -> Integers:
+        """Per item: its first row, or one past the table's last."""
+        row = np.full(len(self.coded.items), len(self.table))
+        row[self._item[::-1]] = np.arange(len(self.table))[::-1]
+        return row
+
+    @cached_property
+    def _repeats(self) -> tuple[Integers, Integers]:
+        """The rows whose item came before, and the row in which it first did."""
+        first = self._row[self._item]
+        later = np.flatnonzero(first != np.arange(len(first)))
+        return later, first[later]
+
+    def _refuse_conflicts(self, column: Column, differs: Flags) -> None:
+        """`differs` has a flag for each of the repeats."""
+        faulty = np.zeros(len(self.table), bool)
+        faulty[self._repeats[0][differs]] = True
+        cure = "Keep one row per item, with all its categories in one cell."
+        column.refuse_rows(Reason.CONFLICTING_ROWS, faulty, "{} contradicts an earlier row for the same item", cure)
+
+    def per_item(self, column: Column, values: Floats) -> Floats:
+        """From a number or a vector per row. NaN for an item that has no row."""
+        later, first = (values[rows] for rows in self._repeats)
+        differs = (later != first) & ~(np.isnan(later) & np.isnan(first))
+        self._refuse_conflicts(column, differs if differs.ndim == 1 else differs.any(axis=1))
+        result = values.take(self._row, axis=0, mode="clip")
+        result[self._row == len(values)] = np.nan
+        return result
+
+    @cached_property
+    def categories(self) -> "csr_array":
+        from scipy import sparse
+
+        column = self.table["categories"]
+        row, category, count = category_members(column, self.limits)
+        places = row.astype(np.int32), category
+        by_row = sparse.csr_array((np.ones(len(row), bool), places), (len(self.table) + 1, count)).astype(np.float32)
+        later, first = (by_row[rows] for rows in self._repeats)
+        self._refuse_conflicts(column, np.diff((later != first).indptr) > 0)
+        return cast("csr_array", by_row[self._row])
+
+    @cached_property
+    def vectors(self) -> Floats:
+        parts = self.features.read(self.limits)
+        width = sum(values.shape[1] for _, values in parts)
+        self.limits.check("max_table_bytes", 8 * width * len(self._row), table="items")
+        vectors = np.hstack([self.per_item(column, values) for column, values in parts])
+        vectors[np.isnan(vectors).any(axis=1)] = np.nan
+        self.table.read_as["features"] = listed(column.name for column, _ in parts)
+        return frozen(vectors)
 
 
 @dataclass(frozen=True)
@@ -12,7 +99,47 @@ class Descriptions:
 
     ground: Ground
 
+    @property
+    def _items(self) -> _Items:
+        """Every metric and system of a fold shares one, so that the table is parsed once."""
+        ground = self.ground
+        if not ground.has("items"):
+            raise MissingTable("items")
+        if not len(ground.coded.tables["items"]):
+            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item is described.", table="items")
+        return cast(_Items, ground.figures.setdefault("descriptions", _Items(ground.coded, ground.limits)))
+
+    def has(self, name: str) -> bool:
+        if name == "audiences":
+            return self.ground.has("train")
+        if not self.ground.has("items"):
+            return False
+        return bool(self._items.features) if name == "vectors" else self._items.table.has(name)
+
+    @property
+    def categories(self) -> "csr_array":
+        return _read_only(self._items.categories)
+
+    @property
+    def vectors(self) -> Floats:
+        return self._items.vectors
+
+    @property
+    def audiences(self) -> "csr_array":
+        return _read_only(self.ground.overall(AUDIENCES))
+
+    def column(self, name: str) -> Floats:
+        column = self._items.table[name]
+        return frozen(self._items.per_item(column, column.numbers_or_nan))
+
+
+def _read_only(matrix: Any) -> "csr_array":
+    """A matrix of its own over the shared arrays. Their order is settled first, as SciPy would sort them in place."""
+    matrix.sum_duplicates()
+    view = type(matrix)(matrix)
+    view.data, view.indices, view.indptr = map(frozen, (matrix.data, matrix.indices, matrix.indptr))
+    return cast("csr_array", view)
+
 
 def descriptions_of(ground: Ground) -> Descriptions:
-    """Every metric and system of a fold shares one, so that the table is parsed once."""
-    return cast(Descriptions, ground.figures.setdefault("descriptions", Descriptions(ground)))
+    return Descriptions(ground)

@@ -1,4 +1,4 @@
-"""The area under the risk-coverage curve, with each row's first-order influence summed by user."""
+"""The area under the risk-coverage curve. Leaving out one row is exact, and a user's rows add up, to first order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,18 +25,22 @@ class RiskArea(Statistic):
         losses, confidence = columns
         groups = cells.groups
         ties = Ties.of(-confidence, groups)
-        rank, sizes = groups.places() + 1.0, ties.blocks.sizes
-        weight = ties.blocks.total(special.digamma(groups.spread(groups.sizes) + 1.0) - special.digamma(rank)) / sizes
-        totals = ties.totals(losses)
-        area = ties.per_group.total(totals * weight) / groups.sizes
-        # A row also pushes every less confident row one place down.
-        pushed = totals / sizes * ties.blocks.total(1 / rank)
-        after = ties.per_group.spread(ties.per_group.total(pushed)) - ties.below(pushed)
-        influence = losses * ties.per_row(weight) - ties.per_row(after)
-        influence -= groups.spread(groups.total(influence) / groups.sizes)
-        return area, cells.of_group(area) - cells.rows.total(influence) / np.where(
-            cells.rows_left, cells.rows_left, np.nan
+        rank, sizes, rows = groups.places() + 1.0, ties.blocks.sizes, groups.spread(groups.sizes)
+        weights = special.digamma(rows + 1.0) - special.digamma(rank)
+        totals, weight = ties.totals(losses), ties.blocks.total(weights)
+        weighted = totals / sizes * weight
+        area = ties.per_group.total(weighted) / groups.sizes
+        # Without a row, its ties give up their last place, later rows move up, and every weight loses its 1/n.
+        mean_weight_left = (weight - weights[ties.blocks.offsets[1:] - 1]) / np.maximum(sizes - 1, 1)
+        moved = totals / sizes * ties.blocks.total(1 / np.maximum(rank - 1, 1))
+        later = ties.per_group.spread(ties.per_group.total(moved)) - ties.below(moved) - moved / 2
+        lost = (
+            ties.per_row(weighted - totals * mean_weight_left - later)
+            + losses * ties.per_row(mean_weight_left)
+            + (groups.spread(groups.total(losses)) - losses) / rows
         )
+        change = cells.rows.total(lost - groups.spread(area))
+        return area, cells.of_group(area) - change / np.where(cells.rows_left, cells.rows_left, np.nan)
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
         losses, confidence = columns

@@ -1,0 +1,129 @@
+"""Sums of the features of each user's items, made for a block of users at a time so that memory stays bounded."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from recgauge_plugin import Flags, Floats, Integers, Slots
+
+_ENTRIES_AT_ONCE = 2**20
+# A dense product handles about this many entries in the time that a sparse one takes for one.
+_DENSE_SPEED = 8
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """Each user's described items, and the features of the items that are in any basket."""
+
+    offsets: Integers
+    """User u has the entries of `item` from offsets[u] to offsets[u + 1]."""
+    item: Integers
+    """Rows of `features`."""
+    features: Any
+    """A dense or CSR array, shaped (items, features)."""
+
+    @staticmethod
+    def of(slots: Slots, features: Any, described: Flags | None = None) -> "Baskets":
+        """By default the features are sparse, and an item is described if it has any."""
+        described = np.diff(features.indptr) > 0 if described is None else described
+        used = described & (np.bincount(slots.item, minlength=len(described)) > 0)
+        row = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)[slots.item]
+        sizes = slots.total() if row.min(initial=0) == 0 else slots.total(row >= 0)
+        return Baskets(np.append(0, sizes.astype(np.int64).cumsum()), row[row >= 0], features[np.flatnonzero(used)])
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def user(self) -> Integers:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def with_features(self, features: Any) -> "Baskets":
+        return dataclasses.replace(self, features=features)
+
+    def total(self, per_item: Floats | Integers) -> Floats:
+        """Per user: the sum of a number over the basket."""
+        return np.bincount(self.user, per_item[self.item], len(self.sizes)).astype(np.float64)
+
+    def entries(self) -> Floats:
+        """Per user: the most entries that the sum of the features can have."""
+        width = float(self.features.shape[1])
+        if isinstance(self.features, np.ndarray):
+            return np.full(len(self.sizes), width)
+        return np.minimum(self.total(np.diff(self.features.indptr)), width)
+
+    def sums(self, users: slice) -> Any:
+        """Shaped (these users, features), and dense if the features are."""
+        offsets = self.offsets[users.start : users.stop + 1]
+        item = self.item[offsets[0] : offsets[-1]]
+        # Indices wider than those of the features would have SciPy copy those for every block.
+        parts = np.ones(len(item), self.features.dtype), item, (offsets - offsets[0]).astype(np.int32)
+        return sparse.csr_array(parts, (len(offsets) - 1, self.features.shape[0])) @ self.features
+
+
+def blocks(entries: Floats | Integers) -> Iterator[slice]:
+    """Consecutive ranges that each hold about as many entries as fit in memory at once, or a single larger one."""
+    ends, start = np.cumsum(entries, dtype=np.float64), 0
+    while start < len(ends):
+        stop = max(int(np.searchsorted(ends, ends[start] - entries[start] + _ENTRIES_AT_ONCE, "right")), start + 1)
+        yield slice(start, stop)
+        start = stop
+
+
+def scaled_rows(features: Any, factors: Floats) -> Any:
+    if isinstance(features, np.ndarray):
+        return features * factors[:, None]
+    values = features.data * np.repeat(factors, np.diff(features.indptr))
+    return sparse.csr_array((values, features.indices, features.indptr), features.shape)
+
+
+def squared_lengths(vectors: Any) -> Floats:
+    """Of each row."""
+    if not isinstance(vectors, np.ndarray):
+        squares = sparse.csr_array(
+            (np.square(vectors.data, dtype=np.float64), vectors.indices, vectors.indptr), vectors.shape
+        )
+        return np.asarray(squares.sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+
+
+def squared_sums(baskets: Baskets) -> Floats:
+    """Per user: the squared length of the sum of the items' features, which is the sum of all their dot products."""
+    features = baskets.features
+    if not isinstance(features, np.ndarray) and features.shape[0] * features.shape[1] <= _DENSE_SPEED * features.nnz:
+        baskets = baskets.with_features(features.toarray())
+    result = np.zeros(len(baskets.sizes))
+    for users in blocks(baskets.entries()):
+        result[users] = squared_lengths(baskets.sums(users))
+    return result
+
+
+def distinct_features(baskets: Baskets) -> Floats:
+    """Per user: the features that any item has. They are sparse and positive."""
+    result = np.zeros(len(baskets.sizes))
+    for users in blocks(baskets.entries()):
+        result[users] = np.diff(baskets.sums(users).indptr)
+    return result
+
+
+def divergences(history: Baskets, shown: Baskets, smoothing: float) -> Floats:
+    """Per user: KL(p || (1 - smoothing) q + smoothing p) in bits, for the two baskets' shares of sparse 0/1 features.
+
+    That is -log2(smoothing), less a term for each feature that both have.
+    """
+    history, shown = (
+        each.with_features(scaled_rows(each.features, 1 / np.diff(each.features.indptr))) for each in (history, shown)
+    )
+    result = np.full(len(shown.sizes), -np.log2(smoothing))
+    for users in blocks(history.entries() + shown.entries()):
+        p, q = (scaled_rows(each.sums(users), 1 / each.sizes[users]) for each in (history, shown))
+        ratios = q.multiply(p.power(-1))
+        ratios.data = np.log2((1 - smoothing) * ratios.data + smoothing) - np.log2(smoothing)
+        result[users] -= p.multiply(ratios).sum(axis=1)
+    return np.where((history.sizes > 0) & (shown.sizes > 0), np.maximum(result, 0), np.nan)

@@ -17,6 +17,7 @@ class Limits:
     max_message_bytes: int = _limit(64 * MIB, "bytes in one message")
     max_table_rows: int = _limit(200_000_000, "rows in one table")
     max_table_bytes: int = _limit(8 * GIB, "bytes in one table, once decompressed")
+    max_gzip_ratio: int = _limit(200, "times that a gzip file expands, once it is past 128 MiB")
     max_table_columns: int = _limit(10_000, "columns in one table")
     max_metrics: int = _limit(200, "metrics in one call")
     max_folds: int = _limit(1000, "folds in one call")

@@ -37,6 +37,7 @@ class Cache:
         """Store a table, with its schema's metadata, and return its id."""
         self.check_size(table.nbytes)
         content = _serialise(table)
+        self.check_size(content.size)
         upload_id = _hash(content)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

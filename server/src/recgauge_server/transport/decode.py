@@ -143,7 +143,9 @@ class _Pieces:
     def array(self) -> pa.Array:
         if self.kind is None:
             return pa.array([], pa.int64())
-        _, is_list, unit = self.kind
+        coding, is_list, unit = self.kind
+        if coding == "numbers" and self.texts:
+            self.refuse("a dictionary follows batches of plain numbers. Send it with the first batch.")
         mask = None
         if self.missing:
             mask = np.zeros(self.rows, bool)

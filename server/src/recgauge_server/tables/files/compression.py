@@ -11,6 +11,8 @@ from recgauge_server.tables.files.text import check_lines, line_ends
 _PIECE = 2**20
 # Real tables shrink less than this. One that shrank more is measured to its end before any more is kept.
 _USUAL_RATIO = 20
+# gzip states no size, and inflating to the limit on bytes takes many seconds. Past this, the ratio is limited too.
+_ALWAYS_INFLATED = 128 * 2**20
 
 
 def inflated(source: Source, content: pa.Buffer) -> pa.Buffer:
@@ -20,11 +22,13 @@ def inflated(source: Source, content: pa.Buffer) -> pa.Buffer:
     kept = bytearray()
     size = lines = 0
     is_text = True
-    for piece in _pieces(content):
+    for piece, consumed in _pieces(content):
         if not size:
             is_text = not signed_format(piece)
         size += len(piece)
         source.check_bytes(size)
+        if size > _ALWAYS_INFLATED:
+            source.limits.check("max_gzip_ratio", size // consumed, table=source.table)
         if is_text:
             lines += line_ends(piece)
             check_lines(source, lines)
@@ -33,11 +37,12 @@ def inflated(source: Source, content: pa.Buffer) -> pa.Buffer:
     return pa.py_buffer(kept) if len(kept) == size else _opened(content).read_buffer(size)
 
 
-def _opened(content: pa.Buffer) -> pa.NativeFile:
+def _opened(content: pa.Buffer | pa.BufferReader) -> pa.NativeFile:
     return pa.input_stream(content, compression="gzip")
 
 
-def _pieces(content: pa.Buffer) -> Iterator[bytes]:
-    with _opened(content) as stream:
+def _pieces(content: pa.Buffer) -> Iterator[tuple[bytes, int]]:
+    """Each with the number of compressed bytes read so far."""
+    with _opened(compressed := pa.BufferReader(content)) as stream:
         while piece := stream.read(_PIECE):
-            yield piece
+            yield piece, compressed.tell()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recgauge_server.tables.files.headers import cleaned, id_roles, is_header
-from recgauge_server.tables.files.source import MOST_COLUMNS, Source
+from recgauge_server.tables.files.source import Source
 
 # Where several fit equally, the earlier wins: cells hold commas and spaces more often than tabs.
 _SEPARATORS = "\t;|, "
@@ -33,7 +33,7 @@ def find_layout(source: Source, lines: Sequence[str]) -> Layout:
     if stated:
         lines = ["", *lines[1:]]
     separators = stated[1] if stated else "\t" if source.options.format == "tsv" else _SEPARATORS
-    readings = {separator: _rows(lines, separator) for separator in separators}
+    readings = {separator: _rows(source, lines, separator) for separator in separators}
     separator = max(separators, key=lambda each: _fit(source, each, readings[each]))
     rows = readings[separator]
     if not rows:
@@ -46,7 +46,7 @@ def find_layout(source: Source, lines: Sequence[str]) -> Layout:
     return Layout(separator, rows[start:], has_title=start > 0)
 
 
-def _rows(lines: Sequence[str], separator: str) -> list[Row]:
+def _rows(source: Source, lines: Sequence[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = [line.strip(" \r\n") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -54,7 +54,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     try:
         for cells in reader:
             if "".join(cells).strip():
-                rows.append(Row(cells[: MOST_COLUMNS + 1], start, reader.line_num))
+                rows.append(Row(cells[: source.limits.max_table_columns + 1], start, reader.line_num))
             start = reader.line_num
     except csv.Error:
         pass  # A cell is too long for Python's reader. The rows before it show the layout.

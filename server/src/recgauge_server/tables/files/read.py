@@ -41,6 +41,8 @@ def read_file(table: str, content: pa.Buffer, options: FileOptions, limits: Limi
     _check_options(source)
     try:
         raw = _read(source, content)
+    except MemoryError:
+        raise  # Arrow's is an ArrowException too, but says nothing about the file.
     except pa.ArrowNotImplementedError as error:
         source.unreadable(f"it uses a feature that cannot be read: {quoted(error, 200)}. Save it with plain types.")
     except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -7,9 +7,6 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import Limits
 from recgauge_server.tables.files.options import FileOptions
 
-# Each column costs the same to set up however few bytes it has, so the limit on bytes does not bound this.
-MOST_COLUMNS = 10_000
-
 
 @dataclass(frozen=True)
 class Source:
@@ -36,8 +33,13 @@ class Source:
         self.limits.check("max_table_bytes", size, table=self.table)
 
     def check_columns(self, columns: int) -> None:
-        if columns > MOST_COLUMNS:
-            self.malformed(f"it has more than {MOST_COLUMNS:,} columns. Send one row per user and item.")
+        """Each column costs the same to set up however few bytes it has, so the limit on bytes does not bound this."""
+        if columns > (most := self.limits.max_table_columns):
+            problem = (
+                f"it has more than {most:,} columns. Send one row per user and item, "
+                "or start the server with a higher --max-table-columns."
+            )
+            raise CallError(Reason.LIMIT_EXCEEDED, problem, table=self.table)
 
     def header_option(self) -> str:
         """How to name the columns, in Python and on the command line."""

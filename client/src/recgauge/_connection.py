@@ -124,7 +124,7 @@ class Connection:
             message = (
                 f"No server answers at {self.address}. Check that it runs there, and the settings for TLS. ({message})"
             )
-        elif code == grpc.StatusCode.DEADLINE_EXCEEDED:
+        elif code == grpc.StatusCode.DEADLINE_EXCEEDED and self._timeout is not None:  # Else a proxy's.
             message = f"The server did not answer within {self._timeout:g} seconds. Set a longer timeout."
         elif code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
             message = f"A message is past the server's --max-message-bytes. ({message})"

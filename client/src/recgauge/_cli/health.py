@@ -1,7 +1,7 @@
 """`recgauge health`."""
 
-import dataclasses
 import os
+from contextlib import closing
 
 from recgauge._cli.options import Server, with_groups
 from recgauge._errors import ServerError
@@ -12,8 +12,13 @@ _LONGEST_WAIT = 5
 @with_groups
 def health(server: Server) -> None:
     """Exit 0 if a server is serving, else 3. By default, the one on this machine's RECGAUGE_PORT or 50051."""
+    from recgauge._access import Access
+    from recgauge._connection import Connection
+
     address = server.server or f"localhost:{os.environ.get('RECGAUGE_PORT') or 50051}"
-    with dataclasses.replace(server, server=address, timeout=min(server.timeout, _LONGEST_WAIT)).connect() as gauge:
-        if not gauge._connection.is_serving():
+    # No token: the server's own may be in a probe's environment, and the check needs none.
+    access = Access(server.tls, server.ca, server.client_cert, server.client_key, token="")
+    with closing(Connection(address, min(server.timeout, _LONGEST_WAIT), 0, access)) as connection:
+        if not connection.is_serving():
             raise ServerError(f"The server at {address} is not serving.", reason="UNAVAILABLE")
     print("SERVING")

@@ -21,6 +21,11 @@ logger = logging.getLogger(__name__)
 _request_id = contextvars.ContextVar("request_id", default="")
 
 
+def _place(error: BaseException) -> str:
+    """An exception's own text may hold data, such as the id in a KeyError, so it is left out."""
+    return f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}"
+
+
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -29,7 +34,7 @@ class JsonLines(logging.Formatter):
             "message": record.getMessage(),
             "request_id": _request_id.get(),
             **getattr(record, "facts", {}),
-            "traceback": self.formatException(record.exc_info) if record.exc_info else "",
+            "traceback": _place(record.exc_info[1]) if record.exc_info and record.exc_info[1] else "",
         }
         return json.dumps({name: value for name, value in line.items() if value != ""})
 
@@ -56,8 +61,7 @@ class Journal:
         except MemoryError:
             failure = CallError(Reason.LIMIT_EXCEEDED, "The server ran out of memory. Send less, or give it more.")
         except Exception as error:
-            # The exception's own text may hold data, so neither the log nor the caller gets it.
-            logger.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            logger.error("%s", _place(error))
             failure = CallError(Reason.INTERNAL, f"The server failed. Its log has the place, under {request_id}.")
         finally:
             name, seconds = (status.code_of(failure) if failure else code).name, time.monotonic() - start

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from pytest import approx
 
+from tests.beyond import reference as beyond
 from tests.metrics import awkward, list_reference, prediction_reference
 from tests.metrics.expectation import as_columns, assert_matches, text_of
 
 
 def test_every_built_in_metric_has_a_reference(declared):
-    assert declared.keys() == list_reference.METRICS.keys() | prediction_reference.METRICS.keys()
+    assert declared.keys() == {*list_reference.METRICS, *prediction_reference.METRICS, *beyond.METRICS}
 
 
 def test_every_convention_has_a_reference(gauge):
@@ -21,7 +22,12 @@ def test_every_convention_has_a_reference(gauge):
 def test_every_option_and_every_choice_is_tried(declared):
     for metric in declared.values():
         for option in metric.options:
-            assert set(option.choices) <= set(awkward.OPTIONS[option.name]), (metric.name, option.name)
+            if metric.name in beyond.METRICS and not option.shared:
+                tried = [each[option.name] for each in beyond.CHOICES[metric.name] if option.name in each]
+                tried += [option.default_value] if tried else []
+            else:
+                tried = awkward.OPTIONS[option.name]
+            assert tried and set(option.choices) <= set(tried), (metric.name, option.name)
 
 
 def check_lists(gauge, declared, tables, asked, convention=None):

@@ -16,32 +16,41 @@ _INTRODUCTION = """\
 
 Ask for a metric as `name`, `name@k` or `name(option=value,...)@k`, such as `map(denominator=relevant)@10`.
 The reply states every option as it was resolved. `recgauge metrics` lists what a server offers, plugins
-included. [Tables](tables.md) has the rules for awkward input.
+included. [Tables](tables.md) has the rules for awkward input, and [Beyond accuracy](beyond-accuracy.md) those for
+item descriptions.
 
 In the formulas for lists, which are for one user, k is the cut-off, n the list's length after the cut, R the
 number of relevant items, H the number of those in the list (the hits) and r a rank from 1. Without `@k` the
 whole list is used: k is then n, and min(k, R) is R. Where a denominator is 0 the user scores 0, and the result
-is the mean over users, unless the metric says otherwise."""
+is the mean over users, unless the metric says otherwise. A metric that does not read `test` is over the users who
+have a list, and counts an item that is listed twice once."""
 
 _CONVENTIONS = """\
 Libraries give one name to different formulas. `convention=NAME` (`--convention NAME`) sets a library's defaults,
 and an option in a metric's text overrides them. Under every convention an item listed twice is one hit."""
 
+# Options that go together, each set known by one of its members.
+_SHARED = {
+    "Ordering lists": ("order", "For every metric that takes `@k`."),
+    "Judging lists": ("relevant", "For those of them that read `test`."),
+    "Averaging rows": ("average", "For every metric of predictions but `prediction_coverage`."),
+}
+
 
 def render(catalog: ListMetricsResponse) -> str:
     metrics = [metric for metric in catalog.metrics if metric.plugin.split()[0] == "recgauge"]
     families = {metric.family: [each for each in metrics if each.family == metric.family] for metric in metrics}
-    inputs = {tuple(metric.needs): [each for each in metrics if each.needs == metric.needs] for metric in metrics}
-    shared = {needs: _usual_options(members) for needs, members in inputs.items()}
 
     index = [
         (family.capitalize(), ", ".join(f"[`{metric.name}`](#{metric.name})" for metric in members))
         for family, members in families.items()
     ]
+    shared = _usual_options(metrics)
     blocks = [_INTRODUCTION, _table(("Family", "Metrics"), index), "## Shared options"]
-    for needs, members in inputs.items():
-        names = ", ".join(dict.fromkeys(metric.family for metric in members)).capitalize()
-        blocks += [f"### {names}", f"Tables needed: {'; '.join(needs)}.", _options(shared[needs])]
+    for title, (marker, about) in _SHARED.items():
+        takers = _takers(metrics, marker)
+        own = [option for option in shared if _takers(metrics, option.name) == takers]
+        blocks += [f"### {title}", about, _options(own)]
     conventions = [
         (f"`{each.name}`", each.description, ", ".join(f"`{key}={each.options[key]}`" for key in sorted(each.options)))
         for each in catalog.conventions
@@ -50,8 +59,12 @@ def render(catalog: ListMetricsResponse) -> str:
     for family, members in families.items():
         blocks.append(f"## {family.capitalize()}")
         for metric in members:
-            blocks += _section(metric, shared[tuple(metric.needs)])
+            blocks += _section(metric, shared)
     return "\n\n".join(blocks) + "\n"
+
+
+def _takers(metrics: Sequence[MetricInfo], name: str) -> list[str]:
+    return [metric.name for metric in metrics if any(each.shared and each.name == name for each in metric.options)]
 
 
 def _usual_options(metrics: Sequence[MetricInfo]) -> list[OptionInfo]:
@@ -72,6 +85,7 @@ def _section(metric: MetricInfo, usual: Sequence[OptionInfo]) -> Iterator[str]:
         facts.append(f"{'Higher' if metric.higher_is_better else 'Lower'} is better.")
     if metric.cutoff != CUTOFF_NONE:
         facts.append("Needs `@k`." if metric.cutoff == CUTOFF_REQUIRED else "Takes `@k`.")
+    facts.append(f"Reads {'; '.join(metric.needs)}.")
     for option in metric.options:
         if option.shared and option not in usual:
             facts.append(f"The default is `{option.name}={option.default_value}`.")
@@ -85,12 +99,17 @@ def _options(options: Iterable[OptionInfo]) -> str:
         (
             f"`{option.name}`",
             ", ".join(f"`{choice}`" for choice in option.choices) or option.accepts,
-            {"": "required", "none": "unset"}.get(option.default_value, f"`{option.default_value}`"),
+            _default(option),
             option.description,
         )
         for option in options
     ]
     return _table(("Option", "Accepts", "Default", "Meaning"), rows)
+
+
+def _default(option: OptionInfo) -> str:
+    words = {} if option.default_value in option.choices else {"": "required", "none": "unset"}
+    return words.get(option.default_value, f"`{option.default_value}`")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from recgauge._results.evaluation import Evaluation, MetricResult
     from recgauge._results.loading import load
     from recgauge._results.plan import SampleSize
+    from recgauge._results.robustness import Perturbation, StressTest
     from recgauge._results.simulation import Simulation
     from recgauge._results.split import Fold, Split
-    from recgauge._tables.sources import File, Upload
+    from recgauge._tables.sources import File, Location, Upload
 
 __all__ = [
     "AsyncClient",
@@ -32,11 +33,14 @@ __all__ = [
     "Finding",
     "Fold",
     "InvalidInput",
+    "Location",
     "MetricResult",
+    "Perturbation",
     "SampleSize",
     "ServerError",
     "Simulation",
     "Split",
+    "StressTest",
     "Upload",
     "load",
 ]
@@ -50,9 +54,10 @@ _HOMES = {
     "_results.evaluation": ["Evaluation", "MetricResult"],
     "_results.loading": ["load"],
     "_results.plan": ["SampleSize"],
+    "_results.robustness": ["Perturbation", "StressTest"],
     "_results.simulation": ["Simulation"],
     "_results.split": ["Fold", "Split"],
-    "_tables.sources": ["File", "Upload"],
+    "_tables.sources": ["File", "Location", "Upload"],
 }
 
 if not TYPE_CHECKING:

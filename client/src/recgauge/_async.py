@@ -70,6 +70,8 @@ class AsyncClient:
     compare = _mirrored(Client.compare)
     split = _mirrored(Client.split)
     cross_validate = _mirrored(Client.cross_validate)
+    perturb = _mirrored(Client.perturb)
+    stress_test = _mirrored(Client.stress_test)
     simulate = _mirrored(Client.simulate)
     list_metrics = _mirrored(Client.list_metrics)
     upload = _mirrored(Client.upload)

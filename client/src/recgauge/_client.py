@@ -5,16 +5,16 @@ from typing import Self
 from recgauge._access import Access, PathLike
 from recgauge._calls.comparing import ComparingCalls
 from recgauge._calls.experiments import ExperimentCalls
-from recgauge._calls.splitting import SplittingCalls
+from recgauge._calls.robustness import RobustnessCalls
 from recgauge._connection import Connection
 from recgauge._local import LocalServer
 from recgauge._tables.sending import Sender
 
 
-class Client(ComparingCalls, ExperimentCalls, SplittingCalls):
+class Client(ComparingCalls, ExperimentCalls, RobustnessCalls):
     """A connection to a recgauge server. Threads may share one.
 
-    A table is a path, a `File`, a dict of columns, a pandas, polars or Arrow frame, or an `Upload`.
+    A table is a path, a `File`, a dict of columns, a pandas, polars or Arrow frame, an `Upload` or a `Location`.
 
     Args:
         address: HOST:PORT.

@@ -16,6 +16,7 @@ def _limit(default: int, counts: str) -> int:
 class Limits:
     max_message_bytes: int = _limit(64 * MIB, "bytes in one message")
     max_table_rows: int = _limit(200_000_000, "rows in one table")
+    max_dataset_rows: int = _limit(20_000_000_000, "rows in one dataset that is read partition by partition")
     max_table_bytes: int = _limit(8 * GIB, "bytes in one table, once decompressed")
     max_gzip_ratio: int = _limit(200, "times that a gzip file expands, once it is past 128 MiB")
     max_table_columns: int = _limit(10_000, "columns in one table")
@@ -23,6 +24,7 @@ class Limits:
     max_folds: int = _limit(1000, "folds in one call")
     max_simulated_rows: int = _limit(20_000_000, "simulated rows in one call")
     max_simulated_scores: int = _limit(2_000_000_000, "simulated scores in one call: users x items x (models + 1)")
+    max_fake_rows: int = _limit(20_000_000, "rows of fake profiles in one call")
     max_systems: int = _limit(50, "systems in one call")
     max_differences: int = _limit(2000, "differences in one call: metrics x pairs of systems")
     max_resamples: int = _limit(1_000_000, "resamples in one test")

@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from recgauge._cli import compare, demo, evaluate, explain, health, metrics, plan, report, serve, simulate, split
+from recgauge._cli import (
+    compare,
+    demo,
+    evaluate,
+    explain,
+    health,
+    metrics,
+    perturb,
+    plan,
+    report,
+    serve,
+    simulate,
+    split,
+)
 from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
@@ -22,6 +35,7 @@ for command in (
     plan.plan,
     plan.plan,
     split.split,
+    perturb.perturb,
     simulate.simulate,
     metrics.metrics,
     explain.explain,

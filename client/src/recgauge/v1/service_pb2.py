@@ -15,12 +15,13 @@ _sym_db = _symbol_database.Default()
 from recgauge.v1 import compare_pb2 as recgauge_dot_v1_dot_compare__pb2
 from recgauge.v1 import evaluate_pb2 as recgauge_dot_v1_dot_evaluate__pb2
 from recgauge.v1 import metric_pb2 as recgauge_dot_v1_dot_metric__pb2
+from recgauge.v1 import perturb_pb2 as recgauge_dot_v1_dot_perturb__pb2
 from recgauge.v1 import simulate_pb2 as recgauge_dot_v1_dot_simulate__pb2
 from recgauge.v1 import split_pb2 as recgauge_dot_v1_dot_split__pb2
 from recgauge.v1 import transfer_pb2 as recgauge_dot_v1_dot_transfer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/service.proto\x12\x0brecgauge.v1\x1a\x19recgauge/v1/compare.proto\x1a\x1arecgauge/v1/evaluate.proto\x1a\x18recgauge/v1/metric.proto\x1a\x1arecgauge/v1/simulate.proto\x1a\x17recgauge/v1/split.proto\x1a\x1arecgauge/v1/transfer.proto2\x8d\x04\n\x11\x45valuationService\x12G\n\x08\x45valuate\x12\x1c.recgauge.v1.EvaluateRequest\x1a\x1d.recgauge.v1.EvaluateResponse\x12\x44\n\x07\x43ompare\x12\x1b.recgauge.v1.CompareRequest\x1a\x1c.recgauge.v1.CompareResponse\x12>\n\x05Split\x12\x19.recgauge.v1.SplitRequest\x1a\x1a.recgauge.v1.SplitResponse\x12G\n\x08Simulate\x12\x1c.recgauge.v1.SimulateRequest\x1a\x1d.recgauge.v1.SimulateResponse\x12P\n\x0bListMetrics\x12\x1f.recgauge.v1.ListMetricsRequest\x1a .recgauge.v1.ListMetricsResponse\x12\x43\n\x06Upload\x12\x1a.recgauge.v1.UploadRequest\x1a\x1b.recgauge.v1.UploadResponse(\x01\x12I\n\x08\x44ownload\x12\x1c.recgauge.v1.DownloadRequest\x1a\x1d.recgauge.v1.DownloadResponse0\x01\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/service.proto\x12\x0brecgauge.v1\x1a\x19recgauge/v1/compare.proto\x1a\x1arecgauge/v1/evaluate.proto\x1a\x18recgauge/v1/metric.proto\x1a\x19recgauge/v1/perturb.proto\x1a\x1arecgauge/v1/simulate.proto\x1a\x17recgauge/v1/split.proto\x1a\x1arecgauge/v1/transfer.proto2\xa5\x05\n\x11\x45valuationService\x12G\n\x08\x45valuate\x12\x1c.recgauge.v1.EvaluateRequest\x1a\x1d.recgauge.v1.EvaluateResponse\x12\x44\n\x07\x43ompare\x12\x1b.recgauge.v1.CompareRequest\x1a\x1c.recgauge.v1.CompareResponse\x12>\n\x05Split\x12\x19.recgauge.v1.SplitRequest\x1a\x1a.recgauge.v1.SplitResponse\x12G\n\x08Simulate\x12\x1c.recgauge.v1.SimulateRequest\x1a\x1d.recgauge.v1.SimulateResponse\x12\x44\n\x07Perturb\x12\x1b.recgauge.v1.PerturbRequest\x1a\x1c.recgauge.v1.PerturbResponse\x12P\n\x0bListMetrics\x12\x1f.recgauge.v1.ListMetricsRequest\x1a .recgauge.v1.ListMetricsResponse\x12\x43\n\x06Upload\x12\x1a.recgauge.v1.UploadRequest\x1a\x1b.recgauge.v1.UploadResponse(\x01\x12I\n\x08\x44ownload\x12\x1c.recgauge.v1.DownloadRequest\x1a\x1d.recgauge.v1.DownloadResponse0\x01\x12P\n\x0bGetProgress\x12\x1f.recgauge.v1.GetProgressRequest\x1a .recgauge.v1.GetProgressResponseB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,6 +29,6 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'recgauge.v1.service_pb2', _
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
-  _globals['_EVALUATIONSERVICE']._serialized_start=205
-  _globals['_EVALUATIONSERVICE']._serialized_end=730
+  _globals['_EVALUATIONSERVICE']._serialized_start=232
+  _globals['_EVALUATIONSERVICE']._serialized_end=909
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ import grpc
 from recgauge.v1 import compare_pb2 as recgauge_dot_v1_dot_compare__pb2
 from recgauge.v1 import evaluate_pb2 as recgauge_dot_v1_dot_evaluate__pb2
 from recgauge.v1 import metric_pb2 as recgauge_dot_v1_dot_metric__pb2
+from recgauge.v1 import perturb_pb2 as recgauge_dot_v1_dot_perturb__pb2
 from recgauge.v1 import simulate_pb2 as recgauge_dot_v1_dot_simulate__pb2
 from recgauge.v1 import split_pb2 as recgauge_dot_v1_dot_split__pb2
 from recgauge.v1 import transfer_pb2 as recgauge_dot_v1_dot_transfer__pb2
@@ -41,6 +42,11 @@ class EvaluationServiceStub(object):
                 request_serializer=recgauge_dot_v1_dot_simulate__pb2.SimulateRequest.SerializeToString,
                 response_deserializer=recgauge_dot_v1_dot_simulate__pb2.SimulateResponse.FromString,
                 )
+        self.Perturb = channel.unary_unary(
+                '/recgauge.v1.EvaluationService/Perturb',
+                request_serializer=recgauge_dot_v1_dot_perturb__pb2.PerturbRequest.SerializeToString,
+                response_deserializer=recgauge_dot_v1_dot_perturb__pb2.PerturbResponse.FromString,
+                )
         self.ListMetrics = channel.unary_unary(
                 '/recgauge.v1.EvaluationService/ListMetrics',
                 request_serializer=recgauge_dot_v1_dot_metric__pb2.ListMetricsRequest.SerializeToString,
@@ -55,6 +61,11 @@ class EvaluationServiceStub(object):
                 '/recgauge.v1.EvaluationService/Download',
                 request_serializer=recgauge_dot_v1_dot_transfer__pb2.DownloadRequest.SerializeToString,
                 response_deserializer=recgauge_dot_v1_dot_transfer__pb2.DownloadResponse.FromString,
+                )
+        self.GetProgress = channel.unary_unary(
+                '/recgauge.v1.EvaluationService/GetProgress',
+                request_serializer=recgauge_dot_v1_dot_transfer__pb2.GetProgressRequest.SerializeToString,
+                response_deserializer=recgauge_dot_v1_dot_transfer__pb2.GetProgressResponse.FromString,
                 )
 
 
@@ -91,6 +102,13 @@ class EvaluationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Perturb(self, request, context):
+        """Copies training data with fake profiles, rating noise or dropped rows, to test a model's robustness.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListMetrics(self, request, context):
         """Lists the metrics and conventions of the installed plugins.
         """
@@ -107,6 +125,13 @@ class EvaluationServiceServicer(object):
 
     def Download(self, request, context):
         """Streams a stored table, such as a result that is too large for one reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetProgress(self, request, context):
+        """Says how far a running call on locations has got.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -135,6 +160,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     request_deserializer=recgauge_dot_v1_dot_simulate__pb2.SimulateRequest.FromString,
                     response_serializer=recgauge_dot_v1_dot_simulate__pb2.SimulateResponse.SerializeToString,
             ),
+            'Perturb': grpc.unary_unary_rpc_method_handler(
+                    servicer.Perturb,
+                    request_deserializer=recgauge_dot_v1_dot_perturb__pb2.PerturbRequest.FromString,
+                    response_serializer=recgauge_dot_v1_dot_perturb__pb2.PerturbResponse.SerializeToString,
+            ),
             'ListMetrics': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMetrics,
                     request_deserializer=recgauge_dot_v1_dot_metric__pb2.ListMetricsRequest.FromString,
@@ -149,6 +179,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.Download,
                     request_deserializer=recgauge_dot_v1_dot_transfer__pb2.DownloadRequest.FromString,
                     response_serializer=recgauge_dot_v1_dot_transfer__pb2.DownloadResponse.SerializeToString,
+            ),
+            'GetProgress': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetProgress,
+                    request_deserializer=recgauge_dot_v1_dot_transfer__pb2.GetProgressRequest.FromString,
+                    response_serializer=recgauge_dot_v1_dot_transfer__pb2.GetProgressResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -231,6 +266,23 @@ class EvaluationService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def Perturb(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/Perturb',
+            recgauge_dot_v1_dot_perturb__pb2.PerturbRequest.SerializeToString,
+            recgauge_dot_v1_dot_perturb__pb2.PerturbResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def ListMetrics(request,
             target,
             options=(),
@@ -278,5 +330,22 @@ class EvaluationService(object):
         return grpc.experimental.unary_stream(request, target, '/recgauge.v1.EvaluationService/Download',
             recgauge_dot_v1_dot_transfer__pb2.DownloadRequest.SerializeToString,
             recgauge_dot_v1_dot_transfer__pb2.DownloadResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetProgress(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/recgauge.v1.EvaluationService/GetProgress',
+            recgauge_dot_v1_dot_transfer__pb2.GetProgressRequest.SerializeToString,
+            recgauge_dot_v1_dot_transfer__pb2.GetProgressResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

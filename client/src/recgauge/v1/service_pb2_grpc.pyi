@@ -10,6 +10,7 @@ import grpc.aio
 import recgauge.v1.compare_pb2
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.metric_pb2
+import recgauge.v1.perturb_pb2
 import recgauge.v1.simulate_pb2
 import recgauge.v1.split_pb2
 import recgauge.v1.transfer_pb2
@@ -52,6 +53,12 @@ class EvaluationServiceStub:
     ]
     """Makes synthetic data with a known truth."""
 
+    Perturb: grpc.UnaryUnaryMultiCallable[
+        recgauge.v1.perturb_pb2.PerturbRequest,
+        recgauge.v1.perturb_pb2.PerturbResponse,
+    ]
+    """Copies training data with fake profiles, rating noise or dropped rows, to test a model's robustness."""
+
     ListMetrics: grpc.UnaryUnaryMultiCallable[
         recgauge.v1.metric_pb2.ListMetricsRequest,
         recgauge.v1.metric_pb2.ListMetricsResponse,
@@ -69,6 +76,12 @@ class EvaluationServiceStub:
         recgauge.v1.transfer_pb2.DownloadResponse,
     ]
     """Streams a stored table, such as a result that is too large for one reply."""
+
+    GetProgress: grpc.UnaryUnaryMultiCallable[
+        recgauge.v1.transfer_pb2.GetProgressRequest,
+        recgauge.v1.transfer_pb2.GetProgressResponse,
+    ]
+    """Says how far a running call on locations has got."""
 
 class EvaluationServiceAsyncStub:
     """Evaluates recommender systems. It holds no model: callers send what their model produced.
@@ -99,6 +112,12 @@ class EvaluationServiceAsyncStub:
     ]
     """Makes synthetic data with a known truth."""
 
+    Perturb: grpc.aio.UnaryUnaryMultiCallable[
+        recgauge.v1.perturb_pb2.PerturbRequest,
+        recgauge.v1.perturb_pb2.PerturbResponse,
+    ]
+    """Copies training data with fake profiles, rating noise or dropped rows, to test a model's robustness."""
+
     ListMetrics: grpc.aio.UnaryUnaryMultiCallable[
         recgauge.v1.metric_pb2.ListMetricsRequest,
         recgauge.v1.metric_pb2.ListMetricsResponse,
@@ -116,6 +135,12 @@ class EvaluationServiceAsyncStub:
         recgauge.v1.transfer_pb2.DownloadResponse,
     ]
     """Streams a stored table, such as a result that is too large for one reply."""
+
+    GetProgress: grpc.aio.UnaryUnaryMultiCallable[
+        recgauge.v1.transfer_pb2.GetProgressRequest,
+        recgauge.v1.transfer_pb2.GetProgressResponse,
+    ]
+    """Says how far a running call on locations has got."""
 
 class EvaluationServiceServicer(metaclass=abc.ABCMeta):
     """Evaluates recommender systems. It holds no model: callers send what their model produced.
@@ -155,6 +180,14 @@ class EvaluationServiceServicer(metaclass=abc.ABCMeta):
         """Makes synthetic data with a known truth."""
 
     @abc.abstractmethod
+    def Perturb(
+        self,
+        request: recgauge.v1.perturb_pb2.PerturbRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[recgauge.v1.perturb_pb2.PerturbResponse, collections.abc.Awaitable[recgauge.v1.perturb_pb2.PerturbResponse]]:
+        """Copies training data with fake profiles, rating noise or dropped rows, to test a model's robustness."""
+
+    @abc.abstractmethod
     def ListMetrics(
         self,
         request: recgauge.v1.metric_pb2.ListMetricsRequest,
@@ -177,5 +210,13 @@ class EvaluationServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[recgauge.v1.transfer_pb2.DownloadResponse], collections.abc.AsyncIterator[recgauge.v1.transfer_pb2.DownloadResponse]]:
         """Streams a stored table, such as a result that is too large for one reply."""
+
+    @abc.abstractmethod
+    def GetProgress(
+        self,
+        request: recgauge.v1.transfer_pb2.GetProgressRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[recgauge.v1.transfer_pb2.GetProgressResponse, collections.abc.Awaitable[recgauge.v1.transfer_pb2.GetProgressResponse]]:
+        """Says how far a running call on locations has got."""
 
 def add_EvaluationServiceServicer_to_server(servicer: EvaluationServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

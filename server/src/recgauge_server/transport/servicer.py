@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
-from recgauge.v1 import compare_pb2, evaluate_pb2, metric_pb2, service_pb2_grpc, simulate_pb2, split_pb2, transfer_pb2
+from recgauge.v1 import (
+    compare_pb2,
+    evaluate_pb2,
+    metric_pb2,
+    perturb_pb2,
+    service_pb2_grpc,
+    simulate_pb2,
+    split_pb2,
+    transfer_pb2,
+)
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import MIB
+from recgauge_server.partitions.engine import Engine
+from recgauge_server.partitions.runner import Progress
 from recgauge_server.plugins.registry import Registry
 from recgauge_server.tables.store import Store
 from recgauge_server.transport import transfer
@@ -20,6 +31,7 @@ from recgauge_server.transport.catalog import list_metrics
 from recgauge_server.transport.compare import compare
 from recgauge_server.transport.evaluate import evaluate
 from recgauge_server.transport.journal import Journal
+from recgauge_server.transport.perturb import perturb
 from recgauge_server.transport.simulate import simulate
 from recgauge_server.transport.split import split
 
@@ -35,6 +47,8 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     transfers: Admission
     """Apart, so that slow links cannot keep other callers from working."""
     journal: Journal
+    engine: Engine
+    _running: dict[str, Progress] = field(default_factory=dict)
 
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
         with self._serving("Evaluate", context) as call:
@@ -52,6 +66,10 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
         with self._serving("Simulate", context) as call:
             return _small(simulate(request, call))
 
+    def Perturb(self, request: perturb_pb2.PerturbRequest, context: Context) -> perturb_pb2.PerturbResponse:
+        with self._serving("Perturb", context) as call:
+            return _small(perturb(request, call))
+
     def ListMetrics(self, request: metric_pb2.ListMetricsRequest, context: Context) -> metric_pb2.ListMetricsResponse:
         with self.journal.entry("ListMetrics", context):
             return list_metrics(self.registry, self.store.limits)
@@ -68,12 +86,25 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
         with self._serving("Download", context) as call:
             yield from transfer.download(request, call)
 
+    def GetProgress(
+        self, request: transfer_pb2.GetProgressRequest, context: Context
+    ) -> transfer_pb2.GetProgressResponse:
+        """It is polled, so it is neither queued nor logged."""
+        if request.progress_id and (progress := self._running.get(request.progress_id)):
+            return transfer_pb2.GetProgressResponse(stage=progress.stage, done=progress.done, total=progress.total)
+        return transfer_pb2.GetProgressResponse()
+
     @contextmanager
     def _serving(self, method: str, context: Context) -> Iterator[Call]:
-        call = Call(self.registry, self.store.limits, self.store, context.is_active)
+        call = Call(self.registry, self.store.limits, self.store, context.is_active, self.engine)
         queue = self.transfers if method in ("Upload", "Download") else self.calls
         with self.journal.entry(method, context), queue.turn(call.checkpoint):
-            yield call
+            progress_id = str(dict(context.invocation_metadata()).get("recgauge-progress-id", ""))
+            self._running[progress_id] = call.progress
+            try:
+                yield call
+            finally:
+                self._running.pop(progress_id, None)
 
 
 def _small(reply: Reply) -> Reply:

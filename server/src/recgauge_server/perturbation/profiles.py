@@ -1,0 +1,121 @@
+"""Fake profiles: the random, average and bandwagon attacks."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server.errors import CallError, Reason, listed
+from recgauge_server.hashing import combine, scramble
+from recgauge_server.limits import Limits
+from recgauge_server.perturbation.plan import Plan, refuse
+from recgauge_server.perturbation.training import Training, normal
+
+_POPULAR_ITEMS = 5
+
+
+@dataclass(frozen=True)
+class Profiles:
+    plan: Plan
+    """With its defaults filled in."""
+    rows: Integers
+    """Shaped (profiles, items in each): the real row that each fake one repeats."""
+    rating_rows: Integers
+    """The same for its rating."""
+
+
+def profiles(train: Training, plan: Plan, limits: Limits) -> Profiles:
+    if plan.kind == "average" or plan.goal == "bury":
+        train.require_ratings("burying" if plan.goal == "bury" else "the kind average")
+    targets = _targets(train, plan.target_items or ())
+    others = np.setdiff1d(np.flatnonzero(train.latest_rows >= 0), targets)
+    plan = _with_defaults(plan, train, len(others))
+    count, width, popular = plan.profiles or 0, plan.fillers or 0, plan.popular_items or 0
+    if width + popular > len(others):
+        asked = "fillers and popular_items come to" if popular else "fillers is"
+        refuse(f"{asked} {width + popular:,}, but train has {len(others):,} items besides the targets. Ask for fewer.")
+    limits.check("max_fake_rows", count * (len(targets) + popular + width))
+
+    seed = scramble(np.array([plan.seed]))
+    others = others[np.argsort(combine(train.log.coded.items.hashes[others], seed))]
+    chosen = np.argsort(-_popularity(train)[others], kind="stable")[:popular] if popular else np.empty(0, int)
+    fixed, others = np.append(targets, others[chosen]), np.delete(others, chosen)
+    mean_bytes = len(fixed) * _row_bytes(train, fixed) + width * _row_bytes(train, others)
+    limits.check("max_table_bytes", int(count * mean_bytes))
+
+    profile_keys = combine(scramble(np.arange(count)), seed)[:, None]
+    keys = combine(profile_keys, scramble(np.arange(width)))
+    fillers = others[_distinct_places(profile_keys, keys, len(others))]
+    rows = train.latest_rows[np.hstack([np.tile(fixed, (count, 1)), fillers])]
+    if not len(train.scale):
+        return Profiles(plan, rows, rows)
+    extreme = np.full((count, len(fixed)), train.scale[-1])
+    extreme[:, : len(targets)] = train.scale[0 if plan.goal == "bury" else -1]
+    means, deviations = _moments(train, fillers, by_item=plan.kind == "average")
+    return Profiles(plan, rows, train.rows_rated(np.hstack([extreme, means + deviations * normal(keys)])))
+
+
+def _targets(train: Training, ids: Sequence[str]) -> Integers:
+    asked = pa.array(list(ids), pa.large_string())
+    codes = pc.index_in(asked, train.log.coded.items.texts).fill_null(-1).to_numpy()
+    if (unknown := (codes < 0) | (train.latest_rows[codes] < 0)).any():
+        example = train.log.coded.items.texts[int(train.log.events.item.min())].as_py()
+        raise CallError(
+            Reason.INVALID_VALUE,
+            f"it lacks the target items {listed(asked.filter(unknown).to_pylist())}. "
+            f"Spell them as it does, like {listed([example])}, or give each a row.",
+            table=train.log.table.name,
+        )
+    return np.unique(codes)
+
+
+def _with_defaults(plan: Plan, train: Training, others: int) -> Plan:
+    users = int(np.count_nonzero(train.log.sizes))
+    popular = (plan.popular_items or max(min(_POPULAR_ITEMS, others), 1)) if plan.kind == "bandwagon" else None
+    usual = max(min(round(len(train.log.events) / users), others - (popular or 0)), 0)
+    return dataclasses.replace(
+        plan,
+        goal=plan.goal or "push",
+        profiles=math.ceil(users / 100) if plan.profiles is None else plan.profiles,
+        fillers=usual if plan.fillers is None else plan.fillers,
+        popular_items=popular,
+    )
+
+
+def _popularity(train: Training) -> Integers:
+    rows = train.log.coded.rows(train.log.table)
+    return np.bincount(rows.without(rows.repeated).item, minlength=rows.item_count)
+
+
+def _row_bytes(train: Training, items: Integers) -> float:
+    """The mean size of the rows that stand for these items."""
+    table, rows = train.log.table, train.latest_rows[items]
+    return float(sum(table.at(at).values.take(rows).nbytes for at in range(len(table.headers))) / max(len(rows), 1))
+
+
+def _distinct_places(profile_keys: Integers, keys: Integers, count: int) -> Integers:
+    """Per key, a place under `count`: each equally likely, and none twice in a profile.
+
+    The places form a ring, which each profile turns at random and cuts into one arc per filler. That costs the
+    number of fillers, where a shuffle would cost the size of the catalog.
+    """
+    if not keys.size:
+        return np.empty(keys.shape, np.int64)
+    edges = np.arange(keys.shape[1] + 1) * count // keys.shape[1]
+    within = (keys % np.diff(edges).astype(np.uint64)).astype(np.int64)
+    places: Integers = (edges[:-1] + within + (profile_keys % np.uint64(count)).astype(np.int64)) % count
+    return places
+
+
+def _moments(train: Training, fillers: Integers, by_item: bool) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each filler's own ratings, or else of all."""
+    groups = train.log.events.item if by_item else np.zeros(len(train.ratings), np.int8)
+    counts = np.maximum(np.bincount(groups), 1)
+    means = np.bincount(groups, train.ratings) / counts
+    deviations = np.sqrt(np.bincount(groups, (train.ratings - means[groups]) ** 2) / counts)
+    return (means[fillers], deviations[fillers]) if by_item else (means, deviations)

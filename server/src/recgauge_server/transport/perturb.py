@@ -1,0 +1,45 @@
+"""The Perturb call, between its messages and the engine."""
+
+import pyarrow as pa
+
+from recgauge.v1.perturb_pb2 import PerturbRequest, PerturbResponse
+from recgauge.v1.table_pb2 import Table
+from recgauge_server.inputs.ground import MissingTable
+from recgauge_server.perturbation import perturb as engine
+from recgauge_server.perturbation.plan import Plan, checked
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import with_numbers
+from recgauge_server.transport import encode
+from recgauge_server.transport.call import Call
+from recgauge_server.transport.results import checks_message, provenance_message
+
+
+def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
+    options = {field.name: value for field, value in request.ListFields()}
+    columns = dict(options.pop("columns", {}))
+    tables = {name: options.pop(name) for name in ("train", "test") if name in options}
+    if "train" not in tables:
+        raise MissingTable("train")
+    plan = checked(Plan(**options), call.limits)
+    raw = {name: call.table(name, table) for name, table in tables.items()}
+    result = engine.perturb(raw, columns, plan, call.limits, call.checkpoint)
+
+    fake_users = call.reply_table(pa.table({"user": result.fake_users}))
+    upload_id, rows = call.store.put(result.copy), result.copy.data.num_rows
+    copy = Table(upload_id=upload_id)
+    if call.has_room(rows, result.copy.data.nbytes):
+        copy = call.reply_table(encode.expanded(with_numbers(result.copy)))
+    growth = rows - raw["train"].data.num_rows
+    return PerturbResponse(
+        train=copy,
+        upload_id=upload_id,
+        fake_users=fake_users,
+        sources_id=call.store.put(RawTable(result.sources)),
+        rows=rows,
+        rows_added=max(growth, 0),
+        rows_changed=result.rows_changed,
+        rows_dropped=max(-growth, 0),
+        options=result.plan.spelt,
+        checks=checks_message(result.checks),
+        provenance=provenance_message(result.provenance),
+    )

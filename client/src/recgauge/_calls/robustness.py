@@ -9,7 +9,7 @@ import numpy as np
 
 from recgauge._calls.splitting import SplittingCalls
 from recgauge._errors import InvalidInput
-from recgauge._options import ScoringOptions, check_names, id_texts, only, scoring_fields
+from recgauge._options import ScoringOptions, check_names, id_texts, name_of, only, scoring_fields
 from recgauge._progress import progress
 from recgauge._results.robustness import Perturbation, StressTest
 from recgauge._tables.sources import Table, Upload, is_file
@@ -170,11 +170,7 @@ class RobustnessCalls(SplittingCalls):
     def _require_tables(
         self, metrics: Sequence[str], output: str, sent: Mapping[str, Upload], targets: Sequence[str]
     ) -> None:
-        from recgauge._explaining import name_of
-
         needs = {info.name: {need.partition(",")[0] for need in info.needs} for info in self.list_metrics().metrics}
-        if not metrics:
-            raise InvalidInput("Name the metrics, such as rank_stability@10.", reason="INVALID_REQUEST")
         for metric in metrics:
             needed = needs[name_of(metric)]
             if "test" not in sent and ("test" in needed or (output == "predictions" and not targets)):

@@ -56,5 +56,5 @@ def test_the_page_draws_offline_and_fits_the_screen(browser, report, width):
         assert page.evaluate(SMALLEST_TEXT) >= 11
         assert page.evaluate(SPILLING) == []
         drawings = page.evaluate(DRAWINGS)
-        assert bool(drawings) == (report.stem != "plan")
+        assert bool(drawings) == (report.stem not in ("plan", "perturbation"))
         assert all(across >= 300 and height >= 20 and ticks >= 2 for across, height, ticks in drawings)

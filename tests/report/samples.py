@@ -42,7 +42,7 @@ def probabilities(gauge):
     )
 
 
-def perturbation(gauge):
+def changes(gauge):
     made = data(gauge)
     strong, weak = (made.recommendations[name] for name in ("strong", "weak"))
     metrics = ["ndcg@10", "hit_rate@10", "rank_stability@10"]
@@ -75,6 +75,10 @@ def plan(gauge):
 
 def split(gauge):
     return gauge.split(data(gauge).interactions, "rolling", folds=3)
+
+
+def perturbation(gauge):
+    return gauge.perturb(data(gauge, users=5).train, "average", target_items=[3], profiles=2, fillers=3)
 
 
 def stress_test(gauge):
@@ -127,11 +131,11 @@ def many_systems(gauge):
 
 
 def many_segments(gauge):
-    made = data(gauge, users=1200)
-    users = {"user": made.users["user"], "town": [f"town {at % 500}" for at in range(1200)]}
+    made = data(gauge, users=3000)
+    users = {"user": made.users["user"], "town": [f"town {at % 500}" for at in range(3000)]}
     lists = made.recommendations["strong"]
     return gauge.evaluate(test=made.test, recommendations=lists, users=users, segment_by="town", metrics="ndcg@10")
 
 
-USUAL = [evaluation, probabilities, perturbation, comparison, experiment, plan, split, stress_test]
+USUAL = [evaluation, probabilities, changes, comparison, experiment, plan, split, perturbation, stress_test]
 AWKWARD = [named, long_names, undefined, many_metrics, many_systems, many_segments]

@@ -12,7 +12,7 @@ from recgauge._results.checks import Result
 from recgauge._results.comparison import Comparison
 from recgauge._results.evaluation import Evaluation
 from recgauge._results.plan import SampleSize
-from recgauge._results.robustness import StressTest
+from recgauge._results.robustness import Perturbation, StressTest
 from recgauge._results.split import Split
 from recgauge._tables import wire
 from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
@@ -26,6 +26,11 @@ def _evaluation(reply: evaluate_pb2.EvaluateResponse) -> Evaluation:
     return Evaluation(reply, None if has_ids else lambda table: wire.decode([table.columns]))
 
 
+def _perturbation(reply: perturb_pb2.PerturbResponse) -> Perturbation:
+    fakes, train = (wire.decode([table.columns]) for table in (reply.fake_users, reply.train))
+    return Perturbation(reply, list(fakes.get("user", ())), train or None)
+
+
 # Proto JSON does not name its message, so each kind is known by a field that no other has.
 _KINDS: dict[str, tuple[Any, Any]] = {
     "results": (evaluate_pb2.EvaluateResponse, _evaluation),
@@ -35,6 +40,8 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "sample_size": (compare_pb2.CompareResponse, SampleSize),
     "folds": (split_pb2.SplitResponse, Split),
     "points": (perturb_pb2.StressCurve, StressTest),
+    "sourcesId": (perturb_pb2.PerturbResponse, _perturbation),
+    "sources_id": (perturb_pb2.PerturbResponse, _perturbation),
 }
 
 
@@ -48,7 +55,9 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise _refusal(f"{path} is not JSON ({error}). {_CURE}") from None
     kinds = [kind for field, kind in _KINDS.items() if isinstance(saved, dict) and saved.get(field)]
     if not kinds or "provenance" not in saved:
-        raise _refusal(f"{path} is not the reply of an evaluation, comparison, split or stress test. {_CURE}")
+        raise _refusal(
+            f"{path} is not the reply of an evaluation, comparison, plan, split, perturbation or stress test. {_CURE}"
+        )
     message, wrap = kinds[0]
     try:
         reply = json_format.ParseDict(saved, message())

@@ -19,6 +19,7 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
 }
 
 
@@ -32,11 +33,15 @@ def _prose(block: Block) -> tuple[str, str]:
     return f"{block.severity}, {block.code}{f' ({block.subject})' if block.subject else ''}:", block.message
 
 
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
 def as_html(blocks: Sequence[Block]) -> str:
     def row(sheet: Sheet, tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if sheet.is_count(column) else "left" for column in range(len(cells)))
         parts = (
-            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            f'<{tag} style="text-align:{side}">{_escaped(cell)}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)
         )
         return f"<tr>{''.join(parts)}</tr>"
@@ -44,13 +49,13 @@ def as_html(blocks: Sequence[Block]) -> str:
     parts = []
     for block in blocks:
         if isinstance(block, Sheet):
-            caption = f"<caption>{html.escape(block.title)}</caption>" if block.title else ""
+            caption = f"<caption>{_escaped(block.title)}</caption>" if block.title else ""
             body = "".join(row(block, "td", cells) for cells in block.cells)
             parts.append(
                 f"<table>{caption}<thead>{row(block, 'th', block.headers)}</thead><tbody>{body}</tbody></table>"
             )
         else:
-            label, text = map(html.escape, _prose(block))
+            label, text = map(_escaped, _prose(block))
             parts.append(f"<p><b>{label}</b> {text}</p>" if label else f"<p><small>{text}</small></p>")
     # Notebooks would typeset what stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -80,7 +85,9 @@ def as_latex(blocks: Sequence[Block]) -> str:
     """The tables, for the booktabs package. Verdicts and findings come along as comments."""
 
     def row(cells: Sequence[str]) -> str:
-        return " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
+        line = " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in cells)
+        # TeX would join two hyphens into a dash.
+        return re.sub("-(?=-)", "-{}", line) + r" \\"
 
     parts = []
     for block in blocks:
@@ -97,10 +104,7 @@ def as_latex(blocks: Sequence[Block]) -> str:
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     def inert(value: Any) -> Any:
         """A spreadsheet would run text that starts like a formula. An apostrophe marks it as text."""
-        is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) | value.startswith(
-            ("\t", "\r")
-        )
-        return f"'{value}" if is_risky else value
+        return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value) else value
 
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(name for record in records for name in record)))

@@ -1,7 +1,9 @@
 """A channel to a server: deadlines, retries, and failures as our own errors."""
 
+import contextlib
 import contextvars
 import random
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,12 +16,14 @@ from recgauge._access import Access, is_loopback
 from recgauge._errors import Error, InvalidInput, ServerError
 from recgauge.v1.error_pb2 import ErrorDetail
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
+from recgauge.v1.transfer_pb2 import GetProgressRequest
 
 Result = TypeVar("Result")
 
 _WORTH_RETRYING = ("UNAVAILABLE", "OVERLOADED")
+_POLL_SECONDS = 0.2
 _FIRST_RETRIES = 3
-_CALLERS_FAULT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
+_CALLERS_FAULT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND, grpc.StatusCode.PERMISSION_DENIED)
 
 
 @dataclass
@@ -66,6 +70,22 @@ class Connection:
         """One attempt at a call with one reply."""
         with self._running(lambda stub, options: getattr(stub, method).future(request, **options)) as call:
             return call.result()
+
+    def watch(self, method: str, request: object, show: Callable[[str, float, float], None]) -> Any:
+        """The same, while asking how far it has got."""
+        question = GetProgressRequest(progress_id=secrets.token_hex(16))
+        marked = {
+            "timeout": self._timeout,
+            "metadata": [*self._metadata, ("recgauge-progress-id", question.progress_id)],
+        }
+        with self._running(lambda stub, options: getattr(stub, method).future(request, **marked)) as call:
+            while True:
+                with contextlib.suppress(grpc.FutureTimeoutError):
+                    return call.result(_POLL_SECONDS)
+                with contextlib.suppress(grpc.RpcError):  # The call itself will say what is wrong.
+                    answer = self._stub.GetProgress(question, timeout=1, metadata=tuple(self._metadata))
+                    if answer.stage:
+                        show(answer.stage, answer.done, answer.total)
 
     def stream(self, method: str, request: object) -> Iterator[Any]:
         """One attempt at a call with a stream of replies."""

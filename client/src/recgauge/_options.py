@@ -1,5 +1,6 @@
 """Keyword arguments that several methods of the client take."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -58,6 +59,8 @@ class SplitOptions(TypedDict, total=False):
     drop_cold_users: bool
     drop_cold_items: bool
     drop_repeats: bool
+    out: str | os.PathLike[str] | None
+    """For a `Location`: a new folder under the server's --output-root."""
     repeats_normal: bool
 
 
@@ -140,11 +143,11 @@ def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[s
 
 def split_fields(options: Mapping[str, Any]) -> dict[str, Any]:
     check_names(options, SplitOptions)
-    times = {"at", "validation_at", "window", "gap"}
-    return {name: _time_text(value) if name in times else value for name, value in options.items() if value is not None}
+    texts = {"at", "validation_at", "window", "gap", "out"}
+    return {name: _text(value) if name in texts else value for name, value in options.items() if value is not None}
 
 
-def _time_text(value: object) -> str:
+def _text(value: object) -> str:
     if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in ("Y", "M", "generic"):
         value = timedelta(seconds=value / np.timedelta64(1, "s"))
     if isinstance(value, timedelta):

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
+def is_shown(wanted: bool) -> bool:
+    return bool(wanted and sys.stderr and sys.stderr.isatty())
+
+
 @contextmanager
-def progress(title: str, total: float, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the amount just done."""
-    if not (shown and sys.stderr and sys.stderr.isatty()):
-        yield lambda amount: None
-        return
+def stages(title: str, total: float) -> Iterator[Callable[[str, float, float], None]]:
+    """Yields a function that takes a title, the amount done and the total."""
     from rich import progress as bars
     from rich.console import Console
 
@@ -18,5 +19,21 @@ def progress(title: str, total: float, shown: bool) -> Iterator[Callable[[float]
 
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn())
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(printable(title), total=total)
-        yield lambda amount: bar.advance(task, amount)
+        task = bar.add_task(printable(title), total=total or None)
+        yield lambda title, done, total: bar.update(task, description=printable(title), completed=done, total=total)
+
+
+@contextmanager
+def progress(title: str, total: float, wanted: bool) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the amount just done."""
+    if not is_shown(wanted):
+        yield lambda amount: None
+        return
+    done = 0.0
+    with stages(title, total) as show:
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            show(title, done := done + amount, total)
+
+        yield advance

@@ -25,8 +25,8 @@ def recgauge_conventions() -> list[Convention]:
         ),
         Convention(
             "rectools",
-            "RecTools: MAP is divided by R, and NDCG's ideal list has k hits.",
-            {"map.denominator": "relevant", "ndcg.denominator": "k"},
+            "RecTools: MAP is divided by R, NDCG's ideal list has k hits, and a list of one item has no diversity.",
+            {"map.denominator": "relevant", "ndcg.denominator": "k", "diversity.one_item": "zero"},
         ),
         Convention(
             "ranx",

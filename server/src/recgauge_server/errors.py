@@ -2,8 +2,9 @@
 
 import difflib
 import enum
+import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class Reason(enum.StrEnum):
@@ -31,6 +32,9 @@ class Reason(enum.StrEnum):
     UPLOAD_NOT_FOUND = enum.auto()
     UNAUTHENTICATED = enum.auto()
     UNAVAILABLE = enum.auto()
+    LOCATION_NOT_ALLOWED = enum.auto()
+    CLUSTER_UNAVAILABLE = enum.auto()
+    WORKER_MISMATCH = enum.auto()
     OVERLOADED = enum.auto()
     STORAGE_FULL = enum.auto()
     PLUGIN_FAILED = enum.auto()
@@ -51,6 +55,16 @@ class CallError(Exception):
         self.table = table
         self.column = column
         self.row = row
+        self._problem = problem
+
+    def __reduce__(self) -> tuple[Callable[[], "CallError"], tuple[()]]:
+        """It may come from another machine."""
+        place = {"table": self.table, "column": self.column, "row": self.row}
+        return functools.partial(CallError, self.reason, self._problem, **place), ()  # type: ignore[arg-type]
+
+
+class Interruption(BaseException):
+    """Unwinds a step that cannot go on yet, through any plugin and past any handler of errors."""
 
 
 def quoted(text: object, longest: int = 60) -> str:

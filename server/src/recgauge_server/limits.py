@@ -27,6 +27,7 @@ class Limits:
     max_fake_rows: int = _limit(20_000_000, "rows of fake profiles in one call")
     max_systems: int = _limit(50, "systems in one call")
     max_differences: int = _limit(2000, "differences in one call: metrics x pairs of systems")
+    max_segment_differences: int = _limit(20_000, "differences within segments in one call")
     max_resamples: int = _limit(1_000_000, "resamples in one test")
     max_segments: int = _limit(500, "segments in one call")
 

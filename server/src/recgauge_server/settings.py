@@ -32,6 +32,10 @@ class Settings:
     max_concurrent_calls: int
     max_queue_seconds: float
     drain_seconds: float
+    data_root: Sequence[Path]
+    output_root: Sequence[Path]
+    partition_rows: int
+    scheduler: str | None
     disable_plugin: Sequence[str]
     log_level: str
     private: Path | None
@@ -67,6 +71,19 @@ def read_settings(arguments: Sequence[str] | None = None) -> Settings:
     option("max-concurrent-calls", "N", max(4, os.cpu_count() or 1), "Calls worked on at once.", type=count)
     option("max-queue-seconds", "SECONDS", 5, "How long a call may wait for its turn.", type=seconds)
     option("drain-seconds", "SECONDS", 25, "How long running calls may take after SIGTERM.", type=seconds)
+    for name, use in (("data-root", "read Parquet datasets"), ("output-root", "write splits, and read them,")):
+        listed = os.environ.get("RECGAUGE_" + name.upper().replace("-", "_"), "").split(os.pathsep)
+        about = f"Let requests {use} under this folder. May be repeated."
+        parser.add_argument(
+            f"--{name}",
+            metavar="DIR",
+            action="append",
+            type=path,
+            default=list(map(path, filter(None, listed))),
+            help=about,
+        )
+    option("partition-rows", "N", 3_000_000, "The rows in one partition of a dataset.", type=count)
+    option("scheduler", "ADDRESS", None, "A Dask scheduler, whose workers then take the partitions.")
     for limit in dataclasses.fields(Limits):
         option(limit.name.replace("_", "-"), "N", limit.default, f"The most {limit.metadata['counts']}.", type=count)
     option("log-level", "LEVEL", "info", "One of debug, info, warning, error.", type=log_level)

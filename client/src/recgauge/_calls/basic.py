@@ -5,10 +5,11 @@ from typing import Any, Unpack
 
 from numpy.typing import NDArray
 
+from recgauge._errors import InvalidInput
 from recgauge._options import ScoringOptions, scoring_fields, several
 from recgauge._results.evaluation import Evaluation
 from recgauge._tables.sending import Sender, prepare
-from recgauge._tables.sources import Table, Upload
+from recgauge._tables.sources import Location, Table, Upload
 from recgauge.v1 import evaluate_pb2, metric_pb2, table_pb2
 
 
@@ -67,6 +68,8 @@ class BasicCalls:
 
     def upload(self, table: Table) -> Upload:
         """Send a table once, for several calls to use."""
+        if isinstance(table, Location):
+            raise InvalidInput("A Location is on the server already. Pass it as it is.", reason="INVALID_REQUEST")
         return table if isinstance(table, Upload) else Upload(self._sender.upload(prepare("table", table)), table)
 
     def download(self, upload: Upload | str) -> dict[str, NDArray[Any]]:

@@ -18,7 +18,7 @@ from recgauge._options import (
 from recgauge._results.evaluation import Evaluation
 from recgauge._results.simulation import Simulation, simulation
 from recgauge._results.split import Split
-from recgauge._tables.sources import Table, Upload, is_file
+from recgauge._tables.sources import Location, Table, Upload, is_file
 from recgauge.v1 import simulate_pb2, split_pb2
 
 
@@ -76,6 +76,9 @@ class SplittingCalls(BasicCalls):
         from recgauge import _cross_validation as loop
 
         check_names(options, CrossValidationOptions)
+        if isinstance(interactions, Location):
+            message = "The model needs its rows here. Split the Location, and evaluate the folds with a `fold` column."
+            raise InvalidInput(message, reason="INVALID_REQUEST")
         catalog = self.list_metrics()
         kind = loop.output_kind(self._checked(metrics, options.get("convention")), catalog)
         own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from recgauge._cli.options import Reading, Server, option, with_groups
+from recgauge._tables.sources import is_file
 
 
 @with_groups
@@ -37,7 +38,9 @@ def explain(
             gauge.evaluate(metrics=metric)  # The server refuses it, with the nearest name.
         info = known[name_of(metric)]
         if files:
-            tables: dict[str, Any] = {name: gauge.upload(file) for name, file in files.items()}
+            tables: dict[str, Any] = {
+                name: gauge.upload(file) if is_file(file) else file for name, file in files.items()
+            }
             rest = explaining.gaps(
                 metric,
                 catalog.conventions,

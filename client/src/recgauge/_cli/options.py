@@ -12,10 +12,13 @@ import typer
 
 from recgauge._errors import Error, InvalidInput
 from recgauge._local import LocalServer
-from recgauge._tables.sources import File
+from recgauge._tables.sources import File, Location
 
 if TYPE_CHECKING:
     from recgauge._client import Client
+
+ON_SERVER = "server:"
+"""Before a path, it makes a `Location`."""
 
 
 def option(metavar: str, about: str, *names: str, **more: Any) -> Any:
@@ -120,4 +123,9 @@ class Reading:
                     raise usage_error(f"--{name.replace('_', '-')} {problem}")
                 for table in tables:
                     settings[table][name] = value
-        return {table: File(path, **settings[table]) for table, path in given.items()}
+        return {
+            table: Location(path.removeprefix(ON_SERVER))
+            if path.startswith(ON_SERVER)
+            else File(path, **settings[table])
+            for table, path in given.items()
+        }

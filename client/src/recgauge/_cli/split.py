@@ -5,11 +5,11 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from recgauge._cli.options import Reading, Server, flag, option, usage_error, with_groups
+from recgauge._cli.options import ON_SERVER, Reading, Server, flag, option, usage_error, with_groups
 from recgauge._cli.output import Output
 from recgauge._saving import save
 
@@ -57,8 +57,16 @@ def split(
     \b
     recgauge split ratings.csv --strategy temporal --at 2024-10-01 --out split
     recgauge split ratings.csv --strategy k_fold --folds 5 --stratified --out folds
+    recgauge split server:events --strategy leave_last --out server:events-split --server host:50051
     """
     tables = reading.files(interactions=file)
+    if file.startswith(ON_SERVER):
+        with server.connect() as gauge:
+            options: dict[str, Any] = {**vars(plan), "out": str(out).removeprefix(ON_SERVER)}
+            written = gauge.split(tables["interactions"], strategy, columns=reading.columns, **options)
+        output.show(written)
+        print(f"The server wrote {Path(written.reply.folds[0].train.location).parents[1]}.", file=sys.stderr)
+        return
     # Unlike pathlib's, this test does not raise on a path that cannot be looked up.
     is_folder = os.path.isdir
     form = "parquet" if is_folder(file) or _TYPED.intersection(Path(file.lower()).suffixes) else "csv"

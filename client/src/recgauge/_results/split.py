@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recgauge._errors import InvalidInput
 from recgauge._results.checks import Result
 from recgauge._results.evaluation import Fetch
 from recgauge._results.fields import fields
-from recgauge._tables.sources import Upload
+from recgauge._tables.sources import Location, Upload
 from recgauge.v1 import split_pb2, table_pb2
 
 if TYPE_CHECKING:
@@ -21,25 +22,36 @@ PARTS = ("train", "history", "validation", "test")
 _LABELS = {"train": (0, 3), "test": (1,), "validation": (2,), "history": (3,)}
 
 
+def _reference(part: split_pb2.FoldPart) -> Upload | Location:
+    return Location(part.location) if part.location else Upload(part.upload_id)
+
+
 class Fold:
     """One division of the rows.
 
     `train_rows` and the like are zero-based row numbers, ascending. `train` and the like are those rows, as the
     kind of table that was split, or for a file as a dict of arrays. `train_id` and the like stand for them in
-    other calls, without their being sent again.
+    other calls, without their being sent again. A split that was written to `out` has only those, as `Location`s.
     """
 
     def __init__(self, message: split_pb2.Fold, fetch: Fetch, table: Any) -> None:
         self._table = table
-        self._labels = fetch(table_pb2.Table(upload_id=message.parts_id))
-        self.train_id = Upload(message.train.upload_id)
-        self.test_id = Upload(message.test.upload_id)
-        self.validation_id = Upload(message.validation.upload_id) if message.HasField("validation") else None
+        self._fetched = fetch(table_pb2.Table(upload_id=message.parts_id)) if message.parts_id else None
+        self.train_id, self.test_id = _reference(message.train), _reference(message.test)
+        self.validation_id = _reference(message.validation) if message.HasField("validation") else None
+        self._sizes = message.train.rows, message.test.rows
         self.dropped: Mapping[str, int] = dict(sorted(message.dropped.items()))
         """Rows in no part, by cause."""
         self.cold_users: int = message.cold_users
         self.cold_items: int = message.cold_items
         self.users_too_short: int = message.users_too_short
+
+    @property
+    def _labels(self) -> Mapping[str, NDArray[Any]]:
+        if self._fetched is None:
+            message = "This split's rows are on the server's side. Pass train_id and test_id on, or read their paths."
+            raise InvalidInput(message, reason="INVALID_REQUEST")
+        return self._fetched
 
     def _rows(self, part: str) -> Rows:
         return np.flatnonzero(np.logical_or.reduce([self._labels["part"] == label for label in _LABELS[part]]))
@@ -88,7 +100,7 @@ class Fold:
             yield np.sort(np.append(self.train_rows, self.test_rows[steps < step])), self.test_rows[steps == step]
 
     def __repr__(self) -> str:
-        return f"<Fold: {len(self.train_rows):,} train rows, {len(self.test_rows):,} test rows>"
+        return f"<Fold: {self._sizes[0]:,} train rows, {self._sizes[1]:,} test rows>"
 
 
 class Split(Result):
@@ -102,7 +114,7 @@ class Split(Result):
 
     def _records(self) -> list[dict[str, Any]]:
         return [
-            {"fold": number, "part": part, **fields(getattr(fold, part), but=("row_numbers", "upload_id"))}
+            {"fold": number, "part": part, **fields(getattr(fold, part), but=("row_numbers", "upload_id", "location"))}
             for number, fold in enumerate(self.reply.folds)
             for part in PARTS
             if fold.HasField(part)

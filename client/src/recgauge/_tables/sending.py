@@ -1,5 +1,6 @@
 """Gets tables to the server and back: small ones inline, large ones through its cache."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 
 from recgauge._connection import Connection
 from recgauge._errors import InvalidInput
-from recgauge._progress import progress
+from recgauge._progress import is_shown, progress, stages
 from recgauge._tables import files, wire
-from recgauge._tables.sources import File, Table, Upload, is_file
+from recgauge._tables.sources import File, Location, Table, Upload, is_file
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 
@@ -26,6 +27,14 @@ class Ready:
     inline: Callable[[int], table_pb2.Table | None]
     pieces: Callable[[], Iterator[tuple[UploadRequest, int]]]
     size: int
+
+
+def _reference(name: str, table: Upload | Location) -> table_pb2.Table:
+    if isinstance(table, Upload):
+        return table_pb2.Table(upload_id=table.id)
+    if not (location := os.fspath(table.path).encode(errors="replace").decode()):
+        raise InvalidInput(f"{name}: the location is empty. Name a folder.", reason="UNREADABLE_FILE", table=name)
+    return table_pb2.Table(location=location)
 
 
 def prepare(name: str, table: Table) -> Ready:
@@ -57,8 +66,10 @@ class Sender:
     def call(self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]) -> Any:
         """Make a call on the tables that are not None. `request` builds its message from theirs."""
         given = {name: table for name, table in tables.items() if table is not None}
-        ready = {name: prepare(name, table) for name, table in given.items() if not isinstance(table, Upload)}
-        messages = {name: table_pb2.Table(upload_id=table.id) for name, table in given.items() if name not in ready}
+        ready = {
+            name: prepare(name, table) for name, table in given.items() if not isinstance(table, (Upload, Location))
+        }
+        messages = {name: _reference(name, table) for name, table in given.items() if name not in ready}
         room = 3 * _INLINE_BYTES
         for name, table in ready.items():
             messages[name] = table.inline(min(room, _INLINE_BYTES)) or table_pb2.Table(upload_id=self.upload(table))
@@ -67,10 +78,12 @@ class Sender:
             request(messages)
         except (TypeError, ValueError) as error:
             raise InvalidInput(f"An argument has the wrong type or range: {error}", reason="INVALID_REQUEST") from None
+        is_long = any(isinstance(table, Location) for table in given.values())
+        attempt = self._watched if is_long and is_shown(self.show_progress) else self.connection.call
         expiries = dict.fromkeys(given, 0)
         while True:
             try:
-                return self.connection.retrying(lambda: self.connection.call(method, request(messages)))
+                return self.connection.retrying(lambda: attempt(method, request(messages)))
             except InvalidInput as error:
                 name = error.table
                 if error.reason != "UPLOAD_NOT_FOUND" or expiries.get(name, _MOST_EXPIRIES) == _MOST_EXPIRIES:
@@ -80,6 +93,10 @@ class Sender:
                     messages[name].upload_id = self.upload(ready[name])
                 else:
                     self._renew(given[name], error)
+
+    def _watched(self, method: str, request: object) -> Any:
+        with stages("Starting", 0) as show:
+            return self.connection.watch(method, request, show)
 
     def upload(self, table: Ready) -> str:
         def attempt() -> str:

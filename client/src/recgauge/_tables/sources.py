@@ -35,8 +35,18 @@ class Upload:
     _source: Any = field(default=None, repr=False, compare=False)
 
 
+@dataclass(frozen=True)
+class Location:
+    """A Parquet file or folder that the server reads itself, under one of its --data-root folders.
+
+    It is worked on in partitions, so it need not fit in memory.
+    """
+
+    path: str | os.PathLike[str]
+
+
 Table: TypeAlias = Any
-"""A path, a `File`, a dict of columns, a pandas, polars or Arrow frame, or an `Upload`."""
+"""A path, a `File`, a dict of columns, a pandas, polars or Arrow frame, an `Upload` or a `Location`."""
 
 
 def is_file(table: Table) -> bool:

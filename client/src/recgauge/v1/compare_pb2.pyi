@@ -453,13 +453,13 @@ class Difference(google.protobuf.message.Message):
     p_adjusted: builtins.float
     """The same, adjusted for the number of differences in the reply."""
     test: builtins.str
-    """The test behind the p-value, such as "padded_t" or "welch". More may be added."""
+    """The test behind the p-value, such as "padded_t" or "guarded_welch". More may be added."""
     verdict: global___Verdict.ValueType
     """What to conclude about `system`."""
     sentence: builtins.str
     """The verdict in one plain sentence."""
     users: builtins.int
-    """The users behind the difference."""
+    """The users behind the difference; or the folds, where there is one score per fold."""
     wins: builtins.int
     """Offline: the users for whom `system` did better than the control (or scored higher, if neither is better)."""
     ties: builtins.int
@@ -480,7 +480,7 @@ class Difference(google.protobuf.message.Message):
 
     @property
     def relative(self) -> recgauge.v1.estimate_pb2.Estimate:
-        """The difference as a share of the control's value."""
+        """The difference as a share of the control's value. For the log of an outcome, the change in its geometric mean."""
 
     @property
     def views(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DifferenceView]:

@@ -61,6 +61,7 @@ class SplitRequest(google.protobuf.message.Message):
     DROP_COLD_ITEMS_FIELD_NUMBER: builtins.int
     DROP_REPEATS_FIELD_NUMBER: builtins.int
     REPEATS_NORMAL_FIELD_NUMBER: builtins.int
+    OUT_FIELD_NUMBER: builtins.int
     strategy: builtins.str
     """What to hold out:
       "random"           test_fraction of all rows
@@ -114,6 +115,10 @@ class SplitRequest(google.protobuf.message.Message):
     """Drop the held-out rows whose user and item are in train."""
     repeats_normal: builtins.bool
     """Declares that users return to items, so that a repeat is no leak."""
+    out: builtins.str
+    """Required if `interactions` is a location, and only then: a new folder under the server's --output-root.
+    Each part is written there as Parquet, and has a location instead of ids.
+    """
     @property
     def interactions(self) -> recgauge.v1.table_pb2.Table:
         """user, item, [timestamp], and any other columns."""
@@ -147,9 +152,10 @@ class SplitRequest(google.protobuf.message.Message):
         drop_cold_items: builtins.bool = ...,
         drop_repeats: builtins.bool = ...,
         repeats_normal: builtins.bool = ...,
+        out: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "folds", b"folds", "history", b"history", "interactions", b"interactions", "n", b"n", "test_fraction", b"test_fraction", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "out", b"out", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_folds", b"_folds"]) -> typing.Literal["folds"] | None: ...
     @typing.overload
@@ -316,6 +322,7 @@ class FoldPart(google.protobuf.message.Message):
     ITEMS_FIELD_NUMBER: builtins.int
     FIRST_TIME_FIELD_NUMBER: builtins.int
     LAST_TIME_FIELD_NUMBER: builtins.int
+    LOCATION_FIELD_NUMBER: builtins.int
     upload_id: builtins.str
     """An id for these rows with all their columns: pass it to Evaluate, or to Download."""
     rows: builtins.int
@@ -328,6 +335,10 @@ class FoldPart(google.protobuf.message.Message):
     """The earliest timestamp, if there are timestamps."""
     last_time: builtins.str
     """The latest."""
+    location: builtins.str
+    """If the split was written to `out`: the folder of these rows, for Table.location. Their order is not the
+    source's; `row_numbers` is a folder in the same order.
+    """
     @property
     def row_numbers(self) -> recgauge.v1.table_pb2.Table:
         """The column "row": zero-based row numbers, ascending. A small table is inline; a large one is an id for
@@ -345,8 +356,9 @@ class FoldPart(google.protobuf.message.Message):
         items: builtins.int = ...,
         first_time: builtins.str = ...,
         last_time: builtins.str = ...,
+        location: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["row_numbers", b"row_numbers"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["first_time", b"first_time", "items", b"items", "last_time", b"last_time", "row_numbers", b"row_numbers", "rows", b"rows", "upload_id", b"upload_id", "users", b"users"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["first_time", b"first_time", "items", b"items", "last_time", b"last_time", "location", b"location", "row_numbers", b"row_numbers", "rows", b"rows", "upload_id", b"upload_id", "users", b"users"]) -> None: ...
 
 global___FoldPart = FoldPart

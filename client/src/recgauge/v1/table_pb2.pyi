@@ -101,15 +101,20 @@ global___TimeUnit = TimeUnit
 
 @typing.final
 class Table(google.protobuf.message.Message):
-    """A table, in one of three forms. Set exactly one of `columns`, `file` and `upload_id`."""
+    """A table, in one of four forms. Set exactly one field."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     COLUMNS_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     UPLOAD_ID_FIELD_NUMBER: builtins.int
+    LOCATION_FIELD_NUMBER: builtins.int
     upload_id: builtins.str
     """An id from Upload, or from a reply. Uploads are a cache: an id that has expired is NOT_FOUND."""
+    location: builtins.str
+    """A Parquet file or folder on the server's side, under one of its --data-root folders: a path, absolute or
+    from a root. Tables of interactions are then worked on in partitions, and need not fit in memory.
+    """
     @property
     def columns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Column]:
         """Typed columns of one length."""
@@ -124,9 +129,10 @@ class Table(google.protobuf.message.Message):
         columns: collections.abc.Iterable[global___Column] | None = ...,
         file: global___File | None = ...,
         upload_id: builtins.str = ...,
+        location: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "file", b"file", "upload_id", b"upload_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "file", b"file", "location", b"location", "upload_id", b"upload_id"]) -> None: ...
 
 global___Table = Table
 
@@ -232,7 +238,7 @@ global___Packed = Packed
 
 @typing.final
 class File(google.protobuf.message.Message):
-    """A file's bytes. The server never opens a path that a request names."""
+    """A file's bytes."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

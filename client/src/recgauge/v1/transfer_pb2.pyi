@@ -113,3 +113,47 @@ class DownloadResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["columns", b"columns", "content", b"content"]) -> None: ...
 
 global___DownloadResponse = DownloadResponse
+
+@typing.final
+class GetProgressRequest(google.protobuf.message.Message):
+    """Asks how far a call on locations has got."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PROGRESS_ID_FIELD_NUMBER: builtins.int
+    progress_id: builtins.str
+    """The random text that the call carries in its metadata "recgauge-progress-id"."""
+    def __init__(
+        self,
+        *,
+        progress_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["progress_id", b"progress_id"]) -> None: ...
+
+global___GetProgressRequest = GetProgressRequest
+
+@typing.final
+class GetProgressResponse(google.protobuf.message.Message):
+    """How far a call has got. It is empty if no such call is running on this server."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: builtins.int
+    DONE_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    stage: builtins.str
+    """What it is doing, in words. A call has several stages."""
+    done: builtins.int
+    """The steps of this stage that are done."""
+    total: builtins.int
+    """All the steps of this stage."""
+    def __init__(
+        self,
+        *,
+        stage: builtins.str = ...,
+        done: builtins.int = ...,
+        total: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["done", b"done", "stage", b"stage", "total", b"total"]) -> None: ...
+
+global___GetProgressResponse = GetProgressResponse

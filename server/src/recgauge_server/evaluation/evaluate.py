@@ -11,7 +11,7 @@ from recgauge_server.evaluation.provenance import Provenance, checked_confidence
 from recgauge_server.evaluation.request import Request, job_of
 from recgauge_server.evaluation.results import MetricResult, summarise
 from recgauge_server.evaluation.review import review
-from recgauge_server.evaluation.scoring import Scored, score
+from recgauge_server.evaluation.scoring import Scored
 from recgauge_server.evaluation.trade_off import Point, points
 from recgauge_server.findings.checks import Checks
 from recgauge_server.findings.metric import too_little_data
@@ -45,7 +45,7 @@ def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: C
     baselines_alone = request.baselines and request.tables.keys().isdisjoint(("recommendations", "predictions"))
     job = replace(job_of(request, [] if baselines_alone else [""], registry, limits), changes=True)
     confidence = checked_confidence(request.confidence)
-    scored = score(request.tables, job, checkpoint)
+    scored = request.score(request.tables, job, checkpoint)
     changes = [_change(text, scored, confidence) for system, text in list(scored.scores.measured) if system == AFTER]
 
     results: dict[str, list[MetricResult]] = {}

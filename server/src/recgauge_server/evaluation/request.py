@@ -1,10 +1,11 @@
 """What Evaluate and an offline Compare are asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.scoring import Scored, score
 from recgauge_server.evaluation.suggestions import suggested
 from recgauge_server.evaluation.trade_off import Axes
 from recgauge_server.limits import Limits
@@ -27,6 +28,8 @@ class Request:
     baselines: bool = False
     repeats_normal: bool = False
     trade_off: Axes | None = None
+    score: Callable[[Mapping[str, RawTable], Job, Callable[[], None]], Scored] = score
+    """Another may know that some of `tables` are only the first rows of a dataset."""
 
 
 def job_of(request: Request, systems: Sequence[str], registry: Registry, limits: Limits) -> Job:

@@ -44,10 +44,7 @@ class Scored:
 def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None]) -> Scored:
     """`checkpoint` is called between steps, and raises if the caller has gone."""
     tables = with_roles(raw, job.columns, job.limits)
-    if "test" in tables and not len(tables["test"]):
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table="test")
-    if job.baselines and "train" not in tables:
-        raise MissingTable("train", "the option baselines")
+    check_presence({name: len(table) for name, table in tables.items()}, job)
     coded = CodedTables(tables)
     segments = read_segments(job.segment_by, coded, job.limits)
     folds, pool = Folds(coded, fold_names(coded, job.limits)), Pool()
@@ -56,6 +53,13 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
     timeless = coded.times[1]
     summaries = summarise_tables(tables, coded)
     return Scored(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), timeless)
+
+
+def check_presence(rows: Mapping[str, int], job: Job) -> None:
+    if rows.get("test") == 0:
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table="test")
+    if job.baselines and "train" not in rows:
+        raise MissingTable("train", "the option baselines")
 
 
 def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scores:
@@ -77,8 +81,8 @@ def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scor
         score_changes(scores, scenes[0], job, checkpoint)
     if ground.has("train") and ground.has("test"):
         scores.facts["", "split"] = _survey_split(ground)
-    if ground.folds.names and scores.measured:
-        present = next(iter(scores.measured.values())).census.rows > 0
+    if ground.folds.names and (first := next(iter(scores.measured.values()), None)) and first.has_users:
+        present = first.census.rows > 0
         scores.facts["", "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
     return scores
 

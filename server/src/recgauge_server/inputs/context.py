@@ -81,7 +81,7 @@ class Primitive:
     @property
     def served(self) -> Flags:
         ground = self.scene.ground
-        return (
+        return frozen(
             ground.rows("baseline").groups.sizes > 0
             if ground.has("baseline")
             else np.ones(len(ground.coded.users), bool)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from numpy.typing import NDArray
 
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Interruption, Reason
 from recgauge_server.grouping import pick
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.judgements import Judgements
@@ -48,6 +48,10 @@ class Figure(Generic[Value]):
     combine: Callable[[Value, Value], Value]
 
 
+class NeedsFigure(Interruption):
+    """Its one argument is the figure."""
+
+
 @dataclass
 class Ground:
     folds: Folds
@@ -55,6 +59,8 @@ class Ground:
     repeats_normal: bool
     limits: Limits
     figures: dict[str, object] = field(default_factory=dict)
+    is_part: bool = False
+    """Whether it holds only some of the users, so that it must be given its figures."""
     _rows: dict[str, Rows] = field(default_factory=dict)
     _judgements: dict[float | None, Judgements] = field(default_factory=dict)
 
@@ -79,6 +85,8 @@ class Ground:
 
     def overall(self, figure: Figure[Value]) -> Value:
         if figure.name not in self.figures:
+            if self.is_part:
+                raise NeedsFigure(figure)
             self.figures[figure.name] = figure.of(self)
         return cast(Value, self.figures[figure.name])
 

@@ -50,7 +50,12 @@ class JoinedPairs:
 
     @property
     def rating_values(self) -> Floats:
-        return self.truth.table["rating"].distinct_numbers
+        portion = self.truth.table.raw.portion
+        return (
+            self.truth.table["rating"].distinct_numbers
+            if portion is None or portion.ratings is None
+            else portion.ratings
+        )
 
     @cached_property
     def is_binary(self) -> bool:
@@ -144,8 +149,8 @@ def refuse_conflicts(predictions: Rows) -> None:
         at = differ[later.source[differ].argmin()]
         column.refuse(
             Reason.CONFLICTING_ROWS,
-            f"{other[at]:.15g} contradicts {one[at]:.15g} in row {first.source[at] + 1}, for the same user and "
-            "item. Keep one prediction per pair, or add each row's own rating to this table.",
+            f"{other[at]:.15g} contradicts {one[at]:.15g} in row {column.place(first.source[at])}, for the same "
+            "user and item. Keep one prediction per pair, or add each row's own rating to this table.",
             later.source[at],
         )
 

@@ -22,7 +22,7 @@ class Requests:
 
     @property
     def served(self) -> Flags:
-        return self.predicted > 0
+        return frozen(self.predicted > 0)
 
     @property
     def census(self) -> Census:

@@ -102,7 +102,7 @@ class Scene:
 
 
 def _on_their_own(table: Table, ground: Ground) -> JoinedPairs:
-    if not len(table):
+    if not len(table) and not (table.raw.portion and table.raw.portion.total):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")
     groups, order = ground.coded.by_user(table) if has_users else (Groups(np.arange(len(table) + 1)), None)

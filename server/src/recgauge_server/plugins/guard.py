@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from recgauge_plugin import Unsuitable
-from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.errors import CallError, Interruption, Reason, quoted
 from recgauge_server.plugins.asked import Asked
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def guarded(asked: Asked) -> Iterator[None]:
         # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
         with np.errstate(all="ignore"):
             yield
-    except (CallError, MemoryError):
+    except (CallError, Interruption, MemoryError):
         raise
     except Unsuitable as error:
         raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(asked.text)}: {error}") from None

@@ -1,5 +1,6 @@
 """Loads plugins from entry points. The built-in metrics come this way too."""
 
+import functools
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -44,6 +45,12 @@ def load(disabled: Collection[str] = ()) -> Registry:
         metrics.update((metric.name, metric) for metric in offered)
         conventions.update((convention.name, convention) for convention in own_conventions)
     return Registry(metrics, dict(sorted(conventions.items())))
+
+
+@functools.cache
+def find(distribution: str, family: str, name: str) -> Offered:
+    (point,) = (point for point in entry_points(group=GROUP) if _label(point) == f"{distribution}:{family}")
+    return next(offered for offered in _read(point)[0] if offered.name == name)
 
 
 def _read(point: EntryPoint) -> tuple[list[Offered], list[Convention]]:

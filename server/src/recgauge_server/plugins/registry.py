@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +30,12 @@ class Offered:
     own_options: Mapping[str, OptionType]
     shared_options: Mapping[str, OptionType]
     definition: str
+
+    def __reduce__(self) -> tuple[Callable[..., "Offered"], tuple[str, str, str]]:
+        """Another process loads the metric from its own copy of the plugin."""
+        from recgauge_server.plugins.loader import find
+
+        return find, (self.plugin.partition(" ")[0], self.family, self.name)
 
     @property
     def name(self) -> str:

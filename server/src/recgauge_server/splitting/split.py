@@ -22,7 +22,7 @@ from recgauge_server.splitting.logs import Logs, OneLog, core
 from recgauge_server.splitting.plan import Plan, refuse
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.table import with_roles
+from recgauge_server.tables.table import Table, with_roles
 
 TABLE = "interactions"
 
@@ -73,13 +73,9 @@ def split(
     checkpoint: Callable[[], None],
 ) -> Split:
     """`keep` stores one fold's labels and returns their name, so that only one fold is in memory at a time."""
-    tables = with_roles({TABLE: raw}, columns, limits)
-    if len(tables[TABLE]) != raw.data.num_rows:
-        problem = "it holds a list of items per row. A split needs one row per interaction: expand the lists."
-        raise CallError(Reason.MALFORMED_TABLE, problem, table=TABLE)
-    if not len(tables[TABLE]):
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to split.", table=TABLE)
+    tables = {TABLE: checked_table(raw, columns, limits)}
     log = read_log(tables[TABLE], CodedTables(tables), plan)
+    summaries = summarise_tables(tables, log.coded)
     logs = filtered(OneLog(log, checkpoint), plan)
     clock, facts = Clock(0, log.are_dates), Facts()
     folds: list[Fold] = []
@@ -90,7 +86,17 @@ def split(
         facts.absorb(outcome.facts)
     checks = Checks()
     check_split(checks, facts, bool(plan.repeats_normal), log.timeless)
-    return Split(folds, checks, Provenance(0.0, "", summarise_tables(tables), len(folds)))
+    return Split(folds, checks, Provenance(0.0, "", summaries, len(folds)))
+
+
+def checked_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> Table:
+    tables = with_roles({TABLE: raw}, columns, limits)
+    if len(tables[TABLE]) != raw.data.num_rows:
+        problem = "it holds a list of items per row. A split needs one row per interaction: expand the lists."
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=TABLE)
+    if not len(tables[TABLE]):
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to split.", table=TABLE)
+    return tables[TABLE]
 
 
 def filtered(logs: Logs, plan: Plan) -> Logs:

@@ -52,7 +52,7 @@ class Sample:
     @staticmethod
     def joined(samples: Sequence["Sample"]) -> "Sample":
         """The entries of samples of one metric."""
-        if len(samples) == 1:
+        if len(samples) == 1 and (samples[0].user[1:] >= samples[0].user[:-1]).all():
             return samples[0]
 
         def together(arrays: Sequence[Any]) -> Any:
@@ -75,6 +75,15 @@ class Sample:
             item=None if self.item is None else self.item.take(entries),
             columns=[column.take(entries, axis=0) for column in self.columns],
             best=None if self.best is None else self.best.take(entries),
+        )
+
+    def condensed(self) -> "Sample":
+        """With one entry per user, if its statistic and its average allow that. It can then have no other average."""
+        short = None if self.average == "item" else self.statistic.condensed(self.columns, self.by_user)
+        if short is None or self.best is not None:
+            return self
+        return dataclasses.replace(
+            self, user=self.user[self.by_user.starts], item=None, statistic=short[0], columns=short[1]
         )
 
     def split(self, part_of_user: Integers, parts: int) -> Iterator["Sample"]:

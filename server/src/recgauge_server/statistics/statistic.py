@@ -58,6 +58,10 @@ class Statistic(abc.ABC):
         """Each group's value."""
         return self.without(columns, Cells(groups, groups))[0]
 
+    def condensed(self, columns: Columns, users: Groups) -> "tuple[Statistic, Columns] | None":
+        """The same statistic on one entry per user, if it needs no more."""
+        return None
+
     def curves(self, columns: Columns) -> Sequence[Curve]:
         """Curves over all the rows."""
         return []

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Floats
 from recgauge_server.grouping import Groups
@@ -15,7 +17,7 @@ _ENTRIES_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class Mean(Statistic):
-    """The mean of the first column, or a monotonic function of it."""
+    """The mean of the first column, or a monotonic function of it. A second column counts the rows in each entry."""
 
     finish: Callable[[Floats], Floats] | None = None
     skips_undefined: bool = False
@@ -24,16 +26,25 @@ class Mean(Statistic):
     def _finished(self, means: Floats) -> Floats:
         return self.finish(means) if self.finish else means
 
+    def condensed(self, columns: Columns, users: Groups) -> tuple[Statistic, Columns] | None:
+        return None if self.skips_undefined else (self, [users.total(columns[0]), _counts(columns, users)])
+
     def within(self, columns: Columns, groups: Groups) -> Floats:
         if self.skips_undefined and len(groups) < groups.rows:
             return groups.total(np.nan_to_num(columns[0])) / groups.total(~np.isnan(columns[0]))
-        return self._finished(groups.total(columns[0]) / groups.sizes)
+        return self._finished(groups.total(columns[0]) / _counts(columns, groups))
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         own = cells.rows.total(columns[0])
         whole = cells.per_group.total(own)
-        rest = (cells.of_group(whole) - own) / cells.rows_left
-        return self._finished(whole / cells.groups.sizes), self._finished(np.where(cells.rows_left > 0, rest, np.nan))
+        rows = _counts(columns, cells.groups)
+        left = cells.of_group(rows) - _counts(columns, cells.rows)
+        rest = (cells.of_group(whole) - own) / np.where(left > 0, left, np.nan)
+        return self._finished(whole / rows), self._finished(rest)
+
+
+def _counts(columns: Columns, groups: Groups) -> NDArray[Any]:
+    return groups.total(columns[1]) if len(columns) > 1 else groups.sizes
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,9 @@ class Totals(Statistic):
 
     finish: Callable[..., Floats]
     draw: Callable[..., Curve] | None = None
+
+    def condensed(self, columns: Columns, users: Groups) -> tuple[Statistic, Columns]:
+        return self, [users.total(column) for column in columns]
 
     def within(self, columns: Columns, groups: Groups) -> Floats:
         return self.finish(*(groups.total(column) for column in columns))

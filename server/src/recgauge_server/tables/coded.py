@@ -57,8 +57,10 @@ class Rows:
 class CodedTables:
     """Codes the `user` and `item` columns of every table that has them."""
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
+    def __init__(self, tables: Mapping[str, Table], known: Mapping[str, Ids] | None = None) -> None:
+        """`known` holds, by role, further ids that get codes too."""
         self.tables = tables
+        self._known = known or {}
         self.users, self._user_runs = self._code("user")
         self.items, self._item_runs = self._code("item")
 
@@ -66,8 +68,9 @@ class CodedTables:
         # A table of users may describe them by an item, and the reverse: those are not ids to code.
         other = {"user": "items", "item": "users"}[role]
         names = [name for name, table in self.tables.items() if name != other and table.has(role)]
-        ids, codes = code_ids([self.tables[name][role] for name in names])
-        return ids, dict(zip(names, codes, strict=True))
+        known = [self._known[role].as_column()] if role in self._known else []
+        ids, codes = code_ids([*(self.tables[name][role] for name in names), *known])
+        return ids, dict(zip(names, codes, strict=False))
 
     @cached_property
     def times(self) -> tuple[Mapping[str, NDArray[Any]], str]:

@@ -29,10 +29,16 @@ class Column:
     decimal_comma: bool = False
     decimal: str = ""
     date_order: str = ""
+    row_numbers: Integers | None = None
+    """In the whole table, if this is a portion of it."""
+
+    def place(self, row: int) -> int:
+        """A row as messages name it."""
+        return int(row if self.row_numbers is None else self.row_numbers[row]) + 1
 
     def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
         """Fail the call. `row` counts from 0."""
-        place = None if row is None else int(row) + 1
+        place = None if row is None else self.place(row)
         raise CallError(reason, problem, table=self.table, column=self.name, row=place)
 
     def refuse_rows(self, reason: Reason, faulty: Flags, problem: str, cure: str) -> None:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
 from recgauge_server import kernels
 from recgauge_server.errors import CallError
-from recgauge_server.hashing import scramble
+from recgauge_server.grouping import Groups
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import Ids
@@ -63,8 +64,11 @@ def _values(column: Column) -> NDArray[Any]:
     with contextlib.suppress(CallError):
         return column.narrow_numbers
     if pa.types.is_nested(column.values.type):
-        texts = [str(row) for row in column.values.to_pylist()]
-        return scramble(_hashes(texts))
+        if pa.types.is_map(column.values.type) or not hasattr(column.values, "values"):
+            return np.zeros(len(column.values))
+        lists = Groups.of_sizes(pc.list_value_length(column.values).fill_null(0).to_numpy())
+        members = _values(Column("", "", pa.chunked_array([column.values.flatten()]))) if lists.rows else np.empty(0)
+        return lists.total(np.nan_to_num(members.astype(np.float64)) * (lists.places() + 1))
     if pa.types.is_timestamp(column.values.type):
         return np.asarray(column.values.cast(pa.int64()).fill_null(0))
     codes, names = column.categories

@@ -35,6 +35,9 @@ class Ids:
     def __len__(self) -> int:
         return len(self.values)
 
+    def as_column(self) -> Column:
+        return Column("", "", pa.chunked_array([self.values]))
+
     @cached_property
     def texts(self) -> pa.Array:
         return self.values.cast(pa.large_string())

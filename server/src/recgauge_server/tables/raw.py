@@ -4,6 +4,19 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from recgauge_plugin import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Portion:
+    """How some rows stand to the whole table that they are a part of."""
+
+    rows: Integers
+    """Each one's number there."""
+    total: int
+    ratings: Floats | None = None
+    """The whole table's distinct ratings."""
+
 
 @dataclass(frozen=True)
 class RawTable:
@@ -18,3 +31,4 @@ class RawTable:
     """The decimal mark, if the caller stated it."""
     date_order: str = ""
     """Whether dates such as 01/02/2024 are "day_first" or "month_first", if the caller stated it."""
+    portion: Portion | None = None

@@ -58,13 +58,17 @@ class Store:
             raise not_found(upload_id, table)
         rows = np.flatnonzero(np.isin(labels["part"].to_numpy(), about["parts"][part]))
         if part != view:
-            steps = {"step": labels["step"].take(rows)} if part == "test" and "step" in labels.column_names else {}
-            return RawTable(pa.table({"row": rows, **steps}))
+            return RawTable(row_numbers(labels, part, rows))
         source = self.get(about["source"], table, "interactions")
         return dataclasses.replace(source, data=take_rows(source.data, rows))
 
     def _put(self, data: pa.Table, **about: object) -> str:
         return self.cache.put(data.replace_schema_metadata({"recgauge": json.dumps(about)}))
+
+
+def row_numbers(labels: pa.Table, part: str, rows: Integers) -> pa.Table:
+    steps = {"step": labels["step"].take(rows)} if part == "test" and "step" in labels.column_names else {}
+    return pa.table({"row": rows, **steps})
 
 
 def _without_fold(part: RawTable) -> RawTable:

@@ -78,6 +78,7 @@ class Table:
                 raw.decimal_comma,
                 raw.decimal,
                 raw.date_order,
+                raw.portion.rows if raw.portion and len(raw.portion.rows) == len(self) else None,
             )
         return self._columns[position]
 

@@ -1,13 +1,17 @@
 """What one call's handler works with."""
 
+import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from recgauge.v1 import table_pb2
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import Limits
+from recgauge_server.partitions.dataset import Dataset, open_dataset
+from recgauge_server.partitions.engine import Engine
+from recgauge_server.partitions.runner import Progress, Runner
 from recgauge_server.plugins.registry import Registry
 from recgauge_server.tables.files.read import FileOptions, read_file
 from recgauge_server.tables.raw import RawTable
@@ -28,17 +32,29 @@ class Call:
     limits: Limits
     store: Store
     is_active: Callable[[], bool]
+    engine: Engine
+    progress: Progress = field(init=False)
     _inline_room: int = encode.PIECE_BYTES
+
+    def __post_init__(self) -> None:
+        self.progress = Progress(functools.partial(_checkpoint, self.is_active))
 
     def checkpoint(self) -> None:
         """gRPC never stops a running handler, so handlers call this between steps."""
-        if not self.is_active():
-            raise Abandoned
+        self.progress.checkpoint()
+
+    def runner(self) -> Runner:
+        return self.engine.start(self.progress)
+
+    def dataset(self, name: str, message: table_pb2.Table) -> Dataset:
+        _check_form(name, message)
+        return open_dataset(name, message.location, self.engine.roots, self.limits)
 
     def table(self, name: str, message: table_pb2.Table) -> RawTable:
         self.checkpoint()
-        if sum(map(bool, (message.columns, message.HasField("file"), message.upload_id))) > 1:
-            raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file and upload_id.", table=name)
+        _check_form(name, message)
+        if message.location:
+            return self.dataset(name, message).whole(self.limits)
         if message.upload_id:
             return self.store.get(message.upload_id, name)
         if message.HasField("file"):
@@ -58,6 +74,16 @@ class Call:
             return table_pb2.Table(upload_id=self.store.put(RawTable(table)))
         self._inline_room -= size
         return table_pb2.Table(columns=encode.columns(encode.expanded(table), packed=False))
+
+
+def _checkpoint(is_active: Callable[[], bool]) -> None:
+    if not is_active():
+        raise Abandoned
+
+
+def _check_form(name: str, message: table_pb2.Table) -> None:
+    if len(message.ListFields()) > 1:
+        raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=name)
 
 
 def file_options(file: table_pb2.File) -> FileOptions:

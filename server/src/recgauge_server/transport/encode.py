@@ -52,7 +52,8 @@ def file_bytes(table: pa.Table, file_format: str) -> pa.Buffer:
             raise CallError(Reason.INVALID_VALUE, f"Parquet cannot hold this table: {quoted(error, 200)}.") from None
     elif file_format == "csv" and not any(pa.types.is_nested(kind) for kind in table.schema.types):
         # Arrow quotes every text or none, so it quotes none unless one needs it.
-        texts = [pa.array(table.column_names), *(column for column in table.columns if is_text(column.type))]
+        names = pa.array(table.column_names, pa.string())
+        texts = [names, *(column for column in table.columns if is_text(column.type))]
         needs_quotes = any(pc.any(pc.match_substring_regex(column, '[,"\\r\\n]')).as_py() for column in texts)
         style = "needed" if needs_quotes else "none"
         csv.write_csv(table, sink, csv.WriteOptions(quoting_style=style, quoting_header=style))

@@ -1,5 +1,6 @@
 """The Evaluate call, between its messages and the engine."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from recgauge_server.evaluation import evaluate as engine
 from recgauge_server.evaluation.request import Request
 from recgauge_server.evaluation.trade_off import Axes
 from recgauge_server.inputs.context import TARGETS
+from recgauge_server.partitions import scoring as partitioned
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import (
@@ -28,7 +30,17 @@ def scoring_request(
 ) -> Request:
     """From the fields that both messages have."""
     tables = {field.name: value for field, value in message.ListFields() if isinstance(value, Table)}
-    raw = {name: call.table(name, table) for name, table in {**tables, **outputs}.items()}
+    tables |= outputs
+    datasets = {
+        name: call.dataset(name, table)
+        for name, table in tables.items()
+        if table.location and name not in partitioned.READ_WHOLE and not name.startswith("scores")
+    }
+    raw = {
+        name: RawTable(datasets[name].head) if name in datasets else call.table(name, tables[name]) for name in tables
+    }
+    if datasets:
+        more["score"] = functools.partial(partitioned.score, datasets, call.runner, call.engine.partition_rows)
     if message.target_items:
         raw[TARGETS] = RawTable(pa.table({"item": list(message.target_items)}))
     axes = message.trade_off

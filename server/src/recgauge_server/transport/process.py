@@ -1,6 +1,7 @@
 """The server's life: start, serve until told to stop, drain."""
 
 import contextlib
+import importlib
 import os
 import shutil
 import signal
@@ -13,13 +14,17 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from recgauge.v1 import service_pb2, service_pb2_grpc
+from recgauge_server.partitions.engine import Engine
+from recgauge_server.partitions.roots import Roots
 from recgauge_server.plugins import loader
+from recgauge_server.plugins.registry import Registry
 from recgauge_server.settings import CannotStart, Settings
 from recgauge_server.tables.cache import Cache
 from recgauge_server.tables.store import Store
 from recgauge_server.transport import access
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.journal import Journal
+from recgauge_server.transport.results import server_version
 from recgauge_server.transport.servicer import Servicer
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvaluationService"].full_name
@@ -60,7 +65,9 @@ def serve(settings: Settings) -> None:
             ("grpc.keepalive_time_ms", 60_000),  # Frees the turn of a caller whose machine has vanished.
         ],
     )
-    servicer = Servicer(registry, Store(cache, settings.limits), journal=journal, **queues)
+    servicer = Servicer(
+        registry, Store(cache, settings.limits), journal=journal, engine=_engine(settings, cache, registry), **queues
+    )
     service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
     healthy = _Health()
     healthy.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
@@ -102,6 +109,24 @@ def die_with_parent(settings: Settings) -> None:
         os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _engine(settings: Settings, cache: Cache, registry: Registry) -> Engine:
+    for root in (*settings.data_root, *settings.output_root):
+        if not root.is_dir():
+            raise CannotStart(f"The root {root} is not a folder.")
+    if settings.scheduler:
+        try:
+            importlib.import_module("recgauge_server.partitions.cluster")
+        except ImportError:
+            raise CannotStart(
+                "--scheduler needs the dask extra. Install it with: pip install 'recgauge[dask]'"
+            ) from None
+    roots = Roots(*([root.resolve() for root in roots] for roots in (settings.data_root, settings.output_root)))
+    versions = dict(offered.plugin.partition(" ")[::2] for offered in registry.metrics.values())
+    return Engine(
+        roots, cache.folder, settings.partition_rows, settings.scheduler, {"recgauge": server_version(), **versions}
+    )
 
 
 def _open_cache(settings: Settings) -> Cache:

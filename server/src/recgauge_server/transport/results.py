@@ -82,13 +82,13 @@ def checks_message(checks: Checks) -> finding_pb2.Checks:
 
 
 @functools.cache
-def _version() -> str:
+def server_version() -> str:
     return version("recgauge")
 
 
 def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
     return evaluate_pb2.Provenance(
-        version=_version(),
+        version=server_version(),
         confidence=provenance.confidence,
         convention=provenance.convention,
         folds=provenance.folds,

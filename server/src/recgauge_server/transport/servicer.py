@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import grpc
+import pyarrow as pa
 from google.protobuf.message import Message
 
 from recgauge.v1 import (
@@ -48,7 +49,7 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     """Apart, so that slow links cannot keep other callers from working."""
     journal: Journal
     engine: Engine
-    _running: dict[str, Progress] = field(default_factory=dict)
+    _running: dict[str, Progress] = field(default_factory=dict, init=False)
 
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
         with self._serving("Evaluate", context) as call:
@@ -105,6 +106,8 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
                 yield call
             finally:
                 self._running.pop(progress_id, None)
+                # Arrow keeps freed memory for each thread, and over time every one of gRPC's threads takes a call.
+                pa.default_memory_pool().release_unused()
 
 
 def _small(reply: Reply) -> Reply:

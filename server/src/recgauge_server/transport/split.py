@@ -1,10 +1,15 @@
 """The Split call, between its messages and the engine."""
 
+import numpy as np
+import pyarrow as pa
+
 from recgauge.v1 import split_pb2, table_pb2
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.partitions import splitting as partitioned
 from recgauge_server.splitting import split as engine
 from recgauge_server.splitting.labels import Label
 from recgauge_server.splitting.plan import Plan, resolved
+from recgauge_server.tables.store import row_numbers
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import checks_message, provenance_message
 
@@ -22,14 +27,23 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
     if options.pop("interactions", None) is None:
         problem = "a split needs this table. Send it, with the columns user, item and perhaps timestamp."
         raise CallError(Reason.MISSING_TABLE, problem, table=engine.TABLE)
+    if bool(options.pop("out", "")) != bool(request.interactions.location):
+        problem = "A dataset's split is written to `out`, a new folder under --output-root. Other tables take no `out`."
+        raise CallError(Reason.INVALID_REQUEST, problem)
     plan = resolved(Plan(**options), call.limits)
+    if request.out:
+        return _written(request, columns, plan, call)
     raw = call.table(engine.TABLE, request.interactions)
     source = request.interactions.upload_id or call.store.put(raw)
-    result = engine.split(
-        raw, columns, plan, call.limits, lambda labels: call.store.put_fold(labels, source, _PARTS), call.checkpoint
-    )
+    inline: list[dict[str, table_pb2.Table]] = []
+
+    def keep(labels: pa.Table) -> str:
+        inline.append(_small_parts(labels, call))
+        return call.store.put_fold(labels, source, _PARTS)
+
+    result = engine.split(raw, columns, plan, call.limits, keep, call.checkpoint)
     return split_pb2.SplitResponse(
-        folds=[_fold_message(fold, call) for fold in result.folds],
+        folds=[_fold_message(fold, small) for fold, small in zip(result.folds, inline, strict=True)],
         checks=checks_message(result.checks),
         provenance=provenance_message(result.provenance),
         options=plan.spelt,
@@ -37,18 +51,49 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
     )
 
 
-def _fold_message(fold: engine.Fold, call: Call) -> split_pb2.Fold:
-    message = split_pb2.Fold(
+def _written(
+    request: split_pb2.SplitRequest, columns: dict[str, str], plan: Plan, call: Call
+) -> split_pb2.SplitResponse:
+    dataset, out = call.dataset(engine.TABLE, request.interactions), call.engine.roots.to_write(request.out)
+    result = partitioned.split(dataset, columns, plan, out, call.limits, call.runner, call.engine.partition_rows)
+    reply = split_pb2.SplitResponse(
+        checks=checks_message(result.checks), provenance=provenance_message(result.provenance), options=plan.spelt
+    )
+    for fold in result.folds:
+        reply.folds.append(_statistics(fold))
+        for name, part in fold.parts.items():
+            location = str(out / fold.stored_as / name)
+            numbers = table_pb2.Table(location=f"{location}_rows")
+            getattr(reply.folds[-1], name).CopyFrom(
+                split_pb2.FoldPart(row_numbers=numbers, location=location, **vars(part))
+            )
+    return reply
+
+
+def _statistics(fold: engine.Fold) -> split_pb2.Fold:
+    return split_pb2.Fold(
         dropped=fold.dropped,
         cold_users=fold.cold_users,
         cold_items=fold.cold_items,
         users_too_short=fold.users_too_short,
-        parts_id=fold.stored_as,
     )
+
+
+def _small_parts(labels: pa.Table, call: Call) -> dict[str, table_pb2.Table]:
+    """The row numbers that fit in the reply. They are not read back from the cache, which may evict them first."""
+    small, labelled = {}, labels["part"].to_numpy()
+    for name, values in _PARTS.items():
+        flags = np.logical_or.reduce([labelled == value.value for value in values])
+        if call.has_room(rows := int(np.count_nonzero(flags)), 32 * rows):
+            small[name] = call.reply_table(row_numbers(labels, name, np.flatnonzero(flags)))
+    return small
+
+
+def _fold_message(fold: engine.Fold, small: dict[str, table_pb2.Table]) -> split_pb2.Fold:
+    message = _statistics(fold)
+    message.parts_id = fold.stored_as
     for name, part in fold.parts.items():
         upload_id = f"{fold.stored_as}.{name}"
-        numbers = table_pb2.Table(upload_id=f"{upload_id}.rows")
-        if call.has_room(part.rows, 32 * part.rows):
-            numbers = call.reply_table(call.store.get(numbers.upload_id, name).data)
+        numbers = small.get(name, table_pb2.Table(upload_id=f"{upload_id}.rows"))
         getattr(message, name).CopyFrom(split_pb2.FoldPart(row_numbers=numbers, upload_id=upload_id, **vars(part)))
     return message

@@ -20,7 +20,7 @@ from recgauge_server.evaluation.provenance import Provenance
 from recgauge_server.evaluation.request import Request, job_of
 from recgauge_server.evaluation.results import MetricResult, summarise
 from recgauge_server.evaluation.review import review
-from recgauge_server.evaluation.scoring import Scored, score
+from recgauge_server.evaluation.scoring import Scored
 from recgauge_server.findings.checks import Checks
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
 from recgauge_server.limits import Limits
@@ -109,7 +109,7 @@ def _score(
         if asked.text in question.lower_is_better and asked.offered.metric.higher_is_better is not False:
             _refuse(f"lower_is_better is for scores and outcomes: {quoted(asked.text)} declares its own direction.")
     question.pairs([*systems, *joining], len(job.metrics), limits)  # A wrong control is refused before the work.
-    scored = score(request.tables, job, checkpoint)
+    scored = request.score(request.tables, job, checkpoint)
     checks = review(scored, job, request.sampled_negatives)
     coverage.check_coverage(checks, scored, job)
     check_against_baselines(checks, scored.scores.measured, job, question.confidence)
@@ -131,6 +131,8 @@ def _compared(
         by_metric.setdefault(metric, {})[system] = measured
         results[system] = []
     every_pair = question.pairs(list(results), len(by_metric), limits)
+    segments = sum(len(division.names) for division in scored.segments)
+    limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
     differences, omnibus_tests = [], []
     for metric, systems in by_metric.items():
         checkpoint()

@@ -4,7 +4,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -38,16 +38,26 @@ def folder_parts(source: Source, content: pa.Buffer) -> list[Part]:
 
 
 def _members(source: Source, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    steps = {step for name in archive.namelist() for step in name.split("/")}
+    return [archive.getinfo(name) for name in data_files(source, archive.namelist())]
+
+
+def data_files(source: Source, paths: Sequence[str]) -> list[str]:
+    """Those of a folder's paths that hold its rows, in order."""
+    steps = {step for name in paths for step in name.split("/")}
     if "[Content_Types].xml" in steps or "content.xml" in steps:
         source.unreadable("it is a spreadsheet workbook. Save the sheet as CSV.")
     for marker, product in _VERSIONED.items():
         if marker in steps:
             source.unreadable(f"it is a {product} table, whose folder also holds old rows. Export it as Parquet.")
-    members = [member for member in archive.infolist() if not any(map(_is_hidden, member.filename.split("/")))]
-    if not members:
+    names = [name for name in paths if not any(map(_is_hidden, name.split("/")))]
+    if not names:
         source.unreadable("the folder has no Parquet file.")
-    return sorted(members, key=lambda member: re.sub(r"\d+", lambda digits: digits[0].zfill(20), member.filename))
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def columns_in_path(path: str) -> dict[str, str | None]:
+    pairs = [step.split("=", 1) for step in path.split("/")[:-1] if "=" in step]
+    return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
 
 
 def _is_hidden(step: str) -> bool:
@@ -65,6 +75,4 @@ def _part(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> 
                 f"{quoted(member.filename)} is not a Parquet file. Send it by itself, or move it out of the folder."
             )
         content = pa.py_buffer(start + stream.read(member.file_size))
-    pairs = [step.split("=", 1) for step in member.filename.split("/")[:-1] if "=" in step]
-    partition = {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
-    return Part(member.filename, content, partition)
+    return Part(member.filename, content, columns_in_path(member.filename))

@@ -1,0 +1,1 @@
+"""Data larger than memory: datasets by location, worked on in partitions that each hold whole users."""

@@ -1,0 +1,61 @@
+"""The only folders that a request may name."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from recgauge_server.errors import CallError, Reason, quoted
+
+
+@dataclass(frozen=True)
+class Roots:
+    """Real paths, with no link in them. Those that may be written may be read too."""
+
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+
+    def to_read(self, location: str | Path, table: str) -> Path:
+        """One answer for what is absent and what is forbidden, so that nothing is learnt of other folders."""
+        roots = [*self.readable, *self.writable]
+        for path in _within(location, roots):
+            if os.path.exists(path):  # noqa: PTH110 - Path.exists raises on some errors.
+                return path
+        raise _forbidden(f"there is no {quoted(location, 200)} under the server's --data-root", roots, table)
+
+    def to_write(self, location: str) -> Path:
+        for path in _within(location, self.writable):
+            if os.path.lexists(path):
+                raise CallError(Reason.INVALID_REQUEST, f"out, {quoted(location, 200)}, exists. Name a new folder.")
+            return path
+        raise _forbidden(f"out, {quoted(location, 200)}, is not under the server's --output-root", self.writable, "")
+
+
+def _within(location: str | Path, roots: Sequence[Path]) -> list[Path]:
+    """A relative location is tried under each root."""
+    paths = [] if "\0" in str(location) else [Path(os.path.realpath(root / location)) for root in roots]
+    return [path for path in paths if any(map(path.is_relative_to, roots))]
+
+
+def _forbidden(problem: str, roots: Sequence[Path], table: str) -> CallError:
+    cure = "Links and .. cannot lead out of it." if roots else "The server was started without one."
+    return CallError(Reason.LOCATION_NOT_ALLOWED, f"{problem}. {cure}", table=table)
+
+
+def open_plainly(path: Path) -> BinaryIO:
+    """Opens a regular file by its real path, following no link, so that one made since the check leads nowhere."""
+    descriptor = os.open(path.anchor, os.O_RDONLY)
+    for depth, step in enumerate(path.parts[1:], 2):
+        try:
+            # A folder needs only to be passed through.
+            mode = os.O_RDONLY if depth == len(path.parts) else getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
+            inner = os.open(step, mode | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
+        finally:
+            os.close(descriptor)
+        descriptor = inner
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError("it is not a regular file")
+    return os.fdopen(descriptor, "rb", buffering=0)

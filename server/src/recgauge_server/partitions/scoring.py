@@ -1,0 +1,187 @@
+"""Scores datasets in three steps: figures about all the users, then evidence per partition, then one merge."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server.errors import CallError
+from recgauge_server.evaluation.job import Job
+from recgauge_server.evaluation.pooling import Pool, Scores
+from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
+from recgauge_server.evaluation.scoring import Scored, check_presence, score_fold
+from recgauge_server.evaluation.segments import read_segments
+from recgauge_server.inputs import figures
+from recgauge_server.inputs.folds import Folds, fold_names
+from recgauge_server.inputs.ground import Figure, Ground, NeedsFigure
+from recgauge_server.partitions.dataset import Dataset
+from recgauge_server.partitions.merging import Placing, merged_scores, merged_summaries, union
+from recgauge_server.partitions.runner import Runner
+from recgauge_server.partitions.shards import Layout, assign_roles, plan_cuts
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.list_cells import one_row_per_item
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import Table
+
+READ_WHOLE = ("users", "items", "target_items")
+"""Tables with a row per user or item, which must fit in memory."""
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What every partition must agree on."""
+
+    items: Ids
+    folds: list[str]
+    ratings: Mapping[str, Floats]
+    timeless: str
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    scores: Scores
+    users: Ids
+    rows: Integers | None
+    """Those of the predictions, if they have no users."""
+    tables: Sequence[TableSummary]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """All that a worker needs. Its methods are the steps."""
+
+    job: Job
+    layout: Layout
+    shared: Mapping[str, RawTable]
+    assigned: Mapping[str, Mapping[str, str]]
+    survey: _Survey | None = None
+    figures: Sequence[Mapping[str, object]] = field(default_factory=list)
+    """By fold."""
+
+    def _coded(self, blobs: Sequence[bytes]) -> CodedTables:
+        tables = {}
+        for name, raw in {**self.layout.tables(blobs), **self.shared}.items():
+            if raw.portion and self.survey:
+                raw = dataclasses.replace(
+                    raw, portion=dataclasses.replace(raw.portion, ratings=self.survey.ratings.get(name))
+                )
+            tables[name] = Table(
+                name, one_row_per_item(name, raw, self.assigned[name], self.job.limits), self.assigned[name]
+            )
+        coded = CodedTables(tables, {"item": self.survey.items} if self.survey else None)
+        if self.survey and self.survey.timeless:
+            coded.times = {}, self.survey.timeless
+        return coded
+
+    def _grounds(self, coded: CodedTables) -> Any:
+        assert self.survey
+        folds = Folds(coded, self.survey.folds)
+        return (Ground(folds, fold, self.job.repeats_normal, self.job.limits) for fold in range(len(folds.names) or 1))
+
+    def look(self, partition: int, blobs: Sequence[bytes]) -> _Survey:
+        coded, ratings = self._coded(blobs), {}
+        for name, table in coded.tables.items() if self.job.on_pairs else ():
+            if name != "train" and table.has("rating"):
+                with contextlib.suppress(CallError):  # It is refused later, if it is read.
+                    ratings[name] = table["rating"].distinct_numbers
+        return _Survey(Ids(coded.items.values), fold_names(coded, self.job.limits), ratings, coded.times[1])
+
+    def tally(self, wanted: Sequence[Figure[Any]], partition: int, blobs: Sequence[bytes]) -> list[list[object]]:
+        return [[ground.overall(figure) for figure in wanted] for ground in self._grounds(self._coded(blobs))]
+
+    def score(self, partition: int, blobs: Sequence[bytes]) -> _Evidence | Figure[Any]:
+        """Or a figure that must be tallied first."""
+        coded, pool = self._coded(blobs), Pool()
+        try:
+            for ground in self._grounds(coded):
+                ground.figures, ground.is_part = dict(self.figures[ground.fold]), True
+                pool.add(score_fold(ground, self.job, lambda: None))
+        except NeedsFigure as need:
+            figure: Figure[Any] = need.args[0]
+            return figure
+        scores = pool.total()
+        for key, measured in scores.measured.items():
+            # A fresh sample drops what was cached on it. Only Compare averages in several ways.
+            sample = dataclasses.replace(measured.sample.condensed() if self.job.changes else measured.sample)
+            scores.measured[key] = dataclasses.replace(measured, sample=sample)
+        userless = [
+            table.raw.portion for name, table in coded.tables.items() if "predictions" in name and not table.has("user")
+        ]
+        rows = userless[0].rows if userless and userless[0] else None
+        own = {name: table for name, table in coded.tables.items() if name not in self.shared or not partition}
+        return _Evidence(scores, Ids(coded.users.values), rows, summarise_tables(own, coded))
+
+
+def score(
+    datasets: Mapping[str, Dataset],
+    start: Callable[[], Runner],
+    rows_each: int,
+    raw: Mapping[str, RawTable],
+    job: Job,
+    checkpoint: Callable[[], None],
+) -> Scored:
+    """For a dataset, `raw` holds only its first rows."""
+    assigned = assign_roles(raw, job.columns)
+    by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
+    layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each)
+    check_presence(layout.totals, job)
+    plan = _Plan(job, layout, {name: raw[name] for name in READ_WHOLE if name in raw and name != "users"}, assigned)
+    with start() as runner:
+        runner.shuffle(cuts, count)
+        survey = functools.reduce(_both, runner.map("Surveying", plan.look))
+        job.limits.check("max_folds", len(survey.folds))
+        plan = dataclasses.replace(plan, survey=survey, figures=[{} for _ in survey.folds or [""]])
+        parts = _gather(plan, runner, _surely_wanted(raw, job, survey))
+    checkpoint()
+
+    described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {"users"}}
+    coded = CodedTables(described, {"user": union([part.users for part in parts])[0]})
+    users = Placing(union([coded.users, *(part.users for part in parts)])[1][1:], len(coded.users))
+    rows = [np.empty(0, int) if part.rows is None else part.rows for part in parts]
+    scores = merged_scores([part.scores for part in parts], users, lambda: Placing(rows, sum(map(len, rows))))
+    segments = read_segments(job.segment_by, coded, job.limits)
+    tables = merged_summaries([*(part.tables for part in parts), summarise_tables(described, coded)])
+    return Scored(
+        scores, coded.users, survey.items, segments, [tables[name] for name in raw], len(survey.folds), survey.timeless
+    )
+
+
+def _both(one: _Survey, other: _Survey) -> _Survey:
+    ratings = {name: np.union1d(own, other.ratings[name]) for name, own in one.ratings.items() if name in other.ratings}
+    folds = sorted({*one.folds, *other.folds}, key=lambda name: (len(name), name))
+    return _Survey(union([one.items, other.items])[0], folds, ratings, one.timeless or other.timeless)
+
+
+def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> list[Figure[Any]]:
+    """Any other costs a pass of its own."""
+    if "train" not in raw:
+        return []
+    wanted: list[Figure[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
+    wanted += [] if survey.timeless else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]
+    return wanted + [figures.TRAIN_RATINGS] * bool(job.baselines and job.on_pairs)
+
+
+def _gather(plan: _Plan, runner: Runner, wanted: Sequence[Figure[Any]]) -> list[_Evidence]:
+    if wanted:
+
+        def add(one: list[list[object]], other: list[list[object]]) -> list[list[object]]:
+            return [
+                [f.combine(a, b) for f, a, b in zip(wanted, *fold, strict=True)]
+                for fold in zip(one, other, strict=True)
+            ]
+
+        totals = functools.reduce(add, runner.map("Counting", functools.partial(plan.tally, wanted)))
+        named = [{figure.name: value for figure, value in zip(wanted, fold, strict=True)} for fold in totals]
+        plan = dataclasses.replace(plan, figures=[{**old, **new} for old, new in zip(plan.figures, named, strict=True)])
+    parts = []
+    for part in runner.map("Scoring", plan.score):
+        if isinstance(part, Figure):
+            return _gather(plan, runner, [part])
+        parts.append(part)
+    return parts

@@ -17,7 +17,7 @@ from recgauge_server.transport.results import checks_message, provenance_message
 def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
     options = {field.name: value for field, value in request.ListFields()}
     columns = dict(options.pop("columns", {}))
-    tables = {name: options.pop(name) for name in ("train", "test") if name in options}
+    tables: dict[str, Table] = {name: options.pop(name) for name in ("train", "test") if name in options}
     if "train" not in tables:
         raise MissingTable("train")
     plan = checked(Plan(**options), call.limits)

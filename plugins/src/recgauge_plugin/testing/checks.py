@@ -1,0 +1,96 @@
+"""The rules that every metric must keep."""
+
+import math
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from recgauge_plugin.declaration import Metric, OptionValue
+from recgauge_plugin.testing import samples
+from recgauge_plugin.testing.engine import Faulty, Figures, Refused, Trial
+
+_ROUNDING = 1e-9
+
+
+def check_metric(
+    metric: Metric,
+    *,
+    k: int = 5,
+    options: Mapping[str, OptionValue] | None = None,
+    columns: Mapping[str, Sequence[Any]] | None = None,
+) -> None:
+    """Raise AssertionError unless the metric keeps the contract on small seeded data.
+
+    It must stay in its bounds for a noisy, a perfect and the worst model; give the same result twice, in any row
+    order, and with the users in several partitions; and bear an empty output and a single user. It is tried on
+    ratings and on 0/1 outcomes, and may refuse one of the two.
+
+    Args:
+        metric: What `@metric` returned.
+        k: The cut-off, if the metric takes one. Lists hold up to 10 items.
+        options: Values for its options.
+        columns: Further columns, each with the values to draw from: `{"test.minutes": [0, 5, 90]}`.
+    """
+    if not isinstance(metric, Metric):
+        raise TypeError("check_metric takes a function that is declared with @metric(...).")
+    trial, excuses = Trial(metric, k, options or {}), []
+    outcomes = typing.get_args(samples.Outcome)
+    for outcome in outcomes:
+        tables = samples.sample(outcome, "a noisy model", columns or {})
+        try:
+            with _checking(metric, "valid evidence", f"{outcome} and a noisy model"):
+                figures = trial.run(tables)
+        except Refused as refusal:
+            excuses.append(f"On {outcome}: {refusal}")
+            continue
+        if figures["value"] is None or not figures["users"]:
+            excuses.append(f"On {outcome} it is undefined.")
+            continue
+        _check_invariance(trial, tables, figures, outcome)
+        _check_extremes(trial, tables, outcome, columns or {})
+    if len(excuses) == len(outcomes):
+        cure = "Pass what it needs in options= or columns=."
+        raise AssertionError("\n".join([f"{metric.name} gave no value, so nothing was checked. {cure}", *excuses]))
+
+
+def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, outcome: str) -> None:
+    with _checking(trial.metric, "determinism", outcome, may_refuse=False):
+        _expect(figures, trial.run(tables), 0, "Seed any randomness, and keep no state between calls.")
+    with _checking(trial.metric, "row order", outcome, may_refuse=False):
+        cure = "A user's rows and history come in no set order, so read nothing from their positions."
+        _expect(figures, trial.run(samples.shuffled(tables)), _ROUNDING, cure)
+    with _checking(trial.metric, "partitions", outcome, may_refuse=False):
+        cure = "A user's evidence must not depend on other users' rows or lists. Return sums, and divide in `finish`."
+        _expect(figures, trial.run_in_partitions(tables), _ROUNDING, cure)
+
+
+def _check_extremes(
+    trial: Trial, tables: samples.Tables, outcome: samples.Outcome, columns: Mapping[str, Sequence[Any]]
+) -> None:
+    """Here a metric may be undefined, or refuse. The engine itself checks the evidence and the bounds."""
+    for model in typing.get_args(samples.Model)[1:]:
+        with _checking(trial.metric, "bounds", f"{outcome} and {model}"), suppress(Refused):
+            trial.run(samples.sample(outcome, model, columns))
+    for rule, cut in (("empty input", samples.without_output), ("one user", samples.of_one_user)):
+        with _checking(trial.metric, rule, outcome), suppress(Refused):
+            trial.run(cut(tables))
+
+
+def _expect(figures: Figures, again: Figures, tolerance: float, cure: str) -> None:
+    for name, first in figures.items():
+        second = again[name]
+        if first != second and (
+            first is None or second is None or not math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance)
+        ):
+            raise Faulty(f"Its `{name}` was {first}, and then {second}. {cure}")
+
+
+@contextmanager
+def _checking(metric: Metric, rule: str, data: str, may_refuse: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except (Faulty, Refused) as fault:
+        if may_refuse and isinstance(fault, Refused):
+            raise
+        raise AssertionError(f"{metric.name} fails the check of {rule}, on {data}. {fault}") from fault.__cause__

@@ -1,0 +1,56 @@
+"""Runs a metric in the server's own engine, which is imported only when a check runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from recgauge_plugin.declaration import Metric, OptionValue
+from recgauge_plugin.testing.samples import Tables, in_folds
+
+Figures = dict[str, float | None]
+"""The value, its interval and the number of users whom the metric itself scored, by name."""
+
+
+class Refused(Exception):
+    """The data or options do not suit the metric, and a caller would be told so."""
+
+
+class Faulty(Exception):
+    """The metric broke the contract. If it raised, that exception is the cause."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    metric: Metric
+    k: int
+    options: Mapping[str, OptionValue]
+
+    def run(self, tables: Tables) -> Figures:
+        import pyarrow as pa
+
+        from recgauge_server.errors import CallError, Reason
+        from recgauge_server.evaluation.evaluate import evaluate
+        from recgauge_server.evaluation.request import Request
+        from recgauge_server.limits import Limits
+        from recgauge_server.plugins.options import spell
+        from recgauge_server.plugins.registry import Registry, read_declaration
+        from recgauge_server.tables.raw import RawTable
+
+        try:
+            offered = read_declaration(self.metric, "", "under test")
+        except (TypeError, ValueError, NameError) as error:
+            raise Faulty(f"A server would not load it: {error}") from None
+        options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
+        text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
+        request = Request([text], {name: RawTable(pa.table(columns)) for name, columns in tables.items()})
+        try:
+            (result,) = evaluate(request, Registry({offered.name: offered}, {}), Limits(), lambda: None).results
+        except CallError as error:
+            if error.reason != Reason.PLUGIN_FAILED:
+                raise Refused(str(error)) from None
+            raise Faulty(str(error).replace("The server's log has the traceback.", "").strip()) from error.__context__
+        estimate, users = result.estimate, result.counts.users - result.counts.users_zeroed
+        return {"value": estimate.value, "low": estimate.low, "high": estimate.high, "users": users}
+
+    def run_in_partitions(self, tables: Tables) -> Figures:
+        """The metric sees a third of the users at a time, and the engine merges its evidence."""
+        return self.run(in_folds(tables, 3))

@@ -1,0 +1,108 @@
+"""A plugin's fault fails one call, names the plugin, and leaves the server serving."""
+
+import inspect
+import typing
+from pathlib import Path
+
+import pytest
+from scipy.sparse import csr_array
+
+import recgauge
+from recgauge_plugin import Flags, Floats, GradedSlots, Integers, Slots
+from recgauge_plugin.testing.samples import sample
+from recgauge_server.inputs.kinds import INPUT_KINDS
+from tests.plugins import misbehaving
+from tests.server.test_plugins import install
+from tests.servers import running_server
+
+WEIGHTS = {f"{table}.weight": [1, 2] for table in ("test", "train", "recommendations", "predictions", "items")}
+TABLES = sample("ratings from 1 to 5", "a noisy model", WEIGHTS)
+TABLES["target_items"] = TABLES["target_items"]["item"]
+SMALL = {name: TABLES[name] for name in ("test", "recommendations")}
+INPUTS = {
+    name: kind for name, kind in typing.get_type_hints(misbehaving.scribble.function).items() if kind in INPUT_KINDS
+}
+# These are worked out for the caller, who may do as it likes with them.
+COMPUTED = ("total", "labels", "holds", "rank_of")
+
+
+def arrays(path, kind):
+    """The path of every array that the contract offers under an input."""
+    for name, member in inspect.getmembers(kind, lambda each: isinstance(each, property) or inspect.isfunction(each)):
+        if not name.startswith("_"):
+            result = typing.get_type_hints(getattr(member, "fget", member), {"csr_array": csr_array})["return"]
+            if result in (Slots, GradedSlots):
+                yield from arrays(f"{path}.{name}", result)
+            elif result is csr_array:
+                yield from (f"{path}.{name}.{part}" for part in ("data", "indices", "indptr"))
+            elif result in (Flags, Floats, Integers):
+                yield f"{path}.{name}"
+
+
+PATHS = [path for name, kind in INPUTS.items() for path in arrays(name, kind)]
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    environment = install(tmp_path_factory.mktemp("plugin"), "acme-faults", Path(misbehaving.__file__).read_text())
+    with running_server(env=environment) as server, recgauge.Client(server.address) as client:
+        yield server, client, client.evaluate(**SMALL, metrics="ndcg@5").reply
+
+
+def fail(served, text, tables):
+    """The error of a call that must fail, and what the server logged meanwhile."""
+    server, client, before = served
+    start = len(server.log)
+    with pytest.raises(recgauge.ServerError, match=r"of the plugin acme-faults 1\.2") as raised:
+        client.evaluate(**tables, metrics=text)
+    assert raised.value.reason == "PLUGIN_FAILED"
+    assert client.evaluate(**SMALL, metrics="ndcg@5").reply == before
+    return str(raised.value), server.log[start:]
+
+
+@pytest.mark.parametrize(
+    ("how", "exception"),
+    [
+        ("raises", "ZeroDivisionError"),
+        ("exits", "SystemExit"),
+        ("raises_later", "AttributeError"),
+        ("writes_later", "ValueError"),
+    ],
+)
+def test_an_exception_is_named_to_the_caller_and_its_traceback_is_logged(served, how, exception):
+    error, log = fail(served, f"misbehave(how={how})", SMALL)
+    assert exception in error and "acme_faults.py" not in error
+    assert f"{exception} at" in log and "acme_faults.py" in log
+
+
+@pytest.mark.parametrize(
+    ("how", "problem"),
+    [
+        ("wrong_length", "not one number per user"),
+        ("wrong_unit", "not evidence per user"),
+        ("no_evidence", "returned float"),
+        ("infinite", "must be finite"),
+        ("infinite_term", "an infinity"),
+    ],
+)
+def test_faulty_evidence_is_described_to_the_caller(served, how, problem):
+    assert problem in fail(served, f"misbehave(how={how})", SMALL)[0]
+
+
+def test_the_writing_metric_takes_every_kind_of_input():
+    assert set(INPUTS.values()) == set(INPUT_KINDS)
+    assert {"ranked.hits.item", "items.categories.data", "pairs.actual"} < set(PATHS)
+
+
+@pytest.mark.parametrize("path", [path for path in PATHS if not path.endswith(COMPUTED)])
+@pytest.mark.parametrize("cutoff", ["", "@3"])
+def test_writing_to_an_input_fails_the_call(served, path, cutoff):
+    error, log = fail(served, f"scribble(path={path}){cutoff}", TABLES)
+    assert "ValueError" in error and "array[...] = 0" in log
+
+
+def test_writing_to_a_computed_array_changes_no_other_metric(served):
+    others = ["ndcg@3", "precision@3", "rank_stability@3", "serendipity@3", "novelty@3", "auc(positive=3)"]
+    writers = [f"scribble(path={path})@3" for path in PATHS if path.endswith(COMPUTED)]
+    clean, after = (served[1].evaluate(**TABLES, metrics=metrics) for metrics in (others, writers + others))
+    assert [after[name] for name in others] == list(clean.values())

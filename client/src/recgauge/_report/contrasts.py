@@ -2,7 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from recgauge._report.charts import GREY, MOST_ROWS, VERDICT_COLOURS, Plot, Row, Rows, Series, colour, cut, direction
+from recgauge._report.charts import (
+    COLOURS,
+    GREY,
+    MOST_ROWS,
+    VERDICT_COLOURS,
+    Plot,
+    Row,
+    Rows,
+    Series,
+    colour,
+    cut,
+    direction,
+)
 from recgauge._results.comparison import Difference
 from recgauge._results.contrasts import Change, TradeOffPoint, trade_off
 from recgauge._results.robustness import StressTest
@@ -49,7 +61,7 @@ def segment_forests(differences: Sequence[Difference]) -> Iterator[Rows]:
             ]
             note = _note(each) + cut(MOST_ROWS, len(views), "segments", "flipped or largest")
             title = f"{each.metric} by {column}: {_pair(each)}"
-            yield Rows(title, [_row("All users", each), *rows], note, is_forest=True, threshold=each.threshold)
+            yield Rows(title, [_row("All", each), *rows], note, is_forest=True, threshold=each.threshold)
 
 
 def changes(by_metric: Mapping[str, Change]) -> Iterator[Rows]:
@@ -70,6 +82,10 @@ def trade_offs(message: TradeOff, colours: Mapping[str, str]) -> Iterator[Plot]:
     systems: dict[str, list[TradeOffPoint]] = {}
     for point in trade_off(message):
         systems.setdefault(point.system or "model", []).append(point)
+    if len(systems) > len(COLOURS):
+        # Too many to tell apart, so the colours go to those that matter here.
+        unbeaten = [system for system, points in systems.items() if any(point.unbeaten for point in points)]
+        colours = dict(zip(unbeaten, COLOURS, strict=False))
     series = [
         Series(
             system,

@@ -26,6 +26,8 @@ _INK, _GRID = "#1c2530", "#e4e8ec"
 # Past this, matplotlib's sums of limits overflow.
 _LARGEST = 1e300
 _MOST_TAGS = 30
+# Systems' points often nearly coincide, so each system's tags take another side.
+_TAG_CORNERS = ((13, 6), (-13, -15), (13, -15), (-13, 6))
 _STYLE = {
     "svg.fonttype": "none",
     "font.size": 12,
@@ -126,7 +128,7 @@ def _plot(chart: Plot) -> Axes:
         if chart.style == "histogram":
             _histogram(axes, series, position, len(chart.series))
         else:
-            _line(axes, series, chart.style == "points", len(chart.series))
+            _line(axes, series, chart.style == "points", position, len(chart.series))
     if chart.has_diagonal:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
         axes.margins(0.02)
@@ -140,7 +142,7 @@ def _plot(chart: Plot) -> Axes:
     return axes
 
 
-def _line(axes: Axes, series: Series, has_points: bool, count: int) -> None:
+def _line(axes: Axes, series: Series, has_points: bool, position: int, count: int) -> None:
     (x, x_low, x_high), (y, y_low, y_high) = _numbers(series.x), _numbers(series.y)
     marker = "o" if has_points or len(x) == 1 else ""
     axes.plot(x, y, color=series.colour, linewidth=1.8, marker=marker, markersize=5, clip_on=False)
@@ -155,8 +157,9 @@ def _line(axes: Axes, series: Series, has_points: bool, count: int) -> None:
     if count * len(series.tags) <= _MOST_TAGS:
         for tag, *point in zip(series.tags, x, y, strict=False):
             if tag is not None and np.isfinite(point).all():
-                axes.annotate(f"{tag:d}", (point[0], point[1]), (6, 6), textcoords="offset points", color=_INK)
-                axes.margins(0.09)
+                corner = _TAG_CORNERS[position % len(_TAG_CORNERS)]
+                axes.annotate(f"{tag:d}", (point[0], point[1]), corner, textcoords="offset points", ha="center")
+                axes.margins(0.12)
 
 
 def _histogram(axes: Axes, series: Series, position: int, count: int) -> None:

@@ -36,3 +36,37 @@ def lists_and_test(users: int = 100_000, k: int = 100, seed: int = 0) -> dict[st
     test = pairs(distinct_items(random, users, 19))
     test = test[(np.arange(19) < random.integers(1, 20, (users, 1))).ravel()].reset_index(drop=True)
     return {"recommendations": recommendations, "test": test}
+
+
+def with_train_and_features() -> dict[str, pd.DataFrame]:
+    """Top-10 lists, five million train rows, and twenty 0/1 features for every item."""
+    random = np.random.default_rng(2)
+    features = {f"f{number}": random.integers(2, size=ITEMS) for number in range(20)}
+    items = pd.DataFrame({"item_id": np.arange(ITEMS), **features})
+    return {**lists_and_test(k=10), "train": pairs(distinct_items(random, 100_000, 50)), "items": items}
+
+
+def own_scores(users: int = 100_000) -> dict[str, pd.DataFrame]:
+    """Two systems' scores for the same users. They differ for every user, and only a little on average."""
+    random = np.random.default_rng(3)
+    old = random.beta(2, 8, users)
+    scores = {"old": old, "new": old + random.normal(0.0002, 0.05, users)}
+    return {name: pd.DataFrame({"user_id": np.arange(users), "ndcg": values}) for name, values in scores.items()}
+
+
+def shuffled_log(users: int = 100_000) -> dict[str, pd.DataFrame]:
+    """A hundred rows for each user, with no two at one moment."""
+    random = np.random.default_rng(4)
+    log = pairs(distinct_items(random, users, 100))
+    log["timestamp"] = 1_700_000_000 + 3 * random.permutation(len(log))
+    return {"interactions": log.sample(frac=1, random_state=0, ignore_index=True)}
+
+
+def probabilities(users: int = 100_000) -> dict[str, pd.DataFrame]:
+    """A hundred 0/1 outcomes for each user, with their predicted probabilities."""
+    random = np.random.default_rng(5)
+    table = pairs(distinct_items(random, users, 100))
+    chance = random.beta(2, 5, len(table))
+    return {
+        "predictions": table.assign(rating=(random.random(len(table)) < chance).astype(np.int64), prediction=chance)
+    }

@@ -28,8 +28,49 @@ def ranking(recommendations: pd.DataFrame, test: pd.DataFrame) -> dict[str, floa
     return metrics.calc_metrics(wanted, reco=recommendations, interactions=test)
 
 
+def beyond_accuracy(
+    recommendations: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, items: pd.DataFrame
+) -> dict[str, float]:
+    from rectools import metrics
+
+    distances = metrics.PairwiseHammingDistanceCalculator(items.set_index("item_id"))
+    wanted = {
+        "novelty@10": metrics.MeanInvUserFreq(k=10),
+        "rank_serendipity@10": metrics.Serendipity(k=10),
+        "diversity(distance=hamming)@10": metrics.IntraListDiversity(k=10, distance_calculator=distances),
+        "catalog_coverage@10": metrics.CatalogCoverage(k=10, normalize=True),
+    }
+    return metrics.calc_metrics(wanted, recommendations, test, train, items["item_id"].to_numpy())
+
+
+def randomisation(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, float]:
+    from ranx.statistical_tests import fisher_randomization_test
+
+    return {"p_value": fisher_randomization_test(old["ndcg"].to_numpy(), new["ndcg"].to_numpy(), 10_000, 0.05, 0)[0]}
+
+
+def leave_last(interactions: pd.DataFrame) -> dict[str, float]:
+    """Through polars, which is the faster of RePlay's two local engines."""
+    import polars as pl
+    from replay.splitters import LastNSplitter
+
+    splitter = LastNSplitter(1, divide_column="user_id", query_column="user_id")
+    train, test = splitter.split(pl.from_pandas(interactions).with_row_index("row"))
+    return {"train_rows": len(train), "test_rows": len(test), "test_total": test["row"].cast(pl.Int64).sum()}
+
+
+def predictions(predictions: pd.DataFrame) -> dict[str, float]:
+    from sklearn import metrics
+
+    kinds = {"rmse": metrics.root_mean_squared_error, "mae": metrics.mean_absolute_error, "auc": metrics.roc_auc_score}
+    return {name: kind(predictions["rating"], predictions["prediction"]) for name, kind in kinds.items()}
+
+
 def main(task: str, folder: str, repeats: str) -> None:
     tables = {path.stem: pd.read_parquet(path) for path in Path(folder).glob("*.parquet")}
+    globals()[task](
+        **{name: table if name == "items" else table.head(2000) for name, table in tables.items()}
+    )  # Imports and compiles.
     seconds = []
     for _ in range(int(repeats)):
         start = time.perf_counter()

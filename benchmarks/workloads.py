@@ -21,14 +21,42 @@ class Workload:
     ours: Callable[[recgauge.Client, Tables], Values]
     peer: str
     task: str
+    target: float
+    """How many times faster we aim to be, over the wire."""
     tolerance: float = 1e-9
 
 
-def ranking(gauge: recgauge.Client, tables: Tables) -> Values:
-    metrics = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "map", "mrr", "hit_rate") for k in (10, 100)]
-    result = gauge.evaluate(**tables, metrics=metrics, convention="rectools")
-    assert all(result[metric].low is not None for metric in metrics)
-    return {metric: result[metric].value for metric in metrics}
+def _values(result: recgauge.Evaluation) -> Values:
+    assert all(each.low is not None for each in result.values())
+    return {metric: each.value for metric, each in result.items()}
+
+
+def ranking(gauge: recgauge.Client, tables: Tables, cutoffs: tuple[int, ...] = (10, 100)) -> Values:
+    metrics = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "map", "mrr", "hit_rate") for k in cutoffs]
+    return _values(gauge.evaluate(**tables, metrics=metrics, convention="rectools"))
+
+
+def beyond_accuracy(gauge: recgauge.Client, tables: Tables) -> Values:
+    metrics = ["novelty@10", "rank_serendipity@10", "diversity(distance=hamming)@10", "catalog_coverage@10"]
+    return _values(gauge.evaluate(**tables, metrics=metrics, convention="rectools"))
+
+
+def randomisation(gauge: recgauge.Client, tables: Tables) -> Values:
+    result = gauge.compare(scores=tables, metrics="ndcg", control="old", method="randomisation", resamples=10_000)
+    return {"p_value": result.differences[0].p_value}
+
+
+def leave_last(gauge: recgauge.Client, tables: Tables) -> Values:
+    (fold,) = gauge.split(tables["interactions"], "leave_last").folds
+    return {
+        "train_rows": len(fold.train_rows),
+        "test_rows": len(fold.test_rows),
+        "test_total": int(fold.test_rows.sum()),
+    }
+
+
+def predictions(gauge: recgauge.Client, tables: Tables) -> Values:
+    return _values(gauge.evaluate(**tables, metrics=["rmse", "mae", "auc"]))
 
 
 def with_text_ids() -> dict[str, pd.DataFrame]:
@@ -46,7 +74,16 @@ def shuffled_with_scores() -> dict[str, pd.DataFrame]:
 
 
 WORKLOADS = {
-    "A": Workload("100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking"),
-    "A2": Workload("A with text ids", with_text_ids, ranking, "RecTools", "ranking"),
-    "A3": Workload("A shuffled, with scores", shuffled_with_scores, ranking, "RecTools", "ranking"),
+    "A": Workload("100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking", 10),
+    "A2": Workload("A with text ids", with_text_ids, ranking, "RecTools", "ranking", 5),
+    "A3": Workload("A shuffled, with scores", shuffled_with_scores, ranking, "RecTools", "ranking", 3),
+    "B": Workload(
+        "Four metrics beyond accuracy", data.with_train_and_features, beyond_accuracy, "RecTools", "beyond_accuracy", 20
+    ),
+    # Two sets of 10,000 random swaps agree to within 0.007, one standard error.
+    "C": Workload("Randomisation test", data.own_scores, randomisation, "ranx", "randomisation", 100, tolerance=0.02),
+    "D": Workload("Leave-last-out, 10 million rows", data.shuffled_log, leave_last, "RePlay", "leave_last", 3),
+    "E": Workload(
+        "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 2
+    ),
 }

@@ -1,7 +1,6 @@
 """Flat arrays in consecutive groups: the layout that replaces a loop over users."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -1,11 +1,11 @@
 """The catalog, the training data, the target items and the primitive recommender, as metrics see them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import frozen
 from recgauge_server.inputs.baselines import baseline_lists

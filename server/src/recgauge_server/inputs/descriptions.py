@@ -1,12 +1,12 @@
 """The `items` table, as metrics see it: one entry for every item code of the call."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed
 from recgauge_server.grouping import frozen
 from recgauge_server.inputs.features import Features, category_members, find_features

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from numpy.typing import NDArray
 
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Interruption, Reason
 from recgauge_server.grouping import pick
 from recgauge_server.inputs.folds import Folds

@@ -1,11 +1,11 @@
 """What the test set says is relevant."""
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import Groups, frozen, pick
 from recgauge_server.inputs.slots import SlotArrays

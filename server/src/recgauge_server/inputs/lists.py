@@ -1,12 +1,12 @@
 """Ordered lists, and their join to the test set."""
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 from recgauge_server.grouping import frozen, pick
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.judgements import Judgements

@@ -2,12 +2,12 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.grouping import Groups, compose, frozen, pick
 from recgauge_server.inputs.census import Census

@@ -1,10 +1,10 @@
 """One system's output in one fold, and the inputs built from it: each at most once, when first needed."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.grouping import Groups, compose, pick
 from recgauge_server.inputs.ground import Ground, MissingTable

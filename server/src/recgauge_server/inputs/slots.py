@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.grouping import Groups, frozen, pick
 
 

@@ -1,12 +1,12 @@
 """The training data to perturb, with the seeded keys that stand in for chance."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.hashing import scramble
 from recgauge_server.splitting.log import Log

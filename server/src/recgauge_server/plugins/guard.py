@@ -1,6 +1,7 @@
 """Runs plugins' code so that a fault in it fails one call, and names the plugin."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 def plugin_fault(asked: Asked, problem: str) -> CallError:
     offered = asked.offered
+    # The problem is left out, since it may quote a value.
+    logger.error("The metric %s of the plugin %s failed", offered.name, offered.plugin, exc_info=sys.exception())
     return CallError(Reason.PLUGIN_FAILED, f"The metric {offered.name} of the plugin {offered.plugin} {problem}")
 
 
@@ -29,6 +32,5 @@ def guarded(asked: Asked) -> Iterator[None]:
     except Unsuitable as error:
         raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(asked.text)}: {error}") from None
     except BaseException as error:
-        logger.exception("The metric %s of the plugin %s failed", asked.offered.name, asked.offered.plugin)
         # The exception's text may hold another caller's data, or the server's paths.
         raise plugin_fault(asked, f"raised {type(error).__name__}. The server's log has the traceback.") from None

@@ -1,6 +1,5 @@
 """One fold of one part of the users: its final labels, its statistics and the facts for the audit."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Flags, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.findings.facts import Facts
 from recgauge_server.findings.split import survey_split, tied_users
 from recgauge_server.splitting.labels import Label, Labels
@@ -51,11 +51,11 @@ class Division:
     log: Log
     labels: Labels
 
-    @functools.cached_property
+    @cached_property
     def train(self) -> Events:
         return self.log.events.take(rows_of(self.labels.of_row, "train"))
 
-    @functools.cached_property
+    @cached_property
     def train_extent(self) -> Extent:
         return extent(self.train, len(self.log.coded.items))
 

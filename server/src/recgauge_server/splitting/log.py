@@ -5,7 +5,6 @@ A key is a hash of the seed and of what a row holds, so neither row order nor a 
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import Groups, compose, group_by, pick, sort_keys
 from recgauge_server.hashing import combine, scramble

@@ -4,12 +4,12 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.grouping import Groups, group_by, pick
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 

@@ -8,12 +8,12 @@ import abc
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.grouping import Groups
 
 Columns = Sequence[NDArray[Any]]

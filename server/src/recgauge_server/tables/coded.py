@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
 from recgauge_server.grouping import Groups, compose, group_by, pick
 from recgauge_server.tables.ids import Ids, code_ids

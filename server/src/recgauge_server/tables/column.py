@@ -1,7 +1,6 @@
 """One column's values, read as what its role needs. Every fault names the table, the column and the row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.grouping import frozen
 from recgauge_server.tables.files.decimals import with_decimal_points

@@ -1,7 +1,6 @@
 """Interactions as bare arrays, in any order."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 from recgauge_server.grouping import group_by, pick, sort_keys
 from recgauge_server.hashing import combine, scramble
 

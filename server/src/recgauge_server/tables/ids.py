@@ -7,7 +7,6 @@ numbers if all are whole numbers, else as text), so they do not depend on the or
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
 from recgauge_server import kernels
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.hashing import scramble
 from recgauge_server.tables.column import Column, is_text

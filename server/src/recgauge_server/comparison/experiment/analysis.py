@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from recgauge_plugin import Floats
+from recgauge_server.caching import cached_property
 from recgauge_server.comparison.differences import Contrast, Difference, Omnibus
 from recgauge_server.comparison.experiment import welch
 from recgauge_server.comparison.experiment.arms import Arm, arms_of, pooled

@@ -3,12 +3,12 @@
 import bisect
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats
+from recgauge_server.caching import cached_property
 from recgauge_server.comparison.differences import Contrast
 from recgauge_server.comparison.experiment.arms import NO_VARIATION, NOBODY, NOT_POSITIVE, ONE_USER
 from recgauge_server.comparison.experiment.rule import TOO_EARLY, Rule

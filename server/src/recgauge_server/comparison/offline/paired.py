@@ -4,12 +4,12 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
 from recgauge_server.comparison.differences import Contrast, Omnibus, never_zero, two_sided
 from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
 from recgauge_server.statistics.jackknife import Spread, spread_of

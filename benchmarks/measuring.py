@@ -1,0 +1,53 @@
+"""A warm server in another process, and a stopwatch. Linux only, for the peak memory."""
+
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import recgauge
+
+
+@dataclass(frozen=True)
+class Server:
+    gauge: recgauge.Client
+    address: str
+    pid: int
+    folder: Path
+
+    def forget_uploads(self) -> None:
+        for path in self.folder.iterdir():
+            path.unlink()
+
+    @property
+    def peak_gigabytes(self) -> float:
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1]) * 1024 / 1e9
+
+
+@contextmanager
+def warm_server(*flags: str) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "recgauge_server", "--port=0", f"--data-dir={folder}", "--log-level=warning"]
+        with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                address = process.stdout.readline().split()[-1]
+                with recgauge.Client(address, progress=False) as gauge:
+                    yield Server(gauge, address, process.pid, Path(folder))
+            finally:
+                process.terminate()
+
+
+def median_seconds(run: Callable[[], object], repeats: int, before: Callable[[], None] = lambda: None) -> float:
+    seconds = []
+    for _ in range(repeats):
+        before()
+        start = time.perf_counter()
+        run()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)

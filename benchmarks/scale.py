@@ -1,0 +1,51 @@
+"""Workload A from Parquet, at 1, 10 and 100 million recommendation rows, in no order of user."""
+
+import math
+import tempfile
+from pathlib import Path
+
+import recgauge
+from benchmarks import data
+from benchmarks.measuring import median_seconds, warm_server
+from benchmarks.workloads import ranking
+
+BLOCK_USERS = 10_000
+
+
+def write(folder: Path, users: int) -> dict[str, float]:
+    """Copies of one block of users under other ids, so that the right values are known. Returns those."""
+    block = data.lists_and_test(BLOCK_USERS)
+    copies = users // BLOCK_USERS
+    for name, table in block.items():
+        (folder / name).mkdir()
+        rows = table.sample(frac=1, random_state=0, ignore_index=True)
+        for file in range(copies):
+            # Each file takes every row from another copy, so that a user's rows are spread over the files.
+            copy = (rows.index + file) % copies
+            rows.assign(user_id=rows.user_id + BLOCK_USERS * copy).to_parquet(folder / name / f"{file}.parquet")
+    with warm_server() as server:
+        return ranking(server.gauge, block)
+
+
+def measure(users: int) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        expected = write(Path(folder), users)
+        tables = {name: recgauge.Location(name) for name in ("test", "recommendations")}
+        with warm_server(f"--data-root={folder}") as server:
+
+            def run() -> None:
+                values = ranking(server.gauge, tables)
+                assert all(math.isclose(values[metric], value, abs_tol=1e-9) for metric, value in expected.items())
+
+            return median_seconds(run, 3), server.peak_gigabytes
+
+
+def steps() -> str:
+    lines, before = ["| Rows | Time | Growth | Server peak |", "|---|---|---|---|"], None
+    for users in (10_000, 100_000, 1_000_000):
+        seconds, peak = measure(users)
+        lines.append(
+            f"| {100 * users:,} | {seconds:.1f} s | {f'{seconds / before:.1f}x' if before else ''} | {peak:.2f} GB |"
+        )
+        before = seconds
+    return "\n".join(lines)

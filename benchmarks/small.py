@@ -1,0 +1,64 @@
+"""The costs that do not depend on the data: one small call, and starting up."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from benchmarks import data
+from benchmarks.measuring import median_seconds, warm_server
+from benchmarks.workloads import ranking
+
+DEPENDENCIES = (
+    "blake3, grpc, grpc_health.v1.health, grpc_reflection.v1alpha.reflection, numba, numpy, pluggy, "
+    "pyarrow.compute, pyarrow.csv, pyarrow.parquet, scipy.special"
+)
+
+
+def small_call() -> str:
+    tables = data.lists_and_test(users=100, k=10)
+    with warm_server() as server, grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        check = functools.partial(health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest())
+        call = functools.partial(ranking, server.gauge, tables, (10,))
+        health, alone = (1000 * median_seconds(run, 1000) for run in (check, call))
+
+        large, done = (
+            {name: server.gauge.upload(table) for name, table in data.lists_and_test().items()},
+            threading.Event(),
+        )
+
+        def keep_busy() -> None:
+            while not done.is_set():
+                ranking(server.gauge, large)
+
+        (busy := threading.Thread(target=keep_busy)).start()
+        beside = 1000 * median_seconds(call, 300)
+        done.set()
+        busy.join()
+    return (
+        f"F: 100 users x 10 with six metrics take {alone:.1f} ms, which is {alone / health:.1f}x a health check "
+        f"({health:.2f} ms; the target is 10x), and {beside:.0f} ms while workload A runs."
+    )
+
+
+def start_up() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        files = []
+        for name, table in data.lists_and_test(users=100, k=10).items():
+            table.to_csv(Path(folder, f"{name}.csv"), index=False)
+            files += [f"--{name}", Path(folder, f"{name}.csv")]
+        command = Path(sys.executable).with_name("recgauge")
+        lines = [command, "evaluate", *files], [sys.executable, "-c", f"import {DEPENDENCIES}"], [command, "--help"]
+        whole, imports, usage = (
+            median_seconds(functools.partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL), 7)
+            for line in lines
+        )
+    return (
+        f"Start-up: a local evaluation of a small file takes {whole:.2f} s, which is {whole / imports:.2f}x importing "
+        f"the server's dependencies ({imports:.2f} s; the target is 1.5x). --help takes {usage:.2f} s."
+    )

@@ -70,7 +70,7 @@ func main() {
 		Metrics: []string{"ndcg@2"},
 		Design: &pb.CompareRequest_Offline{Offline: &pb.OfflineComparison{
 			Test: test,
-			Systems: []*pb.System{
+			Systems: []*pb.SystemOutput{
 				{Name: "old", Recommendations: oldLists},
 				{Name: "new", Recommendations: newLists},
 			},

@@ -10,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from recgauge.v1.evaluate_pb2 import EvaluateRequest
-from recgauge.v1.table_pb2 import Column, File, Table
+from recgauge.v1.table_pb2 import Column, Table, TableFile
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 
 TEST = {"columns": [{"name": "user", "texts": ["u", "v"]}, {"name": "item", "integers": [1, 2]}]}
@@ -33,10 +33,10 @@ def test_the_three_forms_of_table_give_one_value(stub):
         batch({"dictionary": ["u"], "integers": [0, 0]}, {"integers": [1, 2]}),
         batch({"dictionary": ["v"], "integers": [1, 1]}, {"numbers": [1, 2]}, last=True),
     ]
-    file = [UploadRequest(file=File(content=CSV[:13])), UploadRequest(file=File(content=CSV[13:]), last=True)]
+    file = [UploadRequest(file=TableFile(content=CSV[:13])), UploadRequest(file=TableFile(content=CSV[13:]), last=True)]
     forms = [
         Table(columns=[Column(name="user", texts=USERS), Column(name="item", integers=ITEMS)]),
-        Table(file=File(content=CSV)),
+        Table(file=TableFile(content=CSV)),
         Table(upload_id=stub.Upload(iter(pieces)).upload_id),
         Table(upload_id=stub.Upload(iter(file)).upload_id),
     ]

@@ -14,7 +14,7 @@ from recgauge.v1.transfer_pb2 import UploadRequest
 _PIECE_BYTES = 2**20
 
 
-def read(name: str, file: File) -> tuple[table_pb2.File, bytes]:
+def read(name: str, file: File) -> tuple[table_pb2.TableFile, bytes]:
     """What describes the file, and its bytes. They are read once, because a pipe cannot be read again."""
     if not os.fspath(file.path):
         raise InvalidInput(f"{name}: the path is empty. Name a file.", reason="UNREADABLE_FILE", table=name)
@@ -24,7 +24,7 @@ def read(name: str, file: File) -> tuple[table_pb2.File, bytes]:
     except OSError as error:
         message = f"{name}: cannot read {path}: {error.strerror}. Check the path."
         raise InvalidInput(message, reason="UNREADABLE_FILE", table=name) from None
-    about = table_pb2.File(
+    about = table_pb2.TableFile(
         name=path.name.encode(errors="replace").decode(),
         format=file.format or ("parquet" if path.is_dir() else ""),
         header=file.header.split(",") if isinstance(file.header, str) else file.header,
@@ -35,12 +35,12 @@ def read(name: str, file: File) -> tuple[table_pb2.File, bytes]:
     return about, content
 
 
-def pieces(about: table_pb2.File, content: bytes) -> Iterator[tuple[UploadRequest, int]]:
+def pieces(about: table_pb2.TableFile, content: bytes) -> Iterator[tuple[UploadRequest, int]]:
     """The pieces of an upload, each with its number of bytes."""
     yield UploadRequest(file=about), 0
     for start in range(0, len(content), _PIECE_BYTES):
         part = content[start : start + _PIECE_BYTES]
-        yield UploadRequest(file=table_pb2.File(content=part)), len(part)
+        yield UploadRequest(file=table_pb2.TableFile(content=part)), len(part)
     yield UploadRequest(last=True), 0
 
 

@@ -213,7 +213,7 @@ class OfflineComparison(google.protobuf.message.Message):
     test_train_ratio: builtins.float
     """For `scores` that are one per fold: test rows over train rows. By default that of k-fold cross-validation."""
     @property
-    def systems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___System]:
+    def systems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SystemOutput]:
         """The systems."""
 
     @property
@@ -251,7 +251,7 @@ class OfflineComparison(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        systems: collections.abc.Iterable[global___System] | None = ...,
+        systems: collections.abc.Iterable[global___SystemOutput] | None = ...,
         test: recgauge.v1.table_pb2.Table | None = ...,
         train: recgauge.v1.table_pb2.Table | None = ...,
         users: recgauge.v1.table_pb2.Table | None = ...,
@@ -279,7 +279,7 @@ class OfflineComparison(google.protobuf.message.Message):
 global___OfflineComparison = OfflineComparison
 
 @typing.final
-class System(google.protobuf.message.Message):
+class SystemOutput(google.protobuf.message.Message):
     """What one system produced. All systems send the same kinds of table."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -327,7 +327,7 @@ class System(google.protobuf.message.Message):
     def HasField(self, field_name: typing.Literal["perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["name", b"name", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores"]) -> None: ...
 
-global___System = System
+global___SystemOutput = SystemOutput
 
 @typing.final
 class CompareResponse(google.protobuf.message.Message):

@@ -14,14 +14,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recgauge/v1/error.proto\x12\x0brecgauge.v1\"j\n\x0b\x45rrorDetail\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\r\n\x05table\x18\x02 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x03 \x01(\t\x12\x10\n\x03row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x06\n\x04_rowB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recgauge/v1/error.proto\x12\x0brecgauge.v1\"j\n\x0b\x45rrorDetail\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\r\n\x05table\x18\x02 \x01(\t\x12\x0e\n\x06\x63olumn\x18\x03 \x01(\t\x12\x10\n\x03row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x06\n\x04_rowBE\n\x0f\x64\x65v.recgauge.v1B\nErrorProtoP\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'recgauge.v1.error_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
-  _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
+  _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1B\nErrorProtoP\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
   _globals['_ERRORDETAIL']._serialized_start=40
   _globals['_ERRORDETAIL']._serialized_end=146
 # @@protoc_insertion_point(module_scope)

@@ -120,14 +120,14 @@ class Table(google.protobuf.message.Message):
         """Typed columns of one length."""
 
     @property
-    def file(self) -> global___File:
+    def file(self) -> global___TableFile:
         """A file's bytes."""
 
     def __init__(
         self,
         *,
         columns: collections.abc.Iterable[global___Column] | None = ...,
-        file: global___File | None = ...,
+        file: global___TableFile | None = ...,
         upload_id: builtins.str = ...,
         location: builtins.str = ...,
     ) -> None: ...
@@ -237,7 +237,7 @@ class Packed(google.protobuf.message.Message):
 global___Packed = Packed
 
 @typing.final
-class File(google.protobuf.message.Message):
+class TableFile(google.protobuf.message.Message):
     """A file's bytes."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -280,4 +280,4 @@ class File(google.protobuf.message.Message):
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["content", b"content", "date_order", b"date_order", "decimal", b"decimal", "encoding", b"encoding", "format", b"format", "header", b"header", "name", b"name"]) -> None: ...
 
-global___File = File
+global___TableFile = TableFile

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from recgauge.v1 import table_pb2 as recgauge_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/transfer.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"d\n\rUploadRequest\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12\x1f\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x11.recgauge.v1.File\x12\x0c\n\x04last\x18\x03 \x01(\x08\"#\n\x0eUploadResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\"D\n\x0f\x44ownloadRequest\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0e\n\x06packed\x18\x03 \x01(\x08\"I\n\x10\x44ownloadResponse\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\")\n\x12GetProgressRequest\x12\x13\n\x0bprogress_id\x18\x01 \x01(\t\"A\n\x13GetProgressResponse\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x05\x12\r\n\x05total\x18\x03 \x01(\x05\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/transfer.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"i\n\rUploadRequest\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12$\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x16.recgauge.v1.TableFile\x12\x0c\n\x04last\x18\x03 \x01(\x08\"#\n\x0eUploadResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\"D\n\x0f\x44ownloadRequest\x12\x11\n\tupload_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0e\n\x06packed\x18\x03 \x01(\x08\"I\n\x10\x44ownloadResponse\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\")\n\x12GetProgressRequest\x12\x13\n\x0bprogress_id\x18\x01 \x01(\t\"A\n\x13GetProgressResponse\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x05\x12\r\n\x05total\x18\x03 \x01(\x05\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,15 +24,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
   _globals['_UPLOADREQUEST']._serialized_start=68
-  _globals['_UPLOADREQUEST']._serialized_end=168
-  _globals['_UPLOADRESPONSE']._serialized_start=170
-  _globals['_UPLOADRESPONSE']._serialized_end=205
-  _globals['_DOWNLOADREQUEST']._serialized_start=207
-  _globals['_DOWNLOADREQUEST']._serialized_end=275
-  _globals['_DOWNLOADRESPONSE']._serialized_start=277
-  _globals['_DOWNLOADRESPONSE']._serialized_end=350
-  _globals['_GETPROGRESSREQUEST']._serialized_start=352
-  _globals['_GETPROGRESSREQUEST']._serialized_end=393
-  _globals['_GETPROGRESSRESPONSE']._serialized_start=395
-  _globals['_GETPROGRESSRESPONSE']._serialized_end=460
+  _globals['_UPLOADREQUEST']._serialized_end=173
+  _globals['_UPLOADRESPONSE']._serialized_start=175
+  _globals['_UPLOADRESPONSE']._serialized_end=210
+  _globals['_DOWNLOADREQUEST']._serialized_start=212
+  _globals['_DOWNLOADREQUEST']._serialized_end=280
+  _globals['_DOWNLOADRESPONSE']._serialized_start=282
+  _globals['_DOWNLOADRESPONSE']._serialized_end=355
+  _globals['_GETPROGRESSREQUEST']._serialized_start=357
+  _globals['_GETPROGRESSREQUEST']._serialized_end=398
+  _globals['_GETPROGRESSRESPONSE']._serialized_start=400
+  _globals['_GETPROGRESSRESPONSE']._serialized_end=465
 # @@protoc_insertion_point(module_scope)

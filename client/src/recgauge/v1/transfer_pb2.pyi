@@ -31,14 +31,14 @@ class UploadRequest(google.protobuf.message.Message):
         """A batch of rows. Every batch has the same column names, in the same order."""
 
     @property
-    def file(self) -> recgauge.v1.table_pb2.File:
+    def file(self) -> recgauge.v1.table_pb2.TableFile:
         """The next bytes of a file. Everything but `content` is read from the first piece only."""
 
     def __init__(
         self,
         *,
         columns: collections.abc.Iterable[recgauge.v1.table_pb2.Column] | None = ...,
-        file: recgauge.v1.table_pb2.File | None = ...,
+        file: recgauge.v1.table_pb2.TableFile | None = ...,
         last: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...

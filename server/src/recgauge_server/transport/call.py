@@ -86,7 +86,7 @@ def _check_form(name: str, message: table_pb2.Table) -> None:
         raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=name)
 
 
-def file_options(file: table_pb2.File) -> FileOptions:
+def file_options(file: table_pb2.TableFile) -> FileOptions:
     return FileOptions(
         format=file.format,
         name=file.name,

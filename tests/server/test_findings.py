@@ -163,7 +163,8 @@ def test_a_check_passes_just_short_of_its_trigger(gauge, code, call):
 def test_clean_lists_pass_every_check_that_bears_on_them(gauge):
     result = gauge.evaluate(**on_lists())
     assert not result.findings
-    assert set(result.not_run.values()) == {"train"}
+    assert result.not_run["loses_to_baseline"] == "baselines"
+    assert {needs for code, needs in result.not_run.items() if code != "loses_to_baseline"} == {"train"}
     assert set(result.passed) == {
         "duplicate_recommendations",
         "duplicate_test_rows",

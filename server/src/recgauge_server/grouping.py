@@ -12,6 +12,8 @@ from recgauge_server.caching import cached_property
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
+_FEW_ROWS = 1000
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -99,6 +101,8 @@ class Groups:
 
     def order_by(self, values: NDArray[Any]) -> Integers:
         """The stable order that sorts each group by these values."""
+        if len(self) == 1:
+            return sorted_by(sort_keys(values))[0]
         return kernels.order_within(self.offsets, sort_keys(values))
 
 
@@ -108,6 +112,37 @@ def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
         return Groups(np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))), None
     groups = Groups.of_sizes(np.bincount(codes, minlength=count))
     return groups, kernels.order_by_code(codes.astype(np.int32, copy=False), groups.offsets)
+
+
+def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
+    """The stable order of 64-bit keys, and the keys in it.
+
+    NumPy sorts several times faster than it argsorts, so each row's number rides in the low bits of its key.
+    """
+    if len(keys) < _FEW_ROWS:
+        order: Integers = np.argsort(keys, kind="stable")
+        return order, keys.take(order)
+    least, row_bits = keys.min(), len(keys).bit_length()
+    packed = (keys - least).view(np.uint64)
+    packed >>= np.uint64(max((int(keys.max()) - int(least)).bit_length() + row_bits - 64, 0))
+    packed <<= np.uint64(row_bits)
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    order = (packed & np.uint64(2**row_bits - 1)).view(np.int64)
+    ordered = keys.take(order)
+    # Keys that differ only in the bits that gave way may still be out of order.
+    prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] >> np.uint64(row_bits)) << np.uint64(
+        row_bits
+    )
+    starts, ends = (
+        np.searchsorted(packed, prefixes),
+        np.searchsorted(packed, prefixes | np.uint64(2**row_bits - 1), "right"),
+    )
+    runs = Groups.of_sizes(ends - starts)
+    rows = runs.spread(starts) + runs.places()
+    within = rows[kernels.order_within(runs.offsets, ordered[rows])]
+    order[rows], ordered[rows] = order[within], ordered[within]
+    return order, ordered
 
 
 def pick(values: Array, rows: Integers | None) -> Array:
@@ -127,7 +162,9 @@ def sort_keys(values: NDArray[Any]) -> Integers:
     if values.dtype.kind != "f":
         return np.ascontiguousarray(values, np.int64)
     bits: Integers = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # Adding 0.0 turns -0.0 into 0.0.
-    return bits ^ ((bits >> 63) & np.int64(2**63 - 1))
+    if bits.min(initial=0) < 0:
+        bits ^= (bits >> 63) & np.int64(2**63 - 1)
+    return bits
 
 
 def frozen(values: Array) -> Array:

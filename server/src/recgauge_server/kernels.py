@@ -1,10 +1,11 @@
 """The few loops that NumPy cannot do in one pass.
 
-Each has one fixed signature, so importing this module compiles everything, or loads it from numba's cache.
+Each has fixed signatures, so importing this module compiles everything, or loads it from numba's cache.
 They release the interpreter's lock, and trust their arguments: codes are in range, offsets ascend.
 Group g of an array is `array[offsets[g]:offsets[g + 1]]`.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -20,11 +21,28 @@ _BYTES = types.Array(types.uint8, 1, "C", readonly=True)
 _CODES = types.Array(types.int32, 1, "C", readonly=True)
 _LONGS = types.Array(types.int64, 1, "C", readonly=True)
 _DOUBLES = types.Array(types.float64, 1, "C", readonly=True)
+_FLAGS = types.Array(types.bool_, 1, "C", readonly=True)
+_KEYS = [types.Array(kind, 1, "C", readonly=True) for kind in (types.uint16, types.uint32, types.int64)]
 _SHORT_RUN = 32
 
 
 def _kernel(*arguments: object) -> Callable[[Function], Function]:
-    return cast(Callable[[Function], Function], numba.njit([arguments], cache=True, nogil=True))
+    signatures = list(itertools.product(*(kinds if isinstance(kinds, list) else [kinds] for kinds in arguments)))
+    return cast(Callable[[Function], Function], numba.njit(signatures, cache=True, nogil=True))
+
+
+@_kernel(_KEYS, types.Array(types.bool_, 1, "C"))
+def mark(keys: Integers, present: Flags) -> None:
+    """`present[keys] = True`, without widening the keys first."""
+    for key in keys:
+        present[key] = True
+
+
+@_kernel(_CODES, _KEYS, types.Array(types.int32, 1, "C"))
+def look_up(table: Integers, keys: Integers, found: Integers) -> None:
+    """`found[:] = table[keys]`, likewise."""
+    for row in range(len(keys)):
+        found[row] = table[keys[row]]
 
 
 @_kernel(_CODES, _LONGS)
@@ -250,3 +268,25 @@ def total_of_hashes(
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
         total += bits ^ (bits >> np.uint64(29))
     return total  # type: ignore[return-value]
+
+
+@_kernel(_LONGS, _LONGS, _FLAGS, _CODES, types.int64)
+def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
+    """Shaped (cells, 2): the rows of the other class below a cell's negative rows, and below its positive ones.
+
+    Each group's keys ascend, and ties count half.
+    """
+    totals = np.zeros((cell_count, 2))
+    for group in range(len(offsets) - 1):
+        start, positives = offsets[group], 0
+        while start < offsets[group + 1]:
+            end, tied = start, 0
+            while end < offsets[group + 1] and keys[end] == keys[start]:
+                tied += labels[end]
+                end += 1
+            positives_below = positives + tied / 2
+            negatives_below = (start + end) / 2 - offsets[group] - positives_below
+            for row in range(start, end):
+                totals[cells[row], int(labels[row])] += negatives_below if labels[row] else positives_below
+            start, positives = end, positives + tied
+    return totals

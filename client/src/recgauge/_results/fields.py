@@ -1,23 +1,32 @@
 """Reads messages into plain values."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from google.protobuf import message_factory
 from google.protobuf.message import Message
 
 
 def fields(*messages: Message, but: Sequence[str] = ()) -> dict[str, Any]:
     """The fields of these messages by name: None where a number is absent, and maps as sorted dicts."""
-    values: dict[str, Any] = {}
-    for message in messages:
-        for field in message.DESCRIPTOR.fields:
-            if field.name not in but:
-                value = getattr(message, field.name)
-                if field.has_presence and not message.HasField(field.name):
-                    value = None
-                elif isinstance(value, Mapping):
-                    value = dict(sorted(value.items()))
-                elif isinstance(value, Sequence) and not isinstance(value, str):
-                    value = tuple(value)
-                values[field.name] = value
-    return values
+    return {
+        name: read(message, name)
+        for message in messages
+        for name, read in _readers(message.DESCRIPTOR)
+        if name not in but
+    }
+
+
+@functools.cache
+def _readers(descriptor: Any) -> list[tuple[str, Callable[[Any, str], Any]]]:
+    def reader(field: Any) -> Callable[[Any, str], Any]:
+        if field.has_presence:
+            return lambda message, name: getattr(message, name) if message.HasField(name) else None
+        blank = getattr(message_factory.GetMessageClass(descriptor)(), field.name)
+        if isinstance(blank, Mapping):
+            return lambda message, name: {key: getattr(message, name)[key] for key in sorted(getattr(message, name))}
+        is_list = isinstance(blank, Sequence) and not isinstance(blank, str)
+        return (lambda message, name: tuple(getattr(message, name))) if is_list else getattr
+
+    return [(field.name, reader(field)) for field in descriptor.fields]

@@ -12,11 +12,13 @@ from recgauge._errors import InvalidInput
 from recgauge._tables.arrays import Arrays, Columns, of_array, of_objects
 
 
-def read_columns(name: str, table: object) -> Columns:
+def read_columns(name: str, table: Any) -> Columns:
     if isinstance(table, Columns):
         return table
     if isinstance(table, Mapping):
         columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
+    elif _is_plain_pandas(table):
+        columns = [(str(header), of_array(series.to_numpy())) for header, series in table.items()]
     else:
         frame = as_frame(name, table)
         columns = [(str(header), _of_series(frame.get_column(header))) for header in frame.columns]
@@ -38,6 +40,12 @@ def read_columns(name: str, table: object) -> Columns:
             message = f"{name}, column {header!r}: it holds text that is not valid Unicode. Decode its source again."
             raise InvalidInput(message, reason="INVALID_VALUE", table=name, column=header) from None
     return Columns(columns)
+
+
+def _is_plain_pandas(table: Any) -> bool:
+    """Such a frame needs no translation, which would be much of a small call's cost."""
+    is_simple = nw.dependencies.is_pandas_dataframe(table) and table.index.names == [None] and table.columns.is_unique
+    return bool(is_simple and all(isinstance(kind, np.dtype) for kind in table.dtypes))
 
 
 def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:

@@ -1,5 +1,6 @@
 """Gets tables to the server and back: small ones inline, large ones through its cache."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class Sender:
             messages[name] = table.inline(min(room, _INLINE_BYTES)) or table_pb2.Table(upload_id=self.upload(table))
             room -= messages[name].ByteSize()
         try:
-            request(messages)
+            built = request(messages)
         except (TypeError, ValueError) as error:
             raise InvalidInput(f"An argument has the wrong type or range: {error}", reason="INVALID_REQUEST") from None
         is_long = any(isinstance(table, Location) for table in given.values())
@@ -83,7 +84,7 @@ class Sender:
         expiries = dict.fromkeys(given, 0)
         while True:
             try:
-                return self.connection.retrying(lambda: attempt(method, request(messages)))
+                return self.connection.retrying(functools.partial(attempt, method, built))
             except InvalidInput as error:
                 name = error.table
                 if error.reason != "UPLOAD_NOT_FOUND" or expiries.get(name, _MOST_EXPIRIES) == _MOST_EXPIRIES:
@@ -93,6 +94,7 @@ class Sender:
                     messages[name].upload_id = self.upload(ready[name])
                 else:
                     self._renew(given[name], error)
+                built = request(messages)
 
     def _watched(self, method: str, request: object) -> Any:
         with stages("Starting", 0) as show:

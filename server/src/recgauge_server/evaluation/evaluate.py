@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from recgauge_server import parallel
 from recgauge_server.comparison.differences import Contrast
 from recgauge_server.comparison.offline.baselines import check_against_baselines
 from recgauge_server.comparison.offline.paired import Paired, on_shared_ground
@@ -48,14 +49,18 @@ def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: C
     scored = request.score(request.tables, job, checkpoint)
     changes = [_change(text, scored, confidence) for system, text in list(scored.scores.measured) if system == AFTER]
 
+    def result_of(key: tuple[str, str]) -> MetricResult:
+        checkpoint()
+        per_user = scored.users if request.per_user and not key[0] else None
+        return summarise(scored.scores.measured[key], confidence, scored.segments, per_user)
+
     results: dict[str, list[MetricResult]] = {}
     estimates = []
-    for (system, _), measured in scored.scores.measured.items():
-        checkpoint()
-        per_user = scored.users if request.per_user and not system else None
-        results.setdefault(system, []).append(summarise(measured, confidence, scored.segments, per_user))
+    summaries = parallel.each(result_of, scored.scores.measured, sum(table.rows for table in scored.tables))
+    for ((system, _), measured), result in zip(scored.scores.measured.items(), summaries, strict=True):
+        results.setdefault(system, []).append(result)
         if not system:
-            estimates.append((measured, results[system][-1].estimate))
+            estimates.append((measured, result.estimate))
     checks = review(scored, job, request.sampled_negatives)
     if estimates:
         checks.record("too_little_data", too_little_data(estimates))

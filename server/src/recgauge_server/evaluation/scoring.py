@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recgauge_server import parallel
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.companions import score_baselines, score_changes
 from recgauge_server.evaluation.job import Job, depth_of
-from recgauge_server.evaluation.measure import build_inputs, measure
+from recgauge_server.evaluation.measure import Measured, build_inputs, measure
 from recgauge_server.evaluation.pooling import Pool, Scores
 from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
 from recgauge_server.evaluation.segments import Segments, read_segments
@@ -22,6 +23,7 @@ from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.ground import Ground, MissingTable
 from recgauge_server.inputs.scene import Scene
 from recgauge_server.inputs.shared_rows import shared_rows
+from recgauge_server.plugins.asked import Asked
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.ids import Ids
@@ -68,9 +70,8 @@ def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scor
     if job.on_pairs:
         _survey_predictions(scores, scenes, job)
     for scene in scenes:
-        for asked in job.metrics:
-            checkpoint()
-            scores.measured[scene.system, asked.text] = measure(asked, scene)
+        for asked, measured in zip(job.metrics, _measure_all(scene, job.metrics, checkpoint), strict=True):
+            scores.measured[scene.system, asked.text] = measured
         if scene.built_lists:
             scores.facts[scene.system, "recommendations"] = survey_lists(scene)
     for asked in job.on_lists if len(scenes) > 1 else ():
@@ -85,6 +86,15 @@ def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scor
         present = first.census.rows > 0
         scores.facts["", "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
     return scores
+
+
+def _measure_all(scene: Scene, metrics: Sequence[Asked], checkpoint: Callable[[], None]) -> list[Measured]:
+    def run(asked: Asked) -> Measured:
+        checkpoint()
+        return measure(asked, scene)
+
+    # The first goes alone, since it builds the inputs that the others share.
+    return [run(metrics[0]), *parallel.each(run, metrics[1:], scene.ground.coded.rows_in_all)]
 
 
 def _survey_predictions(scores: Scores, scenes: Sequence[Scene], job: Job) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
-from recgauge_server import kernels
+from recgauge_server import kernels, parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.grouping import frozen, pick
 from recgauge_server.inputs.census import Census
@@ -76,9 +76,10 @@ class JoinedLists:
     @cached_property
     def _all_hits(self) -> SlotArrays:
         rows = self.lists.rows
-        slots, relevant = rows.join(self.judgements.relevant)
-        if len(rows.repeated):
-            first_copy = np.isin(slots, rows.repeated, invert=True)
+        found, repeated = parallel.both(lambda: rows.join(self.judgements.relevant), lambda: rows.repeated, len(rows))
+        slots, relevant = found
+        if len(repeated):
+            first_copy = np.isin(slots, repeated, invert=True)
             slots, relevant = slots[first_copy], relevant[first_copy]
         groups = rows.groups.among(slots)
         return self.judgements.slots(groups, slots - groups.spread(rows.groups.starts) + 1, relevant)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from recgauge_server import parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.grouping import Groups, compose, pick
@@ -63,7 +64,10 @@ class Scene:
 
     def ranked_lists(self, rules: ListRules, threshold: float | None) -> JoinedLists:
         if (rules, threshold) not in self._joined:
-            self._joined[rules, threshold] = JoinedLists(self.lists(rules), self.ground.judgements(threshold))
+            sides = parallel.both(
+                lambda: self.lists(rules), lambda: self.ground.judgements(threshold), self.ground.coded.rows_in_all
+            )
+            self._joined[rules, threshold] = JoinedLists(*sides)
         return self._joined[rules, threshold]
 
     @property

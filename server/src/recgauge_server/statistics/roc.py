@@ -1,65 +1,49 @@
 """The area under the ROC curve, with DeLong's placements summed by user."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from recgauge_plugin import Curve, Floats
-from recgauge_server.grouping import Groups
+from recgauge_server import kernels, parallel
+from recgauge_server.grouping import sort_keys, sorted_by
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
-from recgauge_server.statistics.ties import Ties
 
 _CURVE_POINTS = 200
+_MOST_THRESHOLDS = 10_000
 
 
 @dataclass(frozen=True)
 class RocArea(Statistic):
     """The columns are labels and scores."""
 
-    _sorted: list[tuple[Floats, Ties]] = field(default_factory=list, compare=False)
-
-    def _ties(self, scores: Floats, groups: Groups) -> Ties:
-        """The value and the curve share one sort of all the rows, which is most of their cost."""
-        if len(groups) > 1:
-            return Ties.of(scores, groups)
-        if not self._sorted or self._sorted[0][0] is not scores:
-            self._sorted[:] = [(scores, Ties.of(scores, groups))]
-        return self._sorted[0][1]
-
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
-        labels, scores = columns
-        ties = self._ties(scores, cells.groups)
-        positives = ties.totals(labels)
-        negatives = ties.blocks.sizes - positives
-        all_positives, all_negatives = ties.per_group.total(positives), ties.per_group.total(negatives)
-        negatives_below = ties.below(negatives)
-        area = ties.per_group.total(positives * negatives_below) / (all_positives * all_negatives)
+        labels, keys = columns[0], sort_keys(columns[1])
+        if len(cells.groups) == 1:
+            order, keys = sorted_by(keys)
+        else:
+            keys = keys.take(order := cells.groups.order_by(keys))
+        ordered = parallel.both(lambda: labels.take(order), lambda: cells.rows.owners.take(order), len(order))
+        positives_below, negatives_below = kernels.outscored(cells.groups.offsets, keys, *ordered, len(cells.rows)).T
+        own_positives = cells.rows.total(labels)
+        own_negatives = cells.rows.sizes - own_positives
+        positives, negatives = cells.per_group.total(own_positives), cells.per_group.total(own_negatives)
+        area = cells.per_group.total(negatives_below) / (positives * negatives)
 
         # A positive row's placement is the share of negatives below it; a negative's, of positives above it.
-        placement = np.empty(len(labels))
-        placement[ties.order] = np.where(
-            labels.take(ties.order),
-            ties.blocks.spread(negatives_below / ties.per_group.spread(all_negatives)),
-            ties.blocks.spread(1 - ties.below(positives) / ties.per_group.spread(all_positives)),
-        )
-        placement -= cells.groups.spread(area)
-        own_positives = cells.rows.total(labels)
-        positives_left = cells.of_group(all_positives) - own_positives
-        negatives_left = cells.rows_left - positives_left
-        change = cells.rows.total(placement * labels) / positives_left
-        change += cells.rows.total(placement * ~labels) / negatives_left
-        return area, np.where((positives_left > 0) & (negatives_left > 0), cells.of_group(area) - change, np.nan)
+        whole, positives, negatives = (cells.of_group(values) for values in (area, positives, negatives))
+        change = (negatives_below / negatives - own_positives * whole) / (positives - own_positives)
+        change += (own_negatives * (1 - whole) - positives_below / positives) / (negatives - own_negatives)
+        return area, np.where((positives > own_positives) & (negatives > own_negatives), whole - change, np.nan)
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
         labels, scores = columns
-        ties = self._ties(scores, Groups(np.array([0, len(scores)])))
-        positives = ties.totals(labels)[::-1]
-        found = np.concatenate([[0], np.cumsum(positives)])
-        false = np.concatenate([[0], np.cumsum(ties.blocks.sizes[::-1] - positives)])
-        if not found[-1] or not false[-1]:
+        classes = parallel.each(lambda flags: np.sort(scores.compress(flags)), (~labels, labels), len(labels))
+        if not all(map(len, classes)):
             return []
-        x, y = false / false[-1], found / found[-1]
+        thresholds = np.unique(np.concatenate([own[:: len(own) // _MOST_THRESHOLDS + 1] for own in classes]))[::-1]
+        x, y = (np.append(0, len(own) - np.searchsorted(own, thresholds)) / len(own) for own in classes)
         if len(x) > _CURVE_POINTS:
             # Evenly spaced along the curve, so that its steep start keeps its share of the points.
             kept = np.unique(np.searchsorted(x + y, np.linspace(0, 2, _CURVE_POINTS)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.grouping import Groups
+from recgauge_server.grouping import Groups, sort_keys, sorted_by
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Ties:
     @classmethod
     def of(cls, values: NDArray[Any], groups: Groups) -> "Ties":
         if len(groups) == 1:
-            order: Integers = np.argsort(values)
-            blocks = Groups.of_runs(values.take(order))
+            order, keys = sorted_by(sort_keys(values))
+            blocks = Groups.of_runs(keys)
         else:
             order = groups.order_by(values)
             blocks = Groups.of_runs(values.take(order), groups.owners)

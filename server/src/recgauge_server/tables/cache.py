@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 _ID = re.compile(r"[0-9a-f]{40}")
 _ENTRY, _UNFINISHED = ".table", ".unfinished"
 _LONGEST_WRITE_SECONDS = 3600
+_WORTH_THREADS = 2**22
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Cache:
             path = self._path(upload_id)
             with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime <= self.max_age_seconds:
-                    os.utime(path)
+                    _mark_used(path)
                     with pa.OSFile(str(path)) as file:
                         content = file.read_buffer()
                     if _hash(content) == upload_id:
@@ -102,6 +103,7 @@ class Cache:
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(content)
+            _mark_used(Path(name))
             Path(name).replace(path)
         finally:
             Path(name).unlink(missing_ok=True)
@@ -110,6 +112,11 @@ class Cache:
 def not_found(upload_id: str, table: str) -> CallError:
     problem = f"the upload {quoted(upload_id)} has expired, or never existed. Send the table again."
     return CallError(Reason.UPLOAD_NOT_FOUND, problem, table=table)
+
+
+def _mark_used(path: Path) -> None:
+    """The file system's own clock is too coarse to order calls that come in quick succession."""
+    os.utime(path, ns=(time.time_ns(),) * 2)
 
 
 def _serialise(table: pa.Table) -> pa.Buffer:
@@ -124,4 +131,5 @@ def _serialise(table: pa.Table) -> pa.Buffer:
 
 
 def _hash(content: pa.Buffer) -> str:
-    return blake3.blake3(memoryview(content).cast("B")).hexdigest(20)
+    threads = blake3.blake3.AUTO if content.size > _WORTH_THREADS else 1
+    return blake3.blake3(memoryview(content).cast("B"), max_threads=threads).hexdigest(20)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server import kernels
+from recgauge_server import kernels, parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
 from recgauge_server.grouping import Groups, compose, group_by, pick
@@ -61,8 +61,10 @@ class CodedTables:
         """`known` holds, by role, further ids that get codes too."""
         self.tables = tables
         self._known = known or {}
-        self.users, self._user_runs = self._code("user")
-        self.items, self._item_runs = self._code("item")
+        self.rows_in_all = sum(map(len, tables.values()))
+        (self.users, self._user_runs), (self.items, self._item_runs) = parallel.each(
+            self._code, ("user", "item"), self.rows_in_all
+        )
 
     def _code(self, role: str) -> tuple[Ids, dict[str, Integers]]:
         # A table of users may describe them by an item, and the reverse: those are not ids to code.
@@ -82,7 +84,8 @@ class CodedTables:
         if not all(table is not None and table.has("timestamp") for table in tables):
             return {}, "timestamps in train and test"
         try:
-            scaled = on_one_scale(*(read_moments(self.tables[name]["timestamp"]) for name in ("train", "test")))
+            columns = [self.tables[name]["timestamp"] for name in ("train", "test")]
+            scaled = on_one_scale(*map(read_moments, columns))
         except CallError as error:
             return {}, f"readable timestamps ({error})"
         if scaled is None:
@@ -90,9 +93,9 @@ class CodedTables:
         kind = np.result_type(*scaled)
         return {"train": scaled[0].astype(kind, copy=False), "test": scaled[1].astype(kind, copy=False)}, ""
 
-    def user_codes(self, table: Table) -> Integers:
+    def user_codes(self, table: Table, rows: slice | None = None) -> Integers:
         """Each row's user, in the table's own order."""
-        return table["user"].per_row(self._user_runs[table.name])
+        return table["user"].per_row(self._user_runs[table.name], rows)
 
     def item_codes(self, table: Table) -> Integers:
         """Each row's item, in the table's own order."""

@@ -66,9 +66,20 @@ class Column:
             return pc.run_end_decode(array), None
         return array.values, np.diff(array.run_ends.to_numpy(), prepend=0)
 
-    def per_row(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From one value per run to one per row."""
-        return values if self.runs[1] is None else np.repeat(values, self.runs[1])
+    def per_row(self, values: NDArray[Any], rows: slice | None = None) -> NDArray[Any]:
+        """From one value per run to one per row, or per row of a range."""
+        if self.runs[1] is None:
+            return values[rows or slice(None)]
+        if rows is None:
+            return np.repeat(values, self.runs[1])
+        first, last = np.searchsorted(self._run_ends, [rows.start, rows.stop - 1], "right")
+        return np.repeat(
+            values[first : last + 1], np.diff(self._run_ends[first : last + 1].clip(max=rows.stop), prepend=rows.start)
+        )
+
+    @cached_property
+    def _run_ends(self) -> Integers:
+        return np.cumsum(self.runs[1])  # type: ignore[arg-type]
 
     @cached_property
     def values(self) -> pa.Array:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
-from recgauge_server import kernels
+from recgauge_server import kernels, parallel
 from recgauge_server.errors import CallError
 from recgauge_server.grouping import Groups
 from recgauge_server.tables.coded import CodedTables
@@ -22,17 +22,17 @@ from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.roles import plain
 from recgauge_server.tables.table import Table
 
-_ROWS_AT_ONCE = 2**15
+_ROWS_AT_ONCE = 2**16
 
 
 def fingerprint(table: Table, coded: CodedTables) -> int:
     if not len(table):
         return 0
     nobody = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
-    (users, user_hashes), (items, item_hashes) = (
-        (codes(table), ids.hashes.view(np.int64)) if role in table.read_as else nobody
-        for role, codes, ids in (("user", coded.user_codes, coded.users), ("item", coded.item_codes, coded.items))
+    items, item_hashes = (
+        (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else nobody
     )
+    users, user_hashes = (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else nobody
     roles = {header: role for role, header in table.read_as.items()}
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
     columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item")}
@@ -44,16 +44,20 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
         groups, order = coded.by_user(table)  # Here the order of the rows is content.
         columns["rank"] = (groups.places() + 1)[slice(None) if order is None else np.argsort(order)]
     weights = (_hashes(list(columns)) | np.uint64(1)).view(np.int64)
-    total = 0
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        rest = np.zeros(len(users[rows]), np.int64)
-        for values, weight in zip(columns.values(), weights, strict=True):
-            bits = np.add(values[rows], 0.0, dtype=np.float64).view(np.int64)
-            rest += (bits ^ (bits >> 32)) * weight
-        ids = np.ascontiguousarray(users[rows]), user_hashes, np.ascontiguousarray(items[rows]), item_hashes
-        total += kernels.total_of_hashes(*ids, rest)
-    return total % 2**64
+
+    def total(share: slice) -> int:
+        result = 0
+        for start in range(share.start, share.stop, _ROWS_AT_ONCE):
+            rows = slice(start, min(start + _ROWS_AT_ONCE, share.stop))
+            rest = np.zeros(rows.stop - start, np.int64)
+            for values, weight in zip(columns.values(), weights, strict=True):
+                bits = np.add(values[rows], 0.0, dtype=np.float64).view(np.int64)
+                rest += (bits ^ (bits >> 32)) * weight
+            own = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
+            result += kernels.total_of_hashes(own, user_hashes, np.ascontiguousarray(items[rows]), item_hashes, rest)
+        return result
+
+    return sum(parallel.each(total, parallel.shares(len(table)), len(table))) % 2**64
 
 
 def _hashes(texts: list[str]) -> Integers:

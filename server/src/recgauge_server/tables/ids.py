@@ -13,14 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
-from recgauge_server import kernels
+from recgauge_server import kernels, parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
+from recgauge_server.grouping import Groups
 from recgauge_server.hashing import scramble
 from recgauge_server.tables.column import Column, is_text
 
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
 _SPARSEST_LOOKUP = 4
+_SMALL_LOOKUP = 2**16
 _PADDING = " \t\r\n\u00a0\ufeff"
 _LEFT_FOR_MISSING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|\\N)$"
 _SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}(,\d{3})+|\d+\.0+)$"
@@ -80,46 +82,60 @@ class _Factored:
 def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
     """The ids in all these columns, and each column's codes: one for each of its `runs`."""
     factored = [_factor(column) for column in columns]
-    whole = all(pa.types.is_int64(part.distinct.type) for part in factored)
-    kind = pa.int64() if whole else pa.large_string()
-    union = pc.dictionary_encode(pa.concat_arrays([pa.array([], kind), *(p.distinct.cast(kind) for p in factored)]))
-    order = pc.sort_indices(union.dictionary).to_numpy()
-    code_of_entry = np.empty(len(order), np.int32)
-    code_of_entry[order] = np.arange(len(order))
-    remaining = code_of_entry[union.indices.to_numpy()]
+    if all(pa.types.is_int64(part.distinct.type) for part in factored):
+        entries = np.concatenate([np.empty(0, np.int64), *(part.distinct.to_numpy() for part in factored)])
+        # Each part's ids usually ascend, and a stable sort merges such runs.
+        order = np.argsort(entries, kind="stable")
+        equal = Groups.of_runs(entries[order])
+        distinct, remaining = pa.array(entries[order[equal.starts]]), np.empty(len(order), np.int32)
+        remaining[order] = equal.owners
+    else:
+        union = pc.dictionary_encode(pa.concat_arrays([part.distinct.cast(pa.large_string()) for part in factored]))
+        order = pc.sort_indices(union.dictionary).to_numpy()
+        distinct, remaining = union.dictionary.take(order), np.argsort(order).astype(np.int32)[union.indices.to_numpy()]
     codes = []
     for part in factored:
         lookup = np.zeros(int(part.used_keys.max(initial=0)) + 1, np.int32)
         lookup[part.used_keys], remaining = remaining[: len(part.distinct)], remaining[len(part.distinct) :]
-        codes.append(pc.take(lookup, part.keys, boundscheck=False).to_numpy())
-    return Ids(union.dictionary.take(order)), codes
+        codes.append(_looked_up(lookup, part.keys))
+    return Ids(distinct), codes
+
+
+def _looked_up(lookup: Integers, keys: Integers) -> Integers:
+    codes = np.empty(len(keys), np.int32)
+    parallel.each(lambda rows: kernels.look_up(lookup, keys[rows], codes[rows]), parallel.shares(len(keys)), len(keys))
+    return codes
 
 
 def _factor(column: Column) -> _Factored:
     values, _ = column.runs
     if not len(values):
-        return _Factored(pa.array([], pa.int64()), np.empty(0, np.int32), np.empty(0, np.int32))
+        return _Factored(pa.array([], pa.int64()), np.empty(0, np.int64), np.empty(0, np.int64))
     if values.null_count:
         _refuse_missing(column, values.is_null())
     if pa.types.is_integer(values.type):
         keys = values.to_numpy()
-        if keys.min() >= 0 and keys.max() <= _SPARSEST_LOOKUP * len(keys):
-            used = _distinct_keys(keys)
+        # One pass bounds both the sign and the size.
+        if 0 <= (bound := int(np.bitwise_or.reduce(keys))) <= max(_SPARSEST_LOOKUP * len(keys), _SMALL_LOOKUP):
+            keys, used = _used_keys(keys, bound + 1)
             return _Factored(pa.array(used), used, keys)
     if not pa.types.is_dictionary(values.type):
         opaque = isinstance(values.type, pa.BaseExtensionType)
         if opaque or pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
             column.refuse(Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row.")
         values = pc.dictionary_encode(values)
-    keys = values.indices.to_numpy()
-    used = _distinct_keys(keys)
+    keys, used = _used_keys(values.indices.to_numpy(), len(values.dictionary))
     return _Factored(_canonical(column, values.dictionary.take(used), used, keys), used, keys)
 
 
-def _distinct_keys(keys: Integers) -> Integers:
-    present = np.zeros(int(keys.max()) + 1, bool)
-    present[keys] = True
-    return np.flatnonzero(present)
+def _used_keys(keys: Integers, count: int) -> tuple[Integers, Integers]:
+    """The keys, which are in range(count), in a type that the kernels take; and the distinct ones."""
+    if keys.itemsize == 1:
+        keys = keys.astype(np.uint16)
+    keys = keys.view({2: np.uint16, 4: np.uint32, 8: np.int64}[keys.itemsize])
+    present = np.zeros(count, bool)
+    kernels.mark(keys, present)
+    return keys, np.flatnonzero(present)
 
 
 def _refuse_missing(column: Column, per_run: pa.Array) -> None:
@@ -157,7 +173,8 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
         texts = pc.utf8_trim(texts, _PADDING)
     if pc.any(blank := pc.equal(texts, "")).as_py():
         _refuse_missing(column, runs_with(blank))
-    if column.from_text and not pc.all(pc.ascii_is_decimal(texts)).as_py():
+    # Only a whole column shows how it was saved, so a portion comes mended.
+    if column.from_text and column.row_numbers is None and not pc.all(pc.ascii_is_decimal(texts)).as_py():
         texts = _as_before_saving(column, texts, runs_with)
     if pc.all(pc.match_substring_regex(texts, r"^(0|-?[1-9]\d{0,18})$")).as_py():
         with contextlib.suppress(pa.ArrowInvalid):  # Nineteen digits may not fit.

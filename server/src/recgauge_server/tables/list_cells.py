@@ -26,21 +26,27 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
     kind, names = table.partition(" ")[0], raw.data.column_names
     if kind not in _OF_PAIRS:
         return raw
-    found = {role: _position(role, names, assigned) for role in sorted(roles.ROLES)}
-    user, item = found.pop("user"), found.pop("item")
+    user, item = (_position(role, names, assigned) for role in ("user", "item"))
     if user is None or item is None or pa.types.is_nested(_value_type(raw.data.column(user).type)):
         return raw
 
     def column(at: int) -> Column:
-        return Column(table, names[at], raw.data.column(at), raw.from_text)
+        numbers = raw.portion.rows if raw.portion else None
+        return Column(table, names[at], raw.data.column(at), raw.from_text, row_numbers=numbers)
+
+    def start(at: int) -> pa.Array:
+        """The first cells, so that an ordinary table is passed over at no cost."""
+        data = raw.portion.start if raw.portion and raw.portion.start is not None else raw.data
+        return replace(column(at), data=pa.chunked_array([data.column(at)[:100].combine_chunks()])).values
 
     def heading(at: int, role: str) -> str:
         return role if _plural_role(names[at]) == role and role not in assigned else names[at]
 
-    lists = _lists(column(item), limits)
+    lists = _lists(column(item), start(item), limits)
+    if lists is None and heading(item, "item") == names[item]:
+        return raw
+    found = {role: _position(role, names, assigned) for role in sorted(roles.ROLES - {"user", "item"})}
     if lists is None:
-        if heading(item, "item") == names[item]:
-            return raw
         # One value in each cell, under plural headers.
         singular = {at: heading(at, role) for role, at in {**found, "item": item}.items() if at is not None}
         return replace(raw, data=raw.data.rename_columns([singular.get(at, name) for at, name in enumerate(names)]))
@@ -48,13 +54,13 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
     rows = int(lengths.sum())
     limits.check("max_table_rows", rows, table=table)
     limits.check("max_table_bytes", 4 * rows * len(names), table=table)
-    _check_one_list_each(column(user), column(item), ranked=kind in _RANKED)
+    _check_one_list_each(column(user), column(item), start(item), ranked=kind in _RANKED)
     owners = np.repeat(np.arange(len(lengths)), lengths)
 
     expanded = {item: _flattened(heading(item, "item"), lists)}
     _check_filled(column(item), expanded[item][0][1], owners)
     for role, at in found.items():
-        if at is not None and at not in expanded and (beside := _lists(column(at), limits)) is not None:
+        if at is not None and at not in expanded and (beside := _lists(column(at), start(at), limits)) is not None:
             problem = f"its list is not as long as the one in {quoted(names[item])}"
             column(at).refuse_rows(Reason.MALFORMED_TABLE, _lengths(beside) != lengths, problem, "Give one per item.")
             expanded[at] = _flattened(heading(at, role), beside)
@@ -100,20 +106,20 @@ def _is_array(kind: pa.DataType) -> bool:
     return isinstance(kind, lists) and not pa.types.is_map(kind)
 
 
-def _lists(column: Column, limits: Limits) -> pa.Array | None:
+def _lists(column: Column, start: pa.Array, limits: Limits) -> pa.Array | None:
     """A column's cells as Arrow lists; None if they are single values."""
     if _is_array(column.data.type):
         return column.values
     if not is_text(_value_type(column.data.type)):
         return None
-    if _plural_role(column.name) or is_bracketed(_start(column)):
-        return split_lists(column, limits, needs_brackets=not _plural_role(column.name))
-    return None
-
-
-def _start(column: Column) -> pa.Array:
-    """The first cells, so that an ordinary table is passed over at no cost."""
-    return replace(column, data=pa.chunked_array([column.data[:100].combine_chunks()])).values
+    if not (_plural_role(column.name) or is_bracketed(start)):
+        return None
+    length = len(column.data)
+    if column.row_numbers is not None:  # A portion alone may not show how the lists are written.
+        cells = pa.chunked_array([values.cast(pa.large_string()) for values in (start, column.values)])
+        column = replace(column, data=cells, row_numbers=np.append(np.arange(len(start)), column.row_numbers))
+    lists = split_lists(column, limits, needs_brackets=not _plural_role(column.name))
+    return None if lists is None else lists[len(lists) - length :]
 
 
 def _lengths(lists: pa.Array) -> Integers:
@@ -146,9 +152,9 @@ def _check_filled(items: Column, values: pa.Array, owners: Integers) -> None:
         items.refuse(Reason.MISSING_VALUE, "the list has a missing value. Fill it in or take it out.", owners[at])
 
 
-def _check_one_list_each(users: Column, items: Column, *, ranked: bool) -> None:
+def _check_one_list_each(users: Column, items: Column, start: pa.Array, *, ranked: bool) -> None:
     """Two rankings for one user have no order, and bare words on many rows are more likely titles than lists."""
-    if not ranked and (_is_array(items.data.type) or is_bracketed(_start(items))):
+    if not ranked and (_is_array(items.data.type) or is_bracketed(start)):
         return
     codes, _ = users.categories
     again = np.ones(len(codes), bool)

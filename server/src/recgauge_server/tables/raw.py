@@ -16,6 +16,8 @@ class Portion:
     total: int
     ratings: Floats | None = None
     """The whole table's distinct ratings."""
+    start: pa.Table | None = None
+    """The whole table's first rows, which show whether its cells hold lists."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Which column plays which role."""
 
-import re
 from collections.abc import Collection, Mapping
 
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
@@ -47,7 +46,7 @@ ROLES = frozenset(_SPELLINGS)
 
 def plain(header: str) -> str:
     """A header without case, spaces or punctuation: "Item ID" and "item_id" are both "itemid"."""
-    return re.sub(r"[\W_]", "", header.casefold())
+    return "".join(filter(str.isalnum, header.casefold()))
 
 
 def role_of(header: str) -> str | None:

@@ -25,6 +25,7 @@ class Table:
         """The header that was read for each role, so far."""
         self._assigned = assigned or {}
         self._columns: dict[int, Column] = {}
+        self._found: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
         return int(self.raw.data.num_rows)
@@ -85,7 +86,7 @@ class Table:
     @property
     def columns_read(self) -> list[Column]:
         """So far."""
-        return list(self._columns.values())
+        return [self._columns[position] for position in sorted(self._columns)]
 
     def positions_besides(self, *names: str) -> list[int]:
         """The columns that have none of these roles or names."""
@@ -93,6 +94,11 @@ class Table:
         return [position for position in range(len(self.headers)) if position not in taken]
 
     def _positions(self, name: str) -> list[int]:
+        if name not in self._found:
+            self._found[name] = self._find(name)
+        return self._found[name]
+
+    def _find(self, name: str) -> list[int]:
         if name in self._assigned or name not in roles.ROLES:
             return roles.named_columns(self._assigned.get(name, name), self.headers)
         taken = {at for other in self._assigned.values() for at in roles.named_columns(other, self.headers)}

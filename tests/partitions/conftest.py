@@ -43,6 +43,14 @@ def gauges(root, environment, cluster):
 
 
 @pytest.fixture(scope="package")
+def finely(root):
+    """A client of a server with tiny partitions and a low limit on bytes."""
+    flags = (f"--output-root={root}", "--partition-rows=14", "--max-table-bytes=20000000")
+    with running_server(*flags) as server, recgauge.Client(server.address) as client:
+        yield client
+
+
+@pytest.fixture(scope="package")
 def located(root):
     """Writes a table as a folder of three files with small row groups, and returns its Location."""
     count = iter(range(10**6))

@@ -61,8 +61,8 @@ def forget(folder):
         path.unlink()
 
 
-def test_cancelling_killing_a_worker_and_killing_the_scheduler(root, plugin, request_of, tmp_path):
-    """One cluster goes through all three, since it takes seconds to start."""
+def test_cancelling_a_dead_worker_a_failing_plugin_and_a_dead_scheduler(root, plugin, request_of, tmp_path):
+    """One cluster goes through all four, since it takes seconds to start."""
     with (
         running_cluster(tmp_path / "cluster", plugin, plugin) as cluster,
         serving(root, cluster.address, plugin) as server,
@@ -90,6 +90,10 @@ def test_cancelling_killing_a_worker_and_killing_the_scheduler(root, plugin, req
         (result,) = call.result().values()
         assert (result.value, result.users) == (0.25, 4000)
 
+        with pytest.raises(recgauge.ServerError, match=r"plugin waiting 1\.0 raised FileNotFoundError"):
+            gauge.evaluate(**{**request_of, "metrics": f"patient_hit_rate(folder={tmp_path / 'absent'})"})
+        wait_for(lambda: not cluster.tasks())
+
         forget(tmp_path)
         call = threads.submit(gauge.evaluate, **request_of)
         wait_for(lambda: began(tmp_path))
@@ -108,9 +112,12 @@ def test_a_worker_with_other_versions_is_refused_by_name(root, plugin, request_o
         gauge.evaluate(**request_of)
 
 
-def test_a_scheduler_that_is_down_is_unavailable_but_small_tables_are_served(root, plugin, request_of):
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_a_scheduler_that_is_down_is_unavailable_but_small_tables_are_served(root, plugin, request_of, is_silent):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        if is_silent:
+            deaf.listen()
         with (
             serving(root, f"tcp://127.0.0.1:{deaf.getsockname()[1]}", plugin) as server,
             recgauge.Client(server.address) as gauge,

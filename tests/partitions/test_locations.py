@@ -113,6 +113,14 @@ def test_a_split_is_written_only_under_an_output_root_and_only_whole(local, loca
     assert [path.name for path in outside.iterdir()] == ["lists.parquet"]
 
 
+def test_a_loop_of_links_hides_no_link_behind_it(local, located, root, outside):
+    (root / "loop").symlink_to("loop")
+    (root / "behind").symlink_to(outside)
+    assert "lists.parquet" not in str(refusal(local, "loop/../behind"))
+    with pytest.raises(recgauge.InvalidInput, match="--output-root"):
+        local.split(located(LOG), "leave_last", out="loop/../behind/split")
+
+
 def test_the_command_line_takes_locations_and_shows_progress_on_a_terminal(local, located):
     users = np.arange(60_000)
     table = f"server:{located({'user': users, 'item': users % 50}).path}"

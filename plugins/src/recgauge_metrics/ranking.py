@@ -183,7 +183,9 @@ def _gains(slots: GradedSlots, gain: Gain) -> Floats | float:
 
 
 def _discounts(ranks: Integers, discount: Discount) -> Floats:
-    return 1 / np.log2(ranks + 1.0 if discount == "log2" else np.maximum(ranks, 2.0))
+    every = np.arange(ranks.max(initial=0) + 1.0)  # Far fewer logarithms than slots.
+    weights: Floats = 1 / np.log2(every + 1 if discount == "log2" else np.maximum(every, 2))
+    return weights.take(ranks)
 
 
 def _dcg(slots: GradedSlots, gain: Gain, discount: Discount) -> Floats:

@@ -62,7 +62,7 @@ def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, ou
         _expect(figures, trial.run(samples.shuffled(tables)), _ROUNDING, cure)
     with _checking(trial.metric, "partitions", outcome, may_refuse=False):
         cure = "A user's evidence must not depend on other users' rows or lists. Return sums, and divide in `finish`."
-        _expect(figures, trial.run_in_partitions(tables), _ROUNDING, cure)
+        _expect(figures, trial.run(tables, partitions=3), _ROUNDING, cure)
 
 
 def _check_extremes(

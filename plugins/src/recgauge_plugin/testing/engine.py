@@ -1,10 +1,13 @@
 """Runs a metric in the server's own engine, which is imported only when a check runs."""
 
+import functools
+import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from recgauge_plugin.declaration import Metric, OptionValue
-from recgauge_plugin.testing.samples import Tables, in_folds
+from recgauge_plugin.testing.samples import Tables
 
 Figures = dict[str, float | None]
 """The value, its interval and the number of users whom the metric itself scored, by name."""
@@ -24,13 +27,16 @@ class Trial:
     k: int
     options: Mapping[str, OptionValue]
 
-    def run(self, tables: Tables) -> Figures:
+    def run(self, tables: Tables, partitions: int = 1) -> Figures:
+        """With several partitions, the metric sees some of the users at a time, and its evidence is merged."""
         import pyarrow as pa
 
         from recgauge_server.errors import CallError, Reason
         from recgauge_server.evaluation.evaluate import evaluate
         from recgauge_server.evaluation.request import Request
         from recgauge_server.limits import Limits
+        from recgauge_server.partitions import scoring
+        from recgauge_server.partitions.runner import LocalRunner, Progress
         from recgauge_server.plugins.options import spell
         from recgauge_server.plugins.registry import Registry, read_declaration
         from recgauge_server.tables.raw import RawTable
@@ -42,6 +48,10 @@ class Trial:
         options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
         text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
         request = Request([text], {name: RawTable(pa.table(columns)) for name, columns in tables.items()})
+        if partitions > 1:
+            rows = sum(table.data.num_rows for table in request.tables.values())
+            start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress(lambda: None))
+            request = replace(request, score=functools.partial(scoring.score, {}, start, rows // partitions))
         try:
             (result,) = evaluate(request, Registry({offered.name: offered}, {}), Limits(), lambda: None).results
         except CallError as error:
@@ -50,7 +60,3 @@ class Trial:
             raise Faulty(str(error).replace("The server's log has the traceback.", "").strip()) from error.__context__
         estimate, users = result.estimate, result.counts.users - result.counts.users_zeroed
         return {"value": estimate.value, "low": estimate.low, "high": estimate.high, "users": users}
-
-    def run_in_partitions(self, tables: Tables) -> Figures:
-        """The metric sees a third of the users at a time, and the engine merges its evidence."""
-        return self.run(in_folds(tables, 3))

@@ -12,7 +12,6 @@ Outcome = Literal["ratings from 1 to 5", "0/1 outcomes"]
 Model = Literal["a noisy model", "a perfect model", "the worst model"]
 
 _USERS, _ITEMS, _TRAINED, _TESTED, _LISTED = 60, 40, 8, 6, 10
-_SHARED = ("train", "items", "target_items")
 _OUTPUTS = ("recommendations", "predictions", "perturbed_recommendations", "perturbed_predictions")
 
 
@@ -89,10 +88,3 @@ def without_output(tables: Tables) -> Tables:
 def of_one_user(tables: Tables) -> Tables:
     user = np.intersect1d(tables["recommendations"]["user"], tables["predictions"]["user"])[0]
     return {name: _take(table, table["user"] == user) if "user" in table else table for name, table in tables.items()}
-
-
-def in_folds(tables: Tables, count: int) -> Tables:
-    """Folds that divide the users, and share the training data."""
-    return {
-        name: table if name in _SHARED else {**table, "fold": table["user"] % count} for name, table in tables.items()
-    }

@@ -1,11 +1,12 @@
 """Partitions on a dask.distributed cluster. The shuffle, the retries and the spilling are Dask's own."""
 
+import asyncio
 import concurrent.futures
 import pickle
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
@@ -19,7 +20,8 @@ from recgauge_server.partitions import worker
 from recgauge_server.partitions.runner import Progress, Runner, Value
 
 _CONNECT_SECONDS = 2
-_WORKERLESS_SECONDS = 20
+_SILENT_SECONDS = 5
+_WORKERLESS_SECONDS = 10
 _POLL_SECONDS = 0.02
 
 dask.config.set({"dataframe.convert-string": False})  # The blobs are bytes.
@@ -32,6 +34,7 @@ class ClusterRunner(Runner):
         self._versions, self._progress = versions, progress
         self._partitions: list[distributed.Future] = []
         with _reaching():
+            asyncio.run(_greet(scheduler))
             self._client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
 
     def shuffle(self, cuts: Sequence[Callable[[], Iterable[tuple[int, bytes]]]], count: int) -> None:
@@ -47,7 +50,7 @@ class ClusterRunner(Runner):
             for _ in self._finished("Reading", self._partitions):
                 pass
 
-    def map(self, stage: str, work: Callable[[int, Sequence[bytes]], Value]) -> Iterator[Value]:
+    def map(self, stage: str, work: Callable[[int, Iterable[bytes]], Value]) -> Iterator[Value]:
         with _reaching():
             # As a task's result, and not scattered, it can be made again if its worker dies.
             payload = self._client.submit(bytes, cloudpickle.dumps(work), pure=False)
@@ -70,7 +73,7 @@ class ClusterRunner(Runner):
                     raise OSError("the connection was lost")
                 if time.monotonic() - asked > 1:
                     asked = time.monotonic()
-                    had_workers = asked if self._client.nthreads() else had_workers
+                    had_workers = asked if self._ask(self._client.nthreads) else had_workers
                 if asked - had_workers > _WORKERLESS_SECONDS:
                     raise OSError("it has no workers")
             if future.status != "finished":
@@ -79,7 +82,8 @@ class ClusterRunner(Runner):
             yield future
 
     def _check_workers(self) -> None:
-        names = {address: about["name"] for address, about in self._client.scheduler_info(-1)["workers"].items()}
+        workers = self._ask(self._client.scheduler.identity, n_workers=-1)["workers"]
+        names = {address: about["name"] for address, about in workers.items()}
 
         def report() -> Any:
             """Sent by value, so that a worker without recgauge can answer."""
@@ -87,11 +91,32 @@ class ClusterRunner(Runner):
 
             return {point.dist.name: point.dist.version for point in entry_points(group="recgauge") if point.dist}
 
-        for address, theirs in self._client.run(report, on_error="ignore").items():
+        answers = {}
+        with suppress(OSError):  # A busy worker may be slow to answer, and each task checks again.
+            answers = self._ask(self._client.run, function=report, on_error="ignore")
+        for address, theirs in answers.items():
             worker.check_versions(names.get(address, address), theirs, self._versions)
 
+    def _ask(self, question: Callable[..., Any], **arguments: Any) -> Any:
+        """A machine that has gone closes no connection, and Dask would wait for it without end."""
+        try:
+            return self._client.sync(question, callback_timeout=_SILENT_SECONDS, **arguments)
+        except TimeoutError:
+            raise OSError("it does not answer") from None
+
     def close(self) -> None:
-        self._client.close()
+        with suppress(OSError):
+            self._client.close(timeout=1)
+
+
+async def _greet(scheduler: str) -> None:
+    """A client's own timeout does not cover a scheduler that takes the connection and then says nothing."""
+    arguments = distributed.Security().get_connection_args("client")
+    try:
+        async with asyncio.timeout(_SILENT_SECONDS):
+            (await distributed.comm.connect(scheduler, _CONNECT_SECONDS, **arguments)).abort()
+    except TimeoutError:
+        raise OSError("it does not answer") from None
 
 
 @contextmanager

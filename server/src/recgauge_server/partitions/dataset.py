@@ -1,16 +1,19 @@
 """A Parquet file or folder on the server's side, as pieces that can be read one at a time, anywhere."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recgauge_server.errors import CallError, Reason, listed, quoted
 from recgauge_server.limits import Limits
+from recgauge_server.partitions.batches import BATCH_BYTES, RowGroup, read_group, reader_of, row_groups
 from recgauge_server.partitions.roots import Roots, open_plainly
 from recgauge_server.tables.files.folder import columns_in_path, data_files
 from recgauge_server.tables.files.options import FileOptions
@@ -20,11 +23,12 @@ from recgauge_server.tables.raw import RawTable
 
 _BATCH_ROWS = 2**20
 _HEAD_ROWS = 2**14
+_FEWEST_HEAD_ROWS = 100
 
 
 @dataclass(frozen=True)
 class ParquetPart:
-    table: str
+    source: Source
     name: str
     path: Path
     constants: Mapping[str, str | None]
@@ -32,25 +36,23 @@ class ParquetPart:
     """Its size and time of change when the call began."""
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[pq.ParquetFile, tuple[int, int]]]:
+    def opened(self) -> Iterator[tuple[BinaryIO, pq.ParquetFile, tuple[int, int]]]:
         try:
             with open_plainly(self.path) as file:
                 status = os.fstat(file.fileno())
                 stamp = status.st_size, status.st_mtime_ns
                 if stamp != (self.stamp or stamp):
                     raise OSError("it changed during the call")
-                yield pq.ParquetFile(file, buffer_size=2**22, page_checksum_verification=True), stamp
+                yield file, reader_of(file), stamp
         except (OSError, UnicodeError, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or error
-            problem = f"{quoted(self.name, 200)} cannot be read as Parquet: {quoted(cause, 200)}."
-            raise CallError(Reason.UNREADABLE_FILE, problem, table=self.table) from None
+            self.source.unreadable(f"{quoted(self.name, 200)} cannot be read as Parquet: {quoted(cause, 200)}.")
 
     def completed(self, data: pa.Table) -> pa.Table:
-        data.validate(full=True)
         for name, value in self.constants.items():
             if name not in data.column_names:
                 data = data.append_column(name, pa.repeat(pa.scalar(value, pa.string()), data.num_rows))
-        return without_views(data)
+        return data
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,26 @@ class Piece:
     """Some row groups of one file."""
 
     file: ParquetPart
-    row_groups: Sequence[int]
+    row_groups: Sequence[RowGroup]
     first_row: int
-    rows: int
+
+    @property
+    def rows(self) -> int:
+        return sum(group.rows for group in self.row_groups)
 
     def batches(self, rows: int = _BATCH_ROWS) -> Iterator[pa.Table]:
-        with self.file.opened() as (reader, _):
-            left = self.rows
-            for batch in reader.iter_batches(rows, self.row_groups, use_threads=False):
-                left -= batch.num_rows
-                yield self.file.completed(pa.table(batch))
-            if left:
-                raise OSError("its pages do not hold the rows that its footer states")
+        """Small row groups are put together."""
+        held, count, size = [], 0, 0
+        with self.file.opened() as (file, reader, _):
+            for group in self.row_groups:
+                for batch in read_group(file, reader.metadata, group, rows, self.file.source):
+                    held.append(batch)
+                    count, size = count + len(batch), size + batch.nbytes
+                    if 2 * count > rows or 2 * size > BATCH_BYTES:
+                        yield self.file.completed(pa.concat_tables(held))
+                        held, count, size = [], 0, 0
+            if held:
+                yield self.file.completed(pa.concat_tables(held))
 
 
 @dataclass(frozen=True)
@@ -94,8 +104,10 @@ class Dataset:
 
 def joined(table: str, batches: Sequence[pa.Table]) -> pa.Table:
     try:
-        return pa.concat_tables(batches, promote_options="permissive")
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        # Promotion refuses a name that comes twice.
+        are_alike = all(batch.schema == batches[0].schema for batch in batches)
+        return pa.concat_tables(batches, promote_options="none" if are_alike else "permissive")
+    except pa.ArrowException as error:
         problem = f"its files differ: {quoted(error, 200)}. Give each column one type."
         raise CallError(Reason.MALFORMED_TABLE, problem, table=table) from None
 
@@ -106,29 +118,31 @@ def open_dataset(table: str, location: str, roots: Roots, limits: Limits) -> Dat
     names = data_files(source, _walk(top, source)) if top.is_dir() else [top.name]
     pieces: list[Piece] = []
     empties: list[pa.Table] = []
-    rows = 0
+    rows, first = 0, None
     for name in names:
-        file = ParquetPart(
-            table, name, roots.to_read(top / name, table) if top.is_dir() else top, columns_in_path(name)
-        )
-        with file.opened() as (reader, stamp):
-            source.check_columns(reader.metadata.num_columns)
-            sizes = [abs(reader.metadata.row_group(at).num_rows) for at in range(reader.num_row_groups)]
-            empty = file.completed(reader.schema_arrow.empty_table())
-        if empties and sorted(empty.column_names) != sorted(empties[0].column_names):
+        path = roots.to_read(top / name, table) if top.is_dir() else top
+        file = ParquetPart(source, name, path, columns_in_path(name))
+        with file.opened() as (content, reader, stamp):
+            groups = row_groups(content, reader.metadata, source)
+            empty = file.completed(without_views(reader.schema_arrow.empty_table()))
+        first = empty if first is None else first
+        if sorted(empty.column_names) != sorted(first.column_names):
             source.malformed(
                 f"{quoted(name)} has the columns {listed(empty.column_names)}, but {quoted(names[0])} has "
-                f"{listed(empties[0].column_names)}. Keep one table in a folder."
+                f"{listed(first.column_names)}. Keep one table in a folder."
             )
-        if not empties or (any(sizes) and all(empty.schema != known.schema for known in empties)):
+        if groups and all(empty.schema != known.schema for known in empties):
             empties.append(empty)
-        for groups in _runs(sizes):
-            count = sum(sizes[at] for at in groups)
-            pieces.append(Piece(ParquetPart(table, name, file.path, file.constants, stamp), groups, rows, count))
-            rows += count
+        for run in _runs(groups):
+            pieces.append(Piece(dataclasses.replace(file, stamp=stamp), run, rows))
+            rows += pieces[-1].rows
         limits.check("max_dataset_rows", rows, table=table)
-    first = [next(pieces[0].batches(_HEAD_ROWS))] if pieces else []
-    return Dataset(table, pieces, joined(table, first + empties))
+    head: list[pa.Table] = []
+    for piece in pieces:
+        head.append(next(piece.batches(_HEAD_ROWS)))
+        if sum(map(len, head)) >= _FEWEST_HEAD_ROWS or sum(each.nbytes for each in head) > BATCH_BYTES // 2:
+            break
+    return Dataset(table, pieces, joined(table, head + empties or [first]))
 
 
 def _walk(top: Path, source: Source) -> list[str]:
@@ -144,12 +158,12 @@ def _walk(top: Path, source: Source) -> list[str]:
     return paths
 
 
-def _runs(sizes: Sequence[int]) -> Iterator[list[int]]:
+def _runs(groups: Sequence[RowGroup]) -> Iterator[list[RowGroup]]:
     """Consecutive row groups, about a batch of rows at a time."""
     run, rows = [], 0
-    for at, size in enumerate(sizes):
-        run.append(at)
-        rows += size
-        if rows >= _BATCH_ROWS or (rows and at == len(sizes) - 1):
+    for group in groups:
+        run.append(group)
+        rows += group.rows
+        if rows >= _BATCH_ROWS or group is groups[-1]:
             yield run
             run, rows = [], 0

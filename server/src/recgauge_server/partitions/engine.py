@@ -1,10 +1,10 @@
 """The operator's settings for datasets."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from recgauge_server.parallel import CORES
 from recgauge_server.partitions.roots import Roots
 from recgauge_server.partitions.runner import LocalRunner, Progress, Runner
 
@@ -22,7 +22,7 @@ class Engine:
 
     def start(self, progress: Progress) -> Runner:
         if not self.scheduler:
-            return LocalRunner(self.spill, min(os.cpu_count() or 1, _MOST_THREADS), progress)
+            return LocalRunner(self.spill, min(CORES, _MOST_THREADS), progress)
         from recgauge_server.partitions.cluster import ClusterRunner
 
         return ClusterRunner(self.scheduler, self.versions, progress)

@@ -1,14 +1,16 @@
 """Interactions in partitions, as the strategies of Split see them."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
+from recgauge_server.partitions import times
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout
 from recgauge_server.splitting.log import Log, read_log
@@ -28,19 +30,31 @@ class Recipe:
     layout: Layout
     assigned: Mapping[str, str]
     plan: Plan
+    witnesses: pa.Table | None = None
     items: Ids | None = None
     timeless: str = ""
     filters: Sequence[Callable[[Log], Flags]] = ()
 
-    def log(self, blobs: Sequence[bytes]) -> Log:
+    def log(self, blobs: Iterable[bytes]) -> Log:
         ((name, raw),) = self.layout.tables(blobs).items()
         table = Table(name, raw, self.assigned)
-        log = read_log(table, CodedTables({name: table}, {"item": self.items} if self.items else None), self.plan)
+        coded = CodedTables({name: table}, {"item": self.items} if self.items else None)
+        log = self._timed(table, coded, self.witnesses) if self.witnesses else read_log(table, coded, self.plan)
         if self.timeless:
-            log = dataclasses.replace(log, events=dataclasses.replace(log.events, time=None), timeless=self.timeless)
+            events = dataclasses.replace(log.events, time=None)
+            log = dataclasses.replace(log, events=events, are_dates=False, timeless=self.timeless)
         for rows in self.filters:
             log = log.keep(rows(log))
         return log
+
+    def find_witnesses(self, partition: int, blobs: Iterable[bytes]) -> pa.Table:
+        ((name, raw),) = self.layout.tables(blobs).items()
+        return times.witnesses(Table(name, raw, self.assigned))
+
+    def _timed(self, table: Table, coded: CodedTables, witnesses: pa.Table) -> Log:
+        log = read_log(table, coded, self.plan, times.behind(witnesses, table))
+        own = None if log.events.time is None else log.events.time[len(witnesses) :]
+        return dataclasses.replace(log, events=dataclasses.replace(log.events, time=own))
 
 
 @dataclass(frozen=True)

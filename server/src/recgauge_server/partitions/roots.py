@@ -36,7 +36,9 @@ class Roots:
 def _within(location: str | Path, roots: Sequence[Path]) -> list[Path]:
     """A relative location is tried under each root."""
     paths = [] if "\0" in str(location) else [Path(os.path.realpath(root / location)) for root in roots]
-    return [path for path in paths if any(map(path.is_relative_to, roots))]
+    inside = [path for path in paths if any(map(path.is_relative_to, roots))]
+    # At a loop of links, realpath gives up and leaves the links after it as they are.
+    return [path for path in inside if not any(map(os.path.islink, (path, *path.parents)))]
 
 
 def _forbidden(problem: str, roots: Sequence[Path], table: str) -> CallError:

@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
@@ -37,7 +38,7 @@ class Runner(abc.ABC):
         """Run every cut, and gather the blobs by partition."""
 
     @abc.abstractmethod
-    def map(self, stage: str, work: Callable[[int, Sequence[bytes]], Value]) -> Iterator[Value]:
+    def map(self, stage: str, work: Callable[[int, Iterable[bytes]], Value]) -> Iterator[Value]:
         """The result for each partition in order, from its number and its blobs."""
 
     @abc.abstractmethod
@@ -56,7 +57,8 @@ class LocalRunner(Runner):
     def __init__(self, folder: Path, threads: int, progress: Progress) -> None:
         self._threads, self._progress = threads, progress
         self._pool = ThreadPoolExecutor(threads)
-        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        with _spilling():
+            self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         self._places: list[list[tuple[int, int]]] = []
 
     def shuffle(self, cuts: Sequence[Callable[[], Iterable[tuple[int, bytes]]]], count: int) -> None:
@@ -72,18 +74,14 @@ class LocalRunner(Runner):
         collections.deque(self._each("Reading", spill, cuts), maxlen=0)
 
     def _write(self, blob: memoryview) -> None:
-        try:
+        with _spilling():
             while blob:
                 blob = blob[self._file.write(blob) :]
-        except OSError as error:
-            problem = f"The server cannot set the partitions aside: {error.strerror}. Its --data-dir needs room."
-            raise CallError(Reason.STORAGE_FULL, problem) from None
 
-    def map(self, stage: str, work: Callable[[int, Sequence[bytes]], Value]) -> Iterator[Value]:
+    def map(self, stage: str, work: Callable[[int, Iterable[bytes]], Value]) -> Iterator[Value]:
         def run(partition: int) -> Value:
-            return work(
-                partition, [os.pread(self._file.fileno(), size, start) for start, size in self._places[partition]]
-            )
+            blobs = (os.pread(self._file.fileno(), size, start) for start, size in self._places[partition])
+            return work(partition, blobs)
 
         return self._each(stage, run, range(len(self._places)))
 
@@ -101,3 +99,12 @@ class LocalRunner(Runner):
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         self._file.close()
+
+
+@contextmanager
+def _spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = f"The server cannot set the partitions aside: {error.strerror}. Its --data-dir needs room."
+        raise CallError(Reason.STORAGE_FULL, problem) from None

@@ -3,11 +3,12 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.errors import CallError
@@ -19,6 +20,7 @@ from recgauge_server.evaluation.segments import read_segments
 from recgauge_server.inputs import figures
 from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.ground import Figure, Ground, NeedsFigure
+from recgauge_server.partitions import times
 from recgauge_server.partitions.dataset import Dataset
 from recgauge_server.partitions.merging import Placing, merged_scores, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
@@ -31,6 +33,12 @@ from recgauge_server.tables.table import Table
 
 READ_WHOLE = ("users", "items", "target_items")
 """Tables with a row per user or item, which must fit in memory."""
+_TIMED = ("train", "test")
+
+_Read = Mapping[str, set[str | int]]
+"""By table: the roles that were read, and the positions of the columns."""
+_Tally = tuple[list[list[object]], _Read]
+"""The figures, by fold."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class _Evidence:
     rows: Integers | None
     """Those of the predictions, if they have no users."""
     tables: Sequence[TableSummary]
+    read: _Read
 
 
 @dataclass(frozen=True)
@@ -60,31 +69,50 @@ class _Plan:
     layout: Layout
     shared: Mapping[str, RawTable]
     assigned: Mapping[str, Mapping[str, str]]
+    witnesses: Mapping[str, pa.Table] = field(default_factory=dict)
     survey: _Survey | None = None
     figures: Sequence[Mapping[str, object]] = field(default_factory=list)
     """By fold."""
+    read: _Read = field(default_factory=dict)
+    """For the figures."""
 
-    def _coded(self, blobs: Sequence[bytes]) -> CodedTables:
+    def _tables(self, blobs: Iterable[bytes]) -> dict[str, Table]:
         tables = {}
         for name, raw in {**self.layout.tables(blobs), **self.shared}.items():
             if raw.portion and self.survey:
                 raw = dataclasses.replace(
                     raw, portion=dataclasses.replace(raw.portion, ratings=self.survey.ratings.get(name))
                 )
-            tables[name] = Table(
-                name, one_row_per_item(name, raw, self.assigned[name], self.job.limits), self.assigned[name]
-            )
+            if name in self.layout.starts:
+                raw = one_row_per_item(name, raw, self.assigned[name], self.job.limits)
+            tables[name] = Table(name, raw, self.assigned[name])
+        return tables
+
+    def _coded(self, blobs: Iterable[bytes]) -> CodedTables:
+        tables = self._tables(blobs)
         coded = CodedTables(tables, {"item": self.survey.items} if self.survey else None)
+        if self.witnesses:
+            longer = {name: times.behind(others, tables[name]) for name, others in self.witnesses.items()}
+            scaled, lacking = CodedTables(longer).times
+            coded.times = {name: own[len(self.witnesses[name]) :] for name, own in scaled.items()}, lacking
         if self.survey and self.survey.timeless:
-            coded.times = {}, self.survey.timeless
+            coded.times = {}, coded.times[1] or self.survey.timeless
         return coded
+
+    def needs_witnesses(self) -> bool:
+        blanks = self._tables([])
+        return blanks.keys() >= set(_TIMED) and times.need_witnesses([blanks[name] for name in _TIMED])
+
+    def find_witnesses(self, partition: int, blobs: Iterable[bytes]) -> list[pa.Table]:
+        tables = self._tables(blobs)
+        return [times.witnesses(tables[name]) for name in _TIMED]
 
     def _grounds(self, coded: CodedTables) -> Any:
         assert self.survey
         folds = Folds(coded, self.survey.folds)
         return (Ground(folds, fold, self.job.repeats_normal, self.job.limits) for fold in range(len(folds.names) or 1))
 
-    def look(self, partition: int, blobs: Sequence[bytes]) -> _Survey:
+    def look(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         coded, ratings = self._coded(blobs), {}
         for name, table in coded.tables.items() if self.job.on_pairs else ():
             if name != "train" and table.has("rating"):
@@ -92,10 +120,11 @@ class _Plan:
                     ratings[name] = table["rating"].distinct_numbers
         return _Survey(Ids(coded.items.values), fold_names(coded, self.job.limits), ratings, coded.times[1])
 
-    def tally(self, wanted: Sequence[Figure[Any]], partition: int, blobs: Sequence[bytes]) -> list[list[object]]:
-        return [[ground.overall(figure) for figure in wanted] for ground in self._grounds(self._coded(blobs))]
+    def tally(self, wanted: Sequence[Figure[Any]], partition: int, blobs: Iterable[bytes]) -> _Tally:
+        coded = self._coded(blobs)
+        return [[ground.overall(figure) for figure in wanted] for ground in self._grounds(coded)], _read_of(coded)
 
-    def score(self, partition: int, blobs: Sequence[bytes]) -> _Evidence | Figure[Any]:
+    def score(self, partition: int, blobs: Iterable[bytes]) -> _Evidence | Figure[Any]:
         """Or a figure that must be tallied first."""
         coded, pool = self._coded(blobs), Pool()
         try:
@@ -114,8 +143,43 @@ class _Plan:
             table.raw.portion for name, table in coded.tables.items() if "predictions" in name and not table.has("user")
         ]
         rows = userless[0].rows if userless and userless[0] else None
+        for name, table in coded.tables.items():
+            _touch(table, self.read.get(name, ()))
+        return _Evidence(scores, Ids(coded.users.values), rows, self._summaries(partition, coded), _read_of(coded))
+
+    def _summaries(self, partition: int, coded: CodedTables) -> list[TableSummary]:
         own = {name: table for name, table in coded.tables.items() if name not in self.shared or not partition}
-        return _Evidence(scores, Ids(coded.users.values), rows, summarise_tables(own, coded))
+        return summarise_tables(own, coded)
+
+    def summarise(self, read: _Read, partition: int, blobs: Iterable[bytes]) -> list[TableSummary]:
+        coded = CodedTables(self._tables(blobs))
+        for name, table in coded.tables.items():
+            _touch(table, read[name])
+        return self._summaries(partition, coded)
+
+
+def _read_of(coded: CodedTables) -> _Read:
+    return {
+        name: {*table.read_as, *(table.headers.index(column.name) for column in table.columns_read)}
+        for name, table in coded.tables.items()
+    }
+
+
+def _either(one: _Read, other: _Read) -> _Read:
+    return {name: own | one.get(name, set()) for name, own in other.items()}
+
+
+def _touch(table: Table, columns: Iterable[str | int]) -> None:
+    for column in columns:
+        _ = table[column] if isinstance(column, str) else table.at(column)
+
+
+def _summaries(plan: _Plan, runner: Runner, parts: Sequence[_Evidence]) -> list[Sequence[TableSummary]]:
+    """A fingerprint covers the columns that were read, and a partition may have had no use for some."""
+    read = functools.reduce(_either, (part.read for part in parts))
+    if all(part.read[own.name] == read[own.name] for part in parts for own in part.tables if own.rows):
+        return [part.tables for part in parts]
+    return list(runner.map("Fingerprinting", functools.partial(plan.summarise, read)))
 
 
 def score(
@@ -129,15 +193,19 @@ def score(
     """For a dataset, `raw` holds only its first rows."""
     assigned = assign_roles(raw, job.columns)
     by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
-    layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each)
+    layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each, job.limits)
     check_presence(layout.totals, job)
     plan = _Plan(job, layout, {name: raw[name] for name in READ_WHOLE if name in raw and name != "users"}, assigned)
     with start() as runner:
         runner.shuffle(cuts, count)
+        if plan.needs_witnesses():
+            found = zip(*runner.map("Reading times", plan.find_witnesses), strict=True)
+            plan = dataclasses.replace(plan, witnesses=dict(zip(_TIMED, map(times.fewest, found), strict=True)))
         survey = functools.reduce(_both, runner.map("Surveying", plan.look))
         job.limits.check("max_folds", len(survey.folds))
         plan = dataclasses.replace(plan, survey=survey, figures=[{} for _ in survey.folds or [""]])
         parts = _gather(plan, runner, _surely_wanted(raw, job, survey))
+        summaries = _summaries(plan, runner, parts)
     checkpoint()
 
     described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {"users"}}
@@ -146,7 +214,7 @@ def score(
     rows = [np.empty(0, int) if part.rows is None else part.rows for part in parts]
     scores = merged_scores([part.scores for part in parts], users, lambda: Placing(rows, sum(map(len, rows))))
     segments = read_segments(job.segment_by, coded, job.limits)
-    tables = merged_summaries([*(part.tables for part in parts), summarise_tables(described, coded)])
+    tables = merged_summaries([*summaries, summarise_tables(described, coded)])
     return Scored(
         scores, coded.users, survey.items, segments, [tables[name] for name in raw], len(survey.folds), survey.timeless
     )
@@ -160,7 +228,7 @@ def _both(one: _Survey, other: _Survey) -> _Survey:
 
 def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> list[Figure[Any]]:
     """Any other costs a pass of its own."""
-    if "train" not in raw:
+    if "train" not in raw or not ("test" in raw or job.on_lists):
         return []
     wanted: list[Figure[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
     wanted += [] if survey.timeless else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]
@@ -170,15 +238,15 @@ def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> li
 def _gather(plan: _Plan, runner: Runner, wanted: Sequence[Figure[Any]]) -> list[_Evidence]:
     if wanted:
 
-        def add(one: list[list[object]], other: list[list[object]]) -> list[list[object]]:
-            return [
-                [f.combine(a, b) for f, a, b in zip(wanted, *fold, strict=True)]
-                for fold in zip(one, other, strict=True)
-            ]
+        def add(one: _Tally, other: _Tally) -> _Tally:
+            folds = zip(one[0], other[0], strict=True)
+            sums = [[f.combine(a, b) for f, a, b in zip(wanted, *fold, strict=True)] for fold in folds]
+            return sums, _either(one[1], other[1])
 
-        totals = functools.reduce(add, runner.map("Counting", functools.partial(plan.tally, wanted)))
+        totals, read = functools.reduce(add, runner.map("Counting", functools.partial(plan.tally, wanted)))
         named = [{figure.name: value for figure, value in zip(wanted, fold, strict=True)} for fold in totals]
-        plan = dataclasses.replace(plan, figures=[{**old, **new} for old, new in zip(plan.figures, named, strict=True)])
+        known = [{**old, **new} for old, new in zip(plan.figures, named, strict=True)]
+        plan = dataclasses.replace(plan, figures=known, read=_either(plan.read, read))
     parts = []
     for part in runner.map("Scoring", plan.score):
         if isinstance(part, Figure):

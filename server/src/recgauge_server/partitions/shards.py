@@ -1,25 +1,31 @@
 """Cuts tables by user into blobs, and puts one partition's blobs together again."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Integers
+from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import group_by
+from recgauge_server.limits import Limits
 from recgauge_server.partitions.dataset import Dataset, Piece, joined
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
+from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import Portion, RawTable
 from recgauge_server.tables.table import Table
 
 Cut = Callable[[], Iterator[tuple[int, bytes]]]
 """Reads some rows, and yields each partition's share of them."""
 
+_START_ROWS = 100
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
@@ -30,18 +36,32 @@ class Layout:
     blanks: Mapping[str, RawTable]
     """Each table with no rows."""
     totals: Mapping[str, int]
+    starts: Mapping[str, pa.Table]
+    """The first rows of each dataset. The other tables had their lists expanded before they were cut."""
+    limits: Limits
 
-    def tables(self, blobs: Sequence[bytes]) -> dict[str, RawTable]:
+    def tables(self, blobs: Iterable[bytes]) -> dict[str, RawTable]:
         parts: dict[str, list[pa.Table]] = {name: [] for name in self.blanks}
+        sizes, lengths = Counter[str](), Counter[str]()
         for blob in blobs:
             data = pa.ipc.open_stream(blob).read_all()
-            parts[data.schema.metadata[b"table"].decode()].append(data.replace_schema_metadata())
+            name = data.schema.metadata[b"table"].decode()
+            sizes[name] += data.nbytes
+            lengths[name] += data.num_rows
+            if sizes[name] > self.limits.max_table_bytes or lengths[name] > self.limits.max_table_rows:
+                problem = (
+                    "one partition of it is past the server's --max-table-bytes or --max-table-rows. "
+                    "Drop the columns that are not needed, or the users with most rows, or lower --partition-rows."
+                )
+                raise CallError(Reason.LIMIT_EXCEEDED, problem, table=name)
+            parts[name].append(data.replace_schema_metadata())
         tables = {}
         for name, blank in self.blanks.items():
             own = sorted(parts.pop(name), key=lambda data: data.column(0)[0].as_py())
             rows = np.concatenate([np.empty(0, np.int64), *(data.column(0).to_numpy() for data in own)])
             data = joined(name, [data.remove_column(0) for data in own] or [blank.data]).combine_chunks()
-            tables[name] = dataclasses.replace(blank, data=data, portion=Portion(rows, self.totals[name]))
+            portion = Portion(rows, self.totals[name], start=self.starts.get(name))
+            tables[name] = dataclasses.replace(blank, data=data, portion=portion)
         return tables
 
 
@@ -50,14 +70,22 @@ def plan_cuts(
     datasets: Mapping[str, Dataset],
     assigned: Mapping[str, Mapping[str, str]],
     rows_each: int,
+    limits: Limits,
 ) -> tuple[Layout, list[Cut], int]:
     """And the number of partitions. For a dataset, `raw` holds only its first rows."""
-    totals = {name: datasets[name].rows if name in datasets else table.data.num_rows for name, table in raw.items()}
-    count = max(-(-sum(totals.values()) // rows_each), 1)
-    blanks, cuts = {}, list[Cut]()
+    tables, totals, starts, weight = {}, {}, {}, 0
     for name, table in raw.items():
-        table = _plain(Table(name, table, assigned[name]))
-        blanks[name] = dataclasses.replace(table, data=table.data.take(np.empty(0, int)))
+        if name in datasets:
+            tables[name], totals[name] = _plain(Table(name, table)), datasets[name].rows
+            starts[name] = tables[name].data.take(np.arange(min(table.data.num_rows, _START_ROWS)))
+            # A row that holds a list weighs as much as its items.
+            weight += totals[name] * max(_rows_per_row(name, table, assigned[name], limits), 1)
+        else:
+            tables[name] = _settled(Table(name, one_row_per_item(name, table, assigned[name], limits), assigned[name]))
+            totals[name] = tables[name].data.num_rows
+            weight += totals[name]
+    count, cuts = max(-(-weight // rows_each), 1), list[Cut]()
+    for name, table in tables.items():
         if name in datasets:
             cuts += [
                 functools.partial(_cut_piece, piece, table.data.schema, assigned[name], count)
@@ -65,21 +93,37 @@ def plan_cuts(
             ]
         elif totals[name]:
             cuts.append(functools.partial(_cut, name, table, assigned[name], 0, count))
-    return Layout(blanks, totals), cuts, count
+    blanks = {name: dataclasses.replace(each, data=each.data.take(np.empty(0, int))) for name, each in tables.items()}
+    return Layout(blanks, totals, starts, limits), cuts, count
+
+
+def _rows_per_row(name: str, head: RawTable, assigned: Mapping[str, str], limits: Limits) -> int:
+    return round(int(one_row_per_item(name, head, assigned, limits).data.num_rows) / max(int(head.data.num_rows), 1))
 
 
 def _plain(table: Table) -> RawTable:
-    """Without codings, whose dictionaries every blob would repeat, and with what only a whole column shows settled."""
+    """Without codings, whose dictionaries every blob would repeat."""
     columns = [table.at(position).values for position in range(len(table.headers))]
-    for role in ("user", "item") if table.raw.from_text else ():
-        if table.has(role) and len(table):
-            ids, (codes,) = code_ids([table[role]])
-            columns[table.headers.index(table[role].name)] = ids.texts.take(table[role].per_row(codes))
     return dataclasses.replace(table.raw, data=pa.Table.from_arrays(columns, table.headers))
 
 
+def _settled(table: Table) -> RawTable:
+    """With what only a whole column of a text file shows: how its ids were saved, and its decimal mark."""
+    raw = _plain(table)
+    if not (raw.from_text and len(table)):
+        return raw
+    columns = raw.data.columns
+    for role in filter(table.has, ("user", "item")):
+        ids, (codes,) = code_ids([table[role]])
+        columns[table.headers.index(table[role].name)] = ids.texts.take(table[role].per_row(codes))
+    for position in table.positions_besides("user", "item", "fold", "timestamp"):
+        with contextlib.suppress(CallError):  # It is refused later, if it is read.
+            columns[position] = pa.array(table.at(position).narrow_numbers)
+    return dataclasses.replace(raw, data=pa.Table.from_arrays(columns, table.headers))
+
+
 def _cut_piece(piece: Piece, schema: pa.Schema, assigned: Mapping[str, str], count: int) -> Iterator[tuple[int, bytes]]:
-    name, first_row = piece.file.table, piece.first_row
+    name, first_row = piece.file.source.table, piece.first_row
     for batch in piece.batches():
         plain = _plain(Table(name, RawTable(batch)))
         data = joined(name, [schema.empty_table(), plain.data]) if plain.data.schema != schema else plain.data

@@ -20,6 +20,7 @@ from recgauge_server.findings.checks import Checks
 from recgauge_server.findings.facts import Facts
 from recgauge_server.findings.split import check_split
 from recgauge_server.limits import Limits
+from recgauge_server.partitions import times
 from recgauge_server.partitions.dataset import Dataset
 from recgauge_server.partitions.logs import PartitionedLogs, Recipe
 from recgauge_server.partitions.merging import Placing, merged_facts, merged_summaries, union
@@ -47,12 +48,16 @@ def split(
 ) -> engine.Split:
     """Each fold is `stored_as` its folder under `out`."""
     head = {engine.TABLE: RawTable(dataset.head)}
-    engine.checked_table(head[engine.TABLE], columns, limits)
+    table = engine.checked_table(head[engine.TABLE], columns, limits)
     assigned = assign_roles(head, columns)
-    layout, cuts, count = plan_cuts(head, {engine.TABLE: dataset}, assigned, rows_each)
+    layout, cuts, count = plan_cuts(head, {engine.TABLE: dataset}, assigned, rows_each, limits)
     with _staging(out) as staging, start() as runner:
         runner.shuffle(cuts, count)
-        whole = PartitionedLogs(Recipe(layout, assigned[engine.TABLE], plan), runner)
+        recipe = Recipe(layout, assigned[engine.TABLE], plan)
+        if times.need_witnesses([table]):
+            found = list(runner.map("Reading times", recipe.find_witnesses))
+            recipe = dataclasses.replace(recipe, witnesses=times.fewest(found))
+        whole = PartitionedLogs(recipe, runner)
         items, sizes, timeless, dated, tables = zip(*whole.numbered("Surveying", _survey), strict=True)
         recipe = dataclasses.replace(whole.recipe, items=union(items)[0], timeless=max(timeless))
         logs = engine.filtered(PartitionedLogs(recipe, runner), plan)
@@ -67,7 +72,7 @@ def split(
             )
             outcomes = logs.numbered(f"Writing fold {number}", write)
             own = merged_facts([outcome.facts for outcome in outcomes], users)
-            folds.append(engine.summarise(f"fold_{number}", outcomes, own, Clock(0, any(dated)), number))
+            folds.append(engine.summarise(f"fold_{number}", outcomes, own, Clock(0, all(dated)), number))
             facts.absorb(own)
     checks = Checks()
     check_split(checks, facts, bool(plan.repeats_normal), recipe.timeless)

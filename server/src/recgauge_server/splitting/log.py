@@ -108,7 +108,8 @@ class Log:
         return rows[places < groups.spread(counts)]
 
 
-def read_log(table: Table, coded: CodedTables, plan: Plan) -> Log:
+def read_log(table: Table, coded: CodedTables, plan: Plan, times: Table | None = None) -> Log:
+    """`times` holds the timestamps, if the table's own are not to be read."""
     user, item = coded.user_codes(table), coded.item_codes(table)
     moments, timeless = None, "timestamps"
     if plan.needs_time and not table.has("timestamp"):
@@ -121,7 +122,7 @@ def read_log(table: Table, coded: CodedTables, plan: Plan) -> Log:
         )
     try:
         if table.has("timestamp"):
-            moments, timeless = read_moments(table["timestamp"]), ""
+            moments, timeless = read_moments((times or table)["timestamp"]), ""
     except CallError as error:
         if plan.needs_time or plan.history:
             raise

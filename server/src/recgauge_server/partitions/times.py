@@ -1,0 +1,70 @@
+"""Reads a partition's timestamps as the whole column would be read.
+
+Whether text holds numbers or dates, whether the day comes first, and the unit of numbers beside dates are all
+settled by a few values. Each partition finds its own, and then reads its timestamps together with everyone's.
+"""
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_server.errors import CallError
+from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.moments import read_moments
+from recgauge_server.tables.raw import Portion
+from recgauge_server.tables.table import Table
+
+_PAST_12 = r"(1[3-9]|[23]\d)"
+_TELLING = (
+    r"\d",
+    r"\d[-/: tT]+\d|\d\.\d+\.\d|[a-zA-Z]{3}",
+    r"\d\.|\.\d|\d[eE]",
+    rf"(?i)^\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?{_PAST_12}[-/ ] *\d",
+    rf"(?i)^\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?\d\d?[-/ ] *{_PAST_12}[-/., ]",
+)
+
+
+def need_witnesses(tables: Sequence[Table]) -> bool:
+    """Not if the columns' types settle everything."""
+    try:
+        kinds = [table["timestamp"].values.type for table in tables]
+    except CallError:
+        return False
+    return any(map(is_text, kinds)) or len(set(map(pa.types.is_temporal, kinds))) > 1
+
+
+def witnesses(table: Table) -> pa.Table:
+    return _telling(_numbered(table["timestamp"]))
+
+
+def fewest(several: Sequence[pa.Table]) -> pa.Table:
+    return _telling(pa.concat_tables(several, promote_options="permissive").sort_by("row"))
+
+
+def _numbered(column: Column) -> pa.Table:
+    rows = np.arange(len(column.values)) if column.row_numbers is None else column.row_numbers
+    return pa.table({"row": rows, "time": column.values})
+
+
+def _telling(times: pa.Table) -> pa.Table:
+    """The first text of each shape, and the latest time."""
+    values = times["time"]
+    rows = [
+        pc.index(pc.match_substring_regex(values, shape), True).as_py() for shape in _TELLING if is_text(values.type)
+    ]
+    if len(times):
+        with contextlib.suppress(CallError):
+            rows.append(read_moments(Column("", "", values)).values.argmax())
+    return times.take(np.array(sorted(set(rows) - {-1}), int))
+
+
+def behind(others: pa.Table, table: Table) -> Table:
+    """A table of timestamps alone: the witnesses', and then its own."""
+    column = table["timestamp"]
+    both = pa.concat_tables([others, _numbered(column)], promote_options="permissive")
+    data, portion = pa.table({column.name: both["time"]}), Portion(both["row"].to_numpy(), 0)
+    return Table(table.name, dataclasses.replace(table.raw, data=data, portion=portion), {"timestamp": column.name})

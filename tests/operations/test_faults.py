@@ -19,7 +19,9 @@ import recgauge
 from recgauge._tables import files
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
 from recgauge.v1.simulate_pb2 import SimulateRequest
+from recgauge.v1.split_pb2 import SplitRequest
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
+from tests.operations.samples import table
 from tests.operations.watching import TABLES, health, hit_rate, until, watched_server
 from tests.server.test_plugins import install
 
@@ -189,19 +191,19 @@ def test_a_broken_upload_stores_nothing(server, how):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Needs prlimit")
 def test_a_full_disk_stores_no_part_and_spares_calls_that_need_no_disk(server, gauge):
-    before, table = stored(server), scored(200_000, 1)
+    before, large = stored(server), scored(200_000, 1)
     # A write past this size fails partway, as it does on a full disk.
     usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (500_000, usual[1]))
     try:
         with pytest.raises(recgauge.ServerError, match="--data-dir") as raised:
-            gauge.upload(table)
+            gauge.upload(large)
         assert raised.value.reason == "STORAGE_FULL"
         assert set(stored(server)) <= set(before)
         assert hit_rate(gauge) == 0.5
     finally:
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
-    assert hit_rate(gauge, test=table) == 1
+    assert hit_rate(gauge, test=large) == 1
 
 
 @pytest.mark.parametrize("damage", ["emptied", "flipped", "swapped"])
@@ -226,6 +228,15 @@ def test_eviction_does_not_break_a_running_call(server, gauge, gate):
     assert f"{upload.id}.table" not in stored(server)
     gate.open()
     assert held.result()["hit_rate"].value == 1
+
+
+def test_a_split_is_not_broken_by_the_eviction_of_its_own_folds():
+    rows = table(user=[row // 5 for row in range(100)], item=range(100))
+    # The cache has room for the table, but not for all the folds.
+    with watched_server("--max-cache-bytes=3000") as server, server.channel() as channel:
+        reply = EvaluationServiceStub(channel).Split(SplitRequest(interactions=rows, strategy="k_fold", folds=10))
+        assert f"{reply.folds[0].parts_id}.table" not in stored(server)
+    assert sorted(row for fold in reply.folds for row in fold.test.row_numbers.columns[0].integers) == list(range(100))
 
 
 def test_two_replicas_share_a_directory_while_each_evicts_the_others_entries(server, gauge):

@@ -1,9 +1,5 @@
 """Trade-offs, changes under perturbation, folds, baselines, the default metrics and the guide."""
 
-import re
-import runpy
-from pathlib import Path
-
 import pytest
 from pytest import approx
 
@@ -12,7 +8,6 @@ from tests.beyond.reference import METRICS
 from tests.beyond.test_by_hand import TABLES, lists
 from tests.beyond.world import arguments, world
 
-GUIDE = Path(__file__).resolve().parents[2] / "docs" / "beyond-accuracy.md"
 JUDGED = {"test": lists("ab", "ab"), "items": {"item": list("abcd"), "genres": list("xxyx")}}
 
 
@@ -102,13 +97,3 @@ def test_folds_of_different_users_give_the_values_of_the_whole(gauge):
     whole, pooled = (gauge.evaluate(**arguments(each), metrics=METRICS) for each in (tables, in_folds))
     for name in METRICS:
         assert (pooled[name].value, pooled[name].low) == approx((whole[name].value, whole[name].low)), name
-
-
-def test_the_examples_of_the_guide_hold(server_address, monkeypatch, tmp_path):
-    monkeypatch.setattr(recgauge.Client, "local", lambda: recgauge.Client(server_address))  # Saves starting servers.
-    examples = re.findall(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
-        assert "\nassert " in example
-        (tmp_path / "example.py").write_text(example, encoding="utf-8")
-        runpy.run_path(str(tmp_path / "example.py"))

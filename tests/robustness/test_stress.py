@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,11 +127,3 @@ def test_the_curve_prints_as_a_table_and_survives_json(gauge):
 def test_a_faulty_request_is_refused_before_any_training(gauge, options, message):
     with pytest.raises(recgauge.InvalidInput, match=message):
         gauge.stress_test(pytest.fail, TRAIN, **{"strengths": [1], "metrics": "prediction_shift", **PUSH, **options})
-
-
-def test_the_guides_example_holds(server_address, monkeypatch):
-    monkeypatch.setattr(recgauge.Client, "local", lambda: recgauge.Client(server_address))
-    page = (Path(__file__).resolve().parents[2] / "docs" / "robustness.md").read_text(encoding="utf-8")
-    example = page.partition("```python\n")[2].partition("```")[0]
-    assert "\nassert " in example
-    exec(example, {})

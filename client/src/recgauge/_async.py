@@ -55,9 +55,13 @@ class AsyncClient:
                 self._opened.append(self._connect())
             return self._opened[0]
 
+    def _close(self) -> None:
+        with self._lock:  # A server that is still starting must be stopped too.
+            for client in self._opened:
+                client.close()
+
     async def close(self) -> None:
-        for client in self._opened:
-            await asyncio.to_thread(client.close)
+        await asyncio.to_thread(self._close)
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(self._client)
@@ -68,6 +72,8 @@ class AsyncClient:
 
     evaluate = _mirrored(Client.evaluate)
     compare = _mirrored(Client.compare)
+    compare_experiment = _mirrored(Client.compare_experiment)
+    plan_experiment = _mirrored(Client.plan_experiment)
     split = _mirrored(Client.split)
     cross_validate = _mirrored(Client.cross_validate)
     perturb = _mirrored(Client.perturb)

@@ -64,12 +64,12 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
             known[text] = evaluate([text], "")[text].value
         return known[text]
 
-    rows = [["(default)", own.display, ""]]
+    rows = [["(default)", own.display, _digits(own), ""]]
     for convention in conventions:
         try:
             theirs = evaluate([metric], convention.name)[metric]
         except InvalidInput as error:
-            rows.append([convention.name, "refused", str(error)])
+            rows.append([convention.name, "refused", "", str(error)])
             continue
         changes = {name: value for name, value in theirs.options.items() if value != own.options[name]}
         for name in list(changes):  # Options that do nothing here, or only undo each other, are left out.
@@ -80,8 +80,14 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
         steps = [
             f"{name}={changes[name]} ({_step(*ends)})" for name, ends in zip(changes, pairwise(values), strict=True)
         ]
-        rows.append([convention.name, theirs.display, ", ".join(steps)])
-    return [Sheet(f"{metric} on your data", ["convention", "value", "the gap comes from"], rows, is_prose=True)]
+        rows.append([convention.name, theirs.display, _digits(theirs), ", ".join(steps)])
+    headers = ["convention", "value", "to match", "the gap comes from"]
+    return [Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
+
+
+def _digits(result: MetricResult) -> str:
+    """More than the interval supports, to hold against what another library printed."""
+    return "" if result.value is None else f"{result.value:#.6g}"
 
 
 def _step(before: float | None, after: float | None) -> str:

@@ -16,5 +16,5 @@ def require_report() -> None:
 
 def _require(extra: str, modules: tuple[str, ...], needer: str, kind: type[Error]) -> None:
     if not all(map(importlib.util.find_spec, modules)):
-        message = f"{needer} needs the {extra} extra. Install it with: pip install 'recgauge[{extra}]'"
+        message = f"{needer} needs the {extra} extra. Install recgauge[{extra}]; in a clone, pip install '.[{extra}]'"
         raise kind(message, reason="MISSING_EXTRA")

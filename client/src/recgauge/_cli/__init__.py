@@ -1,5 +1,6 @@
 """The command line. Its modules import gRPC and NumPy only once a command runs."""
 
+import io
 import os
 import sys
 
@@ -23,33 +24,36 @@ from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
     help="Evaluate recommender systems, with an honest interval on every number.",
+    epilog="Start with `recgauge demo`. `recgauge COMMAND --help` has examples.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    demo.demo,
-    evaluate.evaluate,
-    compare.compare,
-    plan.plan,
-    plan.plan,
-    split.split,
-    perturb.perturb,
-    simulate.simulate,
-    metrics.metrics,
-    explain.explain,
-    report.report,
-):
-    app.command()(command)
+for command, summary in {
+    demo.demo: "Split ratings, or synthetic data, and score the baselines.",
+    evaluate.evaluate: "Score one system.",
+    compare.compare: "Say whether one is really better, offline or in an A/B test.",
+    plan.plan: "Say how many users an A/B test needs.",
+    split.split: "Hold out interactions, and audit the split for leaks.",
+    perturb.perturb: "Copy training data, with fake profiles, noise or fewer rows.",
+    simulate.simulate: "Write synthetic data and the output of made-up models.",
+    metrics.metrics: "List the metrics and conventions.",
+    explain.explain: "Define a metric, and show why other libraries differ.",
+    report.report: "Draw a saved reply as a page, or export its tables.",
+    health.health: "Check that a server is serving.",
+}.items():
+    app.command(short_help=summary)(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
     serve.serve
 )
-app.command()(health.health)
 
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the locale cannot spell must not end the run, nor spoil the JSON.
+        sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="backslashreplace")
     try:
         app(prog_name="recgauge")
     except Error as error:

@@ -87,8 +87,10 @@ def compare(
     """Say whether one system is really better, offline or in an A/B test.
 
     \b
-    recgauge compare --test test.csv --recommendations old=a.csv --recommendations new=b.csv -m ndcg@10
-    recgauge compare --experiment log.csv --control A --assignment random -m clicks
+    recgauge compare --test test.csv --recommendations old=a.csv \\
+        --recommendations new=b.csv -m ndcg@10 --fail-if worse
+    recgauge compare --experiment log.csv --control A --assignment random \\
+        -m clicks
     """
     is_online = experiment != Experiment()
     if is_online and (offline != Offline() or scoring != Scoring()):

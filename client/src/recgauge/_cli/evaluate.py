@@ -29,9 +29,12 @@ def evaluate(
     """Score one system.
 
     \b
-    recgauge evaluate --test test.csv --recommendations lists.csv -m ndcg@10 -m recall@10
-    recgauge evaluate --test test.csv --predictions ratings.csv -m 'rmse(average=user)'
-    recgauge evaluate --test test.csv --recommendations lists.csv --require 'ndcg@10>=0.2'
+    recgauge evaluate --test test.csv --recommendations lists.csv -m ndcg@10 \\
+        -m recall@10
+    recgauge evaluate --test test.csv --predictions ratings.csv \\
+        -m 'rmse(average=user)'
+    recgauge evaluate --test test.csv --recommendations lists.csv \\
+        --require 'ndcg@10>=0.2'
     """
     if per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values.")

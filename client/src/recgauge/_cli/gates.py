@@ -108,6 +108,8 @@ class FailIf:
                 verdict = {"better": "worse", "worse": "better"}.get(verdict, verdict)
             if verdict in failing or each.value is None:
                 failures.append(each.sentence)
+            elif each.higher_is_better is None:
+                failures.append(f"{each.metric} has no better direction, so it is never worse. Gate on another metric.")
         _conclude(failures)
 
 

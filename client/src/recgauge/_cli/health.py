@@ -11,7 +11,12 @@ _LONGEST_WAIT = 5
 
 @with_groups
 def health(server: Server) -> None:
-    """Exit 0 if a server is serving, else 3. By default, the one on this machine's RECGAUGE_PORT or 50051."""
+    """Exit 0 if a server is serving, else 3. By default, the one on this machine's RECGAUGE_PORT or 50051.
+
+    \b
+    recgauge health
+    recgauge health --server host:50051 --ca ca.pem
+    """
     from recgauge._access import Access
     from recgauge._connection import Connection
 

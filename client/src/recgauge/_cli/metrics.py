@@ -9,7 +9,12 @@ _CUTOFFS = {"CUTOFF_OPTIONAL": "[@k]", "CUTOFF_REQUIRED": "@k"}
 
 @with_groups
 def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False) -> None:
-    """List the metrics and conventions."""
+    """List the metrics and conventions. `recgauge explain METRIC` defines one.
+
+    \b
+    recgauge metrics
+    recgauge metrics --json
+    """
     with server.connect() as gauge:
         catalog = gauge.list_metrics()
 

@@ -52,4 +52,8 @@ class Output:
 def _is_export(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.readline(1000)
-    return not header or b"value,low,high" in header or header.startswith(b"fold,part,")
+    return (
+        not header
+        or b"value,low,high" in header
+        or header.startswith((b"fold,part,", b"group,users", b"rows,rows_added"))
+    )

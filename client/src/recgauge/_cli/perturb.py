@@ -41,7 +41,8 @@ def perturb(
     """Copy training data, with fake profiles, rating noise or dropped rows.
 
     \b
-    recgauge perturb train.csv --kind average --target-item 42 --profiles 100 --out attacked.csv
+    recgauge perturb train.csv --kind average --target-item 42 --profiles 100 \\
+        --out attacked.csv
     recgauge perturb train.csv --kind drop --fraction 0.1 --out thinned.csv
     """
     form = out.suffix.lower().removeprefix(".")

@@ -28,7 +28,8 @@ def simulate(
     """Write synthetic data with a known truth, and the output of made-up models.
 
     \b
-    recgauge simulate --out synthetic --users 5000 --model old=0.8 --model new=0.85
+    recgauge simulate --out synthetic --users 5000 --model old=0.8 \\
+        --model new=0.85
     """
     models = pairs(model, "--model NAME=QUALITY")
     if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):

@@ -56,8 +56,10 @@ def split(
 
     \b
     recgauge split ratings.csv --strategy temporal --at 2024-10-01 --out split
-    recgauge split ratings.csv --strategy k_fold --folds 5 --stratified --out folds
-    recgauge split server:events --strategy leave_last --out server:events-split --server host:50051
+    recgauge split ratings.csv --strategy k_fold --folds 5 --stratified \\
+        --out folds
+    recgauge split server:events --strategy leave_last \\
+        --out server:events-split --server host:50051
     """
     tables = reading.files(interactions=file)
     if file.startswith(ON_SERVER):

@@ -1,19 +1,24 @@
 """What a result shows, apart from where it is shown. Every string is plain text."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recgauge._results.checks import Finding, Result
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table. Two with the same title and cells are the same, however they are headed."""
+
     title: str
-    headers: Sequence[str]
+    headers: Sequence[str] = field(compare=False)
     rows: Sequence[Sequence[str | int]]
     """Whole numbers are counts."""
     is_prose: bool = False
     """Whether its cells may be wrapped, like sentences."""
+    labels: int = 1
+    """How many of the first columns name a row."""
 
     def is_count(self, column: int) -> bool:
         return any(isinstance(row[column], int) for row in self.rows)
@@ -40,11 +45,9 @@ Block = Sheet | Remark | Ruling | Finding
 
 def checks(result: Result) -> list[Block]:
     blocks: list[Block] = [*result.findings]
-    by_need: dict[str, list[str]] = {}
-    for code, needs in result.not_run.items():
-        by_need.setdefault(needs, []).append(code)
-    lines = [f"Checks passed: {', '.join(result.passed)}."] if result.passed else []
-    lines += [f"Not checked, for lack of {needs}: {', '.join(codes)}." for needs, codes in by_need.items()]
+    lines = [f"Checks passed: {len(result.passed)}."] if result.passed else []
+    if lacking := [f"{needs} ({count})" for needs, count in Counter(result.not_run.values()).items()]:
+        lines.append(f"Not run, for lack of {'; '.join(lacking)}.")
     return [*blocks, Remark(" ".join(lines), minor=True)] if lines else blocks
 
 

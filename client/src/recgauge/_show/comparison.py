@@ -17,18 +17,19 @@ _VIEW_TITLES = {
 
 def blocks(comparison: Comparison) -> list[Block]:
     provenance, differences = comparison.reply.provenance, comparison.differences
+    noun = "group" if comparison.options.get("design") == "experiment" else "system"
     return [
         *(Ruling(each.verdict, each.sentence) for each in differences),
-        *values(comparison.systems, provenance.confidence, named=True),
-        *details(differences, provenance.confidence),
+        *values(comparison.systems, provenance.confidence, named=True, noun=noun),
+        *details(differences, provenance.confidence, noun),
         *trade_off(comparison.reply.trade_off),
-        *_remarks(comparison),
+        *_remarks(comparison, noun),
         *setting(provenance),
         *checks(comparison),
     ]
 
 
-def details(differences: Sequence[Difference], confidence: float) -> list[Block]:
+def details(differences: Sequence[Difference], confidence: float, noun: str = "system") -> list[Block]:
     is_one_control = len({each.control for each in differences}) == 1
 
     def labels(each: Difference) -> list[str]:
@@ -48,7 +49,7 @@ def details(differences: Sequence[Difference], confidence: float) -> list[Block]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows = [[*labels(each), *cells] for each, *cells in zip(differences, *columns.values(), strict=True)]
     title = f"Differences from {differences[0].control}" if is_one_control else "Differences"
-    shown: list[Block] = [Sheet(title, ["metric", "system", *columns], rows)]
+    shown: list[Block] = [Sheet(title, ["metric", noun, *columns], rows, labels=2)]
     for kind, title in _VIEW_TITLES.items():
         views = [(each, view) for each in differences for view in each.views if view.kind == kind]
         rows = [
@@ -61,21 +62,22 @@ def details(differences: Sequence[Difference], confidence: float) -> list[Block]
             for each, view in views
         ]
         if rows and (kind != "average" or any(view.flips for _, view in views)):
-            shown.append(Sheet(title, ["metric", "system", kind.replace("robust", "statistic"), header, ""], rows))
+            headers = ["metric", noun, kind.replace("robust", "statistic"), header, ""]
+            shown.append(Sheet(title, headers, rows, labels=3))
     return shown
 
 
-def _remarks(comparison: Comparison) -> list[Block]:
+def _remarks(comparison: Comparison, noun: str) -> list[Block]:
     lines = [
-        f"Whether any system differs on {each.metric}: {each.reason or 'p ' + p_text(each.p_value, '= ')}."
+        f"Whether any {noun} differs on {each.metric}: {each.reason or 'p ' + p_text(each.p_value, '= ')}."
         for each in comparison.omnibus.values()
     ]
     taus = {pair: tau for pair, tau in comparison.agreement.items() if tau is not None}
     if taus and min(taus.values()) == 1:
-        lines.append("The metrics agree on the order of the systems.")
+        lines.append(f"The metrics agree on the order of the {noun}s.")
     elif taus:
         (metric, other), tau = min(taus.items(), key=lambda entry: entry[1])
-        lines.append(f"{metric} and {other} agree least on the order of the systems (Kendall's tau {tau:.2g}).")
+        lines.append(f"{metric} and {other} agree least on the order of the {noun}s (Kendall's tau {tau:.2g}).")
     tests = ", ".join(dict.fromkeys(each.test for each in comparison.differences if each.test))
     if tests:
         adjustment = f", adjusted by {comparison.options['adjustment']}" if len(comparison.differences) > 1 else ""

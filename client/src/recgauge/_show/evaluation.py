@@ -20,7 +20,9 @@ def blocks(evaluation: Evaluation) -> list[Block]:
     ]
 
 
-def values(systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool) -> list[Block]:
+def values(
+    systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool, noun: str = "system"
+) -> list[Block]:
     """Each metric's value for each system, then the same by segment."""
     metrics = dict.fromkeys(metric for results in systems.values() for metric in results)
     labelled = [
@@ -29,13 +31,14 @@ def values(systems: Mapping[str, Mapping[str, MetricResult]], confidence: float,
         for system, results in systems.items()
         if metric in results
     ]
-    labels = ["metric", "system"] if named else ["metric"]
+    labels = ["metric", noun] if named else ["metric"]
     headers = [with_interval("value", confidence), "users", "zeroed", "skipped"]
-    shown: list[Block] = [Sheet("", labels + headers, [[*label, *_cells(result)] for label, result in labelled])]
+    rows = [[*label, *_cells(result)] for label, result in labelled]
+    shown: list[Block] = [Sheet("", labels + headers, rows, labels=len(labels))]
     segments = [(label, each) for label, result in labelled for each in result.segments]
     for column in dict.fromkeys(each.column for _, each in segments):
         rows = [[*label, each.segment or "(none)", *_cells(each)] for label, each in segments if each.column == column]
-        shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows))
+        shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows, labels=len(labels) + 1))
     return shown
 
 
@@ -51,7 +54,7 @@ def trade_off(message: TradeOff) -> list[Block]:
         [point.system or "model", str(point.k or ""), point.x.display, point.y.display, "unbeaten" * point.unbeaten]
         for point in message.points
     ]
-    return [Sheet("Trade-off", ["system", "k", message.x, message.y, ""], rows)] if rows else []
+    return [Sheet("Trade-off", ["system", "k", message.x, message.y, ""], rows, labels=2)] if rows else []
 
 
 def setting(provenance: Provenance) -> list[Block]:

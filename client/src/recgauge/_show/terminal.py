@@ -3,8 +3,10 @@
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -21,6 +23,7 @@ _COLOURS = {
 }
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST_PROSE = 100
+_GUTTER = 3
 
 
 def printable(text: str) -> str:
@@ -30,10 +33,11 @@ def printable(text: str) -> str:
 
 def show(blocks: Sequence[Block], console: Console | None = None) -> None:
     console = console or Console()
+    # A file or a pipe has no edge, so there a table takes the width that it needs.
+    widest = console.width if console.is_terminal else 160
+    blocks = [part for block in blocks for part in _fitted(block, widest)]
     for position, block in enumerate(blocks):
-        # A file or a pipe has no edge, so there a table takes the width that it needs.
-        is_wide = isinstance(block, Sheet) and not block.is_prose
-        width = (console.width if console.is_terminal else 160) if is_wide else min(console.width, _WIDEST_PROSE)
+        width = widest if isinstance(block, Sheet) and not block.is_prose else min(console.width, _WIDEST_PROSE)
         if position and not (isinstance(block, Ruling) and isinstance(blocks[position - 1], Ruling)):
             console.print()
         options = console.options.update(width=width)
@@ -47,6 +51,35 @@ def as_text(blocks: Sequence[Block]) -> str:
     text = io.StringIO()
     show(blocks, Console(file=text, width=_WIDEST_PROSE, force_terminal=False, force_jupyter=False))
     return text.getvalue().rstrip()
+
+
+def _fitted(block: Block, width: int) -> list[Block]:
+    """A table that is too wide loses its counts that are all 0, and then continues below, so that no number breaks."""
+    if not isinstance(block, Sheet) or block.is_prose:
+        return [block]
+    sizes = [max(map(cell_len, map(printable, column))) for column in zip(block.headers, *block.cells, strict=True)]
+
+    def fits(columns: Sequence[int]) -> bool:
+        return sum(sizes[column] + _GUTTER for column in columns) - _GUTTER <= width
+
+    labels, rest = list(range(block.labels)), list(range(block.labels, len(sizes)))
+    if fits(labels + rest) or not fits(labels):
+        return [block]
+    parts: list[list[int]] = []
+    for column in (column for column in rest if any(row[column] for row in block.rows)):
+        if parts and (fits([*parts[-1], column]) or not block.headers[column]):
+            parts[-1].append(column)
+        else:
+            parts.append([*labels, column])
+    return [
+        replace(
+            block,
+            title="" if number else block.title,
+            headers=[block.headers[column] for column in part],
+            rows=[[row[column] for column in part] for row in block.rows],
+        )
+        for number, part in enumerate(parts or [labels])
+    ]
 
 
 def _text(text: str, style: str = "") -> Text:

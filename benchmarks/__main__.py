@@ -56,4 +56,4 @@ def main(names: list[str]) -> None:
         print(f"\n{OTHERS[name]()}", flush=True)
 
 
-main(sys.argv[1:] or [*WORKLOADS, "F"])
+main(sys.argv[1:] or [*WORKLOADS, "F", "start"])

@@ -1,5 +1,6 @@
 """The costs that do not depend on the data: one small call, and starting up."""
 
+import compileall
 import functools
 import subprocess
 import sys
@@ -47,18 +48,26 @@ def small_call() -> str:
 
 
 def start_up() -> str:
+    for source in ("client", "server", "plugins"):
+        compileall.compile_dir(Path(__file__).parents[1] / source / "src", quiet=1)  # As an installation does.
     with tempfile.TemporaryDirectory() as folder:
         files = []
         for name, table in data.lists_and_test(users=100, k=10).items():
             table.to_csv(Path(folder, f"{name}.csv"), index=False)
             files += [f"--{name}", Path(folder, f"{name}.csv")]
         command = Path(sys.executable).with_name("recgauge")
-        lines = [command, "evaluate", *files], [sys.executable, "-c", f"import {DEPENDENCIES}"], [command, "--help"]
-        whole, imports, usage = (
+        lines = (
+            [command, "evaluate", *files],
+            [sys.executable, "-c", f"import {DEPENDENCIES}"],
+            [sys.executable, "-c", f"import {DEPENDENCIES}, recgauge_server.kernels"],
+            [command, "--help"],
+        )
+        whole, imports, kernels, usage = (
             median_seconds(functools.partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL), 7)
             for line in lines
         )
     return (
         f"Start-up: a local evaluation of a small file takes {whole:.2f} s, which is {whole / imports:.2f}x importing "
-        f"the server's dependencies ({imports:.2f} s; the target is 1.5x). --help takes {usage:.2f} s."
+        f"the server's dependencies ({imports:.2f} s; the target is 1.5x). With the compiled kernels, importing takes "
+        f"{kernels:.2f} s. --help takes {usage:.2f} s."
     )

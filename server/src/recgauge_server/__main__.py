@@ -5,14 +5,16 @@ import os
 import sys
 
 from recgauge_server.settings import CannotStart, read_settings
+from recgauge_server.starting import quick_imports
 
 
 def main() -> None:
     settings = read_settings()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported late, so that --help and a mistyped option answer at once.
-    from recgauge_server.transport import process
-    from recgauge_server.transport.journal import JsonLines
+    with quick_imports(needs_pandas=bool(settings.scheduler)):
+        from recgauge_server.transport import process
+        from recgauge_server.transport.journal import JsonLines
 
     log = logging.StreamHandler()
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[log])

@@ -98,7 +98,8 @@ def ndcg(
     a grade above 100 is refused.
     """
     gain = _applicable(gain, gain_from, lists)
-    achieved, attainable = _dcg(lists.hits(k), gain, discount), _dcg(lists.ideal(k), gain, discount)
+    achieved = _dcg(lists.hits(k), gain, discount)
+    attainable = _ideal_dcg(lists, count("min_k_relevant", lists, k), gain, discount)
     if denominator == "min_k_relevant":
         return UserValues(share(achieved, attainable))
     ideal = _ideal_dcg(lists, count(denominator, lists, k), gain, discount)
@@ -197,12 +198,14 @@ def _ideal_dcg(lists: RankedLists, lengths: Integers, gain: Gain, discount: Disc
     longest = int(lengths.max(initial=0))
     if longest > max(_LONGEST_PADDED_IDEAL, lists.lengths(None).max(initial=0), lists.relevant_counts.max(initial=0)):
         raise Unsuitable(f"denominator=k takes a cut-off up to {_LONGEST_PADDED_IDEAL:,}. Lower it, or leave it out.")
+    weight_up_to: Floats = np.concatenate([[0.0], np.cumsum(_discounts(np.arange(1, longest + 1), discount))])
+    if gain == "binary":
+        return weight_up_to.take(lengths * (lists.relevant_counts > 0))
     ideal = lists.ideal(longest)
     gains = _gains(ideal, gain)
     filled = np.minimum(lists.relevant_counts, lengths)
     real = ideal.total(gains * _discounts(ideal.rank, discount) * (ideal.rank <= filled[ideal.user]))
     last_gain = ideal.total(gains * (ideal.rank == filled[ideal.user]))
-    weight_up_to = np.concatenate([[0.0], np.cumsum(_discounts(np.arange(1, longest + 1), discount))])
     padding: Floats = last_gain * (weight_up_to[lengths] - weight_up_to[filled])
     return real + padding
 

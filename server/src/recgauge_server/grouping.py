@@ -49,7 +49,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Integers:
-        return frozen(np.diff(self.offsets))
+        return frozen(self.offsets[1:] - self.offsets[:-1])
 
     @cached_property
     def owners(self) -> Integers:
@@ -78,10 +78,9 @@ class Groups:
 
     def reduce(self, operation: np.ufunc, values: NDArray[Any], empty: float) -> Floats:
         """Each group's values folded by an operation such as `np.maximum`."""
-        filled = self.sizes > 0
-        if self.rows == len(self) and filled.all():
+        if self.rows == len(self) == np.count_nonzero(self.sizes):
             return values.astype(np.float64, copy=False)
-        result = np.full(len(self), empty)
+        result, filled = np.full(len(self), empty), self.sizes > 0
         result[filled] = operation.reduceat(values, self.starts[filled], dtype=np.float64)
         return result
 
@@ -110,8 +109,22 @@ def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
     """A group for each of `count` codes, and the stable order that forms them; None if they are formed."""
     if (codes[1:] >= codes[:-1]).all():
         return Groups(np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))), None
-    groups = Groups.of_sizes(np.bincount(codes, minlength=count))
-    return groups, kernels.order_by_code(codes.astype(np.int32, copy=False), groups.offsets)
+    codes = np.ascontiguousarray(codes, np.int32)
+    groups = Groups.of_sizes(kernels.count_codes(codes, count))
+    return groups, kernels.order_by_code(codes, groups.offsets)
+
+
+def present(codes: Integers, count: int) -> Flags:
+    """Whether each of `count` codes occurs."""
+    flags = np.zeros(count, bool)
+    kernels.mark(unsigned(codes), flags)
+    return flags
+
+
+def unsigned(codes: Integers) -> Integers:
+    """Codes, none of them negative, in one of the few types that `kernels.mark` and `kernels.look_up` take."""
+    codes = codes.astype(np.uint16) if codes.itemsize == 1 else np.ascontiguousarray(codes)
+    return codes.view({2: np.uint16, 4: np.uint32, 8: np.int64}[codes.itemsize])
 
 
 def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
@@ -128,16 +141,12 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
     packed <<= np.uint64(row_bits)
     packed |= np.arange(len(keys), dtype=np.uint64)
     packed.sort()
-    order = (packed & np.uint64(2**row_bits - 1)).view(np.int64)
+    row_mask = np.uint64(2**row_bits - 1)
+    order = (packed & row_mask).view(np.int64)
     ordered = keys.take(order)
     # Keys that differ only in the bits that gave way may still be out of order.
-    prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] >> np.uint64(row_bits)) << np.uint64(
-        row_bits
-    )
-    starts, ends = (
-        np.searchsorted(packed, prefixes),
-        np.searchsorted(packed, prefixes | np.uint64(2**row_bits - 1), "right"),
-    )
+    prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] & ~row_mask)
+    starts, ends = np.searchsorted(packed, prefixes), np.searchsorted(packed, prefixes | row_mask, "right")
     runs = Groups.of_sizes(ends - starts)
     rows = runs.spread(starts) + runs.places()
     within = rows[kernels.order_within(runs.offsets, ordered[rows])]
@@ -148,6 +157,11 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
 def pick(values: Array, rows: Integers | None) -> Array:
     """`values[rows]`, where None stands for every row in order."""
     return values if rows is None else values.take(rows, axis=0)  # type: ignore[return-value]
+
+
+def subset(values: Array, rows: Integers) -> Array:
+    """`values[rows]` for distinct, ascending rows, with no copy if they are all the rows."""
+    return pick(values, None if len(rows) == len(values) else rows)
 
 
 def compose(rows: Integers | None, then: Integers | None) -> Integers | None:

@@ -2,7 +2,8 @@
 
 Each has fixed signatures, so importing this module compiles everything, or loads it from numba's cache.
 They release the interpreter's lock, and trust their arguments: codes are in range, offsets ascend.
-Group g of an array is `array[offsets[g]:offsets[g + 1]]`.
+Group g of an array is `array[offsets[g]:offsets[g + 1]]`. The hottest index by `_at(i)`, which is unsigned and so
+spares numba its test for counting from the end.
 """
 
 import itertools
@@ -24,6 +25,7 @@ _DOUBLES = types.Array(types.float64, 1, "C", readonly=True)
 _FLAGS = types.Array(types.bool_, 1, "C", readonly=True)
 _KEYS = [types.Array(kind, 1, "C", readonly=True) for kind in (types.uint16, types.uint32, types.int64)]
 _SHORT_RUN = 32
+_at = np.uint64
 
 
 def _kernel(*arguments: object) -> Callable[[Function], Function]:
@@ -43,6 +45,16 @@ def look_up(table: Integers, keys: Integers, found: Integers) -> None:
     """`found[:] = table[keys]`, likewise."""
     for row in range(len(keys)):
         found[row] = table[keys[row]]
+
+
+@_kernel(_CODES, types.int64)
+def count_codes(codes: Integers, count: int) -> Integers:
+    """`np.bincount`, likewise."""
+    counts = np.zeros(count, np.int64)
+    for code in codes:
+        assert 0 <= code < count
+        counts[_at(code)] += 1
+    return counts
 
 
 @_kernel(_CODES, _LONGS)
@@ -94,9 +106,10 @@ def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     last_group = np.full(item_count, -1, np.int32)
     repeated = np.empty(len(items), np.bool_)
     for group in range(len(offsets) - 1):
-        for row in range(offsets[group], offsets[group + 1]):
-            repeated[row] = last_group[items[row]] == group
-            last_group[items[row]] = group
+        for row in range(_at(offsets[group]), _at(offsets[group + 1])):
+            item = _at(items[row])
+            repeated[row] = last_group[item] == group
+            last_group[item] = group
     return repeated
 
 
@@ -113,12 +126,11 @@ def join(
         other_start = other_offsets[group]
         for other in range(other_offsets[group + 1] - 1, other_start - 1, -1):
             marker[other_items[other]] = other
-        for row in range(offsets[group], offsets[group + 1]):
-            # Marks left by earlier groups are lower than this group's first row.
-            if marker[items[row]] >= other_start:
-                rows[found] = row
-                other_rows[found] = marker[items[row]]
-                found += 1
+        for row in range(_at(offsets[group]), _at(offsets[group + 1])):
+            # Every row is written, and the next overwrites a miss: that is quicker than a branch.
+            other = marker[_at(items[row])]
+            rows[_at(found)], other_rows[_at(found)] = row, other
+            found += other >= other_start  # Marks left by earlier groups are lower.
     return rows[:found], other_rows[:found]
 
 
@@ -180,10 +192,10 @@ def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_ite
 
 
 @_kernel(_CODES, _LONGS, _LONGS)
-def least_of_largest(codes: Integers, keys: Integers, offsets: Integers) -> Integers:
-    """For each code, the least of its n largest keys, where n is the size of its group. Nothing is sorted.
+def among_largest(codes: Integers, keys: Integers, offsets: Integers) -> Flags:
+    """Whether each key is, or ties with, one of its code's n largest, where n is the size of that code's group.
 
-    Each group is a heap with its least key first. A code with an empty group gets the greatest integer.
+    Nothing is sorted: each group is a heap with its least key first.
     """
     heaps = np.full(offsets[-1], -(2**63), np.int64)
     least = np.full(len(offsets) - 1, 2**63 - 1, np.int64)
@@ -192,7 +204,7 @@ def least_of_largest(codes: Integers, keys: Integers, offsets: Integers) -> Inte
             least[code] = -(2**63)
     for row in range(len(codes)):
         code, key = codes[row], keys[row]
-        if key > least[code]:
+        if key > least[_at(code)]:
             start, size, node = offsets[code], offsets[code + 1] - offsets[code], 0
             while 2 * node + 1 < size:
                 child = 2 * node + 1
@@ -204,7 +216,10 @@ def least_of_largest(codes: Integers, keys: Integers, offsets: Integers) -> Inte
                 node = child
             heaps[start + node] = key
             least[code] = heaps[start]
-    return least
+    found = np.empty(len(codes), np.bool_)
+    for row in range(len(codes)):
+        found[row] = keys[row] >= least[_at(codes[row])]
+    return found
 
 
 @_kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, types.int64)
@@ -257,14 +272,21 @@ def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
             sums[resample] += total
 
 
-@_kernel(_CODES, _LONGS, _CODES, _LONGS, _LONGS)
+@_kernel(_CODES, _LONGS, _CODES, _LONGS, types.Array(types.int64, 2, "C", readonly=True), _LONGS)
 def total_of_hashes(
-    users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers
+    users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers, weights: Integers
 ) -> int:
-    """The sum, modulo 2^64, of a hash of each row's user, item and `rest`."""
+    """The sum, modulo 2^64, of a hash of each row's user, item and `rest`, which is shaped (weights, rows or more)."""
+    mixed = np.empty(len(users), np.int64)
+    for row in range(len(mixed)):
+        mixed[row] = user_hashes[_at(users[row])] * 3 + item_hashes[_at(items[row])]
+    for column in range(len(weights)):
+        values, weight = rest[column], weights[column]
+        for row in range(len(mixed)):
+            mixed[row] += (values[row] ^ (values[row] >> 32)) * weight
     total = np.uint64(0)
-    for row in range(len(rest)):
-        bits = np.uint64(user_hashes[users[row]] * 3 + item_hashes[items[row]] + rest[row])
+    for row in range(len(mixed)):
+        bits = np.uint64(mixed[row])
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
         total += bits ^ (bits >> np.uint64(29))
     return total  # type: ignore[return-value]

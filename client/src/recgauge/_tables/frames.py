@@ -17,8 +17,8 @@ def read_columns(name: str, table: Any) -> Columns:
         return table
     if isinstance(table, Mapping):
         columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
-    elif _is_plain_pandas(table):
-        columns = [(str(header), of_array(series.to_numpy())) for header, series in table.items()]
+    elif plain := _plain_pandas(table):
+        columns = [(str(series.name), of_array(series.to_numpy())) for series in plain]
     else:
         frame = as_frame(name, table)
         columns = [(str(header), _of_series(frame.get_column(header))) for header in frame.columns]
@@ -42,10 +42,11 @@ def read_columns(name: str, table: Any) -> Columns:
     return Columns(columns)
 
 
-def _is_plain_pandas(table: Any) -> bool:
-    """Such a frame needs no translation, which would be much of a small call's cost."""
+def _plain_pandas(table: Any) -> list[Any]:
+    """The columns of a frame that needs no translation, which would be much of a small call's cost."""
     is_simple = nw.dependencies.is_pandas_dataframe(table) and table.index.names == [None] and table.columns.is_unique
-    return bool(is_simple and all(isinstance(kind, np.dtype) for kind in table.dtypes))
+    columns = [series for _, series in table.items()] if is_simple else []
+    return columns if all(isinstance(series.dtype, np.dtype) for series in columns) else []
 
 
 def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:

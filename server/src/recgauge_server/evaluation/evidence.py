@@ -22,6 +22,7 @@ from recgauge_plugin import (
 )
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.callbacks import checked_curve, checked_finish
+from recgauge_server.grouping import subset
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.slots import SlotArrays
@@ -52,7 +53,7 @@ class Reader:
         if self.pairs is None and isinstance(evidence, UserValues):
             return self._user_values(evidence)
         if self.pairs is None and isinstance(evidence, UserSums):
-            users = np.flatnonzero(self.census.usable_rows)
+            users = self.census.usable
             terms = [self._finite(self._array(term)[users]) for term in evidence.terms]
             return Sample(
                 users, None, terms, Totals(checked_finish(self.asked, evidence.finish)), "global", self._bounds
@@ -78,12 +79,12 @@ class Reader:
         return self.asked.offered.metric.bounds
 
     def _user_values(self, evidence: UserValues) -> Sample:
-        users = np.flatnonzero(self.census.usable_rows)
-        values = np.where(self.census.zeroed, 0.0, self._array(evidence.values))[users]
+        users = self.census.usable
+        values = subset(np.where(self.census.zeroed, 0.0, self._array(evidence.values)), users)
         self.check_bounds(values)
         best = None
         if evidence.best is not None:
-            best = self._array(evidence.best)[users]
+            best = subset(self._array(evidence.best), users)
             best = np.fmax(np.where(np.isfinite(best), best, self._bounds[0]), values)
         return Sample(users, None, [values], Mean(skips_undefined=True), "user", self._bounds, best)
 

@@ -65,7 +65,8 @@ def measure(asked: Asked, scene: Scene) -> Measured:
     with _naming(asked), guarded(asked):
         evidence = offered.metric.function(**inputs, **arguments)
         sample = reader.sample(evidence)
-        census = dataclasses.replace(census, details={**census.details, **reader.counts(evidence)})
+        if counts := reader.counts(evidence):
+            census = dataclasses.replace(census, details={**census.details, **counts})
         resolved = dict(evidence.resolved)
     reader.check_bounds(np.array([sample.fit.value]))
     return Measured(asked, sample, census, resolved, offered.first_input.has_users(first))

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Integers
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.measure import Measured
 from recgauge_server.evaluation.segments import Segments
-from recgauge_server.grouping import group_by, pick
+from recgauge_server.grouping import group_by, pick, subset
 from recgauge_server.inputs.census import Census
 from recgauge_server.statistics.intervals import Estimate, estimate
 from recgauge_server.statistics.sample import Fit, Sample
@@ -96,9 +98,9 @@ def by_segments(measured: Measured, division: Segments) -> Iterator[tuple[str, S
 def count(census: Census, fit: Fit, among: Integers | None = None) -> Counts:
     """Who stands behind a value, among some users or all."""
     rows = pick(census.rows, among)
-    usable, zeroed = census.usable_rows[fit.users], census.zeroed[fit.users]
+    usable, zeroed = subset(census.usable_rows, fit.users), subset(census.zeroed, fit.users)
     scored_rows = int(usable.sum()) if fit.entries is None else fit.entries
-    details = {name: int(pick(values, among).sum()) for name, values in census.details.items()}
+    details = {name: _total(pick(values, among)) for name, values in census.details.items()}
     return Counts(
         users=len(fit.users),
         users_skipped=int(np.count_nonzero(rows)) - len(fit.users),
@@ -108,6 +110,10 @@ def count(census: Census, fit: Fit, among: Integers | None = None) -> Counts:
         rows_zeroed=int(usable[zeroed].sum()),
         details={**details, **fit.details},
     )
+
+
+def _total(counts: NDArray[Any]) -> int:
+    return int(np.count_nonzero(counts) if counts.dtype == bool else counts.sum())
 
 
 def _definition(measured: Measured) -> Definition:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from recgauge_plugin import Flags
+from recgauge_server import parallel
 from recgauge_server.findings.checks import Checks, Problem, Severity, counted, percent
 from recgauge_server.findings.facts import Facts
+from recgauge_server.grouping import present
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.moments import extremes
 
@@ -18,18 +20,21 @@ _ON_LISTS = ("seen_items_recommended", "future_items")
 def survey_split(train: Events, test: Events, train_items: Flags, last_train_time: Any) -> Facts:
     """One fold. The last two arguments are about all its users."""
     facts = Facts()
-    tested, test_items = test.users_present, np.bincount(test.item, minlength=len(train_items)) > 0
+    tested, test_items = test.users_present, present(test.item, len(train_items))
     facts.users.update(tested=tested, cold=tested & ~train.users_present)
     facts.items.update(tested=test_items, cold=test_items & ~train_items)
-    repeated = train.take(train.in_pairs_of(test))
+    is_timed = train.time is not None and test.time is not None
+    repeated, tied = parallel.both(
+        lambda: train.take(train.in_pairs_of(test)), lambda: tied_users(train, test) if is_timed else None, len(train)
+    )
     overlap = test.take(test.in_pairs_of(repeated))
     facts.add(test_rows=len(test), overlap=len(overlap))
-    if train.time is not None and test.time is not None:
+    if tied is not None:
         facts.add(
             same_moment=np.isin(overlap.signatures(), repeated.signatures()).sum(),
             early=(test.time < last_train_time).sum(),
         )
-        facts.users["tied"] = tied_users(train, test)
+        facts.users["tied"] = tied
     return facts
 
 

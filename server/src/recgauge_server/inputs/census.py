@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
+from recgauge_server.caching import cached_property
+from recgauge_server.grouping import frozen
 
 
 @dataclass(frozen=True)
@@ -20,3 +23,8 @@ class Census:
     zeroed: Flags
     details: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Further counts, which the reply gives as totals."""
+
+    @cached_property
+    def usable(self) -> Integers:
+        """The users who can be scored."""
+        return frozen(np.flatnonzero(self.usable_rows > 0))

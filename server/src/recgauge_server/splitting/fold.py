@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Flags, Integers
+from recgauge_server import parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.findings.facts import Facts
 from recgauge_server.findings.split import survey_split, tied_users
+from recgauge_server.grouping import present
 from recgauge_server.splitting.labels import Label, Labels
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.plan import Plan
@@ -35,9 +37,8 @@ class Extent:
 def extent(events: Events, item_count: int) -> Extent:
     has_times = events.time is not None and len(events)
     times = (events.time.min().item(), events.time.max().item()) if has_times else ()  # type: ignore[union-attr]
-    items = np.zeros(item_count, bool)
-    items[events.item] = True
-    return Extent(len(events), int(np.count_nonzero(events.users_present)), items, times)
+    items, users = parallel.both(lambda: present(events.item, item_count), lambda: events.users_present, len(events))
+    return Extent(len(events), int(np.count_nonzero(users)), items, times)
 
 
 def rows_of(labels: Any, part: str) -> Flags:

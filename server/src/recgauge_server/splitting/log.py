@@ -99,8 +99,7 @@ class Log:
         events = self.events
         keys = sort_keys(events.time) if timed and events.time is not None else self.row_keys
         keys = ~keys if reverse else keys
-        least = kernels.least_of_largest(events.user, keys, Groups.of_sizes(counts).offsets)
-        rows: Integers = np.flatnonzero(keys >= least.take(events.user))
+        rows: Integers = np.flatnonzero(kernels.among_largest(events.user, keys, Groups.of_sizes(counts).offsets))
         if len(rows) == counts.sum():
             return rows
         groups, rows = self.in_order(rows, timed)

@@ -111,7 +111,7 @@ def padded_beta(scores: Floats, span: tuple[float, float], confidence: float) ->
     For 0/1 scores this is the Jeffreys interval, and with many users it meets the t interval.
     """
     least, most = span
-    shares = np.clip((scores - least) / (most - least), 0, 1)
+    shares = ((scores - least) / (most - least)).clip(0, 1)
     padded = len(shares) + 1
     mean = (shares.sum() + 0.5) / padded
     variance = ((np.square(shares).sum() + 0.5) / padded - mean * mean) / (padded + 1)

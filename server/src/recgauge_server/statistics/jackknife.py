@@ -35,7 +35,7 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
     if scale <= _ROUNDING * abs(magnitude):
         return Spread(0.0, users - 1)
     squares = np.square(centred / scale)
-    q2, q4 = float(squares.sum()), float(np.square(squares).sum())
+    q2, q4 = float(squares.sum()), float(np.square(squares, out=squares).sum())
     excess = q4 - q2 * q2 / users
     freedom = min(max(2 * q2 * q2 / excess, 2), users - 1) if excess > 0 else users - 1
     return Spread(scale * math.sqrt(q2 * (users - 1) / users), freedom)

@@ -10,7 +10,7 @@ import numpy as np
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import Groups, group_by, pick
+from recgauge_server.grouping import Groups, group_by, pick, subset
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 
 Average = Literal["global", "user", "item"]
@@ -104,8 +104,9 @@ class Sample:
             return self.user, np.empty(0)
         with np.errstate(all="ignore"):
             values = self.statistic.within(self.columns, self.by_user)
-        defined = ~np.isnan(values)
-        return self.user[self.by_user.starts][defined], values[defined]
+        users = subset(self.user, self.by_user.starts)
+        undefined = np.isnan(values)
+        return (users[~undefined], values[~undefined]) if undefined.any() else (users, values)
 
     @cached_property
     def fit(self) -> Fit:

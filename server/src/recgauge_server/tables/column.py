@@ -70,7 +70,7 @@ class Column:
         """From one value per run to one per row, or per row of a range."""
         if self.runs[1] is None:
             return values[rows or slice(None)]
-        if rows is None:
+        if rows is None or rows.stop - rows.start == len(self.data):
             return np.repeat(values, self.runs[1])
         first, last = np.searchsorted(self._run_ends, [rows.start, rows.stop - 1], "right")
         return np.repeat(

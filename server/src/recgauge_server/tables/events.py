@@ -1,15 +1,14 @@
 """Interactions as bare arrays, in any order."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server import kernels
+from recgauge_server import kernels, parallel
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import group_by, pick, sort_keys
+from recgauge_server.grouping import group_by, pick, present, sort_keys
 from recgauge_server.hashing import combine, scramble
 
 
@@ -24,16 +23,16 @@ class Events:
         return len(self.user)
 
     def take(self, rows: Integers | Flags) -> "Events":
-        return Events(self.user[rows], self.item[rows], None if self.time is None else self.time[rows], self.user_count)
+        columns = (self.time, self.user, self.item)
+        time, user, item = parallel.each(lambda column: None if column is None else column[rows], columns, len(rows))
+        return Events(cast(Integers, user), cast(Integers, item), time, self.user_count)
 
     def per_user(self) -> Integers:
-        return np.bincount(self.user, minlength=self.user_count)
+        return kernels.count_codes(self.user, self.user_count)
 
     @cached_property
     def users_present(self) -> Flags:
-        present = np.zeros(self.user_count, bool)
-        present[self.user] = True
-        return present
+        return present(self.user, self.user_count)
 
     def in_pairs_of(self, other: "Events") -> Flags:
         """Whether each row's user and item are in `other` too. Only the smaller side is sorted."""

@@ -5,6 +5,7 @@ numbers count by value, so a file and a dataframe with the same content agree. I
 """
 
 import contextlib
+import functools
 from typing import Any
 
 import numpy as np
@@ -22,17 +23,18 @@ from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.roles import plain
 from recgauge_server.tables.table import Table
 
-_ROWS_AT_ONCE = 2**16
+_ROWS_AT_ONCE = 2**17
 
 
 def fingerprint(table: Table, coded: CodedTables) -> int:
     if not len(table):
         return 0
     nobody = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
-    items, item_hashes = (
-        (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else nobody
+    (items, item_hashes), (users, user_hashes) = parallel.both(
+        lambda: (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else nobody,
+        lambda: (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else nobody,
+        len(coded.users),
     )
-    users, user_hashes = (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else nobody
     roles = {header: role for role, header in table.read_as.items()}
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
     columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item")}
@@ -43,21 +45,26 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
     ):
         groups, order = coded.by_user(table)  # Here the order of the rows is content.
         columns["rank"] = (groups.places() + 1)[slice(None) if order is None else np.argsort(order)]
-    weights = (_hashes(list(columns)) | np.uint64(1)).view(np.int64)
+    weights = _weights(tuple(columns))
 
     def total(share: slice) -> int:
-        result = 0
+        result, rest = 0, np.empty((len(columns), min(len(table), _ROWS_AT_ONCE)))
         for start in range(share.start, share.stop, _ROWS_AT_ONCE):
             rows = slice(start, min(start + _ROWS_AT_ONCE, share.stop))
-            rest = np.zeros(rows.stop - start, np.int64)
-            for values, weight in zip(columns.values(), weights, strict=True):
-                bits = np.add(values[rows], 0.0, dtype=np.float64).view(np.int64)
-                rest += (bits ^ (bits >> 32)) * weight
+            for values, doubles in zip(columns.values(), rest, strict=True):
+                np.add(values[rows], 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # No -0.0 is left.
             own = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
-            result += kernels.total_of_hashes(own, user_hashes, np.ascontiguousarray(items[rows]), item_hashes, rest)
+            result += kernels.total_of_hashes(
+                own, user_hashes, np.ascontiguousarray(items[rows]), item_hashes, rest.view(np.int64), weights
+            )
         return result
 
     return sum(parallel.each(total, parallel.shares(len(table)), len(table))) % 2**64
+
+
+@functools.lru_cache(maxsize=64)
+def _weights(names: tuple[str, ...]) -> Integers:
+    return (_hashes(list(names)) | np.uint64(1)).view(np.int64)
 
 
 def _hashes(texts: list[str]) -> Integers:

@@ -16,7 +16,7 @@ from recgauge_plugin import Integers
 from recgauge_server import kernels, parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
-from recgauge_server.grouping import Groups
+from recgauge_server.grouping import Groups, present, unsigned
 from recgauge_server.hashing import scramble
 from recgauge_server.tables.column import Column, is_text
 
@@ -130,12 +130,8 @@ def _factor(column: Column) -> _Factored:
 
 def _used_keys(keys: Integers, count: int) -> tuple[Integers, Integers]:
     """The keys, which are in range(count), in a type that the kernels take; and the distinct ones."""
-    if keys.itemsize == 1:
-        keys = keys.astype(np.uint16)
-    keys = keys.view({2: np.uint16, 4: np.uint32, 8: np.int64}[keys.itemsize])
-    present = np.zeros(count, bool)
-    kernels.mark(keys, present)
-    return keys, np.flatnonzero(present)
+    keys = unsigned(keys)
+    return keys, np.flatnonzero(present(keys, count))
 
 
 def _refuse_missing(column: Column, per_run: pa.Array) -> None:

@@ -1,5 +1,6 @@
 """The service: each call waits its turn, and goes to its handler."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ from recgauge_server.transport.split import split
 
 Reply = TypeVar("Reply", bound=Message)
 Context = grpc.ServicerContext
+_BRIEF_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,14 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
         queue = self.transfers if method in ("Upload", "Download") else self.calls
         with self.journal.entry(method, context), queue.turn(call.checkpoint):
             progress_id = str(dict(context.invocation_metadata()).get("recgauge-progress-id", ""))
-            self._running[progress_id] = call.progress
+            self._running[progress_id], start = call.progress, time.monotonic()
             try:
                 yield call
             finally:
                 self._running.pop(progress_id, None)
                 # Arrow keeps freed memory for each thread, and over time every one of gRPC's threads takes a call.
-                pa.default_memory_pool().release_unused()
+                if time.monotonic() - start > _BRIEF_SECONDS:
+                    pa.default_memory_pool().release_unused()
 
 
 def _small(reply: Reply) -> Reply:

@@ -83,3 +83,19 @@ def test_an_item_in_brackets_is_no_list_though_it_is_alone_in_its_partition(fine
     table = pa.table({"user": range(60), "item": ["Alien"] + ["[REC]"] * 59})
     pq.write_table(table, root / "titles")
     assert finely.evaluate(test=table, recommendations=Location("titles"), metrics="mrr")["mrr"].value == 1
+
+
+@pytest.mark.parametrize(
+    "users",
+    [
+        np.arange(-128, -88, dtype=np.int8),
+        np.arange(40, dtype=np.int64) + np.iinfo(np.int64).min,
+        np.arange(40, dtype=np.uint64) + np.uint64(2**63 - 20),
+        np.arange(40, dtype=np.uint64) + np.uint64(2**64 - 40),
+    ],
+    ids=["narrow", "lowest", "past signed", "highest"],
+)
+def test_extreme_whole_ids_meet_their_digits_in_one_partition(finely, located, users):
+    test = located({"user": users, "item": np.full(40, 7)})
+    lists = located({"user": users.astype(str), "item": np.full(40, 7)})
+    assert finely.evaluate(test=test, recommendations=lists, metrics="mrr")["mrr"].value == 1

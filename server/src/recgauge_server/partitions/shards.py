@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason
@@ -148,9 +149,24 @@ def _cut(
 
 
 def _partitions(users: Column, count: int) -> Integers:
-    """By a hash of the id's text, so that 42, 42.0 and "42" meet."""
+    """By a hash of the id. A whole number is hashed by its size, however it is stored, so 42, 42.0 and "42" meet."""
+    if pa.types.is_signed_integer(users.data.type) and not users.data.null_count:
+        return _spread(users.values.to_numpy(), count)
     ids, (codes,) = code_ids([users])
-    return users.per_row((ids.hashes % np.uint64(count)).astype(np.int32)[codes])
+    is_whole = np.asarray(pc.match_substring_regex(ids.texts, r"^-?\d{1,19}$"))
+    partitions = (ids.hashes % np.uint64(count)).astype(np.int32)
+    partitions[is_whole] = _spread(pc.ascii_ltrim(ids.texts.filter(is_whole), "-").cast(pa.uint64()).to_numpy(), count)
+    return users.per_row(partitions[codes])
+
+
+def _spread(numbers: Integers, count: int) -> Integers:
+    """Fibonacci hashing of their absolute values into range(count)."""
+    state = numbers.copy() if numbers.dtype == np.uint64 else np.abs(numbers, dtype=np.int64).view(np.uint64)
+    state *= np.uint64(0x9E3779B97F4A7C15)
+    state >>= np.uint64(32)
+    state *= np.uint64(count)
+    state >>= np.uint64(32)
+    return state.astype(np.int32)
 
 
 def assign_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str]) -> dict[str, dict[str, str]]:

@@ -24,8 +24,8 @@ ENV PATH=/opt/recgauge/bin:$PATH \
     RECGAUGE_DATA_DIR=/var/lib/recgauge \
     RECGAUGE_HOST=0.0.0.0
 USER 10001:10001
-# Importing compiles the kernels. On another kind of CPU they compile again at start, so the cache stays writable.
-RUN python -c "import recgauge_server.transport.process"
+# On another kind of CPU the kernels compile again at start, so the cache stays writable.
+RUN python -c "from recgauge_server import kernels; kernels.compile_all()"
 
 VOLUME /var/lib/recgauge
 EXPOSE 50051

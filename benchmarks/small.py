@@ -59,15 +59,13 @@ def start_up() -> str:
         lines = (
             [command, "evaluate", *files],
             [sys.executable, "-c", f"import {DEPENDENCIES}"],
-            [sys.executable, "-c", f"import {DEPENDENCIES}, recgauge_server.kernels"],
             [command, "--help"],
         )
-        whole, imports, kernels, usage = (
+        whole, imports, usage = (
             median_seconds(functools.partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL), 7)
             for line in lines
         )
     return (
         f"Start-up: a local evaluation of a small file takes {whole:.2f} s, which is {whole / imports:.2f}x importing "
-        f"the server's dependencies ({imports:.2f} s; the target is 1.5x). With the compiled kernels, importing takes "
-        f"{kernels:.2f} s. --help takes {usage:.2f} s."
+        f"the server's dependencies ({imports:.2f} s; the target is 1.5x). --help takes {usage:.2f} s."
     )

@@ -1,22 +1,15 @@
 """The few loops that NumPy cannot do in one pass.
 
-Each has fixed signatures, so importing this module compiles everything, or loads it from numba's cache.
-They release the interpreter's lock, and trust their arguments: codes are in range, offsets ascend.
+Once compiled, they release the interpreter's lock. They trust their arguments: codes are in range, offsets ascend.
 Group g of an array is `array[offsets[g]:offsets[g + 1]]`. The hottest index by `_at(i)`, which is unsigned and so
 spares numba its test for counting from the end.
 """
 
-import itertools
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numba import types
 
 from recgauge_plugin import Flags, Floats, Integers
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from recgauge_server.compiling import Kernel, kernel
 
 _BYTES = types.Array(types.uint8, 1, "C", readonly=True)
 _CODES = types.Array(types.int32, 1, "C", readonly=True)
@@ -28,26 +21,29 @@ _SHORT_RUN = 32
 _at = np.uint64
 
 
-def _kernel(*arguments: object) -> Callable[[Function], Function]:
-    signatures = list(itertools.product(*(kinds if isinstance(kinds, list) else [kinds] for kinds in arguments)))
-    return cast(Callable[[Function], Function], numba.njit(signatures, cache=True, nogil=True))
+def compile_all() -> None:
+    """Now, rather than during a call."""
+    Kernel.allowance = 0
+    for each in list(globals().values()):
+        if isinstance(each, Kernel):
+            _ = each.compiled
 
 
-@_kernel(_KEYS, types.Array(types.bool_, 1, "C"))
+@kernel(_KEYS, types.Array(types.bool_, 1, "C"))
 def mark(keys: Integers, present: Flags) -> None:
     """`present[keys] = True`, without widening the keys first."""
     for key in keys:
         present[key] = True
 
 
-@_kernel(_CODES, _KEYS, types.Array(types.int32, 1, "C"))
+@kernel(_CODES, _KEYS, types.Array(types.int32, 1, "C"))
 def look_up(table: Integers, keys: Integers, found: Integers) -> None:
     """`found[:] = table[keys]`, likewise."""
     for row in range(len(keys)):
         found[row] = table[keys[row]]
 
 
-@_kernel(_CODES, types.int64)
+@kernel(_CODES, types.int64)
 def count_codes(codes: Integers, count: int) -> Integers:
     """`np.bincount`, likewise."""
     counts = np.zeros(count, np.int64)
@@ -57,7 +53,7 @@ def count_codes(codes: Integers, count: int) -> Integers:
     return counts
 
 
-@_kernel(_CODES, _LONGS)
+@kernel(_CODES, _LONGS)
 def order_by_code(codes: Integers, offsets: Integers) -> Integers:
     """The stable order that puts rows into the groups of their codes: a counting sort."""
     free = offsets.copy()
@@ -68,7 +64,7 @@ def order_by_code(codes: Integers, offsets: Integers) -> Integers:
     return order
 
 
-@_kernel(_LONGS, _LONGS)
+@kernel(_LONGS, _LONGS)
 def order_within(offsets: Integers, keys: Integers) -> Integers:
     """The stable order that sorts each group by its keys: insertion sort, then merges of doubling width."""
     order = np.arange(len(keys))
@@ -100,7 +96,7 @@ def order_within(offsets: Integers, keys: Integers) -> Integers:
     return order
 
 
-@_kernel(_LONGS, _CODES, types.int64)
+@kernel(_LONGS, _CODES, types.int64)
 def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     """Whether each row's item came earlier in its group."""
     last_group = np.full(item_count, -1, np.int32)
@@ -113,7 +109,7 @@ def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     return repeated
 
 
-@_kernel(_LONGS, _CODES, _LONGS, _CODES, types.int64)
+@kernel(_LONGS, _CODES, _LONGS, _CODES, types.int64)
 def join(
     offsets: Integers, items: Integers, other_offsets: Integers, other_items: Integers, item_count: int
 ) -> tuple[Integers, Integers]:
@@ -134,7 +130,7 @@ def join(
     return rows[:found], other_rows[:found]
 
 
-@_kernel(_LONGS, _LONGS)
+@kernel(_LONGS, _LONGS)
 def count_below_both(x: Integers, y: Integers) -> Integers:
     """For each row, the rows that are lower in both x and y. x ascends; y is in range(len(y)).
 
@@ -157,7 +153,7 @@ def count_below_both(x: Integers, y: Integers) -> Integers:
     return counts
 
 
-@_kernel(_LONGS, _BYTES)
+@kernel(_LONGS, _BYTES)
 def hash_texts(offsets: Integers, characters: Integers) -> Integers:
     """The 64-bit FNV-1a hash of each group of bytes."""
     hashes = np.empty(len(offsets) - 1, np.uint64)
@@ -169,14 +165,14 @@ def hash_texts(offsets: Integers, characters: Integers) -> Integers:
     return hashes
 
 
-@_kernel(_CODES, _CODES, _LONGS, _CODES)
+@kernel(_CODES, _CODES, _LONGS, _CODES)
 def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_items: Integers) -> Flags:
     """Whether each row's item is in its user's group, which ascends. The rows may be in any order."""
     # One bit per item, modulo 64, spares most rows the search.
     signature = np.zeros(len(offsets) - 1, np.int64)
     for user in range(len(signature)):
         for place in range(offsets[user], offsets[user + 1]):
-            signature[user] |= 1 << (sorted_items[place] & 63)
+            signature[user] |= np.int64(1) << (sorted_items[place] & 63)
     found = np.zeros(len(users), np.bool_)
     for row in range(len(users)):
         if (signature[users[row]] >> (items[row] & 63)) & 1:
@@ -191,7 +187,7 @@ def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_ite
     return found
 
 
-@_kernel(_CODES, _LONGS, _LONGS)
+@kernel(_CODES, _LONGS, _LONGS)
 def among_largest(codes: Integers, keys: Integers, offsets: Integers) -> Flags:
     """Whether each key is, or ties with, one of its code's n largest, where n is the size of that code's group.
 
@@ -222,7 +218,7 @@ def among_largest(codes: Integers, keys: Integers, offsets: Integers) -> Flags:
     return found
 
 
-@_kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, types.int64)
+@kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, types.int64, linear=False)
 def fill_lists(
     offsets: Integers, seen_offsets: Integers, seen: Integers, candidates: Integers, seeds: Integers, item_count: int
 ) -> Integers:
@@ -246,7 +242,7 @@ def fill_lists(
     return items
 
 
-@_kernel(_DOUBLES, _LONGS, types.Array(types.float64, 1, "C"))
+@kernel(_DOUBLES, _LONGS, types.Array(types.float64, 1, "C"), linear=False)
 def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
     """Adds to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
 
@@ -272,10 +268,10 @@ def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
             sums[resample] += total
 
 
-@_kernel(_CODES, _LONGS, _CODES, _LONGS, types.Array(types.int64, 2, "C", readonly=True), _LONGS)
+@kernel(_CODES, _LONGS, _CODES, _LONGS, types.Array(types.int64, 2, "C", readonly=True), _LONGS)
 def total_of_hashes(
     users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers, weights: Integers
-) -> int:
+) -> np.uint64:
     """The sum, modulo 2^64, of a hash of each row's user, item and `rest`, which is shaped (weights, rows or more)."""
     mixed = np.empty(len(users), np.int64)
     for row in range(len(mixed)):
@@ -289,10 +285,10 @@ def total_of_hashes(
         bits = np.uint64(mixed[row])
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
         total += bits ^ (bits >> np.uint64(29))
-    return total  # type: ignore[return-value]
+    return total
 
 
-@_kernel(_LONGS, _LONGS, _FLAGS, _CODES, types.int64)
+@kernel(_LONGS, _LONGS, _FLAGS, _CODES, types.int64)
 def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
     """Shaped (cells, 2): the rows of the other class below a cell's negative rows, and below its positive ones.
 

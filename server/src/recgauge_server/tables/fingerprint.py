@@ -54,9 +54,8 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
             for values, doubles in zip(columns.values(), rest, strict=True):
                 np.add(values[rows], 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # No -0.0 is left.
             own = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
-            result += kernels.total_of_hashes(
-                own, user_hashes, np.ascontiguousarray(items[rows]), item_hashes, rest.view(np.int64), weights
-            )
+            listed = np.ascontiguousarray(items[rows])
+            result += int(kernels.total_of_hashes(own, user_hashes, listed, item_hashes, rest.view(np.int64), weights))
         return result
 
     return sum(parallel.each(total, parallel.shares(len(table)), len(table))) % 2**64

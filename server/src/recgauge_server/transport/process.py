@@ -14,6 +14,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from recgauge.v1 import service_pb2, service_pb2_grpc
+from recgauge_server import kernels
 from recgauge_server.partitions.engine import Engine
 from recgauge_server.partitions.roots import Roots
 from recgauge_server.plugins import loader
@@ -44,7 +45,6 @@ class _Health(health.HealthServicer):  # type: ignore[misc]
 
 
 def serve(settings: Settings) -> None:
-    """Importing this module has compiled the kernels, so the first call is as quick as any."""
     tokens, tls = access.read_tokens(settings), access.credentials(settings)
     access.check_exposure(settings, bool(tokens))
     try:
@@ -52,6 +52,8 @@ def serve(settings: Settings) -> None:
     except loader.PluginError as error:
         raise CannotStart(str(error)) from None
     cache, journal = _open_cache(settings), Journal()
+    if not settings.private:
+        kernels.compile_all()  # So that the first call is as quick as any.
     queues = {
         name: Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds)
         for name in ("calls", "transfers")

@@ -28,6 +28,8 @@ REFUSALS = {
     'scores "new", column "score", row 2: the value is missing or NaN': own_scores(old=[1, 2], new=[1, np.nan]),
     "row 2: inf is infinite": own_scores(old=[1, 2], new=[1, np.inf]),
     "row 2: .* has an earlier row": twice("scores", {"user": [1, 1], "x": [1, 2]}),
+    "it is the user column": twice("scores", {"user": [1, 2], "x": [1, 2]}, metrics="user"),
+    'column "value": there is no such': twice("scores", {"user": [1, 2], "price": [1, 2]}, metrics="value"),
     "share no user": twice("scores", {"user": ["01"], "x": [1]}, {"user": [1], "x": [1]}),
     'column "fold", row 2: the fold is missing': twice("scores", {"fold": ["a", None], "x": [1, 2]}),
     'scores "old", column "user": segments need': {**FOLDS, "users": {"user": [1], "a": [1]}, "segment_by": "a"},

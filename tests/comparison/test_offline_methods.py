@@ -198,3 +198,30 @@ def test_one_score_per_fold_gets_the_correction_of_nadeau_and_bengio(gauge, rati
     assert (found.low, found.p_value) == approx((3 - 2.776445 * error, 2 * stats.t.sf(3 / error, 4)), abs=1e-6)
     assert result.systems["old"]["x"].standard_error == approx(error)
     assert [(each.code, each.severity) for each in result.findings] == [("dependent_folds", "warning")]
+
+
+@pytest.mark.parametrize(("offset", "users"), [(1e9, 500_000), (1.7e12, 1000)])
+def test_scores_far_from_zero_are_compared_as_those_near_it(gauge, offset, users):
+    # Whole numbers, so that the offset adds no rounding.
+    a, b, c = np.random.default_rng(3).integers(0, 4, (3, users)).astype(float)
+    result = gauge.compare(**own_scores(a=a + offset, b=b + offset, c=c + offset), method="paired_t")
+    difference = result.differences[0]
+    assert difference.p_value == approx(stats.ttest_rel(b, a).pvalue, abs=0.01)
+    assert (difference.wins, difference.losses) == ((b > a).sum(), (b < a).sum())
+    assert difference.relative.low is not None
+    assert result.omnibus["score"].p_value == approx(hotelling(np.c_[b - a, c - a]).pvalue, abs=0.01)
+
+
+def test_the_omnibus_test_sees_a_small_difference_beside_a_noisy_one(gauge):
+    a, small, noisy = np.random.default_rng(4).normal(size=(3, 100))
+    b, c = a + 1e-7 * (small + 0.3), a + noisy
+    result = gauge.compare(**own_scores(a=a, b=b, c=c))
+    assert result.omnibus["score"].p_value == approx(hotelling(np.c_[1e7 * (b - a), c - a]).pvalue)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_the_omnibus_test_never_overlooks_a_constant_difference(gauge, offset):
+    a, b = offset + np.random.default_rng(5).integers(0, 9, (2, 50))
+    for c in (a + 1, b + 1):
+        omnibus = gauge.compare(**own_scores(a=a, b=b, c=c)).omnibus["score"]
+        assert omnibus.p_value is None and "same amount" in omnibus.reason

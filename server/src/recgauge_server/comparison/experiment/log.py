@@ -3,21 +3,19 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
 
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.comparison.columns import measured_column
 from recgauge_server.comparison.experiment.groups import fault_in, read_groups
 from recgauge_server.comparison.experiment.options import refuse
 from recgauge_server.comparison.experiment.outcomes import Outcome
-from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.errors import CallError, Reason, listed, quoted
 from recgauge_server.evaluation.results import Counts
 from recgauge_server.grouping import Groups, group_by, pick
 from recgauge_server.limits import Limits
-from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
-from recgauge_server.tables.roles import named_columns
 from recgauge_server.tables.table import Table
 
 _MISSING = "the value is missing or NaN"
@@ -127,7 +125,7 @@ class Log:
         return self.by_user.total(values)
 
     def _numbers(self, name: str, missing: str) -> Floats:
-        numbers = np.concatenate([_named(table, name).numbers_or_nan for table in self.tables])
+        numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in self.tables])
         if missing == "refuse":
             cure = "Fill it in, or say what it means: set missing to drop or zero."
             self._refuse_rows(name, np.isnan(numbers), _MISSING, cure, Reason.MISSING_VALUE)
@@ -146,7 +144,7 @@ class Log:
     ) -> None:
         ends = list(itertools.accumulate(map(len, self.tables)))
         for table, flags in zip(self.tables, np.split(faulty, ends[:-1]), strict=True):
-            _named(table, name).refuse_rows(reason, flags, problem, cure)
+            measured_column(table, name).refuse_rows(reason, flags, problem, cure)
 
 
 def read_log(tables: Sequence[Table], groups: Sequence[str], limits: Limits) -> Log:
@@ -187,22 +185,3 @@ def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers,
             problem = f"it holds {listed(found)}, in the log of one group. Send one log for all, or drop the column."
             table["group"].refuse(Reason.CONFLICTING_ROWS, problem)
     return np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))), list(groups)
-
-
-def _named(table: Table, name: str) -> Column:
-    """By its name alone: an outcome called "rating" is never looked for under that role's other spellings."""
-
-    def fail(reason: Reason, problem: str) -> NoReturn:
-        raise CallError(reason, problem, table=table.name, column=name)
-
-    positions = named_columns(name, table.headers)
-    if not positions:
-        hint = suggestion(name, table.headers)
-        fail(Reason.MISSING_COLUMN, f"there is no such column. The table has {listed(table.headers)}.{hint}")
-    if len(positions) > 1:
-        rivals = listed(table.headers[position] for position in positions)
-        fail(Reason.AMBIGUOUS_COLUMN, f"it could be any of {rivals}. Rename or drop all but one.")
-    for role, header in table.read_as.items():
-        if header == table.headers[positions[0]]:
-            fail(Reason.INVALID_REQUEST, f"it is the {role} column, not something measured. Name another.")
-    return table.at(positions[0])

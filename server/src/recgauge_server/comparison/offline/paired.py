@@ -15,8 +15,6 @@ from recgauge_server.statistics.intervals import Estimate, score_range, why_no_s
 from recgauge_server.statistics.jackknife import Spread, spread_of
 from recgauge_server.statistics.sample import Fit, Sample
 
-_ROUNDING = 1e-12
-
 
 def on_shared_ground(samples: Mapping[str, Sample]) -> dict[str, Sample]:
     """Keeps the users, or items, for which the metric is defined in every sample that has a value at all."""
@@ -72,7 +70,12 @@ class Paired:
         if math.isnan(self.value) or why_no_spread(self.influence):
             return None
         # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
-        return spread_of(self.influence, max(self.magnitude, float(np.abs(self.influences[0]).max())))
+        return spread_of(self.influence, max(self.magnitude * self._dilution, float(np.abs(self.influences[0]).max())))
+
+    @property
+    def _dilution(self) -> float:
+        """In a mean of scores, a user's influence is their deviation over users - 1, and so is its rounding error."""
+        return 1.0 if self.control.fit.scores is None else 1 / (len(self.influence) - 1)
 
     def contrast(self, confidence: float, textbook: bool = False) -> Contrast:
         """With `textbook`, the plain paired t-test."""
@@ -117,9 +120,9 @@ class Paired:
         if self.spread is None:
             return Estimate(change, reason=why_no_spread(self.influence))
         values = zip((base, other), self.influences, strict=True)
-        if any(value <= spread_of(influence, value).margin(confidence) for value, influence in values):
+        if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
             return Estimate(change, reason="a value is not clearly above 0")
-        spread = spread_of(self.influences[1] / other - self.influences[0] / base, 1)
+        spread = spread_of(self.influences[1] / other - self.influences[0] / base, self._dilution)
         if not spread.error:
             return Estimate(change, reason="no variation between users")
         factor, ratio = math.exp(spread.margin(confidence)), other / base
@@ -145,32 +148,38 @@ class Paired:
         if not len(before):
             return None
         gain = before - after if higher_is_better is False else after - before
-        slack = _ROUNDING * np.abs(before)
+        # Rounding errors are ties. The wider allowance is no more than the scores' range, whatever their offset.
+        sizes = np.abs(before)
+        slack = 1e-14 * sizes + 1e-12 * np.minimum(sizes, np.ptp(before))
         wins, losses = int((gain > slack).sum()), int((gain < -slack).sum())
         return wins, len(gain) - wins - losses, losses
 
 
 def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
     """Hotelling's test that all the differences from the first system are 0, on their jackknife covariance."""
-    fits = [sample.fit for sample in samples if not math.isnan(sample.fit.value)]
-    if len(fits) < 2:
+    samples = [sample for sample in samples if not math.isnan(sample.fit.value)]
+    if len(samples) < 2:
         return Omnibus(metric, "hotelling", reason="fewer than two systems have a value")
-    influences = np.array(_influences(fits))
+    influences = np.array(_influences([sample.fit for sample in samples]))
     users = influences.shape[1]
-    if users <= len(fits) or not np.isfinite(influences).all():
+    if users <= len(samples) or not np.isfinite(influences).all():
         return Omnibus(metric, "hotelling", reason="too few users")
-    values = np.array([fit.value for fit in fits])
-    # In this unit squares cannot underflow, and rounding errors are about 1e-16.
-    unit = float(max(np.abs(values).max(), np.abs(influences).max())) or 1.0
-    values, centred = values / unit, (influences[1:] - influences[0]) / unit
+    pairs = [Paired(samples[0], sample) for sample in samples[1:]]
+    # Each difference is in its own standard errors, so that neither offsets nor scales matter. A constant one has none.
+    errors = np.array([pair.spread.error if pair.spread else 0.0 for pair in pairs])
+    constant = Omnibus(metric, "hotelling", reason="two systems differ by the same amount for every user")
+    values, kept = np.array([pair.value for pair in pairs]), errors > 0
+    if values[~kept].any():
+        return constant
+    if not kept.any():
+        return Omnibus(metric, "hotelling", 0.0, 1.0)
+    centred = (influences[1:] - influences[0])[kept] / errors[kept, None]
     centred -= centred.mean(axis=1, keepdims=True)
     variances, directions = np.linalg.eigh(centred @ centred.T * (users - 1) / users)
     # Identical systems leave directions with no variance, which hold no evidence if nothing differs along them.
-    varies = variances > max(1e-10 * variances.max(), _ROUNDING**2 / users)
-    along = directions.T @ (values[1:] - values[0])
-    if (np.abs(along[~varies]) > 1e-6).any():
-        return Omnibus(metric, "hotelling", reason="two systems differ by the same amount for every user")
-    if not (rank := int(varies.sum())):
-        return Omnibus(metric, "hotelling", 0.0, 1.0)
+    varies, along = variances > 1e-10, directions.T @ (values[kept] / errors[kept])
+    if (np.abs(along[~varies]) > 1e-4 + 1e-14 * pairs[0].magnitude / errors[kept].min()).any():
+        return constant
+    rank = int(varies.sum())
     statistic = float((along[varies] ** 2 / variances[varies]).sum()) * (users - rank) / (rank * (users - 1))
     return Omnibus(metric, "hotelling", statistic, never_zero(special.fdtrc(rank, users - rank, statistic)))

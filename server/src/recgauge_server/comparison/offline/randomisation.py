@@ -23,7 +23,7 @@ def randomised(
     if paired.spread is None:
         return contrast
     terms, is_linear = _terms(paired)
-    terms = terms[np.abs(terms) > 1e-13 * paired.magnitude]
+    terms = terms[np.abs(terms) > 1e-14 * paired.magnitude]
     observed = abs(terms.sum()) - 1e-12 * np.abs(terms).sum()  # Equal sums may differ by rounding.
     if len(terms) <= _MOST_TO_ENUMERATE:
         sums = np.zeros(1)

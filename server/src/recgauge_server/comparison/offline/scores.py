@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
+from recgauge_server.comparison.columns import measured_column
 from recgauge_server.comparison.differences import Contrast, Question, two_sided
 from recgauge_server.comparison.offline.coverage import dependent_folds, unequal_coverage
 from recgauge_server.errors import CallError, Reason
@@ -66,7 +67,8 @@ def read_scores(
         sent, used = (np.bincount(codes, minlength=unit_count) for codes in (units[system], unit))
         census = Census(sent, used, np.zeros(unit_count, bool))
         for metric in question.metrics:
-            sample = Sample(unit, None, [table[metric].numbers[rows[system]]], Mean(), "user", UNBOUNDED)
+            values = measured_column(table, metric).numbers[rows[system]]
+            sample = Sample(unit, None, [values], Mean(), "user", UNBOUNDED)
             scores.measured[system, metric] = Measured(_asked(metric, question), sample, census, {}, not per_fold)
     if folds:
         checks.record("dependent_folds", _FOLD_SCORES if per_fold else dependent_folds(shared, len(np.unique(unit))))

@@ -112,3 +112,16 @@ def test_a_log_without_users_is_said_to_be_taken_row_by_row(run):
 def test_dropping_outcomes_is_a_warning_if_it_hits_one_group(run, lost_in_a, severity):
     a, b = (np.where(np.arange(500) < lost, np.nan, CALM) for lost in (lost_in_a, 50))
     assert fired(run(log_of(A=a, B=b), missing="drop")) == {"missing_outcomes": severity}
+
+
+@pytest.mark.parametrize(("users", "values", "fires"), [(500, [0, 1], True), (500, [1, 1], False), (3, [0, 1], False)])
+def test_a_covariate_that_tells_the_groups_apart_is_an_imbalance(run, users, values, fires):
+    log = log_of(A=CALM[:users], B=CALM[:users]) | {"on_phone": np.repeat(values, users)}
+    assert ("covariate_imbalance" in fired(run(log, covariates="on_phone"))) == fires
+
+
+@pytest.mark.parametrize(("rate", "scale", "fires"), [(0, 1, True), (0.009, 1, True), (0.01, 1, False), (0, 3, False)])
+def test_aggregates_of_a_rare_rate_are_too_little_data(run, rate, scale, fires):
+    rates = np.array([0.002, rate])
+    table = {"group": ["A", "B"], "count": [9000, 1000], "mean": rates, "variance": scale * rates * (1 - rates)}
+    assert ("too_little_data" in fired(run(aggregates=table))) == fires

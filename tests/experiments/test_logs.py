@@ -113,3 +113,14 @@ def test_many_outcomes_share_at_most_forty_bins_that_an_outlier_does_not_stretch
     a, b = (system.results[0].curves[0] for system in systems)
     assert a.x == b.x and 30 < len(a.x) <= 40 and a.x[-1] < 820 * step
     assert (sum(a.y), sum(b.y)) == approx((1, 1))
+
+
+def test_a_column_marked_lower_is_better_is_so_in_every_metric_of_it(run):
+    seconds = np.arange(1.0, 101)
+    log = log_of(A=seconds, B=seconds + 60) | {"clicks": np.ones(200)}
+    metrics = ["y", "median(y)", "log(y)", "ratio(y, clicks)", "ratio(clicks, y)"]
+    result = run(log, metrics, lower_is_better="y")
+    assert [each.higher_is_better for each in result.differences] == [False, False, False, False, True]
+    assert {each.verdict for each in result.differences} == {"worse"}
+    assert run(log, "median(y)", lower_is_better="y").differences[0].verdict == "worse"
+    assert run(log, "median(y)", lower_is_better="median(y)").differences[0].verdict == "worse"

@@ -160,3 +160,41 @@ def test_a_plan_pays_for_unequal_shares_and_for_more_comparisons(gauge):
     plan = gauge.plan_experiment(standard_deviation=1, difference=0.05, planned_shares={"A": 80, "B": 10, "C": 10})
     peer = NormalIndPower().solve_power(0.05, alpha=0.025, power=0.8, ratio=8)
     assert plan.users_by_group == approx({"A": 8 * peer, "B": peer, "C": peer}, rel=0.002)
+
+
+def test_the_interval_of_mann_whitney_has_brunner_and_munzels_error_where_that_is_larger(run):
+    a, b = np.arange(9000) < 90, np.arange(1000) < 50
+    (difference,) = run(log_of(A=a, B=b), "mann_whitney(y)").differences
+    assert difference.standard_error == approx(0.02 / stats.brunnermunzel(a * 1.0, b * 1.0).statistic)
+    assert difference.p_value == approx(stats.mannwhitneyu(a * 1.0, b * 1.0, method="asymptotic").pvalue, 1e-9, 0)
+
+
+def test_cuped_does_not_inflate_an_effect_size_or_narrow_a_large_lift_too_far(run):
+    random = np.random.default_rng(7)
+    before, treated = random.normal(10, 2, 600), np.arange(600) >= 300
+    y = before + random.normal(0, 0.2, 600) + 5 * treated
+
+    def log_ratio(kept):
+        adjusted = y[kept] - (before[kept] - before[kept].mean())  # The true slope is 1.
+        return np.log(adjusted[treated[kept]].mean() / adjusted[~treated[kept]].mean())
+
+    (difference,) = run(log_of(A=y[:300], B=y[300:]) | {"x": before}, "mean(y, cuped=x)").differences
+    deviation = np.sqrt((y[:300].var(ddof=1) + y[300:].var(ddof=1)) / 2)
+    assert difference.effect_size == approx(difference.value / deviation)
+    error = np.sqrt(599 * np.var([log_ratio(np.arange(600) != user) for user in range(600)]))
+    lift = difference.relative
+    assert np.log((1 + lift.high) / (1 + lift.low)) / 2 == approx(1.96 * error, rel=0.1)
+
+
+def test_the_detectable_difference_and_the_users_needed_have_a_power_of_four_in_five(run):
+    few = np.array([-1.0, -1, 0, 1, 1])  # A deviation of 1.
+    (difference,) = run(log_of(A=few, B=few), method="welch", threshold=0.1).differences
+    assert TTestIndPower().power(difference.detectable, 5, 0.05) == approx(0.8, abs=0.01)
+    assert TTestIndPower().power(0.1, difference.users_needed / 2, 0.05) == approx(0.8, abs=0.01)
+
+
+def test_an_early_look_detects_only_what_passes_its_own_boundary(run):
+    table = {"group": ["A", "B"], "count": [10**5] * 2, "mean": [0, 0], "variance": [1, 1]}
+    (difference,) = run(aggregates=table, always_valid=True, planned_users=2 * 10**7, threshold=0.001).differences
+    assert stats.norm.sf(difference.high, difference.detectable, difference.standard_error) == approx(0.8, abs=0.001)
+    assert difference.users_needed == approx(4 * ((3.04 + 0.84) / 0.001) ** 2, rel=0.01)

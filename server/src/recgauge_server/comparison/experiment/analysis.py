@@ -66,6 +66,7 @@ class Analysis:
 
     def difference(self, control: str, system: str, higher_is_better: bool) -> Difference:
         contrast = self.contrast(control, system)
+        error, errors = contrast.estimate.error, self.rule.detectable(contrast.estimate.freedom)
         return Difference(
             system,
             control,
@@ -74,7 +75,8 @@ class Analysis:
             contrast,
             self._relative(control, system, contrast.estimate),
             None if self.outcome.is_ranked else welch.effect_size(self.arms[control], self.arms[system]),
-            self.rule.detectable(contrast.estimate.error),
+            errors * error if error else None,
+            settling=self.rule.settled / errors,
         )
 
     def omnibus(self) -> Omnibus:

@@ -28,6 +28,8 @@ class Arm:
     reason: str = ""
     shared_error: float = 0.0
     """What CUPED leaves in every group's value alike, so that it cancels in a difference."""
+    unadjusted: Spread | None = None
+    """With CUPED, the spread without it."""
 
     def estimate(self, confidence: float, method: str) -> Estimate:
         if self.value is None or self.spread is None:
@@ -96,6 +98,6 @@ def _arm(observed: Observed, explained: Floats | None, shared_error: float, guar
         if guarded:
             deviations = deviations * (total / others * (users - 1) / users)  # Exactly leave-one-out.
     spread = spread_of(deviations if explained is None else deviations - explained, magnitude)
-    return Arm(
-        users, value, Spread(spread.error / (users - 1), spread.freedom if guarded else users - 1), "", shared_error
-    )
+    spread = Spread(spread.error / (users - 1), spread.freedom if guarded else users - 1)
+    unadjusted = None if explained is None else Spread(spread_of(deviations, value).error / (users - 1), users - 1)
+    return Arm(users, value, spread, "", shared_error, unadjusted)

@@ -58,6 +58,7 @@ def compare_logs(
     if not question.metrics:
         refuse(f"Name the outcome columns to compare as the metrics. The log has {listed(headers)}.")
     outcomes = [outcome_of(text, headers) for text in question.metrics]
+    question = dataclasses.replace(question, lower_is_better=_lower_is_better(question.lower_is_better, outcomes))
     log = read_log(list(tables.values()), groups, limits)
     setting = _setting(question, options, log.sizes, limits)
     checks, control = setting.checks, setting.question.control
@@ -100,6 +101,13 @@ def compare_aggregates(
         for text, own in arms.items()
     )
     return _compared(measured, setting, tables, "aggregate", checkpoint)
+
+
+def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list[str]:
+    """A marked column stands for every metric of it, since its median is no more wanted than its mean."""
+    columns = {outcome.column for outcome in outcomes}
+    texts = [outcome.text for outcome in outcomes if outcome.column in marked]
+    return texts + [name for name in marked if name not in columns]
 
 
 def _setting(question: Question, options: Options, sizes: Mapping[str, int], limits: Limits) -> _Setting:

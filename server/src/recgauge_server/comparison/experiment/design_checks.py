@@ -1,5 +1,6 @@
 """Checks on how an experiment was run: who came to which group, and when it was looked at."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import special
 from recgauge_plugin import Floats
 from recgauge_server.comparison.differences import never_zero
 from recgauge_server.comparison.experiment import welch
-from recgauge_server.comparison.experiment.arms import arms_of
+from recgauge_server.comparison.experiment.arms import NO_VARIATION, Arm, arms_of
 from recgauge_server.comparison.experiment.log import Log, Observed
 from recgauge_server.comparison.experiment.options import Options
 from recgauge_server.comparison.experiment.rule import Rule
@@ -19,6 +20,7 @@ RARE = 0.001
 _MOST_MIXED = 0.01
 _LEAST_IMBALANCE = 0.1
 _NEARLY_DONE = 0.9
+_IMBALANCE_CURE = "Check how users were assigned, and that the column was measured beforehand."
 
 _SELF_SELECTION = Problem(
     Severity.SEVERE,
@@ -34,7 +36,8 @@ _ROWS_AS_USERS = Problem(
 _AGGREGATES_ONLY = Problem(
     Severity.NOTE,
     "Aggregates cannot be checked for outliers, skew, covariate balance or users in several groups, and each count "
-    "is trusted to be of users, not events. Send the log if the outcome is skewed and the groups are unequal.",
+    "is trusted to be of users, not events. If the outcome is skewed or rare and the groups are unequal, send the log "
+    "or ask for the method guarded_welch.",
 )
 
 
@@ -72,14 +75,23 @@ def imbalance(name: str, values: Floats, log: Log, control: str) -> Problem | No
         size = welch.effect_size(arms[control], arms[group])
         if size and abs(size) > _LEAST_IMBALANCE and (contrast.p_value or 1) < RARE:
             found.append((abs(size), group, {"deviations": size, "p_value": contrast.p_value or 1}))
+        elif contrast.estimate.reason == NO_VARIATION and _are_apart(arms[control], arms[group]):
+            fact = f"{quoted(name)} has one value throughout {quoted(group)} and another throughout {quoted(control)}."
+            return Problem(Severity.WARNING, f"{fact} {_IMBALANCE_CURE}")
     if not found:
         return None
     size, group, figures = max(found)
     message = (
         f"Before the experiment, {quoted(group)} and {quoted(control)} already differed in {quoted(name)}, by "
-        f"{size:.2g} standard deviations. Check how users were assigned, and that the column was measured beforehand."
+        f"{size:.2g} standard deviations. {_IMBALANCE_CURE}"
     )
     return Problem(Severity.WARNING, message, figures)
+
+
+def _are_apart(one: Arm, other: Arm) -> bool:
+    """Of two constant groups: whether they differ, and random assignment would rarely divide the users so."""
+    chance = 2 / float(special.binom(one.users + other.users, one.users))
+    return not math.isclose(one.value or 0, other.value or 0, rel_tol=1e-13) and chance < RARE
 
 
 def _mismatch(sizes: Mapping[str, int], planned: Mapping[str, float]) -> Problem | None:

@@ -1,6 +1,7 @@
 """Checks on one metric's outcomes, and the other views of a difference that they call for."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import special
 from recgauge_plugin import Floats
 from recgauge_server.comparison.differences import Difference
 from recgauge_server.comparison.experiment.analysis import Analysis, analyse
-from recgauge_server.comparison.experiment.arms import arms_of, pooled, residuals
+from recgauge_server.comparison.experiment.arms import Arm, arms_of, pooled, residuals
 from recgauge_server.comparison.experiment.design_checks import RARE
 from recgauge_server.comparison.experiment.log import Observed
 from recgauge_server.comparison.experiment.outcomes import Outcome
@@ -120,7 +121,7 @@ def too_little_data(
     figures: dict[str, float]
     if users < _FEWEST_USERS:
         fact, figures = f"a group has only {counted(users, 'user')}", {"users": users}
-    elif analysis.is_binary and (hits := _fewest_hits(analysis.observed)) < _FEWEST_HITS:
+    elif (hits := _fewest_hits(analysis)) < _FEWEST_HITS:
         fact, figures = f"a group has only {counted(hits, 'user')} with the rarer outcome", {"hits": hits}
     elif freedom < _LEAST_FREEDOM:
         fact, figures = f"a few users leave only {freedom:.1f} degrees of freedom", {"degrees_of_freedom": freedom}
@@ -129,8 +130,20 @@ def too_little_data(
     return Problem(Severity.NOTE, f"For {analysis.outcome.text}, {fact}. Take its intervals as rough.", figures)
 
 
-def _fewest_hits(observed: Mapping[str, Observed]) -> int:
-    return int(min(min(each.values.sum(), (1 - each.values).sum()) for each in observed.values()))
+def _fewest_hits(analysis: Analysis) -> float:
+    """The users with the rarer of two outcomes, in the group that has fewest. Infinite for any other outcome."""
+    if analysis.is_binary:
+        return int(min(min(each.values.sum(), (1 - each.values).sum()) for each in analysis.observed.values()))
+    if not analysis.observed and all(map(_is_rate, analysis.arms.values())):
+        return min(round(arm.users * min(arm.value or 0, 1 - (arm.value or 0))) for arm in analysis.arms.values())
+    return math.inf
+
+
+def _is_rate(arm: Arm) -> bool:
+    """Aggregates of a 0/1 outcome have the variance p (1 - p), give or take the caller's rounding."""
+    if arm.value is None or arm.spread is None:
+        return False
+    return math.isclose(arm.spread.error**2 * arm.users, arm.value * (1 - arm.value), rel_tol=0.05)
 
 
 def missing_outcomes(text: str, counts: Mapping[str, Counts], sizes: Mapping[str, int], missing: str) -> Problem | None:

@@ -102,11 +102,15 @@ def rank_shares(values: Floats, ordered: Floats) -> Floats:
 
 
 def mann_whitney(control: Floats, system: Floats, rule: Rule) -> Contrast:
-    """Of sorted outcomes, by the normal approximation with the corrections for ties and for continuity."""
+    """Of sorted outcomes, by the normal approximation with the corrections for ties and for continuity.
+
+    That test's error holds only if the distributions are the same, so the interval takes DeLong's where it is larger.
+    """
     users, pairs, test = len(control) + len(system), len(control) * len(system), rule.named("mann_whitney")
     if not pairs:
         return Contrast(Estimate(None, reason=NOBODY), None, users)
-    value = float(rank_shares(system, control).mean()) - 0.5
+    placements = rank_shares(system, control)
+    value = float(placements.mean()) - 0.5
     ties = np.unique(np.concatenate([control, system]), return_counts=True)[1].astype(np.float64)
     if min(len(control), len(system)) < 2 or len(ties) < 2:
         return Contrast(Estimate(value, reason=ONE_USER if len(ties) > 1 else NO_VARIATION), None, users)
@@ -114,6 +118,8 @@ def mann_whitney(control: Floats, system: Floats, rule: Rule) -> Contrast:
     untied = float((ties * (users - ties) * (users + ties)).sum())
     error, continuity = math.sqrt(untied / (12 * pairs * users * (users - 1))), 0.5 / pairs
     p_value = rule.p_value(2 * float(special.ndtr((continuity - abs(value)) / error)))
+    variance = sum(float(each.var(ddof=1)) / len(each) for each in (placements, rank_shares(control, system)))
+    error = max(error, math.sqrt(variance))
     if not rule.tail:
         return Contrast(Estimate(value, error=error, reason=TOO_EARLY), p_value, users, test)
     margin = rule.critical(rule.progress) * error + continuity

@@ -50,10 +50,16 @@ class Rule:
         q, z = self._mixture(self.progress), float(special.ndtri(never_zero(fixed_horizon) / 2))
         return never_zero(math.sqrt(1 + q) * math.exp(-z * z * q / (2 * (1 + q))))
 
-    def detectable(self, error: float | None) -> float | None:
-        """For a test that was planned to end at this size, so that it scales to the users needed."""
-        critical = self.critical(None if self.progress is None else 1.0)
-        return (critical + float(special.ndtri(POWER))) * error if error else None
+    def detectable(self, freedom: float | None) -> float:
+        """The true difference that this look finds with the usual power, in standard errors."""
+        if freedom and self.tail:
+            return self.errors(freedom) + float(special.stdtrit(freedom, POWER))
+        return self.critical(self.progress) + float(special.ndtri(POWER))
+
+    @property
+    def settled(self) -> float:
+        """The same at the planned end of a test with many users."""
+        return self.critical(None if self.progress is None else 1.0) + float(special.ndtri(POWER))
 
     def _mixture(self, progress: float) -> float:
         """Tuned so that the boundary is nearly as low as it can be at the planned size."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -23,7 +24,8 @@ def pooled_deviation(control: Arm, system: Arm) -> float:
     return math.hypot(*parts) / math.sqrt(control.users + system.users - 2)
 
 
-def contrast(control: Arm, system: Arm, rule: Rule) -> Contrast:
+def contrast(control: Arm, system: Arm, rule: Rule, uncancelled: float = 0.0) -> Contrast:
+    """`uncancelled` is an error that the groups share, and that only the guarded test adds."""
     users = control.users + system.users
     if control.value is None or system.value is None:
         return Contrast(Estimate(None, reason=(control if control.value is None else system).reason), None, users)
@@ -37,6 +39,7 @@ def contrast(control: Arm, system: Arm, rule: Rule) -> Contrast:
     if rule.guarded:
         # A small group often holds none of a skewed outcome's large values, and then looks both low and certain.
         error = max(error, pooled_deviation(control, system) * math.sqrt(1 / control.users + 1 / system.users))
+        error = math.hypot(error, uncancelled)
     test = rule.named("guarded_welch" if rule.guarded else "welch")
     margin = rule.errors(freedom) * error
     estimate = Estimate(value, value - margin, value + margin, test, freedom, error)
@@ -47,14 +50,16 @@ def contrast(control: Arm, system: Arm, rule: Rule) -> Contrast:
 
 def relative(control: Arm, system: Arm, rule: Rule) -> Estimate:
     """The lift, from the same test on the logarithms of the two values."""
-    logged = []
+    logged, shared = [], []
     for arm in (control, system):
         if arm.value is None or arm.spread is None:
             return Estimate(None, reason=arm.reason)
         if arm.value <= arm.spread.margin(rule.confidence):
             return Estimate(None, reason=NOT_POSITIVE)
         logged.append(Arm(arm.users, math.log(arm.value), Spread(arm.spread.error / arm.value, arm.spread.freedom)))
-    return as_lift(contrast(logged[0], logged[1], rule).estimate, "log_ratio")
+        shared.append(arm.shared_error / arm.value)
+    # What CUPED leaves in both values cancels in their difference, but in their ratio only if they are equal.
+    return as_lift(contrast(logged[0], logged[1], rule, shared[1] - shared[0]).estimate, "log_ratio")
 
 
 def as_lift(logged: Estimate, method: str) -> Estimate:
@@ -68,8 +73,8 @@ def as_lift(logged: Estimate, method: str) -> Estimate:
 
 
 def effect_size(control: Arm, system: Arm) -> float | None:
-    """Cohen's d."""
-    deviation = pooled_deviation(control, system)
+    """Cohen's d. CUPED sharpens an estimate, and does not make the effect larger."""
+    deviation = pooled_deviation(*(replace(arm, spread=arm.unadjusted or arm.spread) for arm in (control, system)))
     if control.value is None or system.value is None or not deviation:
         return None
     size = (system.value - control.value) / deviation

@@ -33,6 +33,8 @@ SAVED = {
     "export details": "User,Anna\nRows,3\n\n" + CSV,
     "comments": "# made by split.py\n# seed: 1\n" + CSV,
     "group names above the header": "ids,ids,feedback\n" + CSV,
+    "dashes under the header": CSV.replace("rating\n", "rating\n----,----,------\n"),
+    "a Markdown table": "|user|item|rating|\n|---|:--|--:|\n|1|007|3.5|\n|1|20|4|\n|2|007|1|\n",
     "a sep line": "sep=;\r\n" + CSV.replace(",", ";"),
     "a sep line with an unusual separator": "sep=^\n" + CSV.replace(",", "^"),
     "a pandas index": ",user,item,rating\n5,1,007,3.5\n0,1,20,4\n9,2,007,1\n",
@@ -144,6 +146,18 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between_them():
     assert refusal('user,item\n1,a\n2,"b\n3,c\n4,"d\n').row == 2
 
 
+@pytest.mark.parametrize("content", ["user,items\n1,7,8,9\n2,8,7,9\n", "revenue\n3,5\n12,25\n4,75\n"])
+def test_a_header_above_wider_rows_is_not_said_to_be_absent(content):
+    assert "put quotes around any cell that holds a list or a decimal comma" in str(refusal(content))
+
+
+@pytest.mark.parametrize(
+    "content", ["user,item\nsum,7\nsum,8\n", "user,item\n1,7\nTotal,Recall\n", "item\nup\ntotal\n"]
+)
+def test_an_id_may_be_spelt_like_a_total(content):
+    assert len(read(content)) == 2
+
+
 def test_unquoted_decimal_commas_between_commas_are_refused():
     assert refusal("user,item,rating\n1,7,3,5\n1,8,4,0\n").row == 1
 
@@ -180,7 +194,8 @@ def scores(*cells):
         (["1,234", "0.5"], "", [1234, 0.5]),
         (["1.234,5", "2.000"], "", [1234.5, 2000]),
         (["1,234,567", "2,000"], "", [1234567, 2000]),
-        (["1.234", "2"], "", [1.234, 2]),
+        (["1.234", "2"], ".", [1.234, 2]),
+        (["1.234", "0.125"], "", [1.234, 0.125]),
         (["1,5E-02", "-0,125"], "", [0.015, -0.125]),
         (["1,234", "2"], ",", [1.234, 2]),
         (["1,234", "2"], ".", [1234, 2]),
@@ -192,7 +207,14 @@ def test_the_decimal_mark_is_the_one_that_the_column_shows_or_else_the_stated_on
     assert values(read(scores(*cells), decimal=decimal), "score") == expected
 
 
-@pytest.mark.parametrize("content", [scores("2", "1,234"), "user;item;rating;score\n1;1;3,5;2\n1;2;4;1.234\n"])
+@pytest.mark.parametrize("content", [scores("2", "1.234").replace(";", ","), "user;rating;score\n1;3.5;2\n1;4;1.234\n"])
+def test_a_point_is_decimal_where_nothing_suggests_decimal_commas(content):
+    assert values(read(content), "score") == [2, 1.234]
+
+
+@pytest.mark.parametrize(
+    "content", [scores("2", "1,234"), scores("2", "1.234"), "user;item;rating;score\n1;1;3,5;2\n1;2;4;1.234\n"]
+)
 def test_a_mark_that_may_separate_thousands_is_refused_with_the_option(content):
     error = refusal(content, numbers=["score"])
     assert (error.reason, error.column, error.row) == ("MALFORMED_TABLE", "score", 2)

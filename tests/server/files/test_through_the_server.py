@@ -1,6 +1,7 @@
 import gzip
 import math
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -58,3 +59,31 @@ def test_trec_evals_own_files_give_its_own_figure(gauge, data, run, output):
 def test_ratings_dat_is_a_test_table(gauge, data):
     folder = data / "movietweetings"
     assert ndcg(gauge, folder / "ratings.dat", folder / "recommendations_als.csv").users == 16_554
+
+
+def test_a_row_of_totals_is_not_one_more_item(gauge, save):
+    items = save("items.csv", "item,title,price\n7,Up,2.5\n20,Heat,4\nTotal,,6.5\n,,\n")
+    with pytest.raises(recgauge.InvalidInput, match='row 3: "Total" starts a row of totals'):
+        gauge.evaluate(recommendations=save("lists.csv", LISTS), items=items, metrics="catalog_coverage@1")
+
+
+def test_points_between_thousands_in_a_semicolon_file_are_not_taken_for_fractions(gauge, save):
+    log = save("log.csv", "group;revenue\na;800\na;900\nb;1.200\nb;1.500\n")
+    with pytest.raises(recgauge.InvalidInput, match="--decimal"):
+        gauge.compare_experiment(log, metrics="revenue", assignment="random")
+    result = gauge.compare_experiment(recgauge.File(log, decimal=","), metrics="revenue", assignment="random")
+    assert result.differences[0].value == 500
+
+
+def test_recboles_categories_are_separated_by_spaces(gauge, save):
+    items = save("a.item", "item_id:token\tgenre:token_seq\n1\tAction Comedy\n2\tComedy\n")
+    lists = {"user": [1, 1], "item": [1, 2], "rank": [1, 2]}
+    (result,) = gauge.evaluate(recommendations=lists, items=items, metrics="diversity(distance=jaccard)@2").values()
+    assert result.value == pytest.approx(1 / 2)
+
+
+@pytest.mark.parametrize("method", ["to_parquet", "to_feather"])
+def test_consecutive_ids_that_pandas_kept_as_its_index_are_a_column(gauge, save, tmp_path, method):
+    lists = pd.DataFrame({"items": [["007", "20"], ["7", "007"]]}, pd.RangeIndex(2, 0, -1, name="user_id"))
+    getattr(lists, method)(tmp_path / "lists")
+    assert ndcg(gauge, save("test.csv", CSV), tmp_path / "lists").value == pytest.approx(NDCG)

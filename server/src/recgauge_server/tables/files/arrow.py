@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from recgauge_server.tables.files.sizes import decoded_bytes
 from recgauge_server.tables.files.source import Source
+from recgauge_server.tables.files.tidy import with_named_range
 from recgauge_server.tables.files.views import without_views
 from recgauge_server.tables.raw import RawTable
 
@@ -36,7 +37,7 @@ def read_arrow(source: Source, content: pa.Buffer) -> RawTable:
     data = reader.read_all()
     data.validate(full=True)
     source.check_bytes(decoded_bytes(data))
-    return RawTable(without_views(data))
+    return RawTable(without_views(with_named_range(data)))
 
 
 def _file_messages(content: pa.Buffer) -> Iterator[pa.Message]:

@@ -9,13 +9,19 @@ import pyarrow.compute as pc
 _THOUSANDS = {".": ",", ",": "."}
 _CURE = 'Say which mark is the decimal one: recgauge.File(path, decimal=","), or --decimal , (or ".").'
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[\d.]+,(\d{1,2}|\d{4,})\s*")
+_DECIMAL_POINT = re.compile(r"\s*[+-]?([\d,]+\.(\d{1,2}|\d{4,})|0\.\d+)\s*")
 
 Refuse = Callable[[pa.Array, str, str], None]
 """Fails the call, given a flag for each numeral, the problem and the cure."""
 
 
-def shows_decimal_comma(rows: Sequence[Sequence[str]]) -> bool:
-    return any(_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row if "," in cell)
+def shows_decimal_comma(rows: Sequence[Sequence[str]], separator: str = "") -> bool:
+    """Spreadsheets put semicolons between cells where the comma is the decimal mark, even if no cell has one."""
+
+    def shows(mark: str, number: re.Pattern[str]) -> bool:
+        return any(number.fullmatch(cell) for row in rows for cell in row if mark in cell)
+
+    return shows(",", _DECIMAL_COMMA) or (separator == ";" and not shows(".", _DECIMAL_POINT))
 
 
 def with_decimal_points(numerals: pa.Array, stated: str, commas_elsewhere: bool, refuse: Refuse) -> pa.Array:

@@ -8,11 +8,17 @@ import pyarrow.csv as arrow_csv
 
 from recgauge_server.errors import quoted
 from recgauge_server.tables.files.decimals import shows_decimal_comma
-from recgauge_server.tables.files.headers import RATINGS, column_names, is_movielens
+from recgauge_server.tables.files.headers import RATINGS, check_title, column_names, is_movielens
 from recgauge_server.tables.files.layout import find_layout
 from recgauge_server.tables.files.source import Source
 from recgauge_server.tables.files.text import as_one_value, count_lines, first_lines, line_ends, pieces
-from recgauge_server.tables.files.tidy import without_empty_columns, without_filler_rows
+from recgauge_server.tables.files.tidy import (
+    refuse_totals,
+    with_bars_between_tokens,
+    without_empty_columns,
+    without_filler_rows,
+    without_rule,
+)
 from recgauge_server.tables.raw import RawTable
 
 # No row may be longer than a block.
@@ -23,7 +29,9 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
     lines = first_lines(text)
     layout = find_layout(source, lines)
     separator, rows = layout.separator, [row.cells for row in layout.rows]
-    usual = RATINGS if separator == "\t" and not layout.has_title and is_movielens(source, rows) else ()
+    usual = RATINGS if separator == "\t" and not layout.title and is_movielens(source, rows) else ()
+    if layout.title and not source.options.header:
+        check_title(source, layout.title, rows)
     names, has_header = column_names(source, rows, usual)
     sample = rows[has_header:]
     if sample and all(len(row) == len(names) + 1 and not row[-1].strip() for row in sample):
@@ -34,8 +42,13 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
     has_quotes = _holds(body, b'"')
     body = _without_padding(body, separator, has_quotes)
     data = _parse(source, body, separator, len(names), has_quotes).rename_columns(names)
-    data = without_empty_columns(without_filler_rows(data, rows[0] if has_header else names))
-    return RawTable(data, from_text=True, decimal_comma=shows_decimal_comma(sample), decimal=source.options.decimal)
+    data = without_filler_rows(without_rule(data), rows[0] if has_header else names)
+    refuse_totals(source, data)
+    if has_header and source.kind == "items":
+        data = with_bars_between_tokens(data, rows[0])
+    data = without_empty_columns(data)
+    decimal_comma = shows_decimal_comma(sample, separator)
+    return RawTable(data, from_text=True, decimal_comma=decimal_comma, decimal=source.options.decimal)
 
 
 def _without_padding(body: pa.Buffer, separator: str, has_quotes: bool) -> pa.Buffer:

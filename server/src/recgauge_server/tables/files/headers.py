@@ -73,6 +73,17 @@ def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[
     return first, True
 
 
+def check_title(source: Source, title: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """What passed for a title may be the header, above lists or decimal commas that lack their quotes."""
+    if len(title) < len(rows[0]) and not is_header(first := cleaned(rows[0])) and _is_data(first, rows[1:]):
+        source.malformed(
+            f"the row has {len(first)} cells, but the line above it has only {listed(title, 6)}. If that line is the "
+            "header, put quotes around any cell that holds a list or a decimal comma. If the file has no header, "
+            f"add one, or remove the line and name the columns: {source.header_option()}.",
+            row=1,
+        )
+
+
 def _is_words_above_numbers(first: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
     whole = [row for row in later if len(row) == len(first)]
     if len(whole) < 2 or any(map(is_number, first)):

@@ -25,7 +25,8 @@ class Layout:
     separator: str
     rows: list[Row]
     """The first rows that are not empty, from the header on."""
-    has_title: bool
+    title: list[str]
+    """The cells of the last row above those, if there is one."""
 
 
 def find_layout(source: Source, lines: Sequence[str]) -> Layout:
@@ -43,7 +44,7 @@ def find_layout(source: Source, lines: Sequence[str]) -> Layout:
     # With no header there is nothing to tell a title from a faulty first row.
     if source.options.header and not is_header(cleaned(rows[start].cells)):
         start = 0
-    return Layout(separator, rows[start:], has_title=start > 0)
+    return Layout(separator, rows[start:], title=rows[start - 1].cells if start else [])
 
 
 def _rows(source: Source, lines: Sequence[str], separator: str) -> list[Row]:

@@ -12,6 +12,7 @@ from recgauge_server.tables.files.folder import Part, folder_parts
 from recgauge_server.tables.files.parquet_footer import column_chunks
 from recgauge_server.tables.files.sizes import decoded_bytes
 from recgauge_server.tables.files.source import Source
+from recgauge_server.tables.files.tidy import with_named_range
 from recgauge_server.tables.files.views import without_views
 from recgauge_server.tables.raw import RawTable
 
@@ -44,7 +45,8 @@ def read_parquet(source: Source, content: pa.Buffer) -> RawTable:
     data = _joined(source, parts, [_read_part(file, coded) for file in files])
     data.validate(full=True)
     source.check_bytes(decoded_bytes(data))
-    return RawTable(without_views(data))
+    # In a folder, the rows need not be in the order that pandas numbered them in.
+    return RawTable(without_views(data if parts[0].name else with_named_range(data)))
 
 
 def _survey(source: Source, part: Part) -> _Survey:

@@ -1,19 +1,56 @@
-"""Drops the rows and columns that a program added in saving a table."""
+"""Undoes what a program added in saving a table."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recgauge_server.errors import quoted
+from recgauge_server.tables.files.headers import is_number
+from recgauge_server.tables.files.source import Source
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.roles import role_of
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_0__|__null_dask_index__")
+_RULE = re.compile(r":?(-{2,}|={2,}):?")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.ascii_is_space(cells))
+
+
+def _filled_cells(data: pa.Table, row: int) -> list[str]:
+    return [cell for cells in data.columns if (cell := cells[row].as_py().strip())] if data.num_rows else []
+
+
+def without_rule(data: pa.Table) -> pa.Table:
+    """Drops the dashes that SQL shells and Markdown put under the header."""
+    cells = _filled_cells(data, 0)
+    return data[1:] if cells and all(map(_RULE.fullmatch, cells)) else data
+
+
+def refuse_totals(source: Source, data: pa.Table) -> None:
+    """A spreadsheet's last row would pass for one more user, item or group."""
+    label, *sums = _filled_cells(data, -1) or [""]
+    if _TOTAL.fullmatch(label) and sums and all(map(is_number, sums)):
+        column = next(cells for cells in data.columns if cells[-1].as_py().strip())
+        if pc.index(column, column[-1]).as_py() == data.num_rows - 1:
+            problem = f"{quoted(label)} starts a row of totals. Remove the row or, if it is data, move it up."
+            source.malformed(problem, data.num_rows)
+
+
+def with_bars_between_tokens(data: pa.Table, header: Sequence[str]) -> pa.Table:
+    """RecBole puts spaces between an item's categories, which elsewhere are part of a name."""
+    for at, name in enumerate(header[: data.num_columns]):
+        if name.strip().endswith(":token_seq"):
+            tokens = pc.replace_substring_regex(pc.ascii_trim_whitespace(data[at]), " +", "|")
+            data = data.set_column(at, data.column_names[at], tokens)
+    return data
 
 
 def without_filler_rows(data: pa.Table, header: Sequence[str]) -> pa.Table:
@@ -37,6 +74,16 @@ def without_empty_columns(data: pa.Table) -> pa.Table:
     """Drops the columns with neither a name nor a value."""
     names = data.column_names
     return data.select([at for at, name in enumerate(names) if name or pc.all(_blank(data[at])).as_py() is False])
+
+
+def with_named_range(data: pa.Table) -> pa.Table:
+    """pandas saves an index of consecutive ids as a note on the whole table, not as a column."""
+    with contextlib.suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):  # No such note.
+        (index,) = data.schema.pandas_metadata["index_columns"]
+        name, ids = index["name"], range(index["start"], index["stop"], index["step"])
+        if role_of(str(name)) in ("user", "item") and name not in data.column_names and len(ids) == data.num_rows:
+            return data.add_column(0, name, pa.array(ids.start + ids.step * np.arange(len(ids))))
+    return data
 
 
 def without_index(raw: RawTable) -> RawTable:

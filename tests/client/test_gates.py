@@ -69,6 +69,14 @@ def test_a_verdict_fails_if_it_is_named_or_withheld(run, systems, flags, status,
     assert (ended.returncode, words in ended.stderr) == (status, True), ended.stderr
 
 
+@pytest.mark.parametrize(("candidate", "status"), [(4, 1), (3, 0)])
+def test_a_difference_that_could_not_be_tested_fails_unless_nobody_differs(run, candidate, status):
+    for name, column, value in [("truth", "rating", 2), ("old", "prediction", 3), ("new", "prediction", candidate)]:
+        (run.folder / f"{name}.csv").write_text(f"user,item,{column}\n" + "".join(f"{u},a,{value}\n" for u in USERS))
+    ended = run("compare", "--test truth.csv --predictions old.csv --predictions new.csv -m mae --fail-if worse")
+    assert ended.returncode == status, ended.stderr
+
+
 def test_a_failed_gate_still_prints_and_exports(run):
     exports = " ".join(f"--export out.{ending}" for ending in ("md", "csv", "tex", "json"))
     ended = run("evaluate", f"{EVALUATE} --require hit_rate@1>0.9 --json {exports}")

@@ -106,7 +106,8 @@ class FailIf:
                 if each.control not in own:
                     continue
                 verdict = {"better": "worse", "worse": "better"}.get(verdict, verdict)
-            if verdict in failing or each.value is None:
+            is_untested = verdict == "inconclusive" and each.low is None and each.p_value is None
+            if verdict in failing or each.value is None or is_untested:
                 failures.append(each.sentence)
             elif each.higher_is_better is None:
                 failures.append(f"{each.metric} has no better direction, so it is never worse. Gate on another metric.")

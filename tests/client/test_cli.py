@@ -58,3 +58,18 @@ def test_metrics_lists_metrics_and_conventions(cli):
     listing = cli("metrics").stdout
     assert "ndcg[@k]" in listing
     assert "rectools" in listing
+
+
+@pytest.mark.parametrize(("option", "cure"), [("--recommendations", "recgauge compare"), ("--test", "once")])
+def test_a_second_file_for_one_table_does_not_replace_the_first(cli, files, option, cure):
+    ended = cli("evaluate", *files, f"{option}={files[3]}")
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert cure in ended.stderr
+
+
+def test_a_systems_name_and_its_path_may_hold_an_equals_sign(cli, files, tmp_path):
+    (tmp_path / "k=5").mkdir()
+    (tmp_path / "k=5" / "knn.csv").write_bytes(files[3].read_bytes())
+    entries = ["=1+1=lists.csv", "lr=0.1=k=5/knn.csv", "k=5/knn.csv"]
+    ended = cli("compare", *files, *(f"--recommendations={each}" for each in entries), "--json", cwd=tmp_path)
+    assert [each["name"] for each in json.loads(ended.stdout)["systems"]] == ["lists", "=1+1", "lr=0.1", "knn"]

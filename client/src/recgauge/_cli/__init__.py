@@ -20,6 +20,7 @@ from recgauge._cli import (
     simulate,
     split,
 )
+from recgauge._cli.options import Command
 from recgauge._errors import Error, InvalidInput
 
 app = typer.Typer(
@@ -43,7 +44,7 @@ for command, summary in {
     report.report: "Draw a saved reply as a page, or export its tables.",
     health.health: "Check that a server is serving.",
 }.items():
-    app.command(short_help=summary)(command)
+    app.command(cls=Command, short_help=summary)(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
     serve.serve
 )

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from recgauge._cli.experiment import Experiment
 from recgauge._cli.gates import FailIf
-from recgauge._cli.options import Reading, Server, flag, option, pairs, usage_error, with_groups
+from recgauge._cli.options import Reading, Server, flag, named_files, option, usage_error, with_groups
 from recgauge._cli.output import Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
 
@@ -45,8 +44,7 @@ class Offline:
 
 
 def _named(entries: Sequence[str], kind: str) -> dict[str, str]:
-    """A bare path is named after its file."""
-    return pairs([entry if "=" in entry else f"{Path(entry).stem}={entry}" for entry in entries], f"--{kind} NAME=FILE")
+    return named_files(entries, f"--{kind.replace('_', '-')} NAME=FILE")
 
 
 @dataclass(frozen=True)

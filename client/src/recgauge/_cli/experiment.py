@@ -1,11 +1,11 @@
 """The options of `recgauge compare` for an online experiment."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from recgauge._cli.options import Reading, flag, option, pairs, usage_error
+from recgauge._cli.options import Reading, flag, named_files, option, pairs, usage_error
 
 if TYPE_CHECKING:
     from recgauge._client import Client
@@ -39,12 +39,8 @@ class Experiment:
     def run(self, gauge: "Client", reading: Reading, **shared: Any) -> "Comparison":
         """`shared` holds metrics, columns and the VerdictOptions."""
         entries = self.experiment or []
-        # A path may hold "=" itself, as the folders of partitioned Parquet do.
-        named = [
-            entry if "=" in entry and not Path(entry).exists() else f"{Path(entry).stem}={entry}" for entry in entries
-        ]
-        groups = pairs(named, "--experiment GROUP=FILE") if len(entries) > 1 else {}
-        if len(entries) == 1 and named == entries and Path(entries[0].partition("=")[2]).is_file():
+        groups = named_files(entries, "--experiment GROUP=FILE") if len(entries) > 1 else {}
+        if len(entries) == 1 and not os.path.lexists(entries[0]) and os.path.lexists(entries[0].partition("=")[2]):
             raise usage_error("Give --experiment GROUP=FILE for each group, or --experiment FILE for one log of all.")
         paths = {f"log {group}": path for group, path in groups.items()}
         tables = reading.files(**paths, log=entries[0] if len(entries) == 1 else None, aggregates=self.aggregates)

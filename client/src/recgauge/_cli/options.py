@@ -3,12 +3,15 @@
 import dataclasses
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from recgauge._errors import Error, InvalidInput
 from recgauge._local import LocalServer
@@ -42,6 +45,38 @@ def pairs(entries: Sequence[str] | None, form: str) -> dict[str, str]:
             raise usage_error(f"Write {form}, once for each name, not {entry!r}.")
         found[key] = value
     return found
+
+
+def named_files(entries: Sequence[str] | None, form: str) -> dict[str, str]:
+    """From repeated [NAME=]FILE options. A bare path is named after its file."""
+    found: dict[str, str] = {}
+    for entry in entries or ():
+        # A name such as lr=0.1 holds "=", and so may a path. The longest path that exists decides.
+        starts = [at + 1 for at, letter in enumerate(entry) if letter == "="]
+        paths = (entry[start:] for start in (0, *starts))
+        path = next(
+            (each for each in paths if os.path.lexists(each) or each.startswith(ON_SERVER)),
+            entry[starts[0] if starts else 0 :],
+        )
+        name = Path(path).stem if path == entry else entry[: -len(path) - 1]
+        if not name or not path or name in found:
+            raise usage_error(f"Write {form}, with a name of its own for each file, not {entry!r}.")
+        found[name] = path
+    return found
+
+
+class Command(TyperCommand):
+    """Of two files for one table, the first would go unread in silence."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        given = [argument.partition("=")[0] for argument in arguments]
+        for each in self.params:
+            if each.metavar == "FILE" and not each.multiple and given.count(name := each.opts[0]) > 1:
+                is_output = self.name != "compare" and name in ("--recommendations", "--predictions")
+                cure = "For several systems, use `recgauge compare`." if is_output else "Give it once."
+                if not context.resilient_parsing:  # A shell is asking for completions.
+                    raise usage_error(f"{name} takes one file. {cure}")
+        return super().parse_args(context, arguments)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -55,3 +55,10 @@ def test_on_real_data_it_gives_each_librarys_own_number(cli, data):
 def test_a_misspelt_metric_gets_the_nearest_name(cli):
     ended = cli("explain", "ndgc")
     assert (ended.returncode, 'Did you mean "ndcg"?' in ended.stderr) == (2, True)
+
+
+def test_a_fault_in_the_data_is_named_beside_the_values(cli, tmp_path):
+    (tmp_path / "test.csv").write_text("user,item\nu,007\n")
+    (tmp_path / "lists.csv").write_text("user,item,rank\nu,7,1\n")
+    ended = cli("explain", "mrr", "--test=test.csv", "--recommendations=lists.csv", cwd=tmp_path)
+    assert "severe   no_id_overlap" in ended.stdout

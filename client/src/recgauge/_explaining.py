@@ -56,7 +56,8 @@ def presets(info: MetricInfo, conventions: Sequence[ConventionInfo]) -> list[Blo
 
 def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate) -> list[Block]:
     """Goes from our options to each convention's, one option at a time, so that the steps add up to the gap."""
-    own = evaluate([metric], "")[metric]
+    evaluation = evaluate([metric], "")
+    own = evaluation[metric]
     known = {_text(own, {}): own.value}
 
     def value_with(changes: Mapping[str, str]) -> float | None:
@@ -82,7 +83,9 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
         ]
         rows.append([convention.name, theirs.display, _digits(theirs), ", ".join(steps)])
     headers = ["convention", "value", "to match", "the gap comes from"]
-    return [Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
+    # Ids that do not match, or a rank that went unread, explain a gap that no convention does.
+    findings = [finding for finding in evaluation.findings if finding.severity != "note"]
+    return [*findings, Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
 
 
 def _digits(result: MetricResult) -> str:

@@ -74,3 +74,13 @@ def test_a_private_server_starts_at_the_first_call():
             await gauge.close()
 
     assert asyncio.run(main()).limits["max_metrics"] == 7
+
+
+def test_a_client_that_was_closed_unused_starts_no_server():
+    async def main():
+        gauge = recgauge.AsyncClient.local()
+        await gauge.close()
+        await gauge.list_metrics()
+
+    with pytest.raises(recgauge.Error, match="closed"):
+        asyncio.run(main())

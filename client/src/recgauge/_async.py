@@ -13,6 +13,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from recgauge._client import Client
 from recgauge._connection import Cancellation, cancellation
+from recgauge._errors import Error
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -48,15 +49,19 @@ class AsyncClient:
 
     def _open(self, connect: Callable[[], Client]) -> None:
         self._connect, self._opened, self._lock = connect, list[Client](), threading.Lock()
+        self._is_closed = False
 
     def _client(self) -> Client:
         with self._lock:
+            if self._is_closed:
+                raise Error("This client is closed. Make the call inside its `async with` block.", reason="CLOSED")
             if not self._opened:
                 self._opened.append(self._connect())
             return self._opened[0]
 
     def _close(self) -> None:
         with self._lock:  # A server that is still starting must be stopped too.
+            self._is_closed = True
             for client in self._opened:
                 client.close()
 

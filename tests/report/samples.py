@@ -113,6 +113,17 @@ def long_names(gauge):
     return named(gauge, ["W" * 60, "協調フィルタリング" * 6, "نموذج التوصية الجديد", "Рекомендации " * 4 + "v2"])
 
 
+def bestsellers(gauge):
+    """Of 20,000 items, one system shows 5 and the other 1,000."""
+    user, slot = np.repeat(np.arange(200), 5), np.arange(1000)
+    lists = {"top five": slot % 5, "spread": slot}
+    return gauge.compare(
+        recommendations={name: {"user": user, "item": item, "rank": slot % 5} for name, item in lists.items()},
+        items={"item": np.arange(20_000)},
+        metrics="gini@5",
+    )
+
+
 def undefined(gauge):
     """One user gives no intervals, and one class no AUC."""
     predictions = {"user": ["u", "u"], "item": ["a", "b"], "rating": [1, 1], "prediction": [0.5, 0.75]}
@@ -138,4 +149,4 @@ def many_segments(gauge):
 
 
 USUAL = [evaluation, probabilities, changes, comparison, experiment, plan, split, perturbation, stress_test]
-AWKWARD = [named, long_names, undefined, many_metrics, many_systems, many_segments]
+AWKWARD = [named, long_names, bestsellers, undefined, many_metrics, many_systems, many_segments]

@@ -102,3 +102,20 @@ def test_a_chart_says_what_it_leaves_out_and_the_tables_keep_it(gauge, tmp_path,
     assert any(note in each for each in texts(page, "figcaption/p"))
     assert len({cell for cell in texts(page, "td") if re.fullmatch(prefix, cell)}) == count
     assert (tmp_path / "report.html").stat().st_size < 500_000
+
+
+def test_exposure_that_hugs_the_axis_has_a_log_scale_and_a_shared_audience_is_said_once(gauge, tmp_path):
+    drawn = figures(page_of(samples.bestsellers(gauge), tmp_path))
+    exposure, bars = drawn["Exposure along the long tail: gini@5"], drawn["gini@5"]
+    assert texts(exposure, "text")[:5] == ["0.0001", "0.001", "0.01", "0.1", "1"]
+    assert "log scale" in texts(exposure, "p")[0]
+    assert texts(bars, "figcaption/p") == ["Lower is better. Measured at 200 users."]
+    assert not any("users" in each for each in texts(bars, "li/b"))
+
+
+def test_an_experiments_page_has_groups_and_names_its_checks(tmp_path):
+    result = recgauge.load(SAVED / "experiment.json")
+    page = page_of(result, tmp_path)
+    assert {"system", "plugin"}.isdisjoint(texts(page, "th"))
+    assert all(code in texts(page, "details")[0] for code in [*result.passed, *result.not_run])
+    assert texts(page, "li/p")[0] == result.differences[0].sentence

@@ -1,7 +1,9 @@
 """What a page holds, apart from how it is drawn. Every string is plain text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from recgauge._results.estimates import Estimate
@@ -17,6 +19,7 @@ MOST_CHARTS = 12
 MOST_ROWS = 20
 
 _LETTERS_IN_A_LINE = 41
+_AUDIENCE = re.compile(r" at [\d,]+ users$")
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,23 @@ class Rows:
     is_forest: bool = False
     threshold: float | None = None
 
+    @cached_property
+    def _audience(self) -> str:
+        """Coverage and its like hold for a number of users. One that all rows share is said once."""
+        endings = {found[0] if (found := _AUDIENCE.search(row.estimate.display)) else "" for row in self.rows}
+        return endings.pop() if len(endings) == 1 else ""
+
+    @property
+    def audience_note(self) -> str:
+        return self._audience and f" Measured{self._audience}."
+
+    def figure(self, row: Row) -> str:
+        return row.figure.removesuffix(self._audience)
+
     @property
     def is_stacked(self) -> bool:
         """Whether names need a line of their own. Letters past U+2E80 are mostly twice as wide."""
-        texts = (row.label + row.remark + row.figure for row in self.rows)
+        texts = (row.label + row.remark + self.figure(row) for row in self.rows)
         return any(len(text) + sum(letter > "\u2e80" for letter in text) > _LETTERS_IN_A_LINE for text in texts)
 
 
@@ -72,6 +88,8 @@ class Plot:
     style: Literal["line", "points", "histogram"] = "line"
     has_diagonal: bool = False
     from_zero: bool = False
+    is_log: bool = False
+    """Whether x, which is then a share, has a logarithmic scale."""
 
 
 Chart = Rows | Plot

@@ -14,7 +14,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from recgauge._report.charts import GREY, Chart, Plot, Rows, Series
@@ -129,13 +129,20 @@ def _plot(chart: Plot) -> Axes:
             _histogram(axes, series, position, len(chart.series))
         else:
             _line(axes, series, chart.style == "points", position, len(chart.series))
+    x = np.concatenate([_numbers(series.x)[0] for series in chart.series])
     if chart.has_diagonal:
-        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
+        diagonal = np.geomspace(x[x > 0].min(initial=1), 1, 50) if chart.is_log else [0, 1]
+        axes.plot(diagonal, diagonal, color=GREY, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
         axes.margins(0.02)
     if chart.from_zero and axes.dataLim.y0 >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
-    x = np.concatenate([_numbers(series.x)[0] for series in chart.series])
-    _x_ticks(axes, whole=not chart.has_diagonal and bool((x == np.rint(x)).all()))
+    if chart.is_log:
+        axes.set_xscale("log", nonpositive="mask")
+        axes.minorticks_off()
+        axes.xaxis.set_major_locator(LogLocator(numticks=6))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: np.format_float_positional(tick, 12, trim="-")))
+    else:
+        _x_ticks(axes, whole=not chart.has_diagonal and bool((x == np.rint(x)).all()))
     left = (7.5 * _ticks(axes.yaxis, 6) + 6) / _WIDTH
     box = axes.get_position()
     axes.set_position((left, box.y0, box.x1 - left, box.height))

@@ -1,5 +1,6 @@
 """One self-contained page."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -14,6 +15,7 @@ from recgauge._show.blocks import Remark, Ruling, Sheet, checks
 from recgauge._show.terminal import printable
 
 _MOST_UNFOLDED = 8
+_INTERVAL = re.compile(r"(\[[-\d.,e+]{1,14}, [-\d.,e+]{1,14}\])")
 _GRAVEST_FIRST = {"withheld": 0, "worse": 1, "better": 2, "equivalent": 3}
 
 
@@ -37,8 +39,8 @@ def page(result: Result) -> str:
     rulings = [block for block in blocks if isinstance(block, Ruling)]
     if len(rulings) > _MOST_UNFOLDED:
         rulings.sort(key=lambda ruling: _GRAVEST_FIRST.get(ruling.verdict, len(_GRAVEST_FIRST)))
-    listed = [block for block in checks(result) if isinstance(block, Remark)]
-    remarks = [block for block in blocks if isinstance(block, Remark) and block not in listed]
+    counted = checks(result)  # The page names them instead.
+    remarks = [block for block in blocks if isinstance(block, Remark) and block not in counted]
     lead = remarks.pop(0) if remarks and remarks[0] is blocks[0] else None
     body = sections(result, [block for block in blocks if isinstance(block, Sheet)])
     return _TEMPLATES.get_template("page.html").render(
@@ -47,22 +49,31 @@ def page(result: Result) -> str:
         rulings=rulings,
         tally=Counter(ruling.verdict for ruling in rulings),
         lead=lead,
-        checks=listed,
+        lacking=_lacking(result),
         remarks=remarks,
         result=result,
         sections=[*body, provenance(result, systems)],
         draw=lambda chart, name: Markup(drawing.svg(chart, name)),
+        pieces=_INTERVAL.split,
         most_charts=charts.MOST_CHARTS,
         most_unfolded=_MOST_UNFOLDED,
         grey=charts.GREY,
     )
 
 
+def _lacking(result: Result) -> dict[str, list[str]]:
+    """The checks that could not run, by what they need."""
+    codes: dict[str, list[str]] = {}
+    for code, needs in result.not_run.items():
+        codes.setdefault(needs, []).append(code)
+    return codes
+
+
 def _subject(systems: Mapping[str, Mapping[str, object]]) -> str:
     def listed(names: list[str], things: str) -> str:
-        text = ", ".join(names)
+        text = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
         return text if len(text) <= 70 or len(names) == 1 else f"{len(names):,} {things}"
 
     metrics = list(dict.fromkeys(metric for results in systems.values() for metric in results))
     parts = [listed(list(systems), "systems")] * (len(systems) > 1) + [listed(metrics, "metrics")]
-    return " on ".join(parts)
+    return ", on ".join(parts)

@@ -11,7 +11,7 @@ def provenance(result: Result, systems: Systems) -> Section:
     definitions = [
         [
             metric,
-            first(results).summary,
+            first(results).summary.replace("`", ""),
             first(results).canonical,
             ", ".join(dict.fromkeys(each.method for each in results.values() if each.method)),
             first(results).plugin,
@@ -29,8 +29,9 @@ def provenance(result: Result, systems: Systems) -> Section:
         [table.name, table.rows, ", ".join(map(_read_as, sorted(table.columns.items()))), table.fingerprint]
         for table in made.tables
     ]
+    headers = ["metric", "what it measures", "in full", "interval", *["plugin"] * any(row[-1] for row in definitions)]
     sheets = [
-        Sheet("Definitions", ["metric", "what it measures", "in full", "interval", "plugin"], definitions, True),
+        Sheet("Definitions", headers, [row[: len(headers)] for row in definitions], True),
         Sheet("Data", ["table", "rows", "columns", "fingerprint"], tables, True),
         Sheet("Options", ["option", "value"], [[name, value] for name, value in options.items() if value], True),
     ]

@@ -53,7 +53,8 @@ def sections(result: Result, sheets: Sequence[Sheet]) -> list[Section]:
 def _scores(result: Evaluation | Comparison) -> list[Section]:
     systems, confidence, trade_off = systems_of(result), result.reply.provenance.confidence, result.reply.trade_off
     is_named = isinstance(result, Comparison) or bool(result.baselines)
-    whole, *by_segment = shown_evaluation.values(systems, confidence, is_named)
+    noun = "group" if title(result) == "Experiment" else "system"
+    whole, *by_segment = shown_evaluation.values(systems, confidence, is_named, noun)
     intervals = f"{100 * confidence:g}% intervals"
     found = [
         Section("Values", f"Bars start at zero. Error bars are {intervals}.", list(values.bars(systems)), [whole]),
@@ -61,8 +62,8 @@ def _scores(result: Evaluation | Comparison) -> list[Section]:
     ]
     segments = list(values.segments(systems))
     if isinstance(result, Comparison):
-        about = f"Each system minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
-        details = shown_comparison.details(result.differences, confidence)
+        about = f"Each {noun} minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
+        details = shown_comparison.details(result.differences, confidence, noun)
         found.insert(0, Section("Differences", about, list(contrasts.forests(result.differences)), details))
         segments = list(contrasts.segment_forests(result.differences)) or segments
     found += [

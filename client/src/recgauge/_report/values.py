@@ -113,14 +113,21 @@ def curves(systems: Systems) -> Iterator[Plot]:
         curve = own[0][1]
         title, diagonal = _CURVES.get(curve.name, (curve.name, ""))
         series = [Series(system, paint[system], each.x, each.y) for system, each in own if each.x]
+        is_log = curve.name == "exposure" and any(_hugs_the_axis(each) for _, each in own)
         if series:
             yield Plot(
                 f"{title}: {metrics[0]}",
                 curve.x_label,
                 curve.y_label,
                 series[: len(COLOURS)],
-                diagonal + cut(len(COLOURS), len(series), "systems"),
+                diagonal + " The catalog is on a log scale." * is_log + cut(len(COLOURS), len(series), "systems"),
                 "histogram" if curve.name == "distribution" else "points" if curve.name == "reliability" else "line",
                 has_diagonal=bool(diagonal),
                 from_zero=curve.name in ("distribution", "risk_coverage"),
+                is_log=is_log,
             )
+
+
+def _hugs_the_axis(curve: Curve) -> bool:
+    """On a linear scale, such curves lie on top of each other."""
+    return any(0 < x <= 0.02 and y >= 0.5 for x, y in zip(curve.x, curve.y, strict=True))

@@ -68,10 +68,11 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
 
 
 def _remarks(comparison: Comparison, noun: str) -> list[Block]:
-    lines = [
-        f"Whether any {noun} differs on {each.metric}: {each.reason or 'p ' + p_text(each.p_value, '= ')}."
-        for each in comparison.omnibus.values()
-    ]
+    outcomes: dict[str, list[str]] = {}
+    for each in comparison.omnibus.values():
+        outcomes.setdefault(each.reason or "p " + p_text(each.p_value, "= "), []).append(each.metric)
+    answers = "; ".join(f"on {', '.join(metrics)}: {outcome}" for outcome, metrics in outcomes.items())
+    lines = [f"Whether any {noun} differs {answers}."] if answers else []
     taus = {pair: tau for pair, tau in comparison.agreement.items() if tau is not None}
     if taus and min(taus.values()) == 1:
         lines.append(f"The metrics agree on the order of the {noun}s.")

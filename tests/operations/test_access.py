@@ -224,3 +224,21 @@ def test_faulty_files_never_give_an_open_server(files, monkeypatch, flags, cause
     settings = read_settings(flags.split())
     with pytest.raises(CannotStart, match=cause):
         access.read_tokens(settings), access.credentials(settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("correct horse", "line 1: a token is"),
+        (f"{FIRST}\n#{SECOND}", "line 2: a token is"),
+        ("caf\u00e9", "line 1: a token is"),
+        ("", "holds no token"),
+    ],
+)
+@pytest.mark.parametrize("variable", ["RECGAUGE_TOKEN", "RECGAUGE_TOKEN_FILE"])
+def test_no_word_of_a_phrase_no_comment_and_no_empty_secret_lets_a_caller_in(tmp_path, variable, text, cause):
+    (tmp_path / "tokens").write_text(text, encoding="utf-8")
+    value = text if variable == "RECGAUGE_TOKEN" else tmp_path / "tokens"
+    with pytest.raises(AssertionError, match=cause) as raised, watched_server(**{variable: value}):
+        pass
+    assert "secret" not in str(raised.value).replace(str(tmp_path), "")

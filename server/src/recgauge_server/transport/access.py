@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import os
+import re
 import ssl
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from recgauge_server.settings import CannotStart, Settings
 from recgauge_server.transport.journal import Journal
 
 _OPEN_TO_ALL = "/grpc.health.v1.Health/"
+_TOKEN = re.compile(rb"(?!#)[!-~]+")
 
 
 def check_exposure(settings: Settings, has_tokens: bool) -> None:
@@ -51,13 +53,24 @@ def credentials(settings: Settings) -> grpc.ServerCredentials | None:
 
 
 def read_tokens(settings: Settings) -> list[bytes]:
-    tokens = [] if settings.private else os.fsencode(os.environ.get("RECGAUGE_TOKEN", "")).split()
-    if settings.token_file:
-        lines = [line.strip() for line in _read(settings.token_file).removeprefix(b"\xef\xbb\xbf").splitlines()]
-        if not any(lines):
-            raise CannotStart(f"{settings.token_file} holds no token. Put one on each line.")
-        tokens += filter(None, lines)
+    tokens = _tokens_in(_read(settings.token_file), str(settings.token_file)) if settings.token_file else []
+    variable = None if settings.private else os.environ.get("RECGAUGE_TOKEN")
+    # An empty variable is most likely a secret that failed to load, so alone it must not leave the server open.
+    if variable is not None and (variable.strip() or not tokens):
+        tokens += _tokens_in(os.fsencode(variable), "RECGAUGE_TOKEN")
     return tokens
+
+
+def _tokens_in(content: bytes, source: str) -> list[bytes]:
+    lines = [line.strip() for line in content.removeprefix(b"\xef\xbb\xbf").splitlines()]
+    if not any(lines):
+        raise CannotStart(f"{source} holds no token. Put one on each line or, to run without tokens, do not set it.")
+    for number, line in enumerate(lines, 1):
+        if line and not _TOKEN.fullmatch(line):
+            raise CannotStart(
+                f"{source}, line {number}: a token is printable ASCII without spaces, and there are no # comments."
+            )
+    return list(filter(None, lines))
 
 
 def _read(path: Path) -> bytes:

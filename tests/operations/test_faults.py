@@ -3,8 +3,10 @@
 import os
 import resource
 import signal
+import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,11 +24,11 @@ from recgauge.v1.simulate_pb2 import SimulateRequest
 from recgauge.v1.split_pb2 import SplitRequest
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 from tests.operations.samples import table
-from tests.operations.watching import TABLES, health, hit_rate, until, watched_server
+from tests.operations.watching import DIRECT, TABLES, environment, health, hit_rate, until, watched_server
 from tests.server.test_plugins import install
 
 PLUGIN = '''
-import pathlib, time
+import pathlib, time, warnings
 from recgauge_plugin import RankedLists, UserValues, hookimpl, metric
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0))
@@ -40,7 +42,8 @@ def gated(lists: RankedLists, k: int | None) -> UserValues:
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0))
 def failing(lists: RankedLists, k: int | None) -> UserValues:
-    """Fails with an id in its error."""
+    """Fails with an id in its warning and its error."""
+    warnings.warn(f"ann-{4700 + 11}")
     raise KeyError(f"ann-{4700 + 11}")
 
 @hookimpl
@@ -164,10 +167,11 @@ def test_the_sdk_outlasts_an_overload(server, gauge, gate):
     assert retried.result() == 0.5
 
 
-def test_the_text_of_a_plugins_exception_stays_out_of_the_log(server, gauge):
+def test_the_text_of_a_plugins_warning_or_exception_stays_out_of_the_log(server, gauge):
     with pytest.raises(recgauge.ServerError) as raised:
         gauge.evaluate(**TABLES, metrics="failing")
-    assert "KeyError" in server.lines(request_id=raised.value.request_id)[0]["traceback"]
+    warning, failure, _ = server.lines(request_id=raised.value.request_id)
+    assert "UserWarning" in warning["message"] and "KeyError" in failure["traceback"]
     assert "ann-4711" not in server.log
 
 
@@ -270,6 +274,24 @@ def test_sigterm_turns_health_off_lets_running_calls_finish_and_exits_0(plugins,
         gate.open()
         assert held.result()["gated"].value == 0.5
         assert server.process.wait(120) == 0
+
+
+def test_sigterm_during_the_start_exits_0(tmp_path):
+    install(tmp_path, "stopped-metrics", "import signal; signal.raise_signal(signal.SIGTERM)")
+    line = [sys.executable, "-m", "recgauge_server", "--port=0", f"--data-dir={tmp_path / 'data'}"]
+    ended = subprocess.run(line, env=environment(PYTHONPATH=tmp_path), capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
+
+
+def test_a_callers_keepalive_pings_do_not_end_its_long_call(server):
+    def pieces():
+        yield UploadRequest(file={"content": b"user,item\n1,1\n"})
+        time.sleep(6)  # By default gRPC hangs up at the third ping too many.
+        yield UploadRequest(last=True)
+
+    pinging = [("grpc.keepalive_time_ms", 200), ("grpc.http2.max_pings_without_data", 0)]
+    with grpc.insecure_channel(server.address, DIRECT + pinging) as channel:
+        assert EvaluationServiceStub(channel).Upload(pieces()).upload_id
 
 
 def test_a_call_that_outlasts_the_drain_does_not_keep_the_server_alive(plugins, gate):

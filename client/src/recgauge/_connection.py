@@ -47,6 +47,7 @@ class Connection:
         self.address = address
         self._timeout = timeout if timeout is None or timeout < 1e8 else None  # gRPC takes a far deadline as past.
         self._retries = retries
+        self._is_private = address.startswith("unix:")
         options = [
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
@@ -104,8 +105,9 @@ class Connection:
             try:
                 return attempt()
             except ServerError as error:
-                # A server that has never answered is more likely a wrong address than a restart.
-                is_absent = error.reason == "UNAVAILABLE" and not self.has_answered and failures >= _FIRST_RETRIES
+                # A server that has never answered is more likely a wrong address, and a private one never restarts.
+                may_return = self.has_answered and not self._is_private
+                is_absent = error.reason == "UNAVAILABLE" and not may_return and failures >= _FIRST_RETRIES
                 if error.reason not in _WORTH_RETRYING or is_absent:
                     raise
                 least = 1.0 if error.reason == "OVERLOADED" else 0.0
@@ -140,7 +142,9 @@ class Connection:
             detail = ErrorDetail.FromString(packed)
             kind = InvalidInput if code in _CALLERS_FAULT or detail.reason == "LIMIT_EXCEEDED" else ServerError
             return kind(message, **{entry.name: value for entry, value in detail.ListFields()})
-        if code == grpc.StatusCode.UNAVAILABLE:
+        if code == grpc.StatusCode.UNAVAILABLE and self._is_private:
+            message = f"The local server has stopped, perhaps for lack of memory. Start a new client. ({message})"
+        elif code == grpc.StatusCode.UNAVAILABLE:
             message = (
                 f"No server answers at {self.address}. Check that it runs there, and the settings for TLS. ({message})"
             )

@@ -12,6 +12,11 @@ from collections.abc import Iterable, Sequence
 from recgauge._errors import ServerError
 from recgauge._extras import require_server
 
+# It opens no port, but would refuse the URLs that Kubernetes puts in these variables. Its one caller's calls queue
+# only behind each other, so they may wait for as long as it takes.
+_PRIVATE_OPTIONS = ("--log-level=warning", "--port=0", "--metrics-port=0", "--max-queue-seconds=1e8")
+_LONGEST_FOLDER = 75  # A socket's whole path must fit in 103 bytes.
+
 
 def server_command(arguments: Iterable[str]) -> list[str]:
     require_server()
@@ -22,8 +27,9 @@ def server_command(arguments: Iterable[str]) -> list[str]:
 class LocalServer:
     def __init__(self, options: Sequence[str] = ()) -> None:
         """Starts the process, without waiting for it."""
-        command = server_command(["--log-level=warning", *options])
-        folder = tempfile.mkdtemp(prefix="recgauge-")  # Mode 0700.
+        command = server_command([*_PRIVATE_OPTIONS, *options])
+        is_too_deep = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_FOLDER
+        folder = tempfile.mkdtemp(prefix="recgauge-", dir="/tmp" if is_too_deep else None)  # Mode 0700.
         self._process = subprocess.Popen(
             [*command, f"--private={folder}"],
             stdin=subprocess.PIPE,

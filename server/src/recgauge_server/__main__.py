@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import warnings
 
 from recgauge_server.settings import CannotStart, read_settings
 from recgauge_server.starting import quick_imports
@@ -10,11 +12,13 @@ from recgauge_server.starting import quick_imports
 
 def main() -> None:
     settings = read_settings()
+    for number in (signal.SIGTERM, signal.SIGINT):  # Until it serves, there is nothing to drain.
+        signal.signal(number, lambda *_: os._exit(0))
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported late, so that --help and a mistyped option answer at once.
     with quick_imports(needs_pandas=bool(settings.scheduler)):
         from recgauge_server.transport import process
-        from recgauge_server.transport.journal import JsonLines
+        from recgauge_server.transport.journal import JsonLines, log_warning
 
     log = logging.StreamHandler()
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[log])
@@ -23,6 +27,7 @@ def main() -> None:
         process.die_with_parent(settings)
     else:
         log.setFormatter(JsonLines())
+        warnings.showwarning = log_warning  # type: ignore[assignment]
     try:
         process.serve(settings)
     except CannotStart as error:

@@ -26,6 +26,11 @@ def _place(error: BaseException) -> str:
     return f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}"
 
 
+def log_warning(message: object, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
+    """In place of `warnings.showwarning`, whose lines are not JSON and may hold data."""
+    logger.warning("%s at %s, line %d", category.__name__, filename, lineno)
+
+
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {

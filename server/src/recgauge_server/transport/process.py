@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -65,6 +66,7 @@ def serve(settings: Settings) -> None:
             ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
             ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
             ("grpc.keepalive_time_ms", 60_000),  # Frees the turn of a caller whose machine has vanished.
+            ("grpc.http2.max_ping_strikes", 0),  # Otherwise a caller's own keepalive pings end its long calls.
         ],
     )
     servicer = Servicer(
@@ -144,7 +146,7 @@ def _open_cache(settings: Settings) -> Cache:
 
 def _listen(server: grpc.Server, settings: Settings, tls: grpc.ServerCredentials | None) -> str:
     host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
-    address = f"unix:{settings.private / 'socket'}" if settings.private else f"{host}:{settings.port}"
+    address = f"unix:{quote(bytes(settings.private))}/socket" if settings.private else f"{host}:{settings.port}"
     try:
         port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     except RuntimeError:

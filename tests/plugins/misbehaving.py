@@ -1,4 +1,4 @@
-"""A plugin whose metrics break the contract, each in one way."""
+"""A plugin whose metrics break the contract or strain it, each in one way."""
 
 import functools
 import sys
@@ -8,6 +8,7 @@ import numpy as np
 from recgauge_plugin import (
     Catalog,
     ItemDescriptions,
+    LabelledScores,
     ListRequests,
     Lists,
     PerturbedLists,
@@ -43,6 +44,30 @@ FAULTS = {
 def misbehave(lists: RankedLists, how: str) -> UserValues:
     """Commits one of the faults."""
     return FAULTS[how]()
+
+
+@declared
+def rating_as_label(pairs: ScoredPairs) -> LabelledScores:
+    """Passes ratings for labels."""
+    return LabelledScores(pairs.actual - 1, pairs.predicted)
+
+
+@declared
+def hits_of_hitters(lists: RankedLists, k: int | None) -> UserValues:
+    """Marks users as undefined by a mask."""
+    return UserValues(np.ma.masked_equal(lists.hit_counts(k), 0))
+
+
+@declared
+def hits_beyond(lists: RankedLists, k: int) -> UserValues:
+    """Looks past its cut-off."""
+    return UserValues(lists.hit_counts(None) - lists.hit_counts(k))
+
+
+@declared
+def slots_served(requests: ListRequests, lists: Lists, k: int) -> UserValues:
+    """Takes the lists as its second input."""
+    return UserValues(lists.slots(k).total())
 
 
 @declared
@@ -84,4 +109,4 @@ def scribble(
 
 @hookimpl
 def recgauge_metrics():
-    return [misbehave, scribble]
+    return [misbehave, rating_as_label, hits_of_hitters, hits_beyond, slots_served, scribble]

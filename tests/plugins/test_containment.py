@@ -106,3 +106,24 @@ def test_writing_to_a_computed_array_changes_no_other_metric(served):
     writers = [f"scribble(path={path})@3" for path in PATHS if path.endswith(COMPUTED)]
     clean, after = (served[1].evaluate(**TABLES, metrics=metrics) for metrics in (others, writers + others))
     assert [after[name] for name in others] == list(clean.values())
+
+
+def test_labels_must_be_0_or_1(served):
+    assert "neither 0 nor 1" in fail(served, "rating_as_label", TABLES)[0]
+
+
+BY_HAND = {
+    "test": {"user": [1, 1, 2], "item": ["a", "c", "d"]},
+    "recommendations": {"user": [1, 1, 1, 2, 2, 2], "item": list("abcabc")},
+}
+
+
+def test_a_masked_value_is_undefined(served):
+    result = served[1].evaluate(**BY_HAND, metrics="hits_of_hitters")["hits_of_hitters"]
+    assert (result.value, result.users, result.users_skipped) == (2, 1, 1)
+
+
+@pytest.mark.parametrize(("text", "value"), [("hits_beyond@1", 0.5), ("slots_served@3", 3)])
+def test_the_cutoffs_of_other_metrics_do_not_shorten_the_lists_that_a_metric_sees(served, text, value):
+    for other in ("ndcg@1", "ndcg"):
+        assert served[1].evaluate(**BY_HAND, metrics=[other, text])[text].value == value

@@ -52,7 +52,7 @@ class GradedSlots(Slots, Protocol):
 class Lists(Protocol):
     """Each user's recommendations in order. As a first input, it scores the users who have a list.
 
-    Wherever `k` is taken, it is the metric's own cut-off or less, and None means the whole list.
+    Wherever `k` is taken, None means the whole list. A `k` past the metric's own cut-off is slower.
     """
 
     def lengths(self, k: int | None) -> Integers:
@@ -83,10 +83,7 @@ class RankedLists(Lists, Protocol):
         """Per user: the number of hits among the first k."""
 
     def ideal(self, k: int | None) -> GradedSlots:
-        """The first k slots of the best possible lists: each user's relevant items, highest grade first.
-
-        Any k is allowed here, even one past the metric's cut-off.
-        """
+        """The first k slots of the best possible lists: each user's relevant items, highest grade first."""
 
 
 class ScoredPairs(Protocol):

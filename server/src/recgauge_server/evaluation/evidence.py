@@ -21,7 +21,7 @@ from recgauge_plugin import (
     UserValues,
 )
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.callbacks import checked_curve, checked_finish
+from recgauge_server.evaluation.callbacks import checked_curve, checked_finish, unmasked
 from recgauge_server.grouping import subset
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.pairs import JoinedPairs
@@ -124,6 +124,8 @@ class Reader:
                 return binned, [codes.astype(np.int64), *self._columns(*evidence.terms)]
             case LabelledScores():
                 labels, scores = self._columns(evidence.labels, evidence.scores)
+                if labels.dtype != bool and ((labels != 0) & (labels != 1)).any():
+                    raise plugin_fault(self.asked, "returned labels that are neither 0 nor 1.")
                 return RocArea(), [labels.astype(bool, copy=False), scores]
             case Correlation():
                 columns = [column.astype(np.float64, copy=False) for column in self._columns(evidence.x, evidence.y)]
@@ -155,7 +157,7 @@ class Reader:
     def _array(self, values: ArrayLike) -> NDArray[Any]:
         """One number for each user or row. A single number stands for all."""
         length, unit = (len(self.census.rows), "user") if self.pairs is None else (self.pairs.groups.rows, "row")
-        array = np.asarray(values)
+        array = unmasked(values)
         if array.dtype.kind not in "biuf" or array.shape not in ((), (length,)):
             problem = f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({length:,})."
             raise plugin_fault(self.asked, problem)

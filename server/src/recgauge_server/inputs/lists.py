@@ -15,7 +15,10 @@ from recgauge_server.tables.coded import Rows
 
 
 class OrderedLists:
-    """Implements `Lists` and `PerturbedLists`, cut at the largest k that any metric of the request asks for."""
+    """Implements `Lists` and `PerturbedLists`, cut at the largest k that the request's list metrics ask for.
+
+    A metric that looks further gets the whole lists, which are then built.
+    """
 
     def __init__(self, ordered: Rows, tied: Flags | None, depth: int | None, has_list: Flags) -> None:
         groups, kept = ordered.groups.first(depth)
@@ -23,13 +26,25 @@ class OrderedLists:
         self.tied_slots = 0 if tied is None else int(pick(tied, kept).sum())
         self.has_list = has_list
         """Per user: whether the model gave a list, even if `exclude_seen` has emptied it."""
+        self._ordered = ordered
+        self._cut_at = None if kept is None else depth
         self._slots: dict[int | None, SlotArrays] = {}
 
+    def reach(self, k: int | None) -> bool:
+        """Whether `rows` holds the first k slots of every list."""
+        return self._cut_at is None or (k is not None and k <= self._cut_at)
+
+    @cached_property
+    def whole(self) -> "OrderedLists":
+        return OrderedLists(self._ordered, None, None, self.has_list)
+
     def lengths(self, k: int | None) -> Integers:
-        sizes = self.rows.groups.sizes
+        sizes = self._ordered.groups.sizes
         return sizes if k is None else frozen(np.minimum(sizes, k))
 
     def slots(self, k: int | None) -> SlotArrays:
+        if not self.reach(k):
+            return self.whole.slots(k)
         if k not in self._slots:
             rows = self.rows
             groups, at = rows.groups.first(k)
@@ -84,7 +99,13 @@ class JoinedLists:
         groups = rows.groups.among(slots)
         return self.judgements.slots(groups, slots - groups.spread(rows.groups.starts) + 1, relevant)
 
+    @cached_property
+    def _whole(self) -> "JoinedLists":
+        return JoinedLists(self.lists.whole, self.judgements)
+
     def hits(self, k: int | None) -> SlotArrays:
+        if not self.lists.reach(k):
+            return self._whole.hits(k)
         if k not in self._hits:
             self._hits[k] = self._all_hits.within(k)
         return self._hits[k]

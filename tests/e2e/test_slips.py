@@ -78,3 +78,49 @@ def test_a_folder_with_other_files_than_parquet_is_not_sent(gauge, tmp_path):
     (tmp_path / "notes.txt").write_text("private")
     with pytest.raises(recgauge.InvalidInput, match=r"notes\.txt is not a Parquet file"):
         mrr(gauge, test=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("table", "right", "wrong"),
+    [
+        ("items", {"item": [10, 30]}, {"item": ["010", "020"]}),
+        ("target_items", [20], ["i20"]),
+        ("baseline", TEST, {**TEST, "item": [0, 1]}),
+        ("perturbed_recommendations", LISTS, {**LISTS, "user": list("aabb")}),
+    ],
+)
+def test_a_side_table_that_spells_its_ids_another_way_is_named(gauge, table, right, wrong):
+    assert "no_id_overlap" in mrr(gauge, **{table: right}).passed
+    (finding,) = [each for each in mrr(gauge, **{table: wrong}).findings if each.code == "no_id_overlap"]
+    assert f"of {table} is" in finding.message
+
+
+def test_a_side_table_may_match_only_the_end_of_a_long_table(gauge):
+    train = {"user": np.arange(20_000), "item": np.append(np.arange(100, 20_098), [10, 7])}
+    assert "no_id_overlap" in mrr(gauge, train=train, target_items=[7]).passed
+
+
+def test_a_value_in_single_precision_reaches_the_threshold_that_spells_it(gauge):
+    values = np.array([0.7, 0.6999], np.float32)
+    assert mrr(gauge, test={**TEST, "rating": values}, metrics="mrr(relevant=0.7)")["mrr(relevant=0.7)"].users == 1
+    for rating, prediction, option in (([1, 0], values, "threshold"), (values, [1, 0], "positive")):
+        predictions = {"rating": rating, "prediction": prediction}
+        (result,) = gauge.evaluate(predictions=predictions, metrics=f"accuracy({option}=0.7)").values()
+        assert result.value == 1
+
+
+def test_a_repeated_test_row_that_predictions_with_their_own_ratings_lack_is_counted(gauge):
+    test = {"user": [1, 1, 1, 2], "item": [1, 1, 2, 1], "rating": [1, 5, 3, 3]}
+    predictions = {"user": [1, 1], "item": [1, 2], "rating": [1, 3], "prediction": [1, 3]}
+    result = gauge.evaluate(test=test, predictions=predictions, metrics=["mae", "prediction_coverage"])
+    assert (result["mae"].rows_skipped, result["prediction_coverage"].value) == (2, 0.5)
+
+
+@pytest.mark.parametrize("kind", [pd.Index, pd.Series, lambda ids: range(ids[0], ids[1] + 1, 10)])
+def test_any_array_in_a_cell_is_a_list_and_not_one_id(gauge, kind):
+    assert mrr(gauge, recommendations={"user": [1, 2], "item": [kind([10, 20])] * 2})["mrr"].value == 0.75
+
+
+def test_a_gap_in_a_list_is_named_by_the_row_of_its_list(gauge):
+    with pytest.raises(recgauge.InvalidInput, match='column "item", row 2: the list has a missing value'):
+        mrr(gauge, recommendations={"user": [1, 2], "item": [[10, 20], [10, None]]})

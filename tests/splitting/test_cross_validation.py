@@ -169,3 +169,13 @@ def test_columns_keep_the_names_that_the_caller_gave_them(gauge):
 def test_a_slip_is_refused_before_any_training(gauge, options):
     with pytest.raises(recgauge.InvalidInput):
         gauge.cross_validate(lambda *_: pytest.fail("The model ran"), LOG, **options)
+
+
+def test_a_model_may_give_each_user_one_list_in_each_fold(gauge):
+    log = {"user": [1, 1, 2, 2], "item": list("abac")}
+
+    def model(train, users):
+        return {"user": users, "item": [["a", "b"]] * len(users)}
+
+    result = gauge.cross_validate(model, log, metrics="recall@2", folds=2, stratified=True, per_user=True)
+    assert result["recall@2"].per_user == {"1": 1, "2": 0.5}

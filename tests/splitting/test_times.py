@@ -26,6 +26,7 @@ FORMS = {
     "datetimes": DAYS,
     "dates": [day.date() for day in DAYS],
     "numpy": np.array(DAYS, "M8[s]"),
+    "numpy_in_tens": np.array(DAYS, "M8[10s]"),
     "pandas": pd.Series(DAYS),
     "pandas_zoned": pd.Series(DAYS).dt.tz_localize("UTC").dt.tz_convert("Pacific/Auckland"),
     "polars": pl.Series(DAYS).dt.replace_time_zone("UTC").dt.convert_time_zone("Pacific/Auckland"),

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from recgauge_metrics.outcomes import Positive
-from recgauge_plugin import Caution, Flags, Metric, Option, RowLosses, RowSums, ScoredPairs, hookimpl, metric
+from recgauge_plugin import Caution, Flags, Metric, Option, RowLosses, RowSums, ScoredPairs, at_least, hookimpl, metric
 
 Threshold = Annotated[float, Option("The least prediction that means yes.")]
 
@@ -71,7 +71,7 @@ def binary_f1(pairs: ScoredPairs, threshold: Threshold = 0.5, positive: Positive
 
 
 def _confusion(pairs: ScoredPairs, threshold: float, positive: float | None) -> _Confusion:
-    actual, called = pairs.labels(positive), pairs.predicted >= threshold
+    actual, called = pairs.labels(positive), at_least(pairs.predicted, threshold)
     return _Confusion(called & actual, called & ~actual, ~called & actual, ~called & ~actual)
 
 

@@ -15,7 +15,7 @@ it takes. The engine turns the evidence into a value, an interval, segments and 
 The module is then named under the entry-point group `recgauge`.
 """
 
-from recgauge_plugin.arrays import Flags, Floats, Integers
+from recgauge_plugin.arrays import Flags, Floats, Integers, at_least
 from recgauge_plugin.context import Catalog, ItemDescriptions, PerturbedLists, PrimitiveLists, TargetItems, Training
 from recgauge_plugin.declaration import Caution, Convention, Metric, Option, Unsuitable, metric
 from recgauge_plugin.evidence import (
@@ -79,6 +79,7 @@ __all__ = [
     "Unsuitable",
     "UserSums",
     "UserValues",
+    "at_least",
     "hookimpl",
     "metric",
 ]

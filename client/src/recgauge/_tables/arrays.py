@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LISTS = (list, tuple, np.ndarray)
+_UNITS = ("s", "ms", "us", "ns")
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ def of_array(array: NDArray[Any]) -> Arrays:
     if isinstance(array, np.ma.MaskedArray):
         return of_objects(array.tolist())
     if array.ndim > 1:
-        return replace(of_array(array.ravel()), offsets=np.arange(len(array) + 1) * array[0:1].size)
+        return replace(of_array(np.asarray(array).ravel()), offsets=np.arange(len(array) + 1) * array[0:1].size)
     if array.dtype.kind == "M":
         unit = np.datetime_data(array.dtype)[0]
-        return Arrays(array if unit in ("s", "ms", "us", "ns") else array.astype("M8[s]"), np.isnat(array))
+        return Arrays(array.astype(f"M8[{unit if unit in _UNITS else 's'}]", copy=False), np.isnat(array))
     return Arrays(array) if array.dtype.kind in "biuf" else of_objects(array.tolist())
 
 
@@ -72,6 +73,8 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
         return _coded(objects)
     if np.ndarray in kinds and not all(getattr(value, "ndim", 1) for value in objects if type(value) is np.ndarray):
         return of_objects([value[()] if type(value) is np.ndarray else value for value in objects])
+    if arrays := set(filter(_is_other_array, kinds)):
+        return of_objects([np.asarray(value) if type(value) in arrays else value for value in objects])
     if any(issubclass(kind, _LISTS) for kind in kinds):
         return _lists(objects)
     missing = None
@@ -89,6 +92,11 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
         # A narrow float stays narrow, so that the server can tell when it is too coarse for an id.
         return Arrays(np.array(objects, np.float32 if kinds == {np.float32} else np.float64), missing)
     return replace(_coded(list(map(_text, objects))), missing=missing)
+
+
+def _is_other_array(kind: type) -> bool:
+    """Such as a pandas index or a tensor, whose text would pass for one id."""
+    return kind is range or (hasattr(kind, "__array__") and not issubclass(kind, (np.ndarray, np.generic)))
 
 
 def _lists(objects: Sequence[Any]) -> Arrays:

@@ -7,6 +7,7 @@ from recgauge_server.findings.cautions import check_cautions
 from recgauge_server.findings.checks import Checks
 from recgauge_server.findings.input import check_lists, check_predictions, unknown_users
 from recgauge_server.findings.metric import check_plausibility, sampled_negatives
+from recgauge_server.findings.side_tables import check_side_tables
 
 
 def review(scored: Scored, job: Job, sampled: bool) -> Checks:
@@ -26,9 +27,11 @@ def review(scored: Scored, job: Job, sampled: bool) -> Checks:
         checks.record(
             "no_id_overlap", unknown_users(division.of_user < len(division.names) - 1, counted), division.column
         )
+    sent = [table.name for table in scored.tables]
+    if facts := scores.facts.get(("", "side tables")):
+        check_side_tables(checks, facts, sent)
     if facts := scores.facts.get(("", "split")):
         split.check_split(checks, facts, job.repeats_normal, scored.timeless)
     else:
-        sent = [table.name for table in scored.tables]
         split.cannot_check_split(checks, " and ".join(name for name in ("train", "test") if name not in sent))
     return checks

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recgauge_plugin import Caution, Flags
+from recgauge_plugin import Caution, Flags, at_least
 from recgauge_server.findings.checks import Checks, Problem, Severity, percent
 from recgauge_server.findings.facts import Facts
 from recgauge_server.inputs.pairs import JoinedPairs
@@ -50,7 +50,7 @@ def _undecided(pairs: JoinedPairs, asked: Asked) -> Flags:
 
 def _positive(pairs: JoinedPairs, asked: Asked) -> Flags:
     positive = asked.options.get("positive")
-    return pairs.actual >= (positive if isinstance(positive, float) else 1)
+    return at_least(pairs.actual, positive if isinstance(positive, float) else 1)
 
 
 def _off_grid(pairs: JoinedPairs, asked: Asked) -> Flags:

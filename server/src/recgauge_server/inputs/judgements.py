@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from recgauge_plugin import Floats, Integers
+from recgauge_plugin import Floats, Integers, at_least
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.grouping import Groups, frozen, pick
@@ -31,7 +31,7 @@ class Judgements:
             )
         if self.graded_by and (threshold is not None or self.graded_by == "relevance"):
             grades = self._read(self.graded_by)
-            passing = np.flatnonzero(grades > 0 if threshold is None else grades >= threshold)
+            passing = np.flatnonzero(grades > 0 if threshold is None else at_least(grades, threshold))
             self._kept = passing if self._kept is None else self._kept[passing]
         self.relevant = test.take(self._kept)
 

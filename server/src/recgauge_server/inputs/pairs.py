@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from recgauge_plugin import Flags, Floats, Integers
+from recgauge_plugin import Flags, Floats, Integers, at_least
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.grouping import Groups, compose, frozen, pick
@@ -63,7 +63,7 @@ class JoinedPairs:
 
     def labels(self, positive: float | None) -> Flags:
         if positive is not None:
-            return self.actual >= positive
+            return at_least(self.actual, positive)
         if not self.is_binary:
             self.refuse(
                 (self.actual != 0) & (self.actual != 1),
@@ -170,7 +170,9 @@ def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
             "{} is not the rating that test gives this user and item",
             "Drop this column, or send no test.",
         )
-    unpredicted = test.without(test.join(predictions)[0]).groups.sizes
+    # Per pair, at its first test row: the test rows beyond its predictions.
+    lacking = np.bincount(test.join(test)[1], minlength=len(test)) - np.bincount(at, minlength=len(test))
+    unpredicted = test.groups.total(lacking.clip(0)).astype(np.int64)
     in_test = Source(test.table, compose(test.source, at))
     wanted = scored.groups.sizes + unpredicted
     return _predicted(JoinedPairs(scored.groups, scored.item, source, source, in_test, wanted))

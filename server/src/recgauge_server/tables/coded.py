@@ -93,6 +93,10 @@ class CodedTables:
         kind = np.result_type(*scaled)
         return {"train": scaled[0].astype(kind, copy=False), "test": scaled[1].astype(kind, copy=False)}, ""
 
+    def run_codes(self, table: Table, role: str) -> Integers:
+        """The user or item of each run of rows, for when it matters only which ones occur."""
+        return (self._user_runs if role == "user" else self._item_runs)[table.name]
+
     def user_codes(self, table: Table, rows: slice | None = None) -> Integers:
         """Each row's user, in the table's own order."""
         return table["user"].per_row(self._user_runs[table.name], rows)

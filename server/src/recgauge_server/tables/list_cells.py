@@ -54,7 +54,8 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
     rows = int(lengths.sum())
     limits.check("max_table_rows", rows, table=table)
     limits.check("max_table_bytes", 4 * rows * len(names), table=table)
-    _check_one_list_each(column(user), column(item), start(item), ranked=kind in _RANKED)
+    folds = None if found["fold"] is None else column(found["fold"])
+    _check_one_list_each(column(user), folds, column(item), start(item), ranked=kind in _RANKED)
     owners = np.repeat(np.arange(len(lengths)), lengths)
 
     expanded = {item: _flattened(heading(item, "item"), lists)}
@@ -145,6 +146,8 @@ def _repeated(column: Column, owners: Integers) -> list[tuple[str, pa.Array]]:
 
 def _check_filled(items: Column, values: pa.Array, owners: Integers) -> None:
     """Later checks would count the expanded rows, not the caller's."""
+    if pa.types.is_dictionary(values.type) and is_text(values.type.value_type):
+        values = values.dictionary_decode() if pc.any(pc.equal(values.dictionary, "")).as_py() else values
     missing = values.is_null()
     if values.type in (pa.string(), pa.large_string()):
         missing = pc.equal(values, "").fill_null(True)
@@ -152,11 +155,13 @@ def _check_filled(items: Column, values: pa.Array, owners: Integers) -> None:
         items.refuse(Reason.MISSING_VALUE, "the list has a missing value. Fill it in or take it out.", owners[at])
 
 
-def _check_one_list_each(users: Column, items: Column, start: pa.Array, *, ranked: bool) -> None:
+def _check_one_list_each(users: Column, folds: Column | None, items: Column, start: pa.Array, *, ranked: bool) -> None:
     """Two rankings for one user have no order, and bare words on many rows are more likely titles than lists."""
     if not ranked and (_is_array(items.data.type) or is_bracketed(start)):
         return
     codes, _ = users.categories
+    if folds is not None:
+        codes = codes.astype(np.int64) * len(folds.categories[1]) + folds.categories[0]
     again = np.ones(len(codes), bool)
     again[np.unique(codes, return_index=True)[1]] = False
     cure = 'Give each user one row, or give each row one item and name its column "item".'

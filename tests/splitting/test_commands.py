@@ -92,3 +92,18 @@ def test_the_demo_needs_only_users_and_items(cli, tmp_path):
     (tmp_path / "clicks.csv").write_text("user,item\n" + "".join(f"{row % 7},{row % 11}\n" for row in range(50)))
     reply = json.loads(cli("demo", tmp_path / "clicks.csv", "--json").stdout)
     assert [system["name"] for system in reply["baselines"]] == ["random", "popular"]
+
+
+def test_a_file_and_a_frame_choose_alike_among_copies_of_a_pair(gauge, tmp_path):
+    log = {"user": [1, 1], "item": [1, 1], "rating": [9, 10]}
+    (tmp_path / "log.csv").write_text("user,item,rating\n1,1,9\n1,1,10\n")
+    one, other = (gauge.split(each, "user_stratified", n=1).folds[0] for each in (log, tmp_path / "log.csv"))
+    assert one.test_rows.tolist() == other.test_rows.tolist()
+
+
+def test_text_in_lists_of_a_fixed_size_stays_text(cli, tmp_path):
+    tags = pa.array([["a", "b"], ["c", "a"]], pa.list_(pa.string(), 2))
+    parquet.write_table(pa.table({"user": [1, 1], "item": [1, 2], "time": [1, 2], "t": tags}), tmp_path / "log.parquet")
+    assert cli("split", tmp_path / "log.parquet", "--strategy=leave_last", "--out", tmp_path / "out").returncode == 0
+    written = parquet.read_table(tmp_path / "out" / "test.parquet")["t"]
+    assert (written.type.value_type, written.to_pylist()) == (pa.string(), [["c", "a"]])

@@ -3,6 +3,7 @@
 A key is a hash of the seed and of what a row holds, so neither row order nor a library's version bears on it.
 """
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 
@@ -77,7 +78,11 @@ class Log:
     def _by_content(self, identity: Integers, rows: Integers) -> Integers:
         columns = [identity, *([] if self.events.time is None else [self.events.time[rows]])]
         for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
-            values = self.table.at(position).values
+            column = self.table.at(position)
+            values = column.values
+            if column.from_text:  # As numbers if they are, so that a file and a dataframe agree.
+                with contextlib.suppress(CallError):
+                    columns.append(column.narrow_numbers[compose(self.source, rows)])
             if any(is_kind(values.type) for is_kind in _SORTABLE):
                 values = values.take(compose(self.source, rows))
                 columns.append(values.cast(pa.float32()) if values.type == pa.float16() else values)

@@ -99,6 +99,8 @@ def _decoded(kind: pa.DataType) -> pa.DataType:
     fields = [field.with_type(_decoded(field.type)) for field in map(kind.field, range(kind.num_fields))]
     if pa.types.is_struct(kind):
         return pa.struct(fields)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(*fields, kind.list_size)
     if pa.types.is_list(kind):
         return pa.list_(*fields)
     return pa.large_list(*fields) if pa.types.is_large_list(kind) else kind

@@ -52,6 +52,7 @@ REFUSALS = {
     'nothing to compare with "popular"': {**BOTH, "train": TRAIN, "baselines": True, "control": "popular"},
     "declares its own direction": {**LISTS, "lower_is_better": "mrr@3"},
     'thresholds names "mrr"': {**LISTS, "threshold": {"mrr": 0.1}},
+    "so name the metric": {**LISTS, "metrics": None, "threshold": 0.1},
     "must be above 0": {**LISTS, "threshold": float("nan")},
     "adjustment is holm": {**LISTS, "adjustment": "sidak"},
     "method is one of": {**LISTS, "method": "wilcoxon"},

@@ -157,3 +157,13 @@ def test_extreme_numbers_give_finite_answers_or_reasons(gauge, rows, before, mis
     for each in result.differences:
         assert each.reason if each.low is None else each.low <= each.value <= each.high
         assert each.reason if each.p_value is None else 0 < each.p_value <= 1
+
+
+def test_an_empty_metric_is_refused(run):
+    with pytest.raises(recgauge.InvalidInput, match="A metric is empty"):
+        run(log_of(A=[1, 2], B=[3, 4]), [""])
+
+
+def test_aggregates_do_not_pass_a_mean_off_as_a_median(run):
+    with pytest.raises(recgauge.InvalidInput, match="it holds means"):
+        run(aggregates={"group": ["A", "B"], "count": [9, 9], "mean": [1, 2], "variance": [1, 1]}, metrics="median(y)")

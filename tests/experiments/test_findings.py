@@ -125,3 +125,10 @@ def test_aggregates_of_a_rare_rate_are_too_little_data(run, rate, scale, fires):
     rates = np.array([0.002, rate])
     table = {"group": ["A", "B"], "count": [9000, 1000], "mean": rates, "variance": scale * rates * (1 - rates)}
     assert ("too_little_data" in fired(run(aggregates=table))) == fires
+
+
+@pytest.mark.parametrize(("buyers", "fires"), [([500, 100], True), ([500, 480], False)])
+def test_aggregates_of_a_metric_that_lost_one_groups_users_are_warned_of(run, buyers, fires):
+    table = {"group": list("ABAB"), "metric": list("xxyy"), "count": [5000, 5000, *buyers], "mean": [1] * 4}
+    result = run(aggregates=table | {"variance": [1] * 4}, metrics=["x", "y"])
+    assert [each.subject for each in result.findings if each.code == "missing_outcomes"] == ["y"] * fires

@@ -37,6 +37,8 @@ class ComparingCalls(BasicCalls):
                 test_train_ratio, and those of `evaluate`.
         """
         check_names(options, CompareOptions)
+        if not several(metrics) and not isinstance(options.get("threshold"), Mapping | None):
+            raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         tables, fields = scoring_fields(only(options, ScoringOptions))
         fields.pop("confidence", None)
         fields |= {name: options.get(name) for name in ("method", "resamples", "seed", "test_train_ratio")}

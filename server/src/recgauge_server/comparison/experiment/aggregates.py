@@ -8,6 +8,7 @@ import numpy as np
 from recgauge_plugin import Floats
 from recgauge_server.comparison.experiment.arms import ONE_USER, Arm
 from recgauge_server.comparison.experiment.groups import read_groups
+from recgauge_server.comparison.experiment.outcomes import asks_for_ranks
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.limits import Limits
 from recgauge_server.statistics.jackknife import Spread
@@ -42,6 +43,9 @@ def read_aggregates(table: Table, metrics: Sequence[str], limits: Limits) -> dic
             cure = f"Its column metric has {listed(present)}." if _has(table, "metric") else "Add a column metric."
             problem = f"it has no rows for the metric {quoted(text)}. {cure}{suggestion(text, filter(None, present))}"
             raise CallError(Reason.UNKNOWN_METRIC, problem, table=table.name)
+        if asks_for_ranks(text):
+            problem = f"it holds means, from which {quoted(text)} cannot be had. Send the log."
+            raise CallError(Reason.UNSUITABLE_METRIC, problem, table=table.name)
         arms[text], own = {}, np.flatnonzero(metric == present.index(text))
         for code, name in enumerate(names):
             rows = own[group[own] == code]

@@ -93,6 +93,8 @@ def compare_aggregates(
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
     setting = _setting(dataclasses.replace(question, metrics=list(arms)), options, sizes, limits)
     design_checks.check_aggregates(setting.checks)
+    for text, own in arms.items() if len(arms) > 1 else ():
+        setting.checks.record("missing_outcomes", outcome_checks.missing_aggregates(text, own, sizes), text)
     measured = (
         _Measured(
             Analysis(Outcome(text, text), setting.rule, own),

@@ -24,6 +24,10 @@ _OUTLIER_LEAD = 5
 _CAPPED_SHARE = 0.01
 _MOST_SKEWNESS = 3
 _FEWEST_USERS, _FEWEST_HITS, _LEAST_FREEDOM = 30, 10, 5
+_NOT_COMPARABLE = (
+    "The groups lost unequal shares of their users, so those who remain are not comparable. "
+    "Find out why the values are missing."
+)
 
 
 def check_shape(checks: Checks, analysis: Analysis, control: str) -> dict[str, Analysis]:
@@ -151,11 +155,25 @@ def missing_outcomes(text: str, counts: Mapping[str, Counts], sizes: Mapping[str
     if not rows:
         return None
     message = f"{text} is missing in {counted(rows, 'row')}, {'left out' if missing == 'drop' else 'counted as 0'}."
-    users, kept = np.array([(size, counts[name].users) for name, size in sizes.items() if size], np.float64).T
-    share = kept.sum() / users.sum()
-    if 0 < share < 1:
-        statistic = (np.square(kept - share * users) / (users * share * (1 - share))).sum()
-        if special.chdtrc(max(len(users) - 1, 1), statistic) < RARE:
-            message += " The groups lost unequal shares of their users, so those who remain are not comparable."
-            return Problem(Severity.WARNING, f"{message} Find out why the values are missing.", {"rows": rows})
+    if _lost_unequally(sizes, {name: each.users for name, each in counts.items()}):
+        return Problem(Severity.WARNING, f"{message} {_NOT_COMPARABLE}", {"rows": rows})
     return Problem(Severity.NOTE, message, {"rows": rows})
+
+
+def missing_aggregates(text: str, arms: Mapping[str, Arm], sizes: Mapping[str, int]) -> Problem | None:
+    """A metric may count fewer users than the groups have, which the check of their sizes does not see."""
+    kept = {name: arm.users for name, arm in arms.items()}
+    if not _lost_unequally(sizes, kept):
+        return None
+    users = sum(sizes.values()) - sum(kept.values())
+    message = f"{quoted(text)} is missing for {counted(users, 'user')} whom other metrics count. {_NOT_COMPARABLE}"
+    return Problem(Severity.WARNING, message, {"users": users})
+
+
+def _lost_unequally(sizes: Mapping[str, int], remaining: Mapping[str, int]) -> bool:
+    users, kept = np.array([(size, remaining[name]) for name, size in sizes.items() if size], np.float64).T
+    share = kept.sum() / users.sum()
+    if not 0 < share < 1:
+        return False
+    statistic = (np.square(kept - share * users) / (users * share * (1 - share))).sum()
+    return bool(special.chdtrc(max(len(users) - 1, 1), statistic) < RARE)

@@ -71,6 +71,8 @@ class Outcome:
 def outcome_of(text: str, headers: Collection[str]) -> Outcome:
     if len(text) > _LONGEST_TEXT:
         raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is over {_LONGEST_TEXT:,} characters. Shorten it.")
+    if not text:
+        raise CallError(Reason.UNKNOWN_METRIC, "A metric is empty. Name an outcome column, or a function of one.")
     call = None if text in headers else _CALL.fullmatch(text.strip())
     if not call:
         return Outcome(text, text)
@@ -101,6 +103,11 @@ def outcome_of(text: str, headers: Collection[str]) -> Outcome:
     if outcome.cap_at is not None and outcome.cap_at <= {"log": 0, "log1p": -1}.get(name, -math.inf):
         _invalid(text, f"a cap of {outcome.cap_at:g} has no {name}. Raise it.")
     return outcome
+
+
+def asks_for_ranks(text: str) -> bool:
+    call = _CALL.fullmatch(text.strip())
+    return call is not None and call["name"].lower().replace("-", "_") in ("median", "quantile", "mann_whitney")
 
 
 def _options(text: str, name: str, entries: list[str]) -> dict[str, str]:

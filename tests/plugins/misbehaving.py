@@ -17,6 +17,7 @@ from recgauge_plugin import (
     PrimitiveLists,
     RankedLists,
     RowLosses,
+    RowSums,
     ScoredPairs,
     TargetItems,
     Training,
@@ -50,6 +51,12 @@ def misbehave(lists: RankedLists, how: str) -> UserValues:
 def rating_as_label(pairs: ScoredPairs) -> LabelledScores:
     """Passes ratings for labels."""
     return LabelledScores(pairs.actual - 1, pairs.predicted)
+
+
+@declared
+def float_bins(pairs: ScoredPairs) -> RowSums:
+    """Has as many bins as the highest rating, which is a float."""
+    return RowSums([1], lambda rows: rows.max(axis=-1), bins=(pairs.actual.astype(int), pairs.actual.max() + 1))
 
 
 @declared
@@ -109,4 +116,4 @@ def scribble(
 
 @hookimpl
 def recgauge_metrics():
-    return [misbehave, rating_as_label, hits_of_hitters, hits_beyond, slots_served, scribble]
+    return [misbehave, rating_as_label, float_bins, hits_of_hitters, hits_beyond, slots_served, scribble]

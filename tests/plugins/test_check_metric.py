@@ -47,11 +47,18 @@ def by_neighbour(lists, k):
     return hits + 0 * hits[1]
 
 
+def in_place(lists, k):
+    hits = lists.hit_counts(k)
+    np.add.at(hits, lists.hits(k).user, 1)
+    return hits
+
+
 CALLS = itertools.count()
 FAULTS = {
     "past its bounds": (of_lists(lambda lists, k: lists.hit_counts(k), (0, 1)), "valid evidence.*from 0 to 1"),
     "the wrong shape": (of_lists(lambda lists, k: lists.hits(k).rank), "valid evidence.*one number per user"),
     "writes to its input": (of_pairs(lambda pairs: pairs.actual.fill(0)), "valid evidence.*raised ValueError"),
+    "writes where NumPy lets it": (of_lists(in_place), "determinism|raised ValueError"),
     "infinite when perfect": (
         of_pairs(lambda pairs: np.where(np.any(pairs.actual != pairs.predicted), 1.0, np.inf)),
         "bounds, on .* a perfect model",

@@ -112,6 +112,10 @@ def test_labels_must_be_0_or_1(served):
     assert "neither 0 nor 1" in fail(served, "rating_as_label", TABLES)[0]
 
 
+def test_the_number_of_bins_must_be_whole(served):
+    assert "TypeError" in fail(served, "float_bins", TABLES)[0]
+
+
 BY_HAND = {
     "test": {"user": [1, 1, 2], "item": ["a", "c", "d"]},
     "recommendations": {"user": [1, 1, 1, 2, 2, 2], "item": list("abcabc")},

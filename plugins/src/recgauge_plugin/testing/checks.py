@@ -56,7 +56,8 @@ def check_metric(
 
 def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, outcome: str) -> None:
     with _checking(trial.metric, "determinism", outcome, may_refuse=False):
-        _expect(figures, trial.run(tables), 0, "Seed any randomness, and keep no state between calls.")
+        cure = "Seed any randomness, keep no state between calls, and copy an input before np.add.at writes to it."
+        _expect(figures, trial.run(tables, times=2), 0, cure)
     with _checking(trial.metric, "row order", outcome, may_refuse=False):
         cure = "A user's rows and history come in no set order, so read nothing from their positions."
         _expect(figures, trial.run(samples.shuffled(tables)), _ROUNDING, cure)

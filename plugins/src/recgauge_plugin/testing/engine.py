@@ -27,8 +27,11 @@ class Trial:
     k: int
     options: Mapping[str, OptionValue]
 
-    def run(self, tables: Tables, partitions: int = 1) -> Figures:
-        """With several partitions, the metric sees some of the users at a time, and its evidence is merged."""
+    def run(self, tables: Tables, partitions: int = 1, times: int = 1) -> Figures:
+        """With several partitions, the metric sees some of the users at a time, and its evidence is merged.
+
+        Run several times, it shares its inputs with itself, and the last result counts.
+        """
         import pyarrow as pa
 
         from recgauge_server.errors import CallError, Reason
@@ -47,13 +50,14 @@ class Trial:
             raise Faulty(f"A server would not load it: {error}") from None
         options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
         text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
-        request = Request([text], {name: RawTable(pa.table(columns)) for name, columns in tables.items()})
+        texts = [text + " " * time for time in range(times)]
+        request = Request(texts, {name: RawTable(pa.table(columns)) for name, columns in tables.items()})
         if partitions > 1:
             rows = sum(table.data.num_rows for table in request.tables.values())
             start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress(lambda: None))
             request = replace(request, score=functools.partial(scoring.score, {}, start, rows // partitions))
         try:
-            (result,) = evaluate(request, Registry({offered.name: offered}, {}), Limits(), lambda: None).results
+            *_, result = evaluate(request, Registry({offered.name: offered}, {}), Limits(), lambda: None).results
         except CallError as error:
             if error.reason != Reason.PLUGIN_FAILED:
                 raise Refused(str(error)) from None

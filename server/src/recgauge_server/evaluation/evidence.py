@@ -1,5 +1,6 @@
 """Checks what a metric returned, and puts it in the form that the statistics work on."""
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -120,7 +121,7 @@ class Reader:
                 if codes.dtype.kind not in "iu" or ((codes < 0) | (codes >= count)).any():
                     raise plugin_fault(self.asked, f"returned bins that are not whole numbers in range({count}).")
                 draw = evidence.curve and checked_curve(self.asked, evidence.curve)
-                binned = BinnedTotals(checked_finish(self.asked, evidence.finish), count, draw)
+                binned = BinnedTotals(checked_finish(self.asked, evidence.finish), operator.index(count), draw)
                 return binned, [codes.astype(np.int64), *self._columns(*evidence.terms)]
             case LabelledScores():
                 labels, scores = self._columns(evidence.labels, evidence.scores)

@@ -209,6 +209,8 @@ def test_scores_far_from_zero_are_compared_as_those_near_it(gauge, offset, users
     assert difference.p_value == approx(stats.ttest_rel(b, a).pvalue, abs=0.01)
     assert (difference.wins, difference.losses) == ((b > a).sum(), (b < a).sum())
     assert difference.relative.low is not None
+    own = result.systems["a"]["score"]
+    assert own.high - own.low == approx(2 * 1.96 * stats.sem(a), rel=0.02)
     assert result.omnibus["score"].p_value == approx(hotelling(np.c_[b - a, c - a]).pvalue, abs=0.01)
 
 

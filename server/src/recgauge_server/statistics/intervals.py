@@ -72,7 +72,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
     value = min(max(fit.value, least), most)
     if reason := why_no_spread(fit.influence):
         return Estimate(value, reason=reason)
-    spread = spread_of(fit.influence, value)
+    spread = spread_of(fit.influence, value * fit.dilution)
     if fit.scores is not None and (span := score_range(sample)):
         low, high = padded_beta(fit.scores, span, confidence)
         users = len(fit.users)

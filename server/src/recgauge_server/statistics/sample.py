@@ -34,6 +34,11 @@ class Fit:
     items: Integers | None = None
     """The items that were averaged, if the value is a mean over items."""
 
+    @property
+    def dilution(self) -> float:
+        """In a mean of scores, a user's influence is their deviation over users - 1, and so is its rounding error."""
+        return 1.0 if self.scores is None else 1 / max(len(self.users) - 1, 1)
+
 
 @dataclass(frozen=True)
 class Sample:

@@ -70,12 +70,8 @@ class Paired:
         if math.isnan(self.value) or why_no_spread(self.influence):
             return None
         # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
-        return spread_of(self.influence, max(self.magnitude * self._dilution, float(np.abs(self.influences[0]).max())))
-
-    @property
-    def _dilution(self) -> float:
-        """In a mean of scores, a user's influence is their deviation over users - 1, and so is its rounding error."""
-        return 1.0 if self.control.fit.scores is None else 1 / (len(self.influence) - 1)
+        largest = float(np.abs(self.influences[0]).max())
+        return spread_of(self.influence, max(self.magnitude * self.control.fit.dilution, largest))
 
     def contrast(self, confidence: float, textbook: bool = False) -> Contrast:
         """With `textbook`, the plain paired t-test."""
@@ -122,7 +118,7 @@ class Paired:
         values = zip((base, other), self.influences, strict=True)
         if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
             return Estimate(change, reason="a value is not clearly above 0")
-        spread = spread_of(self.influences[1] / other - self.influences[0] / base, self._dilution)
+        spread = spread_of(self.influences[1] / other - self.influences[0] / base, self.control.fit.dilution)
         if not spread.error:
             return Estimate(change, reason="no variation between users")
         factor, ratio = math.exp(spread.margin(confidence)), other / base

@@ -107,3 +107,11 @@ def test_text_in_lists_of_a_fixed_size_stays_text(cli, tmp_path):
     assert cli("split", tmp_path / "log.parquet", "--strategy=leave_last", "--out", tmp_path / "out").returncode == 0
     written = parquet.read_table(tmp_path / "out" / "test.parquet")["t"]
     assert (written.type.value_type, written.to_pylist()) == (pa.string(), [["c", "a"]])
+
+
+@pytest.mark.parametrize(("price", "separator"), [("1.200", ";"), ("1200", ",")])
+def test_a_thousands_point_does_not_become_a_decimal_point(cli, tmp_path, price, separator):
+    (tmp_path / "log.csv").write_text("user;item;rating\n" + "".join(f"{n};1;{price}\n" for n in range(10)))
+    assert cli("split", tmp_path / "log.csv", "--strategy=random", "--decimal=,", "--out", tmp_path).returncode == 0
+    lines = (tmp_path / "test.csv").read_text().splitlines()
+    assert [line.split(separator)[2] for line in lines] == ["rating", price, price]

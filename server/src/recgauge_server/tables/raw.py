@@ -28,7 +28,7 @@ class RawTable:
     from_text: bool = False
     """Whether it was read from delimited text, so that every column is text, exactly as it was spelt."""
     decimal_comma: bool = False
-    """Whether some numbers in that text are written as 3,5, which leaves 1.234 in doubt."""
+    """Whether that text has numbers such as 3,5, or semicolons between cells, which leaves 1.234 in doubt."""
     decimal: str = ""
     """The decimal mark, if the caller stated it."""
     date_order: str = ""

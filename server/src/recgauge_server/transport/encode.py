@@ -41,7 +41,7 @@ def batches(table: pa.Table, packed: bool) -> Iterator[list[table_pb2.Column]]:
         yield from batches(table.slice(table.num_rows // 2), packed)
 
 
-def file_bytes(table: pa.Table, file_format: str) -> pa.Buffer:
+def file_bytes(table: pa.Table, file_format: str, decimal_comma: bool) -> pa.Buffer:
     from pyarrow import csv, parquet
 
     sink = pa.BufferOutputStream()
@@ -51,12 +51,17 @@ def file_bytes(table: pa.Table, file_format: str) -> pa.Buffer:
         except pa.ArrowException as error:
             raise CallError(Reason.INVALID_VALUE, f"Parquet cannot hold this table: {quoted(error, 200)}.") from None
     elif file_format == "csv" and not any(pa.types.is_nested(kind) for kind in table.schema.types):
-        # Arrow quotes every text or none, so it quotes none unless one needs it.
         names = pa.array(table.column_names, pa.string())
         texts = [names, *(column for column in table.columns if is_text(column.type))]
-        needs_quotes = any(pc.any(pc.match_substring_regex(column, '[,"\\r\\n]')).as_py() for column in texts)
-        style = "needed" if needs_quotes else "none"
-        csv.write_csv(table, sink, csv.WriteOptions(quoting_style=style, quoting_header=style))
+
+        def holds(pattern: str) -> bool:
+            return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in texts)
+
+        # Between commas, 1.200 would stop meaning twelve hundred.
+        separator = ";" if decimal_comma and holds(r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$") else ","
+        # Arrow quotes every text or none, so it quotes none unless one needs it.
+        style = "needed" if holds(f'[,{separator}"\\r\\n]') else "none"
+        csv.write_csv(table, sink, csv.WriteOptions(delimiter=separator, quoting_style=style, quoting_header=style))
     else:
         problem = f'This table cannot be written as {quoted(file_format)}. Ask for "parquet", or for no format.'
         raise CallError(Reason.INVALID_REQUEST, problem)

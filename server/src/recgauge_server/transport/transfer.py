@@ -41,7 +41,7 @@ def download(request: DownloadRequest, call: Call) -> Iterator[DownloadResponse]
     raw = call.store.get(request.upload_id, "upload", "interactions")
     table = encode.expanded(raw.data if request.format else with_numbers(raw))
     if request.format:
-        content = encode.file_bytes(table, request.format.lower())
+        content = encode.file_bytes(table, request.format.lower(), raw.decimal == "," or raw.decimal_comma)
         for start in range(0, content.size, encode.PIECE_BYTES):
             yield DownloadResponse(content=content[start : start + encode.PIECE_BYTES].to_pybytes())
     else:

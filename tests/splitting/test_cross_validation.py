@@ -179,3 +179,14 @@ def test_a_model_may_give_each_user_one_list_in_each_fold(gauge):
 
     result = gauge.cross_validate(model, log, metrics="recall@2", folds=2, stratified=True, per_user=True)
     assert result["recall@2"].per_user == {"1": 1, "2": 0.5}
+
+
+def test_a_model_may_fill_one_array_again_for_each_fold(gauge):
+    ratings = pd.DataFrame({"user": np.arange(40) // 4, "item": np.arange(40) % 4, "rating": np.arange(40.0)})
+    reused = np.empty(20)
+
+    def perfect(train, pairs):
+        reused[:] = 4 * pairs.user + pairs.item
+        return {"user": pairs.user, "item": pairs.item, "prediction": reused}
+
+    assert gauge.cross_validate(perfect, ratings, strategy="k_fold", folds=2, metrics="mae")["mae"].value == 0

@@ -1,5 +1,6 @@
 """Runs a caller's model on each fold, and gathers what it produced for one evaluation."""
 
+import copy
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -59,7 +60,8 @@ def out_of_fold(
     with progress("Cross-validating", sum(counts), show_progress) as advance:
         for known, wanted in (step for fold in split.folds for step in fold.steps()):
             output = model(subsets.take(table, known), wanted_of(subsets.take(table, wanted), id_headers(split), kind))
-            outputs.append(read_columns(f"the model's output in fold {len(outputs)}", output))
+            # Copied, since a model may fill the same arrays again.
+            outputs.append(copy.deepcopy(read_columns(f"the model's output in fold {len(outputs)}", output)))
             tested.append(wanted)
             advance(1)
     columns = read_columns("interactions", table)

@@ -132,3 +132,13 @@ def test_aggregates_of_a_metric_that_lost_one_groups_users_are_warned_of(run, bu
     table = {"group": list("ABAB"), "metric": list("xxyy"), "count": [5000, 5000, *buyers], "mean": [1] * 4}
     result = run(aggregates=table | {"variance": [1] * 4}, metrics=["x", "y"])
     assert [each.subject for each in result.findings if each.code == "missing_outcomes"] == ["y"] * fires
+
+
+@pytest.mark.parametrize(
+    ("rate", "method", "fires"), [(0, "welch", True), (0, "guarded_welch", False), (0.05, "welch", False)]
+)
+def test_a_difference_that_rests_on_a_small_group_without_variance_is_warned_of(run, rate, method, fires):
+    rates = np.array([0.002, rate])
+    table = {"group": ["A", "B"], "count": [9000, 1000], "mean": rates, "variance": rates * (1 - rates)}
+    findings = run(aggregates=table, method=method).findings
+    assert any(each.code == "aggregates_only" and each.severity == "warning" for each in findings) == fires

@@ -95,6 +95,8 @@ def compare_aggregates(
     design_checks.check_aggregates(setting.checks)
     for text, own in arms.items() if len(arms) > 1 else ():
         setting.checks.record("missing_outcomes", outcome_checks.missing_aggregates(text, own, sizes), text)
+    for text, own in arms.items():
+        setting.checks.record("aggregates_only", outcome_checks.too_certain(text, own, setting.rule), text)
     measured = (
         _Measured(
             Analysis(Outcome(text, text), setting.rule, own),

@@ -1,6 +1,7 @@
 """Checks on one metric's outcomes, and the other views of a difference that they call for."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -9,11 +10,13 @@ from scipy import special
 
 from recgauge_plugin import Floats
 from recgauge_server.comparison.differences import Difference
+from recgauge_server.comparison.experiment import welch
 from recgauge_server.comparison.experiment.analysis import Analysis, analyse
 from recgauge_server.comparison.experiment.arms import Arm, arms_of, pooled, residuals
 from recgauge_server.comparison.experiment.design_checks import RARE
 from recgauge_server.comparison.experiment.log import Observed
 from recgauge_server.comparison.experiment.outcomes import Outcome
+from recgauge_server.comparison.experiment.rule import Rule
 from recgauge_server.errors import quoted
 from recgauge_server.evaluation.results import Counts
 from recgauge_server.findings.checks import Checks, Problem, Severity, counted, percent
@@ -168,6 +171,21 @@ def missing_aggregates(text: str, arms: Mapping[str, Arm], sizes: Mapping[str, i
     users = sum(sizes.values()) - sum(kept.values())
     message = f"{quoted(text)} is missing for {counted(users, 'user')} whom other metrics count. {_NOT_COMPARABLE}"
     return Problem(Severity.WARNING, message, {"users": users})
+
+
+def too_certain(text: str, arms: Mapping[str, Arm], rule: Rule) -> Problem | None:
+    """A small group that happens to hold none of a rare outcome has almost no variance, which Welch's test trusts."""
+    for (one, first), (other, second) in itertools.combinations(arms.items(), 2):
+        plain, guarded = (
+            welch.contrast(first, second, each).p_value for each in (rule, dataclasses.replace(rule, guarded=True))
+        )
+        if plain is not None and guarded is not None and plain < 1 - rule.confidence <= guarded > 10 * plain:
+            message = (
+                f"On {quoted(text)}, {quoted(one)} and {quoted(other)} differ only if the smaller group really varies "
+                f"so little; otherwise p is {guarded:.2f}. Unless you know that, ask for the method guarded_welch."
+            )
+            return Problem(Severity.WARNING, message, {"p_value": guarded})
+    return None
 
 
 def _lost_unequally(sizes: Mapping[str, int], remaining: Mapping[str, int]) -> bool:

@@ -124,3 +124,40 @@ def test_any_array_in_a_cell_is_a_list_and_not_one_id(gauge, kind):
 def test_a_gap_in_a_list_is_named_by_the_row_of_its_list(gauge):
     with pytest.raises(recgauge.InvalidInput, match='column "item", row 2: the list has a missing value'):
         mrr(gauge, recommendations={"user": [1, 2], "item": [[10, 20], [10, None]]})
+
+
+@pytest.mark.parametrize("role", ["user", "item"])
+@pytest.mark.parametrize(
+    ("in_test", "in_lists", "fires"),
+    [
+        (["01", "20"], [1, 20], True),
+        ([0, 20], ["000", "20"], True),
+        (["01", "20"], ["01", "20"], False),
+        (["01", "20"], [3, 20], False),
+        (["01", "1"], [1, 20], False),
+        (["01", "20"], ["1", "02"], False),
+    ],
+)
+def test_ids_that_lost_their_leading_zeros_in_one_table_are_named(gauge, role, in_test, in_lists, fires):
+    result = mrr(gauge, test={**TEST, role: in_test}, recommendations={**TEST, role: in_lists})
+    assert ("leading_zeros_lost" in codes(result)) == fires
+
+
+def test_real_lists_that_went_through_pandas_are_named(gauge, data):
+    folder = data / "movietweetings"
+    result = mrr(gauge, test=folder / "test.csv", recommendations=pd.read_csv(folder / "recommendations_als.csv"))
+    assert (result.findings[0].code, result.findings[0].severity) == ("leading_zeros_lost", "severe")
+    assert result.findings[0].message.startswith("recommendations lacks the leading zeros that test has")
+
+
+@pytest.mark.parametrize("mark", [".", " ", "'", "\u202f"])
+def test_ids_saved_with_a_thousands_mark_are_refused(gauge, tmp_path, mark):
+    (path := tmp_path / "test.csv").write_text(f"user;item\n1;10\n1{mark}234;20\n", encoding="utf-8")
+    with pytest.raises(recgauge.InvalidInput, match="saved as a quantity"):
+        mrr(gauge, test=path)
+
+
+@pytest.mark.parametrize("targets", [lambda: {20}, lambda: [np.float32(20)], lambda: iter([20]), lambda: "20"])
+def test_target_items_may_come_in_any_collection(gauge, targets):
+    result = mrr(gauge, target_items=targets(), perturbed_recommendations=LISTS, metrics="target_hit_ratio@2")
+    assert result["target_hit_ratio@2"].value == 1

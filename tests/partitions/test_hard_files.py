@@ -99,3 +99,10 @@ def test_extreme_whole_ids_meet_their_digits_in_one_partition(finely, located, u
     test = located({"user": users, "item": np.full(40, 7)})
     lists = located({"user": users.astype(str), "item": np.full(40, 7)})
     assert finely.evaluate(test=test, recommendations=lists, metrics="mrr")["mrr"].value == 1
+
+
+def test_users_who_lost_their_zeros_are_found_across_partitions(finely, located):
+    test = located({"user": [f"{n:02}" for n in range(40)], "item": np.full(40, 7)})
+    lists = located({"user": np.arange(40), "item": np.full(40, 7)})
+    finding = finely.evaluate(test=test, recommendations=lists, metrics="mrr").findings[0]
+    assert (finding.code, finding.figures) == ("leading_zeros_lost", {"users": 10})

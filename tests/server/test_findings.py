@@ -168,6 +168,7 @@ def test_clean_lists_pass_every_check_that_bears_on_them(gauge):
     assert set(result.passed) == {
         "duplicate_recommendations",
         "duplicate_test_rows",
+        "leading_zeros_lost",
         "no_id_overlap",
         "ordered_by_row",
         "sampled_negatives",

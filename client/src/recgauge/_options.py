@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from datetime import date, timedelta
 from typing import Any, TypedDict
 
@@ -127,8 +127,10 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
 
 def id_texts(ids: Any) -> list[str]:
     """One id, or several."""
+    ids = list(ids) if isinstance(ids, (Set, Iterator, ValuesView)) else ids
     every = () if ids is None else np.atleast_1d(np.array(ids, object))
-    return [f"{each:.0f}" if isinstance(each, float) and each.is_integer() else str(each) for each in every]
+    floats = (float, np.floating)
+    return [f"{each:.0f}" if isinstance(each, floats) and float(each).is_integer() else str(each) for each in every]
 
 
 def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, Any]:

@@ -20,7 +20,8 @@ def health(server: Server) -> None:
     from recgauge._access import Access
     from recgauge._connection import Connection
 
-    address = server.server or f"localhost:{os.environ.get('RECGAUGE_PORT') or 50051}"
+    port = os.environ.get("RECGAUGE_PORT", "")  # Kubernetes may set it to a URL.
+    address = server.server or f"localhost:{port if port.isdigit() else 50051}"
     # No token: the server's own may be in a probe's environment, and the check needs none.
     access = Access(server.tls, server.ca, server.client_cert, server.client_key, token="")
     with closing(Connection(address, min(server.timeout, _LONGEST_WAIT), 0, access)) as connection:

@@ -6,6 +6,7 @@ from recgauge_server.findings import split
 from recgauge_server.findings.cautions import check_cautions
 from recgauge_server.findings.checks import Checks
 from recgauge_server.findings.input import check_lists, check_predictions, unknown_users
+from recgauge_server.findings.leading_zeros import lost_zeros
 from recgauge_server.findings.metric import check_plausibility, sampled_negatives
 from recgauge_server.findings.side_tables import check_side_tables
 
@@ -28,6 +29,8 @@ def review(scored: Scored, job: Job, sampled: bool) -> Checks:
             "no_id_overlap", unknown_users(division.of_user < len(division.names) - 1, counted), division.column
         )
     sent = [table.name for table in scored.tables]
+    if len(sent) > 1 and (facts := scores.facts.get(("", "ids"))):
+        checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items))
     if facts := scores.facts.get(("", "side tables")):
         check_side_tables(checks, facts, sent)
     if facts := scores.facts.get(("", "split")):

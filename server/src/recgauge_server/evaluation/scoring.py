@@ -16,6 +16,7 @@ from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
 from recgauge_server.evaluation.segments import Segments, read_segments
 from recgauge_server.findings.cautions import survey_cautions
 from recgauge_server.findings.facts import Facts
+from recgauge_server.findings.leading_zeros import survey_ids
 from recgauge_server.findings.side_tables import survey_side_tables
 from recgauge_server.findings.split import survey_split
 from recgauge_server.findings.survey import survey_lists, survey_predictions
@@ -83,6 +84,7 @@ def score_fold(ground: Ground, job: Job, checkpoint: Callable[[], None]) -> Scor
         score_changes(scores, scenes[0], job, checkpoint)
     if not ground.fold:
         scores.facts["", "side tables"] = survey_side_tables(ground.coded)
+        scores.facts["", "ids"] = survey_ids(ground.coded)
     if ground.has("train") and ground.has("test"):
         scores.facts["", "split"] = _survey_split(ground)
     if ground.folds.names and (first := next(iter(scores.measured.values()), None)) and first.has_users:

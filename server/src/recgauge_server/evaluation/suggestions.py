@@ -22,7 +22,7 @@ def suggested(tables: Mapping[str, Table], baselines: bool, registry: Registry) 
         outputs.add("probabilities" if is_binary else "ratings")
     return [
         offered.name + "@10" * (offered.cutoff != "none")
-        for offered in registry.metrics.values()
+        for offered in sorted(registry.metrics.values(), key=lambda each: "test" not in each.needs)  # Accuracy first.
         if offered.metric.suggested_for & outputs
         # A need may name other tables that would do: "train, or items". Without `test`, predictions say so themselves.
         and all("unless" in need or not sent.isdisjoint(need.split(", or ")) for need in offered.needs)

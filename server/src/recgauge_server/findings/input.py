@@ -106,7 +106,7 @@ def _users_without_lists(facts: Facts) -> Problem | None:
     return Problem(
         Severity.WARNING,
         f"{counted(missing, 'user')} had no list ({percent(missing, users)} of the {users:,} in test). They "
-        "score 0, or with no_list=skip are left out, which flatters a model that serves only easy users.",
+        "score 0 on accuracy, or with no_list=skip are left out, which flatters a model that serves only easy users.",
         {"users": missing, "share": missing / users},
     )
 

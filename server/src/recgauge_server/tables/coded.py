@@ -66,10 +66,13 @@ class CodedTables:
             self._code, ("user", "item"), self.rows_in_all
         )
 
-    def _code(self, role: str) -> tuple[Ids, dict[str, Integers]]:
+    def tables_with(self, role: str) -> list[Table]:
         # A table of users may describe them by an item, and the reverse: those are not ids to code.
         other = {"user": "items", "item": "users"}[role]
-        names = [name for name, table in self.tables.items() if name != other and table.has(role)]
+        return [table for name, table in self.tables.items() if name != other and table.has(role)]
+
+    def _code(self, role: str) -> tuple[Ids, dict[str, Integers]]:
+        names = [table.name for table in self.tables_with(role)]
         known = [self._known[role].as_column()] if role in self._known else []
         ids, codes = code_ids([*(self.tables[name][role] for name in names), *known])
         return ids, dict(zip(names, codes, strict=False))

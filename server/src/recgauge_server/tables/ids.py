@@ -25,7 +25,7 @@ _SPARSEST_LOOKUP = 4
 _SMALL_LOOKUP = 2**16
 _PADDING = " \t\r\n\u00a0\ufeff"
 _LEFT_FOR_MISSING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|\\N)$"
-_SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}(,\d{3})+|\d+\.0+)$"
+_SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})+|\d+\.0+)$"
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,16 @@ spares numba its test for counting from the end.
 """
 
 import numpy as np
-from numba import types
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.compiling import Kernel, kernel
+from recgauge_server.compiling import Kernel, array, kernel
 
-_BYTES = types.Array(types.uint8, 1, "C", readonly=True)
-_CODES = types.Array(types.int32, 1, "C", readonly=True)
-_LONGS = types.Array(types.int64, 1, "C", readonly=True)
-_DOUBLES = types.Array(types.float64, 1, "C", readonly=True)
-_FLAGS = types.Array(types.bool_, 1, "C", readonly=True)
-_KEYS = [types.Array(kind, 1, "C", readonly=True) for kind in (types.uint16, types.uint32, types.int64)]
+_BYTES = array("uint8")
+_CODES = array("int32")
+_LONGS = array("int64")
+_DOUBLES = array("float64")
+_FLAGS = array("bool_")
+_KEYS = [array("uint16"), array("uint32"), _LONGS]
 _SHORT_RUN = 32
 _at = np.uint64
 
@@ -29,21 +28,21 @@ def compile_all() -> None:
             _ = each.compiled
 
 
-@kernel(_KEYS, types.Array(types.bool_, 1, "C"))
+@kernel(_KEYS, array("bool_", readonly=False))
 def mark(keys: Integers, present: Flags) -> None:
     """`present[keys] = True`, without widening the keys first."""
     for key in keys:
         present[key] = True
 
 
-@kernel(_CODES, _KEYS, types.Array(types.int32, 1, "C"))
+@kernel(_CODES, _KEYS, array("int32", readonly=False))
 def look_up(table: Integers, keys: Integers, found: Integers) -> None:
     """`found[:] = table[keys]`, likewise."""
     for row in range(len(keys)):
         found[row] = table[keys[row]]
 
 
-@kernel(_CODES, types.int64)
+@kernel(_CODES, "int64")
 def count_codes(codes: Integers, count: int) -> Integers:
     """`np.bincount`, likewise."""
     counts = np.zeros(count, np.int64)
@@ -96,7 +95,7 @@ def order_within(offsets: Integers, keys: Integers) -> Integers:
     return order
 
 
-@kernel(_LONGS, _CODES, types.int64)
+@kernel(_LONGS, _CODES, "int64")
 def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     """Whether each row's item came earlier in its group."""
     last_group = np.full(item_count, -1, np.int32)
@@ -109,7 +108,7 @@ def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     return repeated
 
 
-@kernel(_LONGS, _CODES, _LONGS, _CODES, types.int64)
+@kernel(_LONGS, _CODES, _LONGS, _CODES, "int64")
 def join(
     offsets: Integers, items: Integers, other_offsets: Integers, other_items: Integers, item_count: int
 ) -> tuple[Integers, Integers]:
@@ -218,7 +217,7 @@ def among_largest(codes: Integers, keys: Integers, offsets: Integers) -> Flags:
     return found
 
 
-@kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, types.int64, linear=False)
+@kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, "int64", linear=False)
 def fill_lists(
     offsets: Integers, seen_offsets: Integers, seen: Integers, candidates: Integers, seeds: Integers, item_count: int
 ) -> Integers:
@@ -242,7 +241,7 @@ def fill_lists(
     return items
 
 
-@kernel(_DOUBLES, _LONGS, types.Array(types.float64, 1, "C"), linear=False)
+@kernel(_DOUBLES, _LONGS, array("float64", readonly=False), linear=False)
 def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
     """Adds to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
 
@@ -268,7 +267,7 @@ def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
             sums[resample] += total
 
 
-@kernel(_CODES, _LONGS, _CODES, _LONGS, types.Array(types.int64, 2, "C", readonly=True), _LONGS)
+@kernel(_CODES, _LONGS, _CODES, _LONGS, array("int64", 2), _LONGS)
 def total_of_hashes(
     users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers, weights: Integers
 ) -> np.uint64:
@@ -288,7 +287,7 @@ def total_of_hashes(
     return total
 
 
-@kernel(_LONGS, _LONGS, _FLAGS, _CODES, types.int64)
+@kernel(_LONGS, _LONGS, _FLAGS, _CODES, "int64")
 def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
     """Shaped (cells, 2): the rows of the other class below a cell's negative rows, and below its positive ones.
 

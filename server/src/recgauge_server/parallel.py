@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-import numba
+import pyarrow as pa
 
 Argument = TypeVar("Argument")
 Value = TypeVar("Value")
 Other = TypeVar("Other")
 
-CORES: int = numba.config.NUMBA_NUM_THREADS
+CORES: int = pa.cpu_count()
 _WORTH_SHARING = 50_000
 _MOST_HELPERS = 3  # Each step in hand holds its own temporary arrays.
 _helpers = ThreadPoolExecutor(max(min(CORES - 1, _MOST_HELPERS), 1))

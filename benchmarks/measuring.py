@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,3 +51,9 @@ def median_seconds(run: Callable[[], object], repeats: int, before: Callable[[],
         run()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
+
+
+def in_turns(runs: Sequence[Callable[[], object]], turns: int, repeats: int = 1) -> list[float]:
+    """Each one's median. They alternate, so that a slow spell of the machine does not fall on one alone."""
+    seconds = [[median_seconds(run, repeats) for run in runs] for _ in range(turns)]
+    return [statistics.median(own) for own in zip(*seconds, strict=True)]

@@ -12,7 +12,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from benchmarks import data
-from benchmarks.measuring import median_seconds, warm_server
+from benchmarks.measuring import in_turns, median_seconds, warm_server
 from benchmarks.workloads import ranking
 
 DEPENDENCIES = (
@@ -26,7 +26,7 @@ def small_call() -> str:
     with warm_server() as server, grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
         check = functools.partial(health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest())
         call = functools.partial(ranking, server.gauge, tables, (10,))
-        health, alone = (1000 * median_seconds(run, 1000) for run in (check, call))
+        health, alone = (1000 * seconds for seconds in in_turns((check, call), 21, 50))
 
         large, done = (
             {name: server.gauge.upload(table) for name, table in data.lists_and_test().items()},
@@ -61,10 +61,8 @@ def start_up() -> str:
             [sys.executable, "-c", f"import {DEPENDENCIES}"],
             [command, "--help"],
         )
-        whole, imports, usage = (
-            median_seconds(functools.partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL), 7)
-            for line in lines
-        )
+        runs = [functools.partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL) for line in lines]
+        whole, imports, usage = in_turns(runs, 21)
     return (
         f"Start-up: a local evaluation of a small file takes {whole:.2f} s, which is {whole / imports:.2f}x importing "
         f"the server's dependencies ({imports:.2f} s; the target is 1.5x). --help takes {usage:.2f} s."

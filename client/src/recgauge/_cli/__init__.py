@@ -1,5 +1,6 @@
 """The command line. Its modules import gRPC and NumPy only once a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -63,3 +64,5 @@ def main() -> None:
         lines = [*str(error).split("\n"), *([f"(request {error.request_id})"] if error.request_id else [])]
         print("error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 3)
+    finally:
+        gc.freeze()  # Or the exit waits for the collector to scan every module.

@@ -30,12 +30,8 @@ from recgauge_server.transport import transfer
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.catalog import list_metrics
-from recgauge_server.transport.compare import compare
 from recgauge_server.transport.evaluate import evaluate
 from recgauge_server.transport.journal import Journal
-from recgauge_server.transport.perturb import perturb
-from recgauge_server.transport.simulate import simulate
-from recgauge_server.transport.split import split
 
 Reply = TypeVar("Reply", bound=Message)
 Context = grpc.ServicerContext
@@ -44,6 +40,8 @@ _BRIEF_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class Servicer(service_pb2_grpc.EvaluationServiceServicer):
+    """A local server usually answers one call, so most methods import their code on first use."""
+
     registry: Registry
     store: Store
     calls: Admission
@@ -58,18 +56,26 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
             return _small(evaluate(request, call))
 
     def Compare(self, request: compare_pb2.CompareRequest, context: Context) -> compare_pb2.CompareResponse:
+        from recgauge_server.transport.compare import compare
+
         with self._serving("Compare", context) as call:
             return _small(compare(request, call))
 
     def Split(self, request: split_pb2.SplitRequest, context: Context) -> split_pb2.SplitResponse:
+        from recgauge_server.transport.split import split
+
         with self._serving("Split", context) as call:
             return _small(split(request, call))
 
     def Simulate(self, request: simulate_pb2.SimulateRequest, context: Context) -> simulate_pb2.SimulateResponse:
+        from recgauge_server.transport.simulate import simulate
+
         with self._serving("Simulate", context) as call:
             return _small(simulate(request, call))
 
     def Perturb(self, request: perturb_pb2.PerturbRequest, context: Context) -> perturb_pb2.PerturbResponse:
+        from recgauge_server.transport.perturb import perturb
+
         with self._serving("Perturb", context) as call:
             return _small(perturb(request, call))
 

@@ -18,6 +18,7 @@ from recgauge_server.partitions.roots import Roots, open_plainly
 from recgauge_server.tables.files.folder import columns_in_path, data_files
 from recgauge_server.tables.files.options import FileOptions
 from recgauge_server.tables.files.source import Source
+from recgauge_server.tables.files.tidy import NamedRange, named_range, without_index
 from recgauge_server.tables.files.views import without_views
 from recgauge_server.tables.raw import RawTable
 
@@ -34,6 +35,8 @@ class ParquetPart:
     constants: Mapping[str, str | None]
     stamp: tuple[int, int] | None = None
     """Its size and time of change when the call began."""
+    index: NamedRange | None = None
+    """Only if the file is the whole dataset."""
 
     @contextmanager
     def opened(self) -> Iterator[tuple[BinaryIO, pq.ParquetFile, tuple[int, int]]]:
@@ -47,6 +50,11 @@ class ParquetPart:
         except (OSError, UnicodeError, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or error
             self.source.unreadable(f"{quoted(self.name, 200)} cannot be read as Parquet: {quoted(cause, 200)}.")
+
+    def tidied(self, data: pa.Table, first_row: int) -> pa.Table:
+        """With the columns that it would have if it were sent."""
+        data = self.index.added_to(data, first_row) if self.index else data
+        return without_index(RawTable(self.completed(data)), is_part=True).data
 
     def completed(self, data: pa.Table) -> pa.Table:
         for name, value in self.constants.items():
@@ -69,17 +77,17 @@ class Piece:
 
     def batches(self, rows: int = _BATCH_ROWS) -> Iterator[pa.Table]:
         """Small row groups are put together."""
-        held, count, size = [], 0, 0
+        held, count, size, first_row = [], 0, 0, self.first_row
         with self.file.opened() as (file, reader, _):
             for group in self.row_groups:
                 for batch in read_group(file, reader.metadata, group, rows, self.file.source):
                     held.append(batch)
                     count, size = count + len(batch), size + batch.nbytes
                     if 2 * count > rows or 2 * size > BATCH_BYTES:
-                        yield self.file.completed(pa.concat_tables(held))
-                        held, count, size = [], 0, 0
+                        yield self.file.tidied(pa.concat_tables(held), first_row)
+                        held, count, size, first_row = [], 0, 0, first_row + count
             if held:
-                yield self.file.completed(pa.concat_tables(held))
+                yield self.file.tidied(pa.concat_tables(held), first_row)
 
 
 @dataclass(frozen=True)
@@ -118,23 +126,27 @@ def open_dataset(table: str, location: str, roots: Roots, limits: Limits) -> Dat
     names = data_files(source, _walk(top, source)) if top.is_dir() else [top.name]
     pieces: list[Piece] = []
     empties: list[pa.Table] = []
-    rows, first = 0, None
+    rows, first, columns = 0, None, list[str]()
     for name in names:
         path = roots.to_read(top / name, table) if top.is_dir() else top
         file = ParquetPart(source, name, path, columns_in_path(name))
         with file.opened() as (content, reader, stamp):
             groups = row_groups(content, reader.metadata, source)
             empty = file.completed(without_views(reader.schema_arrow.empty_table()))
-        first = empty if first is None else first
-        if sorted(empty.column_names) != sorted(first.column_names):
+            index = None if top.is_dir() else named_range(reader.schema_arrow, reader.metadata.num_rows)
+        file = dataclasses.replace(file, stamp=stamp, index=index)
+        columns = empty.column_names if first is None else columns
+        if sorted(empty.column_names) != sorted(columns):
             source.malformed(
                 f"{quoted(name)} has the columns {listed(empty.column_names)}, but {quoted(names[0])} has "
-                f"{listed(first.column_names)}. Keep one table in a folder."
+                f"{listed(columns)}. Keep one table in a folder."
             )
+        empty = file.tidied(empty, 0)
+        first = empty if first is None else first
         if groups and all(empty.schema != known.schema for known in empties):
             empties.append(empty)
         for run in _runs(groups):
-            pieces.append(Piece(dataclasses.replace(file, stamp=stamp), run, rows))
+            pieces.append(Piece(file, run, rows))
             rows += pieces[-1].rows
         limits.check("max_dataset_rows", rows, table=table)
     head: list[pa.Table] = []

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -76,32 +76,50 @@ def without_empty_columns(data: pa.Table) -> pa.Table:
     return data.select([at for at, name in enumerate(names) if name or pc.all(_blank(data[at])).as_py() is False])
 
 
-def with_named_range(data: pa.Table) -> pa.Table:
+@dataclass(frozen=True)
+class NamedRange:
     """pandas saves an index of consecutive ids as a note on the whole table, not as a column."""
+
+    name: str
+    start: np.int64
+    step: np.int64
+
+    def added_to(self, data: pa.Table, first_row: int = 0) -> pa.Table:
+        ids = self.start + self.step * np.arange(first_row, first_row + data.num_rows)
+        return data.add_column(0, self.name, pa.array(ids))
+
+
+def named_range(schema: pa.Schema, rows: int) -> NamedRange | None:
     with contextlib.suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):  # No such note.
-        (index,) = data.schema.pandas_metadata["index_columns"]
+        (index,) = schema.pandas_metadata["index_columns"]
         name, ids = index["name"], range(index["start"], index["stop"], index["step"])
-        if role_of(str(name)) in ("user", "item") and name not in data.column_names and len(ids) == data.num_rows:
-            return data.add_column(0, name, pa.array(ids.start + ids.step * np.arange(len(ids))))
-    return data
+        if isinstance(name, str) and role_of(name) in ("user", "item") and name not in schema.names:
+            return NamedRange(name, np.int64(ids.start), np.int64(ids.step)) if len(ids) == rows else None
+    return None
 
 
-def without_index(raw: RawTable) -> RawTable:
+def with_named_range(data: pa.Table) -> pa.Table:
+    index = named_range(data.schema, data.num_rows)
+    return index.added_to(data) if index else data
+
+
+def without_index(raw: RawTable, *, is_part: bool = False) -> RawTable:
     """Drops the row numbers that pandas or R saved, which would pass for a feature or an outcome.
 
     An index that holds anything else may be the ids, so it is kept under the name "index".
+    All the parts of a table must agree, so in a part only the column's type decides.
     """
     names, kept = raw.data.column_names, []
     for at, name in enumerate(names):
         if _SAVED_INDEX.fullmatch(name) or (at == 0 and not name):
-            if _is_whole(raw.data.column(at)):
+            if pa.types.is_integer(raw.data.column(at).type) or (not is_part and _is_digits(raw.data.column(at))):
                 continue
             names[at] = "index"
         kept.append(at)
     return replace(raw, data=raw.data.rename_columns(names).select(kept))
 
 
-def _is_whole(values: pa.ChunkedArray) -> bool:
+def _is_digits(values: pa.ChunkedArray) -> bool:
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         return pc.all(pc.ascii_is_decimal(pc.ascii_trim_whitespace(values))).as_py() is not False
-    return bool(pa.types.is_integer(values.type))
+    return False

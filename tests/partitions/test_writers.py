@@ -1,0 +1,39 @@
+"""What the programs that write Parquet leave in it means the same by location as it does when sent."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from recgauge import Location
+
+
+def test_a_saved_index_is_no_feature(finely, root):
+    items = pd.DataFrame({"item": [1, 2], "x": [1.0, 0.0], "y": [0.0, 1.0], "__null_dask_index__": [50, 51]})
+    items.to_parquet(path := root / "items from dask")
+    lists = {"user": [1, 1], "item": [1, 2]}
+    at_right_angles = finely.evaluate(recommendations=lists, items=Location(path), metrics="diversity@2")
+    assert at_right_angles["diversity@2"].value == pytest.approx(1)
+
+
+def test_a_saved_index_does_not_bear_on_a_split(finely, root):
+    log = pd.DataFrame({"user": np.arange(60) // 3, "item": 7, "rating": np.arange(60) % 3})
+    log.set_axis(np.random.default_rng(0).permutation(60)).to_parquet(path := root / "log from pandas")
+    (fold,) = finely.split(Location(path), "user_stratified", n=1, out="without index").folds
+    test = pq.read_table(fold.test_id.path).to_pandas().sort_values("user", ignore_index=True)
+    expected = log.take(finely.split(log, "user_stratified", n=1).folds[0].test_rows)
+    assert test.equals(expected.reset_index(drop=True))
+
+
+def test_an_index_of_consecutive_users_is_a_column(finely, root):
+    users = pd.RangeIndex(100, 40_100, 2, name="user")
+    pd.DataFrame({"half": users // 20_100}, users).to_parquet(root / "halves", row_group_size=3000)
+    pd.DataFrame({"items": [[1, 2], [2, 1]]}, users[[0, -1]]).to_parquet(root / "ends")
+    result = finely.evaluate(
+        test={"user": [100, 40_098], "item": [1, 1]},
+        recommendations=Location("ends"),
+        users=Location("halves"),
+        segment_by="half",
+        metrics="mrr",
+    )
+    assert [segment.estimate.value for segment in result.reply.results[0].segments] == [1, 0.5]

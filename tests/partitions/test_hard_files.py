@@ -106,3 +106,22 @@ def test_users_who_lost_their_zeros_are_found_across_partitions(finely, located)
     lists = located({"user": np.arange(40), "item": np.full(40, 7)})
     finding = finely.evaluate(test=test, recommendations=lists, metrics="mrr").findings[0]
     assert (finding.code, finding.figures) == ("leading_zeros_lost", {"users": 10})
+
+
+@pytest.mark.parametrize(("kept", "lost"), [("users", "test"), ("test", "users")])
+def test_zeros_lost_between_users_and_a_dataset_are_found(finely, located, kept, lost):
+    ids = {kept: [f"{n:02}" for n in range(40)], lost: np.arange(40)}
+    test = located({"user": ids["test"], "item": np.full(40, 7)})
+    users = {"user": ids["users"], "side": np.arange(40) % 2}
+    finding = finely.evaluate(test=test, recommendations=test, users=users, segment_by="side").findings[0]
+    assert finding.message.startswith(f"{lost} lacks the leading zeros that {kept} has for 10 users")
+
+
+def test_of_several_tables_with_zeros_the_same_one_is_named(finely, located):
+    padded = {"user": [1, 2], "item": ["01", "10"]}
+    bare = {"user": [1, 2], "item": [1, 10]}
+    tables = {"test": bare, "recommendations": bare, "baseline": padded}
+    options = {"items": {"item": padded["item"]}, "metrics": "mrr"}
+    sent = finely.evaluate(**tables, **options).findings[0]
+    named = finely.evaluate(**{name: located(table) for name, table in tables.items()}, **options).findings[0]
+    assert (named.code, named.message) == ("leading_zeros_lost", sent.message)

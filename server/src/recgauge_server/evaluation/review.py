@@ -30,7 +30,7 @@ def review(scored: Scored, job: Job, sampled: bool) -> Checks:
         )
     sent = [table.name for table in scored.tables]
     if len(sent) > 1 and (facts := scores.facts.get(("", "ids"))):
-        checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items))
+        checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items, sent))
     if facts := scores.facts.get(("", "side tables")):
         check_side_tables(checks, facts, sent)
     if facts := scores.facts.get(("", "split")):

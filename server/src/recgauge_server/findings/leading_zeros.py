@@ -4,6 +4,7 @@ The ids that had none still match, so the result looks plausible.
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -25,23 +26,25 @@ def _padded(ids: Ids) -> Flags:
     return np.asarray(pc.match_substring_regex(ids.texts, r"^0\d{1,18}$"))
 
 
-def survey_ids(coded: CodedTables) -> Facts:
-    """Which ids each table has, if any id has a leading zero."""
+def survey_ids(coded: CodedTables, padded_elsewhere: bool = False) -> Facts:
+    """Which ids each table has, if any id has a leading zero, or a user does in a table that is not among these."""
     facts = Facts()
     for role, ids, flags in (("user", coded.users, facts.users), ("item", coded.items, facts.items)):
-        for table in coded.tables_with(role) if _padded(ids).any() else ():
+        is_wanted = (padded_elsewhere and role == "user") or _padded(ids).any()
+        for table in coded.tables_with(role) if is_wanted else ():
             flags[table.name] = present(coded.run_codes(table, role), len(ids))
     return facts
 
 
-def lost_zeros(facts: Facts, users: Ids, items: Ids) -> Problem | None:
+def lost_zeros(facts: Facts, users: Ids, items: Ids, sent: Sequence[str]) -> Problem | None:
     for role, ids, tables in (("user", users, facts.users), ("item", items, facts.items)):
         if not tables:
             continue
         padded = np.flatnonzero(_padded(ids))
         stripped = pc.replace_substring_regex(ids.texts.take(padded), r"^0+(\d)", r"\1")
         twins = pc.index_in(stripped, ids.texts).fill_null(-1).to_numpy()
-        for (kept, one), (lost, other) in itertools.permutations(tables.items(), 2):
+        for kept, lost in itertools.permutations([name for name in sent if name in tables], 2):
+            one, other = tables[kept], tables[lost]
             # A table with both spellings shows that they are different ids.
             hits = np.flatnonzero((twins >= 0) & one[padded] & other[twins] & ~one[twins])
             if len(hits) and not other[padded].any():

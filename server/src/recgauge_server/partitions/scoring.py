@@ -17,6 +17,7 @@ from recgauge_server.evaluation.pooling import Pool, Scores
 from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
 from recgauge_server.evaluation.scoring import Scored, check_presence, score_fold
 from recgauge_server.evaluation.segments import read_segments
+from recgauge_server.findings.leading_zeros import survey_ids
 from recgauge_server.inputs import figures
 from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.ground import Figure, Ground, NeedsFigure
@@ -69,6 +70,8 @@ class _Plan:
     layout: Layout
     shared: Mapping[str, RawTable]
     assigned: Mapping[str, Mapping[str, str]]
+    users_are_padded: bool
+    """Whether an id has a leading zero in `users`, which stays on the server."""
     witnesses: Mapping[str, pa.Table] = field(default_factory=dict)
     survey: _Survey | None = None
     figures: Sequence[Mapping[str, object]] = field(default_factory=list)
@@ -135,6 +138,8 @@ class _Plan:
             figure: Figure[Any] = need.args[0]
             return figure
         scores = pool.total()
+        if self.users_are_padded:
+            scores.facts["", "ids"] = survey_ids(coded, padded_elsewhere=True)
         for key, measured in scores.measured.items():
             # A fresh sample drops what was cached on it. Only Compare averages in several ways.
             sample = dataclasses.replace(measured.sample.condensed() if self.job.changes else measured.sample)
@@ -195,7 +200,9 @@ def score(
     by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
     layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each, job.limits)
     check_presence(layout.totals, job)
-    plan = _Plan(job, layout, {name: raw[name] for name in READ_WHOLE if name in raw and name != "users"}, assigned)
+    shared = {name: raw[name] for name in READ_WHOLE if name in raw and name != "users"}
+    described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {"users"}}
+    plan = _Plan(job, layout, shared, assigned, bool(survey_ids(CodedTables(described)).users))
     with start() as runner:
         runner.shuffle(cuts, count)
         if plan.needs_witnesses():
@@ -208,11 +215,12 @@ def score(
         summaries = _summaries(plan, runner, parts)
     checkpoint()
 
-    described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {"users"}}
     coded = CodedTables(described, {"user": union([part.users for part in parts])[0]})
     users = Placing(union([coded.users, *(part.users for part in parts)])[1][1:], len(coded.users))
     rows = [np.empty(0, int) if part.rows is None else part.rows for part in parts]
     scores = merged_scores([part.scores for part in parts], users, lambda: Placing(rows, sum(map(len, rows))))
+    if described:
+        scores.facts["", "ids"].absorb(survey_ids(coded))
     segments = read_segments(job.segment_by, coded, job.limits)
     tables = merged_summaries([*summaries, summarise_tables(described, coded)])
     return Scored(

@@ -37,3 +37,20 @@ def test_an_index_of_consecutive_users_is_a_column(finely, root):
         metrics="mrr",
     )
     assert [segment.estimate.value for segment in result.reply.results[0].segments] == [1, 0.5]
+
+
+def test_a_column_may_be_categories_in_one_file_and_text_in_the_next(finely, root):
+    lists = pd.DataFrame({"user": ["a", "a", "b", "b"], "item": ["x", "y", "x", "y"]})
+    (folder := root / "two writers").mkdir()
+    lists[:2].astype("category").to_parquet(folder / "0.parquet")
+    lists[2:].to_parquet(folder / "1.parquet")
+    test = {"user": ["a", "b"], "item": ["x", "y"]}
+    assert finely.evaluate(test=test, recommendations=Location(folder), metrics="mrr")["mrr"].value == 0.75
+
+
+def test_a_split_reads_plural_headers_and_writes_each_name_once(finely, located):
+    log = {"user": [1, 1], "items": [10, 20], "timestamps": ["2024-02-01", "2024-01-01"]}
+    (fold,) = finely.split(located({**log, "fold": [3, 4], "source_fold": [5, 6]}), "leave_last", out="plural").folds
+    assert pq.read_table(fold.test_id.path).to_pylist() == [
+        {"user": 1, "items": 10, "timestamps": "2024-02-01", "source_source_fold": 3, "source_fold": 5}
+    ]

@@ -17,6 +17,7 @@ from recgauge_server.partitions.batches import BATCH_BYTES, RowGroup, read_group
 from recgauge_server.partitions.roots import Roots, open_plainly
 from recgauge_server.tables.files.folder import columns_in_path, data_files
 from recgauge_server.tables.files.options import FileOptions
+from recgauge_server.tables.files.sizes import decoded_bytes
 from recgauge_server.tables.files.source import Source
 from recgauge_server.tables.files.tidy import NamedRange, named_range, without_index
 from recgauge_server.tables.files.views import without_views
@@ -106,18 +107,25 @@ class Dataset:
         batches, size = [], 0
         for batch in (batch for piece in self.pieces for batch in piece.batches(_HEAD_ROWS)):
             batches.append(batch)
-            limits.check("max_table_bytes", size := size + batch.nbytes, table=self.table)
+            limits.check("max_table_bytes", size := size + decoded_bytes(batch), table=self.table)
         return RawTable(joined(self.table, batches or [self.head]))
 
 
 def joined(table: str, batches: Sequence[pa.Table]) -> pa.Table:
     try:
         # Promotion refuses a name that comes twice.
-        are_alike = all(batch.schema == batches[0].schema for batch in batches)
-        return pa.concat_tables(batches, promote_options="none" if are_alike else "permissive")
+        if all(batch.schema == batches[0].schema for batch in batches):
+            return pa.concat_tables(batches)
+        return pa.concat_tables(map(_decoded, batches), promote_options="permissive")
     except pa.ArrowException as error:
         problem = f"its files differ: {quoted(error, 200)}. Give each column one type."
         raise CallError(Reason.MALFORMED_TABLE, problem, table=table) from None
+
+
+def _decoded(data: pa.Table) -> pa.Table:
+    """One file may have a column as categories, and the next as text."""
+    columns = [each.cast(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in data.columns]
+    return pa.Table.from_arrays(columns, data.column_names)
 
 
 def open_dataset(table: str, location: str, roots: Roots, limits: Limits) -> Dataset:

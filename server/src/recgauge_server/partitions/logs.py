@@ -29,6 +29,8 @@ class Recipe:
 
     layout: Layout
     assigned: Mapping[str, str]
+    headers: Sequence[str]
+    """As the roles are found by them: `items` is `item`, for example."""
     plan: Plan
     witnesses: pa.Table | None = None
     items: Ids | None = None
@@ -36,9 +38,8 @@ class Recipe:
     filters: Sequence[Callable[[Log], Flags]] = ()
 
     def log(self, blobs: Iterable[bytes]) -> Log:
-        ((name, raw),) = self.layout.tables(blobs).items()
-        table = Table(name, raw, self.assigned)
-        coded = CodedTables({name: table}, {"item": self.items} if self.items else None)
+        table = self._table(blobs)
+        coded = CodedTables({table.name: table}, {"item": self.items} if self.items else None)
         log = self._timed(table, coded, self.witnesses) if self.witnesses else read_log(table, coded, self.plan)
         if self.timeless:
             events = dataclasses.replace(log.events, time=None)
@@ -48,8 +49,11 @@ class Recipe:
         return log
 
     def find_witnesses(self, partition: int, blobs: Iterable[bytes]) -> pa.Table:
+        return times.witnesses(self._table(blobs))
+
+    def _table(self, blobs: Iterable[bytes]) -> Table:
         ((name, raw),) = self.layout.tables(blobs).items()
-        return times.witnesses(Table(name, raw, self.assigned))
+        return Table(name, dataclasses.replace(raw, data=raw.data.rename_columns(self.headers)), self.assigned)
 
     def _timed(self, table: Table, coded: CodedTables, witnesses: pa.Table) -> Log:
         log = read_log(table, coded, self.plan, times.behind(witnesses, table))

@@ -6,7 +6,7 @@ import operator
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -49,11 +49,11 @@ def split(
     """Each fold is `stored_as` its folder under `out`."""
     head = {engine.TABLE: RawTable(dataset.head)}
     table = engine.checked_table(head[engine.TABLE], columns, limits)
-    assigned = assign_roles(head, columns)
+    assigned, headers = assign_roles(head, columns), _written_headers(dataset.head.column_names)
     layout, cuts, count = plan_cuts(head, {engine.TABLE: dataset}, assigned, rows_each, limits)
     with _staging(out) as staging, start() as runner:
         runner.shuffle(cuts, count)
-        recipe = Recipe(layout, assigned[engine.TABLE], plan)
+        recipe = Recipe(layout, assigned[engine.TABLE], table.headers, plan)
         if times.need_witnesses([table]):
             found = list(runner.map("Reading times", recipe.find_witnesses))
             recipe = dataclasses.replace(recipe, witnesses=times.fewest(found))
@@ -68,7 +68,7 @@ def split(
         for number, rule in enumerate(engine.rules_of(plan, logs)):
             train = functools.reduce(operator.add, logs.map(functools.partial(_train_extent, rule)))
             write = functools.partial(
-                _write, rule, plan, engine.checked_train(train, number), staging / f"fold_{number}"
+                _write, rule, plan, engine.checked_train(train, number), headers, staging / f"fold_{number}"
             )
             outcomes = logs.numbered(f"Writing fold {number}", write)
             own = merged_facts([outcome.facts for outcome in outcomes], users)
@@ -88,13 +88,23 @@ def _train_extent(rule: Rule, log: Log) -> Extent:
     return Division(log, rule(log)).train_extent
 
 
-def _write(rule: Rule, plan: Plan, train: Extent, folder: Path, partition: int, log: Log) -> Outcome:
+def _written_headers(headers: Sequence[str]) -> list[str]:
+    """Evaluate would divide a part by a `fold` column that came from some other split."""
+    written = list(headers)
+    for at, name in enumerate(headers):
+        if role_of(name) == "fold":
+            while name in written:
+                name = f"source_{name}"
+            written[at] = name
+    return written
+
+
+def _write(
+    rule: Rule, plan: Plan, train: Extent, headers: Sequence[str], folder: Path, partition: int, log: Log
+) -> Outcome:
     outcome, raw = finish(Division(log, rule(log)), plan, train), log.table.raw
     assert raw.portion
-    # Evaluate would divide a part by a `fold` column that came from some other split.
-    data = raw.data.rename_columns(
-        [f"source_{name}" if role_of(name) == "fold" else name for name in log.table.headers]
-    )
+    data = raw.data.rename_columns(headers)
     for part in outcome.extents:
         rows = np.flatnonzero(rows_of(outcome.parts["part"].to_numpy(), part))
         numbers = {"row": raw.portion.rows[rows]}

@@ -7,10 +7,13 @@ import numpy as np
 
 from recgauge_plugin import (
     Catalog,
+    Curve,
+    Exposure,
     ItemDescriptions,
     LabelledScores,
     ListRequests,
     Lists,
+    Metric,
     PerturbedLists,
     PredictionChanges,
     PredictionRequests,
@@ -36,15 +39,52 @@ FAULTS = {
     "wrong_length": lambda: UserValues([1, 2, 3]),
     "wrong_unit": lambda: RowLosses(1),
     "no_evidence": lambda: 0.5,
-    "infinite": lambda: UserValues(np.inf),
+    "averaged": lambda: UserValues(0.5),
     "infinite_term": lambda: UserSums([np.inf], lambda total: total),
+    "infinite_finish": lambda: UserSums([0], np.log),
+    "complex_finish": lambda: UserSums([1], lambda total: total * 1j),
+    "no_terms": lambda: UserSums([], np.sqrt),
+    "huge_count": lambda: UserSums([1], np.sqrt, counts={"n": 1e30}),
+    "negative_count": lambda: UserSums([1], np.sqrt, counts={"n": -1}),
+    "fractional_count": lambda: UserSums([1], np.sqrt, counts={"n": 0.5}),
+    "taken_count": lambda: UserSums([1], np.sqrt, counts={"users_without_list": 1}),
+    "garbled_count": lambda: UserSums([1], np.sqrt, counts={"\ud800": 1}),
+    "garbled_option": lambda: UserSums([1], np.sqrt, resolved={"how": "\ud800"}),
+}
+LIST_FAULTS = {
+    "infinite": lambda lists: UserValues(lists.lengths(None) + np.inf),
+    "term_of_zero": lambda lists: Exposure(lists.slots(None), lambda shown: shown < 3, lambda total, *_: total),
+}
+ROW_FAULTS = {
+    "averaged": lambda pairs: RowLosses(pairs.actual.mean()),
+    "no_terms": lambda pairs: RowSums([], np.sqrt),
+    "bare_bins": lambda pairs: RowSums([1], np.sqrt, bins=pairs.actual.astype(int)),
+    "garbled_curve": lambda pairs: RowSums([1], np.sqrt, curve=lambda _: Curve("\ud800", "x", "y", [0], [0])),
 }
 
 
 @declared
 def misbehave(lists: RankedLists, how: str) -> UserValues:
     """Commits one of the faults."""
-    return FAULTS[how]()
+    return LIST_FAULTS[how](lists) if how in LIST_FAULTS else FAULTS[how]()
+
+
+@declared
+def misbehave_on_rows(pairs: ScoredPairs, how: str) -> RowSums:
+    """Commits one of the faults."""
+    return ROW_FAULTS[how](pairs)
+
+
+@declared
+def log_error(pairs: ScoredPairs) -> RowLosses:
+    """Is infinite where there is no error."""
+    return RowLosses(np.abs(pairs.actual - pairs.predicted), np.log2)
+
+
+@metric(higher_is_better=True, bounds=(-np.inf, 0))
+def minus_misses(lists: RankedLists) -> UserValues:
+    """Is best at 0."""
+    return UserValues(lists.hit_counts(None) - lists.relevant_counts)
 
 
 @declared
@@ -111,9 +151,9 @@ def scribble(
     first, *rest = path.split(".")
     array = functools.reduce(member, rest, inputs[first])
     array[...] = 0
-    return UserValues(0)
+    return UserValues(lists.lengths(k))
 
 
 @hookimpl
 def recgauge_metrics():
-    return [misbehave, rating_as_label, float_bins, hits_of_hitters, hits_beyond, slots_served, scribble]
+    return [each for each in globals().values() if isinstance(each, Metric)]

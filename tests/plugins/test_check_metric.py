@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from recgauge_plugin import RankedLists, RowLosses, ScoredPairs, Unsuitable, UserValues, metric
+from recgauge_plugin import RankedLists, RowLosses, RowSums, ScoredPairs, Unsuitable, UserValues, metric
 from recgauge_plugin.testing import check_metric
 
 EXAMPLE = runpy.run_path(str(Path(__file__).resolve().parents[2] / "plugins" / "example" / "recgauge_example.py"))
@@ -53,6 +53,12 @@ def in_place(lists, k):
     return hits
 
 
+@metric(higher_is_better=None)
+def mixing_totals(pairs: ScoredPairs) -> RowSums:
+    """The value is right, and the interval is not."""
+    return RowSums([pairs.actual, 1], lambda total, rows: total / rows.sum())
+
+
 CALLS = itertools.count()
 FAULTS = {
     "past its bounds": (of_lists(lambda lists, k: lists.hit_counts(k), (0, 1)), "valid evidence.*from 0 to 1"),
@@ -60,16 +66,17 @@ FAULTS = {
     "writes to its input": (of_pairs(lambda pairs: pairs.actual.fill(0)), "valid evidence.*raised ValueError"),
     "writes where NumPy lets it": (of_lists(in_place), "determinism|raised ValueError"),
     "infinite when perfect": (
-        of_pairs(lambda pairs: np.where(np.any(pairs.actual != pairs.predicted), 1.0, np.inf)),
+        of_pairs(lambda pairs: np.where(np.any(pairs.actual != pairs.predicted), 1.0, np.inf) + pairs.actual),
         "bounds, on .* a perfect model",
     ),
     "keeps state": (of_lists(lambda lists, k: lists.hit_counts(k) + next(CALLS)), "determinism"),
     "reads row order": (of_pairs(lambda pairs: np.abs(np.diff(pairs.actual, prepend=0))), "row order"),
     "looks at other users": (of_pairs(lambda pairs: np.abs(pairs.actual - pairs.actual.mean())), "partitions"),
+    "mixes totals": (mixing_totals, "check of finish.*first axis"),
     "needs a slot": (of_lists(lambda lists, k: lists.hit_counts(k) / lists.slots(k).rank.min()), "empty input"),
     "needs two users": (of_lists(by_neighbour), "one user"),
     "always refuses": (of_lists(refuse), "(?s)nothing was checked.*It needs more than this"),
-    "never defined": (of_lists(lambda lists, k: np.nan), "(?s)nothing was checked.*undefined"),
+    "never defined": (of_lists(lambda lists, k: lists.lengths(k) * np.nan), "(?s)nothing was checked.*undefined"),
     "no docstring": (metric(higher_is_better=True, name="mine")(lambda lists: None), "would not load.*docstring"),
 }
 

@@ -82,11 +82,54 @@ def test_an_exception_is_named_to_the_caller_and_its_traceback_is_logged(served,
         ("wrong_unit", "not evidence per user"),
         ("no_evidence", "returned float"),
         ("infinite", "must be finite"),
+        ("averaged", "not one number per user"),
         ("infinite_term", "an infinity"),
+        ("infinite_finish", "an infinity"),
+        ("complex_finish", "complex128"),
+        ("no_terms", "no terms"),
+        ("term_of_zero", "not 0 for an item that nobody is shown"),
+        ("huge_count", "whole numbers from 0"),
+        ("negative_count", "whole numbers from 0"),
+        ("fractional_count", "whole numbers from 0"),
+        ("taken_count", "users_without_list"),
+        ("garbled_count", "UnicodeEncodeError"),
+        ("garbled_option", "UnicodeEncodeError"),
     ],
 )
 def test_faulty_evidence_is_described_to_the_caller(served, how, problem):
     assert problem in fail(served, f"misbehave(how={how})", SMALL)[0]
+
+
+@pytest.mark.parametrize(
+    ("how", "problem"),
+    [
+        ("averaged", "not one number per row"),
+        ("no_terms", "no terms"),
+        ("bare_bins", "not a pair"),
+        ("garbled_curve", "UnicodeEncodeError"),
+    ],
+)
+def test_faulty_evidence_about_rows_is_described_to_the_caller(served, how, problem):
+    assert problem in fail(served, f"misbehave_on_rows(how={how})", TABLES)[0]
+
+
+ONE_PERFECT = {"user": [1, 2, 3], "item": [1, 2, 3], "rating": [0, 0, 0], "prediction": [0, 4, 8]}
+
+
+@pytest.mark.parametrize("average", ["user", "item"])
+def test_an_infinity_is_not_skipped_in_an_average(served, average):
+    assert "an infinity" in fail(served, f"log_error(average={average})", {"predictions": ONE_PERFECT})[0]
+
+
+def test_an_infinity_in_a_value_that_was_not_asked_for_is_undefined(served):
+    result = served[1].evaluate(predictions=ONE_PERFECT, metrics="log_error", per_user=True)["log_error"]
+    assert (result.value, result.per_user) == (2, {"2": 2, "3": 3})
+
+
+def test_a_user_without_a_list_is_skipped_where_zero_is_the_best_score(served):
+    tables = {"test": {"user": [1, 2], "item": ["a", "a"]}, "recommendations": {"user": [1], "item": ["b"]}}
+    result = served[1].evaluate(**tables, metrics="minus_misses")["minus_misses"]
+    assert (result.value, result.users, result.users_skipped) == (-1, 1, 1)
 
 
 def test_the_writing_metric_takes_every_kind_of_input():

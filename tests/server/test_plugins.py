@@ -23,6 +23,14 @@ def recgauge_metrics():
     return [many_hits]
 '''
 
+CONVENTION = """
+from recgauge_plugin import Convention, hookimpl
+
+@hookimpl
+def recgauge_conventions():
+    return [Convention("ours", "Our defaults.", {"ndcg.gain": "linear"})]
+"""
+
 # Each with what its error must say, besides the name of the distribution.
 FAULTY = {
     "import-fails": ("import a_missing_dependency", "a_missing_dependency"),
@@ -31,6 +39,13 @@ FAULTY = {
     "misspelt-hook": (WORKING.replace("def recgauge_metrics", "def recgauge_metric"), "'recgauge_metric'"),
     "unmarked-hook": (WORKING.replace("@hookimpl", ""), "@hookimpl"),
     "untyped-option": (WORKING.replace("least: int = 2", "least=2"), "least"),
+    "capital-option": (WORKING.replace("least", "N"), "N must be in lower case"),
+    "direction-as-text": (WORKING.replace("=True", "='False'"), "higher_is_better"),
+    "suggestion-as-text": (WORKING.replace("=True", "=True, suggested_for='lists'"), "suggested_for"),
+    "needy-suggestion": (WORKING.replace("=True", "=True, suggested_for=['lists']").replace(" = 2", ""), "a default"),
+    "misspelt-preset": (CONVENTION.replace("gain", "gian"), "convention ours: there is no option ndcg.gian"),
+    "wrong-preset": (CONVENTION.replace("linear", "lin"), "convention ours: option gain must be one of"),
+    "capital-convention": (CONVENTION.replace("ours", "Ours"), "lower case"),
 }
 
 # Of 40 users, the first 10 have two hits and the others one.

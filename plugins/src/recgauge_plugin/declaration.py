@@ -105,7 +105,7 @@ def metric(
 class Convention:
     """Another library's defaults.
 
-    A key of `options` is "option", for every metric that has it, or "metric.option", which wins over that.
+    A key of `options` is "option", for one that comes with an input, or "metric.option", which wins over that.
     """
 
     name: str

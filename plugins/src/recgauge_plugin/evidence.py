@@ -1,7 +1,8 @@
 """What a metric returns. The engine alone turns evidence into values, intervals and differences.
 
-Every `finish` function is called with arrays, once for many users or items at a time, and returns NaN where
-the metric is undefined. Such users or items are skipped and counted.
+Every `finish` function is called with arrays, for many users or items at a time, and must treat each entry of their
+first axis by itself. It returns NaN where the metric is undefined. Such users or items are skipped and counted.
+A single number among `terms` or `counts` stands for every user or row.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -29,7 +30,7 @@ class Evidence:
     """What any shape of evidence may also carry. Return one of the subclasses."""
 
     counts: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """Things to count in the reply, such as clipped rows: flags or counts, per user or per row as below."""
+    """Things to count in the reply, such as clipped rows: flags or whole numbers, per user or per row as below."""
     resolved: Mapping[str, float | str] = field(default_factory=dict)
     """The values that the metric chose for options that were left unset."""
 
@@ -122,7 +123,7 @@ class RankedLosses(Evidence):
 class Exposure(Evidence):
     """Slots of lists. The result is `finish(total of term(c) over the items, slots, users)`.
 
-    c counts the users who are shown an item, and `term(0)` must be 0.
+    c counts the users who are shown an item, and `term(0)` must be 0. `users` counts those who have a slot.
     """
 
     slots: Slots

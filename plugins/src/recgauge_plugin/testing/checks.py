@@ -1,11 +1,16 @@
 """The rules that every metric must keep."""
 
+import dataclasses
+import functools
 import math
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
+
+from recgauge_plugin.arrays import Floats
 from recgauge_plugin.declaration import Metric, OptionValue
 from recgauge_plugin.testing import samples
 from recgauge_plugin.testing.engine import Faulty, Figures, Refused, Trial
@@ -23,8 +28,8 @@ def check_metric(
     """Raise AssertionError unless the metric keeps the contract on small seeded data.
 
     It must stay in its bounds for a noisy, a perfect and the worst model; give the same result twice, in any row
-    order, and with the users in several partitions; and bear an empty output and a single user. It is tried on
-    ratings and on 0/1 outcomes, and may refuse one of the two.
+    order, with the users in several partitions, and with `finish` given one set of totals at a time; and bear an
+    empty output and a single user. It is tried on ratings and on 0/1 outcomes, and may refuse one of the two.
 
     Args:
         metric: What `@metric` returned.
@@ -64,6 +69,27 @@ def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, ou
     with _checking(trial.metric, "partitions", outcome, may_refuse=False):
         cure = "A user's evidence must not depend on other users' rows or lists. Return sums, and divide in `finish`."
         _expect(figures, trial.run(tables, partitions=3), _ROUNDING, cure)
+    with _checking(trial.metric, "finish", outcome, may_refuse=False):
+        cure = "`finish` gets many sets of totals at once, so it must not sum or average along their first axis."
+        _expect(
+            figures, dataclasses.replace(trial, metric=_finishing_singly(trial.metric)).run(tables), _ROUNDING, cure
+        )
+
+
+def _finishing_singly(metric: Metric) -> Metric:
+    """The same metric, whose `finish` sees one set of totals at a time."""
+
+    def singly(finish: Callable[..., Floats], *totals: Floats) -> Floats:
+        entries = zip(*(total[:, None] for total in totals), strict=True)
+        return np.concatenate([np.ma.filled(np.asanyarray(finish(*entry), float), np.nan) for entry in entries])
+
+    @functools.wraps(metric.function)
+    def function(**arguments: Any) -> Any:
+        evidence: Any = metric.function(**arguments)
+        finish = getattr(evidence, "finish", None)
+        return dataclasses.replace(evidence, finish=functools.partial(singly, finish)) if finish else evidence
+
+    return dataclasses.replace(metric, function=function)
 
 
 def _check_extremes(

@@ -1,7 +1,8 @@
 """Checks what a metric returned, and puts it in the form that the statistics work on."""
 
 import operator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from recgauge_plugin import (
     UserValues,
 )
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.callbacks import checked_curve, checked_finish, unmasked
+from recgauge_server.evaluation.callbacks import Finish, checked_curve, sendable, unmasked
 from recgauge_server.grouping import subset
 from recgauge_server.inputs.census import Census
 from recgauge_server.inputs.pairs import JoinedPairs
@@ -39,6 +40,9 @@ from recgauge_server.statistics.statistic import Columns, Statistic
 from recgauge_server.statistics.sums import BinnedTotals, Mean, Totals
 
 _SLACK = 1e-9
+_LARGEST_COUNT = 2**53
+# The statistics add these to the details themselves.
+_ENGINE_COUNTS = ("items", "items_undefined", "users_undefined")
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,30 @@ class Reader:
     item_count: int
 
     def sample(self, evidence: Evidence) -> Sample:
+        sample = self._sample(evidence)
+        for value in evidence.resolved.values():
+            sendable(value)
+        self._refuse_infinity(sample)
+        return sample
+
+    def _refuse_infinity(self, sample: Sample) -> None:
+        """Skipping the users or items with an infinity would leave a mean of the others that looks sound."""
+        statistic: Any = sample.statistic
+        if not isinstance(finish := getattr(statistic, "finish", None), Finish):
+            return
+        value = sample.fit.value
+        if finish.gave_infinity:
+            value = replace(sample, statistic=replace(statistic, finish=replace(finish, keeps_infinity=True))).fit.value
+        if np.isinf(value):
+            raise plugin_fault(self.asked, "gave an infinity from `finish`. Return NaN where it is undefined.")
+
+    def _sample(self, evidence: Evidence) -> Sample:
         if self.pairs is None and isinstance(evidence, UserValues):
             return self._user_values(evidence)
         if self.pairs is None and isinstance(evidence, UserSums):
             users = self.census.usable
-            terms = [self._finite(self._array(term)[users]) for term in evidence.terms]
-            return Sample(
-                users, None, terms, Totals(checked_finish(self.asked, evidence.finish)), "global", self._bounds
-            )
+            terms = [self._finite(term[users]) for term in self._terms(evidence.terms)]
+            return Sample(users, None, terms, Totals(Finish(self.asked, evidence.finish)), "global", self._bounds)
         if self.pairs is None and isinstance(evidence, (Exposure, ExposureInequality)):
             return self._exposure(evidence)
         if self.pairs is not None and (shape := self._row_shape(evidence)):
@@ -68,12 +88,21 @@ class Reader:
 
     def counts(self, evidence: Evidence) -> dict[str, NDArray[Any]]:
         """The metric's own counts, per user."""
-        counts = {str(name): self._array(flags) for name, flags in evidence.counts.items()}
+        counts = {sendable(name): self._spread(flags) for name, flags in evidence.counts.items()}
+        for name in sorted(counts.keys() & {*self.census.details, *_ENGINE_COUNTS}):
+            raise plugin_fault(self.asked, f"returned the count {name}, which the server gives itself. Rename it.")
         if isinstance(evidence, (Exposure, ExposureInequality)) and evidence.among is not None:
             counts["slots_left_out"] = evidence.slots.total(~evidence.among[evidence.slots.item])
         if self.pairs is not None:
-            return {name: self.pairs.groups.total(self._finite(flags)) for name, flags in counts.items()}
-        return {name: self._finite(np.where(self.census.usable_rows, flags, False)) for name, flags in counts.items()}
+            return {name: self.pairs.groups.total(self._whole(flags)) for name, flags in counts.items()}
+        return {name: self._whole(np.where(self.census.usable_rows, flags, False)) for name, flags in counts.items()}
+
+    def _whole(self, counts: NDArray[Any]) -> NDArray[Any]:
+        if counts.dtype != bool and not (
+            ((counts >= 0) & (counts == np.floor(counts))).all() and counts.sum(dtype=np.float64) <= _LARGEST_COUNT
+        ):
+            raise plugin_fault(self.asked, "returned counts that are not flags, or whole numbers from 0 to 2^53.")
+        return counts
 
     @property
     def _bounds(self) -> tuple[float, float]:
@@ -85,7 +114,7 @@ class Reader:
         self.check_bounds(values)
         best = None
         if evidence.best is not None:
-            best = subset(self._array(evidence.best), users)
+            best = subset(self._spread(evidence.best), users)
             best = np.fmax(np.where(np.isfinite(best), best, self._bounds[0]), values)
         return Sample(users, None, [values], Mean(skips_undefined=True), "user", self._bounds, best)
 
@@ -98,8 +127,11 @@ class Reader:
             )
         statistic: Statistic = Gini(int(among.sum()))
         if isinstance(evidence, Exposure):
-            term, finish = (checked_finish(self.asked, function) for function in (evidence.term, evidence.finish))
-            statistic = ExposureTotal(term, finish, evidence.grows_with_users)
+            # NaN will do at 0, as c log c gives: the statistic leaves those items out.
+            if np.nan_to_num(Finish(self.asked, evidence.term)(np.zeros(1))).any():
+                raise plugin_fault(self.asked, "has a `term` that is not 0 for an item that nobody is shown.")
+            term = Finish(self.asked, evidence.term, keeps_infinity=True)
+            statistic = ExposureTotal(term, Finish(self.asked, evidence.finish), evidence.grows_with_users)
         sample = Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self._bounds)
         is_scored = (self.census.usable_rows > 0)[slots.user]
         return sample if is_scored.all() else sample.take(np.flatnonzero(is_scored))
@@ -107,22 +139,19 @@ class Reader:
     def _row_shape(self, evidence: Evidence) -> tuple[Statistic, Columns] | None:
         match evidence:
             case RowLosses():
-                return Mean(evidence.finish and checked_finish(self.asked, evidence.finish)), self._columns(
-                    evidence.losses
-                )
+                return Mean(evidence.finish and Finish(self.asked, evidence.finish)), self._columns(evidence.losses)
             case RowSums(bins=None):
-                totals = Totals(
-                    checked_finish(self.asked, evidence.finish),
-                    evidence.curve and checked_curve(self.asked, evidence.curve),
-                )
-                return totals, self._columns(*evidence.terms)
+                draw = evidence.curve and checked_curve(self.asked, evidence.curve)
+                return Totals(Finish(self.asked, evidence.finish), draw), self._columns(*self._terms(evidence.terms))
             case RowSums(bins=(bins, count)):
                 (codes,) = self._columns(bins)
                 if codes.dtype.kind not in "iu" or ((codes < 0) | (codes >= count)).any():
                     raise plugin_fault(self.asked, f"returned bins that are not whole numbers in range({count}).")
                 draw = evidence.curve and checked_curve(self.asked, evidence.curve)
-                binned = BinnedTotals(checked_finish(self.asked, evidence.finish), operator.index(count), draw)
-                return binned, [codes.astype(np.int64), *self._columns(*evidence.terms)]
+                binned = BinnedTotals(Finish(self.asked, evidence.finish), operator.index(count), draw)
+                return binned, [codes.astype(np.int64), *self._columns(*self._terms(evidence.terms))]
+            case RowSums():
+                raise plugin_fault(self.asked, "returned bins that are not a pair: each row's bin, and their number.")
             case LabelledScores():
                 labels, scores = self._columns(evidence.labels, evidence.scores)
                 if labels.dtype != bool and ((labels != 0) & (labels != 1)).any():
@@ -136,7 +165,7 @@ class Reader:
                     column.astype(np.float64) for column in self._columns(evidence.losses, evidence.confidence)
                 ]
             case PairOrders():
-                return Concordance(checked_finish(self.asked, evidence.finish)), self._columns(evidence.x, evidence.y)
+                return Concordance(Finish(self.asked, evidence.finish)), self._columns(evidence.x, evidence.y)
         return None
 
     def _rows(self, pairs: JoinedPairs, statistic: Statistic, columns: Columns, is_loss: bool) -> Sample:
@@ -155,14 +184,27 @@ class Reader:
     def _columns(self, *columns: ArrayLike) -> Columns:
         return [self._finite(self._array(column)) for column in columns]
 
-    def _array(self, values: ArrayLike) -> NDArray[Any]:
-        """One number for each user or row. A single number stands for all."""
-        length, unit = (len(self.census.rows), "user") if self.pairs is None else (self.pairs.groups.rows, "row")
+    def _terms(self, terms: Sequence[ArrayLike]) -> Columns:
+        if not len(terms):
+            raise plugin_fault(self.asked, "returned no terms to add up.")
+        return [self._spread(term) for term in terms]
+
+    @property
+    def _length(self) -> int:
+        return len(self.census.rows) if self.pairs is None else self.pairs.groups.rows
+
+    def _spread(self, values: ArrayLike) -> NDArray[Any]:
+        """Here a single number stands for all."""
         array = unmasked(values)
-        if array.dtype.kind not in "biuf" or array.shape not in ((), (length,)):
-            problem = f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({length:,})."
+        return self._array(array if array.ndim else np.full(self._length, array))
+
+    def _array(self, values: ArrayLike) -> NDArray[Any]:
+        """One number for each user or row. A single one would be a mean already, whose interval cannot be known."""
+        array, unit = unmasked(values), "user" if self.pairs is None else "row"
+        if array.dtype.kind not in "biuf" or array.shape != (self._length,):
+            problem = f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({self._length:,})."
             raise plugin_fault(self.asked, problem)
-        return array if array.ndim else np.full(length, array)
+        return array.astype(np.float64) if array.itemsize > 8 else array
 
     def _finite(self, values: NDArray[Any]) -> NDArray[Any]:
         if values.dtype.kind == "f" and not np.isfinite(values).all():

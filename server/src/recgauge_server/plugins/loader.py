@@ -11,7 +11,7 @@ import pluggy
 
 from recgauge_plugin import Convention, Metric, hooks
 from recgauge_server.errors import listed, quoted, suggestion
-from recgauge_server.plugins.registry import Offered, Registry, read_declaration
+from recgauge_server.plugins.registry import Offered, Registry, check_convention, read_declaration
 
 GROUP = "recgauge"
 
@@ -32,7 +32,7 @@ def load(disabled: Collection[str] = ()) -> Registry:
         )
     metrics: dict[str, Offered] = {}
     conventions: dict[str, Convention] = {}
-    owners: dict[str, str] = {}
+    owners: dict[str, EntryPoint] = {}
     for point in points:
         if off & {_normal(_distribution(point)), _normal(_label(point))}:
             continue
@@ -40,10 +40,13 @@ def load(disabled: Collection[str] = ()) -> Registry:
             offered, own_conventions = _read(point)
             for name in [f"metric {m.name}" for m in offered] + [f"convention {c.name}" for c in own_conventions]:
                 if name in owners:
-                    raise ValueError(f"the {name} is already provided by {owners[name]}.")
-                owners[name] = _label(point)
+                    raise ValueError(f"the {name} is already provided by {_label(owners[name])}.")
+                owners[name] = point
         metrics.update((metric.name, metric) for metric in offered)
         conventions.update((convention.name, convention) for convention in own_conventions)
+    for name, convention in conventions.items():
+        with _blaming(owners[f"convention {name}"], f"convention {name}: "):
+            check_convention(convention, metrics)
     return Registry(metrics, dict(sorted(conventions.items())))
 
 
@@ -82,13 +85,13 @@ def _collect(hook: pluggy.HookCaller, kind: type) -> list[Any]:
 
 
 @contextmanager
-def _blaming(point: EntryPoint) -> Iterator[None]:
+def _blaming(point: EntryPoint, part: str = "") -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
         raise PluginError(
             f"The plugin {point.name} of the distribution {_distribution(point)} cannot be loaded: "
-            f"{type(error).__name__}: {error}\n"
+            f"{type(error).__name__}: {part}{error}\n"
             f"Repair or uninstall it, or start the server with --disable-plugin {_label(point)}"
         ) from error
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from recgauge_plugin import Convention, Metric
+from recgauge_plugin.declaration import Output
 from recgauge_server.inputs.kinds import INPUT_KINDS, InputKind
 from recgauge_server.plugins.options import OptionType, spell, unwrap
 
@@ -70,6 +71,10 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
         raise ValueError("its name must be lower-case letters, digits and underscores.")
     if not metric.bounds[0] < metric.bounds[1]:
         raise ValueError("its bounds must be (least, greatest).")
+    if metric.higher_is_better is not None and not isinstance(metric.higher_is_better, bool):
+        raise TypeError("higher_is_better must be True, False or None.")
+    if not metric.suggested_for <= set(outputs := typing.get_args(Output)):
+        raise ValueError(f"suggested_for must be a list, with any of {', '.join(outputs)}.")
     definition = inspect.getdoc(metric.function)
     if not definition:
         raise ValueError("it needs a docstring, which users see as its definition.")
@@ -85,6 +90,10 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
             cutoff = "optional" if unwrap(annotation)[2] else "required"
         else:
             own[name] = OptionType.of_parameter(parameter, annotation)
+            if name != name.lower():
+                raise ValueError(f"its option {name} must be in lower case.")
+            if own[name].required and metric.suggested_for:
+                raise ValueError(f"its option {name} needs a default, since it is suggested for calls that set none.")
     if not inputs or not next(iter(inputs.values())).leads:
         leaders = ", ".join(kind.__name__ for kind, about in INPUT_KINDS.items() if about.leads)
         raise TypeError(f"its first input must be one of {leaders}.")
@@ -94,11 +103,26 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> Offered:
     return Offered(metric, family, plugin, inputs, cutoff, own, shared, definition)
 
 
+def check_convention(convention: Convention, metrics: Mapping[str, Offered]) -> None:
+    """Raises ValueError for an option that would be ignored or fail a call. Its metrics need not be installed."""
+    if not convention.name or convention.name != convention.name.strip().lower():
+        raise ValueError("its name must be in lower case.")
+    shared = {option.name: option for kind in INPUT_KINDS.values() for option in kind.options}
+    for key, value in convention.options.items():
+        metric, _, name = key.rpartition(".")
+        if metric and metric not in metrics:
+            continue
+        options = metrics[metric].options if metric else shared
+        if name not in options:
+            raise ValueError(f"there is no option {key}. Write METRIC.OPTION, or one of {', '.join(shared)}.")
+        options[name].parse(spell(value))
+
+
 def _shared_options(metric: Metric, inputs: Mapping[str, InputKind]) -> dict[str, OptionType]:
     shared = {option.name: option for kind in inputs.values() for option in kind.options}
     defaults = dict(metric.defaults)
-    if "no_list" in shared and not metric.higher_is_better:
-        # A score of 0 would reward the model for giving no list.
+    if "no_list" in shared and not (metric.higher_is_better and metric.bounds[0] <= 0 < metric.bounds[1]):
+        # A score of 0 would reward the model for giving no list, or be out of bounds.
         defaults.setdefault("no_list", "skip")
     for name, value in defaults.items():
         if name not in shared:

@@ -68,6 +68,23 @@ def test_a_user_whose_score_is_undefined_for_one_system_is_left_out_for_all(gaug
     assert result.systems["old"]["pearson(average=user)"].value == approx(0)
 
 
+def test_a_difference_by_item_leaves_each_user_out_of_each_system_apart(gauge):
+    random = np.random.default_rng(0)
+    user, item = np.nonzero(random.random((24, 30)) < 0.15)
+    actual, *called = random.random((3, len(user))) < 0.4
+
+    def f1(yes, kept):
+        """By item, NaN where every row is a true negative."""
+        with np.errstate(invalid="ignore"):
+            return 2 * np.bincount(item, kept & yes & actual) / np.bincount(item, kept * (1 * yes + actual))
+
+    shared = ~np.isnan(f1(called[0], True) + f1(called[1], True))
+    old, new = (np.array([np.nanmean(f1(yes, user != out)[shared]) for out in np.unique(user)]) for yes in called)
+    systems = rated(user, item, 1 * actual, old=1 * called[0], new=1 * called[1])
+    (difference,) = gauge.compare(**systems, metrics="binary_f1(average=item)").differences
+    assert difference.standard_error == approx(sqrt((new - old).var() * (len(new) - 1)))
+
+
 def test_own_scores_are_matched_by_user(gauge):
     old, new = {"user": list("abcd"), "x": [9, 1, 2, 3]}, {"user": list("edcb"), "x": [9, 6, 4, 2]}
     result = gauge.compare(scores={"old": old, "new": new}, metrics="x")

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import recgauge
+import recgauge_plugin
 from recgauge._results.checks import Result
 from recgauge.v1 import service_pb2, table_pb2
 from recgauge_server.errors import Reason
@@ -25,7 +26,7 @@ def anchors(page):
 
 
 def unnamed(names, page):
-    return [name for name in names if not re.search(rf"`(recgauge\.)?(Client\.)?{name}[`(]", PAGES[page])]
+    return [name for name in names if not re.search(rf"`@?(recgauge\.)?(Client\.)?{name}[`(]", PAGES[page])]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -47,6 +48,10 @@ def test_the_python_page_names_every_export_method_and_reason_of_the_client():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "client").rglob("*.py"))
     reasons = set(re.findall(r'reason="([A-Z_]+)"', source)) - set(Reason)
     assert not unnamed([*recgauge.__all__, *methods, *reasons], "docs/python.md")
+
+
+def test_the_plugin_page_names_every_export():
+    assert not unnamed(recgauge_plugin.__all__, "docs/plugins.md")
 
 
 def test_the_grpc_page_names_every_call_reason_and_form_of_table():

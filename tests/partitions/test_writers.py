@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from recgauge import Location
+from recgauge import InvalidInput, Location
 
 
 def test_a_saved_index_is_no_feature(finely, root):
@@ -14,6 +14,12 @@ def test_a_saved_index_is_no_feature(finely, root):
     lists = {"user": [1, 1], "item": [1, 2]}
     at_right_angles = finely.evaluate(recommendations=lists, items=Location(path), metrics="diversity@2")
     assert at_right_angles["diversity@2"].value == pytest.approx(1)
+
+
+def test_an_index_alone_is_not_taken_for_an_empty_table(finely, root):
+    pd.DataFrame(index=[5, 3, 9]).to_parquet(path := root / "index alone")
+    with pytest.raises(InvalidInput, match="no such column"):
+        finely.evaluate(test={"user": [1], "item": [1]}, recommendations=Location(path), metrics="mrr")
 
 
 def test_a_saved_index_does_not_bear_on_a_split(finely, root):

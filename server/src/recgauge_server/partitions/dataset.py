@@ -54,8 +54,9 @@ class ParquetPart:
 
     def tidied(self, data: pa.Table, first_row: int) -> pa.Table:
         """With the columns that it would have if it were sent."""
-        data = self.index.added_to(data, first_row) if self.index else data
-        return without_index(RawTable(self.completed(data)), is_part=True).data
+        data = self.completed(self.index.added_to(data, first_row) if self.index else data)
+        rest = without_index(RawTable(data), is_part=True).data
+        return rest if rest.num_columns else data  # Rows with no column would pass for no rows.
 
     def completed(self, data: pa.Table) -> pa.Table:
         for name, value in self.constants.items():

@@ -154,6 +154,20 @@ def scribble(
     return UserValues(lists.lengths(k))
 
 
+@declared
+def masked_slots(ranked: RankedLists, k: int | None) -> UserValues:
+    """The mask hides every hit."""
+    hits = ranked.hits(k)
+    return UserValues(hits.total(np.ma.array(hits.rank, mask=True)))
+
+
+@declared
+def needs_short_lists(lists: Lists, k: int) -> UserValues:
+    """Fails on a baseline's lists, which are full."""
+    assert lists.lengths(k).max() < k
+    return UserValues(lists.lengths(k))
+
+
 @hookimpl
 def recgauge_metrics():
     return [each for each in globals().values() if isinstance(each, Metric)]

@@ -174,3 +174,14 @@ def test_a_masked_value_is_undefined(served):
 def test_the_cutoffs_of_other_metrics_do_not_shorten_the_lists_that_a_metric_sees(served, text, value):
     for other in ("ndcg@1", "ndcg"):
         assert served[1].evaluate(**BY_HAND, metrics=[other, text])[text].value == value
+
+
+def test_a_total_of_masked_slots_is_undefined(served):
+    result = served[1].evaluate(**BY_HAND, metrics="masked_slots")["masked_slots"]
+    assert (result.value, result.users, result.users_skipped) == (0, 1, 1)
+
+
+def test_a_fault_on_a_baseline_does_not_just_drop_the_baseline(served):
+    tables = {**BY_HAND, "train": {"user": [3] * 6, "item": list("abcdef")}}
+    assert served[1].evaluate(**tables, metrics="needs_short_lists@4")["needs_short_lists@4"].value == 3
+    assert "AssertionError" in fail(served, "needs_short_lists@4", {**tables, "baselines": True})[0]

@@ -101,7 +101,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 @dataclass(frozen=True)
 class Server:
     server: Annotated[
-        str | None, option("HOST:PORT", "A running server. Without it, a private one starts.", envvar="RECGAUGE_SERVER")
+        str | None, option("HOST:PORT", "A running server, in place of a private one.", envvar="RECGAUGE_SERVER")
     ] = None
     timeout: Annotated[float, option("SECONDS", "How long each call may take. Default: 3600.", min=0)] = 3600
     tls: Annotated[bool, flag("--tls", "Use TLS, with the system's authorities.", envvar="RECGAUGE_TLS")] = False

@@ -1,13 +1,12 @@
 """Scores what stands beside a model: the baselines, and the same model after a perturbation."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from recgauge_plugin import Integers
-from recgauge_server.errors import CallError
+from recgauge_server.errors import CallError, Reason
 from recgauge_server.evaluation.job import Job, depth_of
 from recgauge_server.evaluation.measure import measure
 from recgauge_server.evaluation.pooling import Scores
@@ -48,12 +47,15 @@ def score_baselines(
     for scene, metrics in _baseline_scenes(ground, model, job):
         for asked in metrics:
             checkpoint()
-            # Beside a model, a metric may read what only a model gives, such as its confidence.
-            with contextlib.suppress(*([CallError] if model else [])):
+            try:
                 measured = measure(asked, scene)
-                if model:
-                    measured = measured.among(scores.measured[model.system, asked.text].census.usable_rows > 0)
-                scores.measured[scene.system, asked.text] = measured
+            except CallError as error:
+                if model and error.reason != Reason.PLUGIN_FAILED:
+                    continue  # The metric reads what only a model gives, such as its confidence.
+                raise
+            if model:
+                measured = measured.among(scores.measured[model.system, asked.text].census.usable_rows > 0)
+            scores.measured[scene.system, asked.text] = measured
 
 
 def _baseline_scenes(ground: Ground, model: Scene | None, job: Job) -> Iterator[tuple[Scene, Sequence[Asked]]]:

@@ -43,7 +43,7 @@ class SlotArrays:
         return frozen(pick(self.read(name), self.at))
 
     def total(self, values: ArrayLike = 1.0) -> Floats:
-        weights = np.asarray(values, np.float64)
+        weights: Floats = np.ma.filled(np.asanyarray(values, np.float64), np.nan)
         if weights.ndim == 0:
             return weights * self.groups.sizes
         return np.bincount(self.user, weights, len(self.groups)).astype(np.float64, copy=False)

@@ -28,9 +28,8 @@ def survey_side_tables(coded: CodedTables) -> Facts:
     facts = Facts()
     for name, role in _sides(list(coded.tables)):
         # Perturbed outputs of several systems would vouch for each other.
-        strangers = (name.partition(" ")[0], "users", "items" if role == "user" else "")
-        others = [table for other, table in coded.tables.items() if other.partition(" ")[0] not in strangers]
-        others = [table for table in others if table.has(role)]
+        strangers = (name.partition(" ")[0], "users")
+        others = [table for table in coded.tables_with(role) if table.name.partition(" ")[0] not in strangers]
         if coded.tables[name].has(role) and others:
             _survey(facts, coded, coded.tables[name], others, role)
     return facts

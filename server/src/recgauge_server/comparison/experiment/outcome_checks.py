@@ -179,7 +179,9 @@ def too_certain(text: str, arms: Mapping[str, Arm], rule: Rule) -> Problem | Non
         plain, guarded = (
             welch.contrast(first, second, each).p_value for each in (rule, dataclasses.replace(rule, guarded=True))
         )
-        if plain is not None and guarded is not None and plain < 1 - rule.confidence <= guarded > 10 * plain:
+        if plain is None or guarded is None:
+            continue
+        if plain < 1 - rule.confidence <= guarded and guarded > 10 * plain:
             message = (
                 f"On {quoted(text)}, {quoted(one)} and {quoted(other)} differ only if the smaller group really varies "
                 f"so little; otherwise p is {guarded:.2f}. Unless you know that, ask for the method guarded_welch."

@@ -25,7 +25,7 @@ ENV PATH=/opt/recgauge/bin:$PATH \
     RECGAUGE_HOST=0.0.0.0
 USER 10001:10001
 # On another kind of CPU the kernels compile again at start, so the cache stays writable.
-RUN python -c "from recgauge_server import kernels; kernels.compile_all()"
+RUN python -c "from recgauge_server.arrays import kernels; kernels.compile_all()"
 
 VOLUME /var/lib/recgauge
 EXPOSE 50051

@@ -10,10 +10,10 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.power import TTestPower
 
-from recgauge_server.comparison.differences import detectable
-from recgauge_server.comparison.offline.paired import Paired, omnibus
-from recgauge_server.comparison.offline.randomisation import randomised
-from recgauge_server.comparison.verdicts import adjusted
+from recgauge_server.statistics.adjustment import adjusted
+from recgauge_server.statistics.contrast import detectable
+from recgauge_server.statistics.paired import Paired, omnibus
+from recgauge_server.statistics.randomisation import randomised
 from recgauge_server.statistics.sample import Sample
 from tests.server.statistics.shapes import SHAPES, UNIT, Rows, user_values
 

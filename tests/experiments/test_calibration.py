@@ -11,27 +11,30 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
-from recgauge_server.comparison.differences import Question
-from recgauge_server.comparison.experiment.analysis import analyse
-from recgauge_server.comparison.experiment.compare import compare_logs
-from recgauge_server.comparison.experiment.log import Observed, read_log
-from recgauge_server.comparison.experiment.options import Options
-from recgauge_server.comparison.experiment.outcomes import outcome_of
-from recgauge_server.comparison.experiment.rule import Rule
-from recgauge_server.comparison.verdicts import adjusted
-from recgauge_server.findings.checks import Severity
+from recgauge_server.experiments.compare import compare_logs
+from recgauge_server.inputs.experiment_log import read_experiment_log
 from recgauge_server.limits import Limits
+from recgauge_server.metrics.analysis import analyse
+from recgauge_server.metrics.outcomes import outcome_of
+from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.results.findings import Severity
+from recgauge_server.statistics.adjustment import adjusted
+from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
 RUNS, FEWEST, MOST = 1000, 0.015, 0.085
-ONE_LOOK = Rule(0.95)
+ONE_LOOK = StoppingRule(0.95)
 
 
 def compared(log, metrics, **options):
-    question = Question(metrics, "", True, "holm", {}, [], 0.95, {})
+    question = CompareSettings(metrics, "", True, "holm", {}, [], 0.95, {})
     tables = {"log": RawTable(pa.table(log))}
-    return compare_logs(tables, [], question, Options("random", **options).checked(False), Limits(), lambda: None)
+    return compare_logs(
+        tables, [], question, ExperimentOptions("random", **options).checked(False), Limits(), lambda: None
+    )
 
 
 def contrast(a, b, metric="y", rule=ONE_LOOK):
@@ -54,7 +57,9 @@ def test_many_rows_per_user_fool_a_test_of_rows_but_not_one_of_users():
     for _ in range(RUNS):
         user = np.repeat(np.arange(400), np.ceil(random.lognormal(1.2, 0.9, 400)).astype(int))
         clicks, group = 1.0 * (random.random(len(user)) < random.beta(1, 4, 400)[user]), user % 2
-        log = read_log([Table("log", RawTable(pa.table({"user": user, "group": group, "y": clicks})))], [], Limits())
+        log = read_experiment_log(
+            [Table("log", RawTable(pa.table({"user": user, "group": group, "y": clicks})))], [], Limits()
+        )
         a, b = log.observe(outcome_of("ratio(y)", ()), "refuse")[0].values()
         totals.append(contrast(Observed(a.values), Observed(b.values)).p_value)
         ratios.append(contrast(a, b, "ratio(y)").p_value)
@@ -70,7 +75,7 @@ def test_sparse_revenue_split_90_to_10_fools_plain_welch_but_not_the_guarded_tes
         revenue = (random.random(2000) < 0.03) * random.lognormal(3, 1, 2000)
         groups = Observed(revenue[:1800]), Observed(revenue[1800:])
         guarded.append(contrast(*groups))
-        plain.append(contrast(*groups, rule=Rule(0.95, guarded=False)))
+        plain.append(contrast(*groups, rule=StoppingRule(0.95, guarded=False)))
     assert share_significant(each.p_value for each in guarded) < MOST
     assert share_significant(each.p_value for each in plain) > MOST
     true_error = np.sqrt((0.03 * np.exp(8) - 0.03**2 * np.exp(7)) * (1 / 1800 + 1 / 200))
@@ -98,7 +103,10 @@ def test_twenty_looks_fool_a_fixed_horizon_test_but_not_the_always_valid_one():
         a, b = random.exponential(1, (2, 1000))
         looks = range(50, 1001, 50)
         valid.append(
-            min(contrast(Observed(a[:n]), Observed(b[:n]), rule=Rule(0.95, True, n / 1000)).p_value for n in looks)
+            min(
+                contrast(Observed(a[:n]), Observed(b[:n]), rule=StoppingRule(0.95, True, n / 1000)).p_value
+                for n in looks
+            )
         )
         fixed.append(min(welch_p(a[:n], b[:n]) for n in looks))
     assert share_significant(valid) < 0.05
@@ -147,7 +155,7 @@ def test_cuped_covers_the_truth_with_the_error_that_the_correlation_promises():
 @pytest.mark.parametrize("outcome", [{"standard_deviation": 1, "difference": 0.25}, {"rate": 0.1, "difference": 0.05}])
 def test_the_planned_users_give_the_planned_power(gauge, outcome, always_valid):
     sizes = gauge.plan_experiment(**outcome, planned_shares={"A": 2, "B": 1}, always_valid=always_valid).users_by_group
-    random, rule = np.random.default_rng(18), Rule(0.95, True, 1.0 if always_valid else None)
+    random, rule = np.random.default_rng(18), StoppingRule(0.95, True, 1.0 if always_valid else None)
 
     def draw(users, lift):
         return Observed(

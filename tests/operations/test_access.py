@@ -13,8 +13,8 @@ from grpc_reflection.v1alpha import reflection_pb2
 import recgauge
 from recgauge._access import Access
 from recgauge.v1 import service_pb2
-from recgauge_server.settings import CannotStart, read_settings
-from recgauge_server.transport import access
+from recgauge_server.serving import access
+from recgauge_server.serving.settings import CannotStart, read_settings
 from tests.operations.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
 
 FIRST, SECOND, FROM_ENVIRONMENT, WRONG = "first-secret", "second-secret", "third-secret", "wrong-secret"

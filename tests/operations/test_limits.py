@@ -15,7 +15,7 @@ import pytest
 import recgauge
 from recgauge.v1 import service_pb2_grpc
 from recgauge_server.limits import GIB, MIB, Limits
-from recgauge_server.settings import read_settings
+from recgauge_server.serving.settings import read_settings
 from tests.operations.samples import call, request_type, table
 from tests.operations.watching import hit_rate, memory, watched_server
 from tests.server.files.reading import parquet, zipped

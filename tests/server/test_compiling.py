@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import recgauge
-from recgauge_server import kernels
-from recgauge_server.compiling import Kernel
+from recgauge_server.arrays import kernels
+from recgauge_server.arrays.compiling import Kernel
 
 GROUPS, ITEMS, ROWS = 7, 200, 300
 
@@ -73,7 +73,7 @@ def test_a_new_local_server_answers_as_a_compiled_one_does(server_address):
 
 def test_only_the_first_small_loops_are_interpreted():
     program = (
-        "import json, numpy; from recgauge_server.kernels import count_codes\n"
+        "import json, numpy; from recgauge_server.arrays.kernels import count_codes\n"
         "def compiled(rows): count_codes(numpy.zeros(rows, 'int32'), 1); return 'compiled' in vars(count_codes)\n"
         "print(json.dumps([compiled(1000), compiled(10**6)]))"
     )

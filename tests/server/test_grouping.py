@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recgauge_server import parallel
-from recgauge_server.grouping import sort_keys, sorted_by
+from recgauge_server.arrays import parallel
+from recgauge_server.arrays.grouping import sort_keys, sorted_by
 
 RANDOM = np.random.default_rng(0)
 ROWS = 5000

@@ -6,8 +6,8 @@ import signal
 import sys
 import warnings
 
-from recgauge_server.settings import CannotStart, read_settings
-from recgauge_server.starting import quick_imports
+from recgauge_server.serving.settings import CannotStart, read_settings
+from recgauge_server.serving.starting import quick_imports
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported late, so that --help and a mistyped option answer at once.
     with quick_imports(needs_pandas=bool(settings.scheduler)):
-        from recgauge_server.transport import process
+        from recgauge_server.serving import process
         from recgauge_server.transport.journal import JsonLines, log_warning
 
     log = logging.StreamHandler()

@@ -5,6 +5,7 @@ import enum
 import functools
 import json
 from collections.abc import Callable, Iterable
+from typing import NoReturn
 
 
 class Reason(enum.StrEnum):
@@ -61,6 +62,11 @@ class CallError(Exception):
         """It may come from another machine."""
         place = {"table": self.table, "column": self.column, "row": self.row}
         return functools.partial(CallError, self.reason, self._problem, **place), ()  # type: ignore[arg-type]
+
+
+def refuse(problem: str) -> NoReturn:
+    """Fail the call because its options are invalid. `problem` names the cure too."""
+    raise CallError(Reason.INVALID_REQUEST, problem)
 
 
 class Interruption(BaseException):

@@ -8,8 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from recgauge_server.errors import CallError
+from recgauge_server.formats.options import FileOptions
+from recgauge_server.formats.read import read_file
 from recgauge_server.limits import Limits
-from recgauge_server.tables.files.read import FileOptions, read_file
 from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.table import with_roles
 

@@ -16,7 +16,7 @@ import pathlib, sys, tracemalloc
 import pyarrow as pa
 from recgauge_server.errors import CallError
 from recgauge_server.limits import Limits
-from recgauge_server.tables.files.read import FileOptions, read_file
+from recgauge_server.formats.read import FileOptions, read_file
 
 pa.array([0])  # The first array imports pandas, which is no part of the reading.
 tracemalloc.start()

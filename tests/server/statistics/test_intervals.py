@@ -40,7 +40,7 @@ def slow_pooled(reference, method, confidence):
 
 
 def figures(result):
-    return result.low, result.high, result.error, result.freedom
+    return result.low, result.high, result.error, result.degrees_of_freedom
 
 
 @pytest.mark.parametrize("confidence", CONFIDENCES)
@@ -90,7 +90,7 @@ def test_an_unbounded_mean_gets_a_plain_t_interval(values):
 
 
 def test_contributions_of_equal_size_have_all_the_degrees_of_freedom():
-    assert estimate(user_values([1, 3] * 5), 0.95).freedom == 9
+    assert estimate(user_values([1, 3] * 5), 0.95).degrees_of_freedom == 9
 
 
 @pytest.mark.parametrize("confidence", CONFIDENCES)

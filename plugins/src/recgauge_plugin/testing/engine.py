@@ -35,13 +35,13 @@ class Trial:
         import pyarrow as pa
 
         from recgauge_server.errors import CallError, Reason
-        from recgauge_server.evaluation.evaluate import evaluate
-        from recgauge_server.evaluation.request import Request
         from recgauge_server.limits import Limits
+        from recgauge_server.metrics.registry import Registry, read_declaration
+        from recgauge_server.offline.evaluate import evaluate
+        from recgauge_server.options.typed import spell
         from recgauge_server.partitions import scoring
         from recgauge_server.partitions.runner import LocalRunner, Progress
-        from recgauge_server.plugins.options import spell
-        from recgauge_server.plugins.registry import Registry, read_declaration
+        from recgauge_server.scoring.request import Request
         from recgauge_server.tables.raw import RawTable
 
         try:

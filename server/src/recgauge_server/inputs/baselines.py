@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server import kernels
+from recgauge_server.arrays import kernels
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.grouping import Groups
-from recgauge_server.inputs.figures import POPULARITY, TRAIN_RATINGS
-from recgauge_server.inputs.ground import Ground
+from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.pairs import JoinedPairs, Source
+from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_RATINGS
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.raw import RawTable
@@ -23,16 +23,16 @@ OF_PREDICTIONS = ("global_mean", "item_mean", "bias")
 _DAMPING = 5
 
 
-def baseline_lists(name: str, ground: Ground, lengths: Integers, repeats_normal: bool, limits: Limits) -> Rows:
+def baseline_lists(name: str, data: FoldData, lengths: Integers, repeats_normal: bool, limits: Limits) -> Rows:
     """Lists of the items in `train`, without the user's own unless repeats are normal."""
-    popularity = ground.overall(POPULARITY)
+    popularity = data.overall(POPULARITY)
     candidates = np.flatnonzero(popularity)
     seeds: Integers = np.empty(0, np.int64)
     if name == "popular":
-        candidates = candidates[np.lexsort((ground.coded.items.hashes[candidates], -popularity[candidates]))]
+        candidates = candidates[np.lexsort((data.coded.items.hashes[candidates], -popularity[candidates]))]
     else:
-        seeds = ground.coded.users.hashes.view(np.int64)
-    seen = ground.seen.take(np.empty(0, np.int64)) if repeats_normal else ground.seen
+        seeds = data.coded.users.hashes.view(np.int64)
+    seen = data.seen.take(np.empty(0, np.int64)) if repeats_normal else data.seen
     groups = Groups.of_sizes(np.minimum(lengths, len(candidates) - seen.groups.sizes))
     limits.check("max_table_rows", groups.rows, table=f"the baseline {name}")
     items = kernels.fill_lists(
@@ -41,28 +41,28 @@ def baseline_lists(name: str, ground: Ground, lengths: Integers, repeats_normal:
     return Rows(Table(f"the baseline {name}", RawTable(pa.table({}))), groups, items, seen.item_count, None)
 
 
-def users_to_serve(ground: Ground, model: Rows | None) -> Flags:
-    tested = ground.rows("test" if ground.has("test") else "train").groups.sizes > 0
+def users_to_serve(data: FoldData, model: Rows | None) -> Flags:
+    tested = data.rows("test" if data.has("test") else "train").groups.sizes > 0
     return tested if model is None else tested | (model.groups.sizes > 0)
 
 
-def all_test_rows(ground: Ground) -> JoinedPairs:
+def all_test_rows(data: FoldData) -> JoinedPairs:
     """The pairs to predict when no model was sent."""
-    test = ground.rows("test")
+    test = data.rows("test")
     truth = Source(test.table, test.source)
     return JoinedPairs(test.groups, test.item, truth, truth, truth, test.groups.sizes)
 
 
-def baseline_predictions(name: str, ground: Ground, pairs: JoinedPairs) -> JoinedPairs | None:
+def baseline_predictions(name: str, data: FoldData, pairs: JoinedPairs) -> JoinedPairs | None:
     """For exactly these pairs. None if they lack the ids that the baseline needs."""
     if name != "global_mean" and (pairs.item is None or (name == "bias" and not pairs.has_users)):
         return None
-    table = Table(f"the baseline {name}", RawTable(pa.table({"prediction": _predict(name, ground, pairs)})))
+    table = Table(f"the baseline {name}", RawTable(pa.table({"prediction": _predict(name, data, pairs)})))
     return dataclasses.replace(pairs, predictions=Source(table, None))
 
 
-def _predict(name: str, ground: Ground, pairs: JoinedPairs) -> Floats:
-    totals = ground.overall(TRAIN_RATINGS)
+def _predict(name: str, data: FoldData, pairs: JoinedPairs) -> Floats:
+    totals = data.overall(TRAIN_RATINGS)
     if not totals.counts.any():
         raise CallError(Reason.EMPTY_TABLE, "it has no rows for the baselines to learn from.", table="train")
     mean = totals.sums.sum() / totals.counts.sum()
@@ -72,7 +72,7 @@ def _predict(name: str, ground: Ground, pairs: JoinedPairs) -> Floats:
         means: Floats = np.where(totals.counts, totals.sums / np.maximum(totals.counts, 1), mean)
         return means[pairs.item]
     item_bias = (totals.sums - mean * totals.counts) / (totals.counts + _DAMPING)
-    train = ground.rows("train")
+    train = data.rows("train")
     residuals = train.numbers("rating") - mean - item_bias[train.item]
     user_bias = train.groups.total(residuals) / (train.groups.sizes + _DAMPING)
     predicted: Floats = mean + item_bias[pairs.item] + pairs.groups.spread(user_bias)

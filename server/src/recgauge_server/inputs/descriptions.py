@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays.grouping import frozen
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed
-from recgauge_server.grouping import frozen
 from recgauge_server.inputs.features import Features, category_members, find_features
-from recgauge_server.inputs.figures import AUDIENCES
-from recgauge_server.inputs.ground import Ground, MissingTable
+from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.train_statistics import AUDIENCES
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
@@ -97,22 +97,22 @@ class _Items:
 class Descriptions:
     """Implements `ItemDescriptions`."""
 
-    ground: Ground
+    data: FoldData
 
     @property
     def _items(self) -> _Items:
         """Every metric and system of a fold shares one, so that the table is parsed once."""
-        ground = self.ground
-        if not ground.has("items"):
+        data = self.data
+        if not data.has("items"):
             raise MissingTable("items")
-        if not len(ground.coded.tables["items"]):
+        if not len(data.coded.tables["items"]):
             raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item is described.", table="items")
-        return cast(_Items, ground.figures.setdefault("descriptions", _Items(ground.coded, ground.limits)))
+        return cast(_Items, data.figures.setdefault("descriptions", _Items(data.coded, data.limits)))
 
     def has(self, name: str) -> bool:
         if name == "audiences":
-            return self.ground.has("train")
-        if not self.ground.has("items"):
+            return self.data.has("train")
+        if not self.data.has("items"):
             return False
         return bool(self._items.features) if name == "vectors" else self._items.table.has(name)
 
@@ -126,7 +126,7 @@ class Descriptions:
 
     @property
     def audiences(self) -> "csr_array":
-        return _read_only(self.ground.overall(AUDIENCES))
+        return _read_only(self.data.overall(AUDIENCES))
 
     def column(self, name: str) -> Floats:
         column = self._items.table[name]
@@ -141,5 +141,5 @@ def _read_only(matrix: Any) -> "csr_array":
     return cast("csr_array", view)
 
 
-def descriptions_of(ground: Ground) -> Descriptions:
-    return Descriptions(ground)
+def descriptions_of(data: FoldData) -> Descriptions:
+    return Descriptions(data)

@@ -14,7 +14,7 @@ from recgauge_server.errors import CallError, Reason, listed
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column, is_text
-from recgauge_server.tables.files.list_text import is_bracketed, split_lists
+from recgauge_server.tables.list_text import is_bracketed, split_lists
 from recgauge_server.tables.table import Table
 
 _NOTHING = ["", "(no genres listed)", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from recgauge_plugin import Integers
+from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import Reason, listed
-from recgauge_server.grouping import Groups, group_by, pick
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.table import Table

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Floats, Integers, at_least
+from recgauge_server.arrays.grouping import Groups, frozen, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.grouping import Groups, frozen, pick
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.tables.coded import Rows
 

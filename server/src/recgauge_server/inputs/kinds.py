@@ -6,13 +6,14 @@ from typing import Any
 
 import recgauge_plugin as contract
 from recgauge_plugin import Option
-from recgauge_server.inputs import context, requests
-from recgauge_server.inputs.census import Census
+from recgauge_server.inputs import catalog as context
+from recgauge_server.inputs import requests
 from recgauge_server.inputs.descriptions import descriptions_of
+from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.ordering import TIES
 from recgauge_server.inputs.pairs import JoinedPairs
-from recgauge_server.inputs.scene import ListRules, Scene
-from recgauge_server.plugins.options import OptionType
+from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
+from recgauge_server.options.typed import OptionType
 
 Options = Mapping[str, Any]
 
@@ -23,8 +24,8 @@ class InputKind:
     needs: tuple[str, ...]
     """In words. The first word of each is a table."""
     options: tuple[OptionType, ...]
-    build: Callable[[Scene, Options], Any]
-    census: Callable[[Any, Options, int | None], Census] | None = None
+    build: Callable[[SystemInputs, Options], Any]
+    eligibility: Callable[[Any, Options, int | None], Eligibility] | None = None
     """Who is scored when this is a metric's first input. An input without it cannot come first."""
     rows: Callable[[Any], JoinedPairs | None] = lambda built: None
     """The rows that evidence is about, unless it is about users."""
@@ -36,7 +37,7 @@ class InputKind:
 
     @property
     def leads(self) -> bool:
-        return self.census is not None
+        return self.eligibility is not None
 
 
 _LIST_OPTIONS = (
@@ -86,16 +87,16 @@ LISTS = InputKind(
     "LISTS",
     needs=("recommendations",),
     options=_LIST_OPTIONS,
-    build=lambda scene, options: scene.lists(_rules(options)),
-    census=lambda lists, options, k: lists.census(k),
+    build=lambda inputs, options: inputs.lists(_rules(options)),
+    eligibility=lambda lists, options, k: lists.eligibility(k),
 )
 
 RANKED_LISTS = InputKind(
     "RANKED_LISTS",
     needs=("recommendations", "test"),
     options=_JUDGING_OPTIONS + _LIST_OPTIONS,
-    build=lambda scene, options: scene.ranked_lists(_rules(options), options["relevant"]),
-    census=lambda lists, options, k: lists.census(
+    build=lambda inputs, options: inputs.ranked_lists(_rules(options), options["relevant"]),
+    eligibility=lambda lists, options, k: lists.eligibility(
         zero_without_list=options["no_list"] == "zero", zero_without_relevant=options["no_relevant"] == "zero"
     ),
 )
@@ -104,8 +105,8 @@ SCORED_PAIRS = InputKind(
     "SCORED_PAIRS",
     needs=("predictions", "test, unless predictions has a rating column"),
     options=(_AVERAGE,),
-    build=lambda scene, options: scene.pairs,
-    census=lambda pairs, options, k: pairs.census,
+    build=lambda inputs, options: inputs.pairs,
+    eligibility=lambda pairs, options, k: pairs.eligibility,
     rows=lambda pairs: pairs,
 )
 
@@ -113,8 +114,8 @@ PREDICTION_CHANGES = InputKind(
     "PREDICTION_CHANGES",
     needs=("predictions", "perturbed_predictions"),
     options=(_AVERAGE,),
-    build=lambda scene, options: requests.prediction_changes(scene),
-    census=lambda changes, options, k: changes.pairs.census,
+    build=lambda inputs, options: requests.prediction_changes(inputs),
+    eligibility=lambda changes, options, k: changes.pairs.eligibility,
     rows=lambda changes: changes.pairs,
 )
 
@@ -122,33 +123,33 @@ LIST_REQUESTS = InputKind(
     "LIST_REQUESTS",
     needs=("recommendations", "test"),
     options=(),
-    build=lambda scene, options: requests.list_requests(scene),
-    census=lambda asked, options, k: asked.census,
+    build=lambda inputs, options: requests.list_requests(inputs),
+    eligibility=lambda asked, options, k: asked.eligibility,
 )
 
 PREDICTION_REQUESTS = InputKind(
     "PREDICTION_REQUESTS",
     needs=SCORED_PAIRS.needs,
     options=(),
-    build=lambda scene, options: requests.prediction_requests(scene),
-    census=lambda asked, options, k: asked.census,
+    build=lambda inputs, options: requests.prediction_requests(inputs),
+    eligibility=lambda asked, options, k: asked.eligibility,
 )
 
-CATALOG = InputKind("CATALOG", ("train, or items",), (), lambda scene, options: context.catalog(scene.ground))
-TRAINING = InputKind("TRAINING", ("train",), (), lambda scene, options: context.TrainingData(scene.ground))
-DESCRIPTIONS = InputKind("DESCRIPTIONS", ("items",), (), lambda scene, options: descriptions_of(scene.ground))
-TARGETS = InputKind("TARGETS", ("target_items",), (), lambda scene, options: context.targets(scene.ground))
+CATALOG = InputKind("CATALOG", ("train, or items",), (), lambda inputs, options: context.catalog(inputs.data))
+TRAINING = InputKind("TRAINING", ("train",), (), lambda inputs, options: context.TrainingData(inputs.data))
+DESCRIPTIONS = InputKind("DESCRIPTIONS", ("items",), (), lambda inputs, options: descriptions_of(inputs.data))
+TARGETS = InputKind("TARGETS", ("target_items",), (), lambda inputs, options: context.targets(inputs.data))
 PRIMITIVE = InputKind(
     "PRIMITIVE",
     ("train, or baseline",),
     _LIST_OPTIONS,
-    lambda scene, options: context.Primitive(scene, _rules(options)),
+    lambda inputs, options: context.Primitive(inputs, _rules(options)),
 )
 PERTURBED_LISTS = InputKind(
     "PERTURBED_LISTS",
     ("perturbed_recommendations",),
     _LIST_OPTIONS,
-    lambda scene, options: scene.perturbed.lists(_rules(options)),
+    lambda inputs, options: inputs.perturbed.lists(_rules(options)),
 )
 
 INPUT_KINDS: Mapping[type, InputKind] = {

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
-from recgauge_server import kernels, parallel
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import frozen, pick
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import frozen, pick
-from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.tables.coded import Rows
@@ -63,9 +63,9 @@ class OrderedLists:
         ranks[found] = own.rank[at]
         return ranks
 
-    def census(self, k: int | None) -> Census:
+    def eligibility(self, k: int | None) -> Eligibility:
         slots = self.lengths(k)
-        return Census(slots, slots, np.zeros(len(slots), bool))
+        return Eligibility(slots, slots, np.zeros(len(slots), bool))
 
 
 class JoinedLists:
@@ -78,7 +78,7 @@ class JoinedLists:
         self.slots = lists.slots
         self._hits: dict[int | None, SlotArrays] = {}
         self._ideal: dict[int | None, SlotArrays] = {}
-        self._censuses: dict[tuple[bool, bool], Census] = {}
+        self._eligibilities: dict[tuple[bool, bool], Eligibility] = {}
 
     @property
     def relevant_counts(self) -> Integers:
@@ -118,14 +118,14 @@ class JoinedLists:
             self._ideal[k] = self.judgements.ideal.within(k)
         return self._ideal[k]
 
-    def census(self, *, zero_without_list: bool, zero_without_relevant: bool) -> Census:
+    def eligibility(self, *, zero_without_list: bool, zero_without_relevant: bool) -> Eligibility:
         rules = (zero_without_list, zero_without_relevant)
-        if rules not in self._censuses:
+        if rules not in self._eligibilities:
             rows = self.judgements.test.groups.sizes
             no_list = (rows > 0) & ~self.lists.has_list
             no_relevant = (rows > 0) & (self.relevant_counts == 0)
             skipped = (no_list & (not zero_without_list)) | (no_relevant & (not zero_without_relevant))
             details = {"users_without_list": no_list, "users_without_relevant_items": no_relevant}
             zeroed = (no_list | no_relevant) & ~skipped
-            self._censuses[rules] = Census(rows, np.where(skipped, 0, rows), zeroed, details)
-        return self._censuses[rules]
+            self._eligibilities[rules] = Eligibility(rows, np.where(skipped, 0, rows), zeroed, details)
+        return self._eligibilities[rules]

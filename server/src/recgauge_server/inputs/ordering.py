@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server.grouping import Groups, pick, sort_keys
-from recgauge_server.hashing import combine
+from recgauge_server.arrays.grouping import Groups, pick, sort_keys
+from recgauge_server.arrays.hashing import combine
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.table import Table
 

@@ -7,10 +7,10 @@ from typing import NoReturn
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers, at_least
+from recgauge_server.arrays.grouping import Groups, compose, frozen, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
-from recgauge_server.grouping import Groups, compose, frozen, pick
-from recgauge_server.inputs.census import Census
+from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.table import Table
 
@@ -110,10 +110,10 @@ class JoinedPairs:
         )
 
     @cached_property
-    def census(self) -> Census:
+    def eligibility(self) -> Eligibility:
         predicted = self.groups.sizes
         details = {"rows_without_prediction": self.wanted - predicted}
-        return Census(self.wanted, predicted, np.zeros(len(predicted), bool), details)
+        return Eligibility(self.wanted, predicted, np.zeros(len(predicted), bool), details)
 
 
 def self_contained(source: Source, groups: Groups, item: Integers | None, has_users: bool) -> JoinedPairs:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.grouping import compose, frozen, pick
-from recgauge_server.inputs.census import Census
-from recgauge_server.inputs.context import TARGETS, items_in
+from recgauge_server.arrays.grouping import compose, frozen, pick
+from recgauge_server.inputs.catalog import TARGETS, items_in
+from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.pairs import JoinedPairs, Source, refuse_conflicts
-from recgauge_server.inputs.scene import Scene
+from recgauge_server.inputs.system_inputs import SystemInputs
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,16 @@ class Requests:
         return frozen(self.predicted > 0)
 
     @property
-    def census(self) -> Census:
-        return Census(self.wanted, self.wanted, np.zeros(len(self.wanted), bool))
+    def eligibility(self) -> Eligibility:
+        return Eligibility(self.wanted, self.wanted, np.zeros(len(self.wanted), bool))
 
 
-def list_requests(scene: Scene) -> Requests:
-    return Requests(scene.ground.rows("test").groups.sizes, scene.recommendations.groups.sizes)
+def list_requests(inputs: SystemInputs) -> Requests:
+    return Requests(inputs.data.rows("test").groups.sizes, inputs.recommendations.groups.sizes)
 
 
-def prediction_requests(scene: Scene) -> Requests:
-    pairs = scene.all_pairs
+def prediction_requests(inputs: SystemInputs) -> Requests:
+    pairs = inputs.all_pairs
     return Requests(frozen(pairs.wanted), pairs.groups.sizes, pairs.has_users)
 
 
@@ -47,14 +47,14 @@ class Changes:
     after: Floats
 
 
-def prediction_changes(scene: Scene) -> Changes:
+def prediction_changes(inputs: SystemInputs) -> Changes:
     """Fake users are not in the original predictions, so they drop out of the join."""
-    original, perturbed = scene.output("predictions"), scene.perturbed.output("predictions")
+    original, perturbed = inputs.output("predictions"), inputs.perturbed.output("predictions")
     for rows in (original, perturbed):
         refuse_conflicts(rows)
     original = original.without(original.repeated)
-    if scene.ground.has(TARGETS):
-        original = original.take(np.flatnonzero(items_in(scene.ground, TARGETS).contains[original.item]))
+    if inputs.data.has(TARGETS):
+        original = original.take(np.flatnonzero(items_in(inputs.data, TARGETS).contains[original.item]))
     found, at = original.join(perturbed)
     both = original.take(found)
     sources = Source(original.table, both.source), Source(perturbed.table, compose(perturbed.source, at))

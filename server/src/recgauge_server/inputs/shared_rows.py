@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_plugin import Flags
-from recgauge_server import kernels
+from recgauge_server.arrays import kernels
+from recgauge_server.arrays.grouping import pick
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.grouping import pick
 from recgauge_server.inputs.pairs import JoinedPairs
 
 

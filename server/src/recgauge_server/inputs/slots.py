@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.grouping import Groups, frozen, pick
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import Groups, frozen, pick
 
 
 @dataclass(frozen=True)

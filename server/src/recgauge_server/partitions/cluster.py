@@ -97,10 +97,10 @@ class ClusterRunner(Runner):
         for address, theirs in answers.items():
             worker.check_versions(names.get(address, address), theirs, self._versions)
 
-    def _ask(self, question: Callable[..., Any], **arguments: Any) -> Any:
+    def _ask(self, settings: Callable[..., Any], **arguments: Any) -> Any:
         """A machine that has gone closes no connection, and Dask would wait for it without end."""
         try:
-            return self._client.sync(question, callback_timeout=_SILENT_SECONDS, **arguments)
+            return self._client.sync(settings, callback_timeout=_SILENT_SECONDS, **arguments)
         except TimeoutError:
             raise OSError("it does not answer") from None
 

@@ -15,7 +15,7 @@ from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout
 from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.logs import Keys, Logs, Value
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.table import Table
@@ -31,19 +31,19 @@ class Recipe:
     assigned: Mapping[str, str]
     headers: Sequence[str]
     """As the roles are found by them: `items` is `item`, for example."""
-    plan: Plan
+    plan: SplitOptions
     witnesses: pa.Table | None = None
     items: Ids | None = None
-    timeless: str = ""
+    why_no_timestamps: str = ""
     filters: Sequence[Callable[[Log], Flags]] = ()
 
     def log(self, blobs: Iterable[bytes]) -> Log:
         table = self._table(blobs)
         coded = CodedTables({table.name: table}, {"item": self.items} if self.items else None)
         log = self._timed(table, coded, self.witnesses) if self.witnesses else read_log(table, coded, self.plan)
-        if self.timeless:
+        if self.why_no_timestamps:
             events = dataclasses.replace(log.events, time=None)
-            log = dataclasses.replace(log, events=events, are_dates=False, timeless=self.timeless)
+            log = dataclasses.replace(log, events=events, are_dates=False, why_no_timestamps=self.why_no_timestamps)
         for rows in self.filters:
             log = log.keep(rows(log))
         return log

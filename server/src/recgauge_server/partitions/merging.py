@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
-from recgauge_server.evaluation.measure import Measured
-from recgauge_server.evaluation.pooling import Scores
-from recgauge_server.evaluation.provenance import TableSummary
-from recgauge_server.findings.facts import Facts
-from recgauge_server.inputs.census import Census
+from recgauge_server.checks.facts import Facts
+from recgauge_server.inputs.eligibility import Eligibility
+from recgauge_server.metrics.measure import Measurement
+from recgauge_server.results.provenance import TableSummary
+from recgauge_server.scoring.pooling import Measurements
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.tables.ids import Ids, code_ids
 
@@ -46,9 +46,9 @@ class Placing:
         return {name: self.together([arrays.get(name) for arrays in several]) for name in names}
 
 
-def merged_scores(parts: Sequence[Scores], users: Placing, rows: Callable[[], Placing]) -> Scores:
+def merged_scores(parts: Sequence[Measurements], users: Placing, rows: Callable[[], Placing]) -> Measurements:
     """`rows` places the rows of predictions that have no users."""
-    scores = Scores()
+    scores = Measurements()
     for key in list(parts[0].measured):
         several = [part.measured.pop(key) for part in parts if key in part.measured]
         if len(several) == len(parts):
@@ -58,19 +58,20 @@ def merged_scores(parts: Sequence[Scores], users: Placing, rows: Callable[[], Pl
     return scores
 
 
-def _measured(parts: Sequence[Measured], placing: Placing) -> Measured:
+def _measured(parts: Sequence[Measurement], placing: Placing) -> Measurement:
     samples = [
         dataclasses.replace(each.sample, user=codes[each.sample.user])
         for each, codes in zip(parts, placing.codes, strict=True)
     ]
     rows, usable, zeroed = (
-        placing.together([getattr(each.census, name) for each in parts]) for name in ("rows", "usable_rows", "zeroed")
+        placing.together([getattr(each.eligibility, name) for each in parts])
+        for name in ("rows", "usable_rows", "zeroed")
     )
-    census = Census(rows, usable, zeroed, placing.by_name([each.census.details for each in parts]))
+    eligibility = Eligibility(rows, usable, zeroed, placing.by_name([each.eligibility.details for each in parts]))
     # A partition with nobody in it may have resolved its options from nothing.
     fullest = max(range(len(parts)), key=lambda at: len(samples[at].user))
     samples.insert(0, samples.pop(fullest))
-    return dataclasses.replace(parts[fullest], sample=Sample.joined(samples), census=census)
+    return dataclasses.replace(parts[fullest], sample=Sample.joined(samples), eligibility=eligibility)
 
 
 def merged_facts(parts: Sequence[Facts], users: Placing) -> Facts:

@@ -11,21 +11,21 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.checks.leading_zeros import survey_ids
 from recgauge_server.errors import CallError
-from recgauge_server.evaluation.job import Job
-from recgauge_server.evaluation.pooling import Pool, Scores
-from recgauge_server.evaluation.provenance import TableSummary, summarise_tables
-from recgauge_server.evaluation.scoring import Scored, check_presence, score_fold
-from recgauge_server.evaluation.segments import read_segments
-from recgauge_server.findings.leading_zeros import survey_ids
-from recgauge_server.inputs import figures
+from recgauge_server.inputs import train_statistics as figures
+from recgauge_server.inputs.fold_data import FoldData, NeedsFigure, TrainStatistic
 from recgauge_server.inputs.folds import Folds, fold_names
-from recgauge_server.inputs.ground import Figure, Ground, NeedsFigure
+from recgauge_server.inputs.segments import read_segments
 from recgauge_server.partitions import times
-from recgauge_server.partitions.dataset import Dataset
 from recgauge_server.partitions.merging import Placing, merged_scores, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout, assign_roles, plan_cuts
+from recgauge_server.results.provenance import TableSummary, summarise_tables
+from recgauge_server.scoring.fold import ScoringRun, check_presence, score_fold
+from recgauge_server.scoring.job import Job
+from recgauge_server.scoring.pooling import Measurements, Pool
+from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.list_cells import one_row_per_item
@@ -49,12 +49,12 @@ class _Survey:
     items: Ids
     folds: list[str]
     ratings: Mapping[str, Floats]
-    timeless: str
+    why_no_timestamps: str
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    scores: Scores
+    scores: Measurements
     users: Ids
     rows: Integers | None
     """Those of the predictions, if they have no users."""
@@ -98,8 +98,8 @@ class _Plan:
             longer = {name: times.behind(others, tables[name]) for name, others in self.witnesses.items()}
             scaled, lacking = CodedTables(longer).times
             coded.times = {name: own[len(self.witnesses[name]) :] for name, own in scaled.items()}, lacking
-        if self.survey and self.survey.timeless:
-            coded.times = {}, coded.times[1] or self.survey.timeless
+        if self.survey and self.survey.why_no_timestamps:
+            coded.times = {}, coded.times[1] or self.survey.why_no_timestamps
         return coded
 
     def needs_witnesses(self) -> bool:
@@ -113,7 +113,9 @@ class _Plan:
     def _grounds(self, coded: CodedTables) -> Any:
         assert self.survey
         folds = Folds(coded, self.survey.folds)
-        return (Ground(folds, fold, self.job.repeats_normal, self.job.limits) for fold in range(len(folds.names) or 1))
+        return (
+            FoldData(folds, fold, self.job.repeats_normal, self.job.limits) for fold in range(len(folds.names) or 1)
+        )
 
     def look(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         coded, ratings = self._coded(blobs), {}
@@ -123,19 +125,19 @@ class _Plan:
                     ratings[name] = table["rating"].distinct_numbers
         return _Survey(Ids(coded.items.values), fold_names(coded, self.job.limits), ratings, coded.times[1])
 
-    def tally(self, wanted: Sequence[Figure[Any]], partition: int, blobs: Iterable[bytes]) -> _Tally:
+    def tally(self, wanted: Sequence[TrainStatistic[Any]], partition: int, blobs: Iterable[bytes]) -> _Tally:
         coded = self._coded(blobs)
-        return [[ground.overall(figure) for figure in wanted] for ground in self._grounds(coded)], _read_of(coded)
+        return [[data.overall(figure) for figure in wanted] for data in self._grounds(coded)], _read_of(coded)
 
-    def score(self, partition: int, blobs: Iterable[bytes]) -> _Evidence | Figure[Any]:
+    def score(self, partition: int, blobs: Iterable[bytes]) -> _Evidence | TrainStatistic[Any]:
         """Or a figure that must be tallied first."""
         coded, pool = self._coded(blobs), Pool()
         try:
-            for ground in self._grounds(coded):
-                ground.figures, ground.is_part = dict(self.figures[ground.fold]), True
-                pool.add(score_fold(ground, self.job, lambda: None))
+            for data in self._grounds(coded):
+                data.figures, data.is_part = dict(self.figures[data.fold]), True
+                pool.add(score_fold(data, self.job, lambda: None))
         except NeedsFigure as need:
-            figure: Figure[Any] = need.args[0]
+            figure: TrainStatistic[Any] = need.args[0]
             return figure
         scores = pool.total()
         if self.users_are_padded:
@@ -194,7 +196,7 @@ def score(
     raw: Mapping[str, RawTable],
     job: Job,
     checkpoint: Callable[[], None],
-) -> Scored:
+) -> ScoringRun:
     """For a dataset, `raw` holds only its first rows."""
     assigned = assign_roles(raw, job.columns)
     by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
@@ -223,27 +225,33 @@ def score(
         scores.facts["", "ids"].absorb(survey_ids(coded))
     segments = read_segments(job.segment_by, coded, job.limits)
     tables = merged_summaries([*summaries, summarise_tables(described, coded)])
-    return Scored(
-        scores, coded.users, survey.items, segments, [tables[name] for name in raw], len(survey.folds), survey.timeless
+    return ScoringRun(
+        scores,
+        coded.users,
+        survey.items,
+        segments,
+        [tables[name] for name in raw],
+        len(survey.folds),
+        survey.why_no_timestamps,
     )
 
 
 def _both(one: _Survey, other: _Survey) -> _Survey:
     ratings = {name: np.union1d(own, other.ratings[name]) for name, own in one.ratings.items() if name in other.ratings}
     folds = sorted({*one.folds, *other.folds}, key=lambda name: (len(name), name))
-    return _Survey(union([one.items, other.items])[0], folds, ratings, one.timeless or other.timeless)
+    return _Survey(union([one.items, other.items])[0], folds, ratings, one.why_no_timestamps or other.why_no_timestamps)
 
 
-def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> list[Figure[Any]]:
+def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> list[TrainStatistic[Any]]:
     """Any other costs a pass of its own."""
     if "train" not in raw or not ("test" in raw or job.on_lists):
         return []
-    wanted: list[Figure[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
-    wanted += [] if survey.timeless else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]
+    wanted: list[TrainStatistic[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
+    wanted += [] if survey.why_no_timestamps else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]
     return wanted + [figures.TRAIN_RATINGS] * bool(job.baselines and job.on_pairs)
 
 
-def _gather(plan: _Plan, runner: Runner, wanted: Sequence[Figure[Any]]) -> list[_Evidence]:
+def _gather(plan: _Plan, runner: Runner, wanted: Sequence[TrainStatistic[Any]]) -> list[_Evidence]:
     if wanted:
 
         def add(one: _Tally, other: _Tally) -> _Tally:
@@ -257,7 +265,7 @@ def _gather(plan: _Plan, runner: Runner, wanted: Sequence[Figure[Any]]) -> list[
         plan = dataclasses.replace(plan, figures=known, read=_either(plan.read, read))
     parts = []
     for part in runner.map("Scoring", plan.score):
-        if isinstance(part, Figure):
+        if isinstance(part, TrainStatistic):
             return _gather(plan, runner, [part])
         parts.append(part)
     return parts

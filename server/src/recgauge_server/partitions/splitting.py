@@ -14,24 +14,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from recgauge_server.checks.facts import Facts
+from recgauge_server.checks.split import check_split
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.provenance import Provenance, TableSummary, summarise_tables
-from recgauge_server.findings.checks import Checks
-from recgauge_server.findings.facts import Facts
-from recgauge_server.findings.split import check_split
 from recgauge_server.limits import Limits
 from recgauge_server.partitions import times
-from recgauge_server.partitions.dataset import Dataset
 from recgauge_server.partitions.logs import PartitionedLogs, Recipe
 from recgauge_server.partitions.merging import Placing, merged_facts, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import assign_roles, plan_cuts
+from recgauge_server.results.findings import Checks
+from recgauge_server.results.provenance import Provenance, TableSummary, summarise_tables
 from recgauge_server.splitting import split as engine
 from recgauge_server.splitting.clock import Clock
-from recgauge_server.splitting.fold import Division, Extent, Outcome, finish, rows_of
+from recgauge_server.splitting.fold import Division, Extent, FoldOutcome, finish, rows_of
 from recgauge_server.splitting.labels import Rule
 from recgauge_server.splitting.log import Log
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
+from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
@@ -40,7 +40,7 @@ from recgauge_server.tables.roles import role_of
 def split(
     dataset: Dataset,
     columns: Mapping[str, str],
-    plan: Plan,
+    plan: SplitOptions,
     out: Path,
     limits: Limits,
     start: Callable[[], Runner],
@@ -58,8 +58,8 @@ def split(
             found = list(runner.map("Reading times", recipe.find_witnesses))
             recipe = dataclasses.replace(recipe, witnesses=times.fewest(found))
         whole = PartitionedLogs(recipe, runner)
-        items, sizes, timeless, dated, tables = zip(*whole.numbered("Surveying", _survey), strict=True)
-        recipe = dataclasses.replace(whole.recipe, items=union(items)[0], timeless=max(timeless))
+        items, sizes, why_no_timestamps, dated, tables = zip(*whole.numbered("Surveying", _survey), strict=True)
+        recipe = dataclasses.replace(whole.recipe, items=union(items)[0], why_no_timestamps=max(why_no_timestamps))
         logs = engine.filtered(PartitionedLogs(recipe, runner), plan)
         assert isinstance(logs, PartitionedLogs)
         users = Placing(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]), sum(sizes))
@@ -75,13 +75,13 @@ def split(
             folds.append(engine.summarise(f"fold_{number}", outcomes, own, Clock(0, all(dated)), number))
             facts.absorb(own)
     checks = Checks()
-    check_split(checks, facts, bool(plan.repeats_normal), recipe.timeless)
+    check_split(checks, facts, bool(plan.repeats_normal), recipe.why_no_timestamps)
     return engine.Split(folds, checks, Provenance(0.0, "", list(merged_summaries(tables).values()), len(folds)))
 
 
 def _survey(partition: int, log: Log) -> tuple[Ids, int, str, bool, list[TableSummary]]:
     summaries = summarise_tables(log.coded.tables, log.coded)
-    return Ids(log.coded.items.values), len(log.coded.users), log.timeless, log.are_dates, summaries
+    return Ids(log.coded.items.values), len(log.coded.users), log.why_no_timestamps, log.are_dates, summaries
 
 
 def _train_extent(rule: Rule, log: Log) -> Extent:
@@ -100,8 +100,8 @@ def _written_headers(headers: Sequence[str]) -> list[str]:
 
 
 def _write(
-    rule: Rule, plan: Plan, train: Extent, headers: Sequence[str], folder: Path, partition: int, log: Log
-) -> Outcome:
+    rule: Rule, plan: SplitOptions, train: Extent, headers: Sequence[str], folder: Path, partition: int, log: Log
+) -> FoldOutcome:
     outcome, raw = finish(Division(log, rule(log)), plan, train), log.table.raw
     assert raw.portion
     data = raw.data.rename_columns(headers)

@@ -8,25 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Integers
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.provenance import Provenance, summarise_tables
-from recgauge_server.findings.checks import Checks, Problem, Severity
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.limits import Limits
 from recgauge_server.perturbation.fake_users import fake_ids, with_fakes
-from recgauge_server.perturbation.plan import Plan, refuse
+from recgauge_server.perturbation.plan import PerturbOptions
 from recgauge_server.perturbation.profiles import profiles
 from recgauge_server.perturbation.training import Training, normal
-from recgauge_server.splitting import plan as splitting
+from recgauge_server.results.findings import Checks, Problem, Severity
+from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.splitting.log import read_log
+from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.store import take_rows
 from recgauge_server.tables.table import Table, with_roles
+from recgauge_server.tables.taking import take_rows
 
 
 @dataclass(frozen=True)
 class Perturbation:
-    plan: Plan
+    plan: PerturbOptions
     copy: RawTable
     sources: pa.Table
     fake_users: pa.Array
@@ -36,7 +36,11 @@ class Perturbation:
 
 
 def perturb(
-    raw: Mapping[str, RawTable], columns: Mapping[str, str], plan: Plan, limits: Limits, checkpoint: Callable[[], None]
+    raw: Mapping[str, RawTable],
+    columns: Mapping[str, str],
+    plan: PerturbOptions,
+    limits: Limits,
+    checkpoint: Callable[[], None],
 ) -> Perturbation:
     """`raw` holds "train", and perhaps "test", whose users' ids are not given to fake ones."""
     tables = with_roles(raw, columns, limits)
@@ -49,7 +53,7 @@ def perturb(
     coded = CodedTables(tables)
     if "test" in tables:
         coded.user_codes(tables["test"])  # Refuses one without users, which would otherwise be ignored.
-    train = Training(read_log(table, coded, splitting.Plan(seed=plan.seed)))
+    train = Training(read_log(table, coded, SplitOptions(seed=plan.seed)))
     checkpoint()
 
     rows: Integers = np.arange(len(table))

@@ -4,11 +4,10 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
 
-from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.errors import quoted, refuse, suggestion
 from recgauge_server.limits import Limits
-from recgauge_server.plugins.options import spell
+from recgauge_server.options.typed import spell
 
 _OF_PROFILES = ("target_items", "goal", "profiles", "fillers")
 _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
@@ -22,7 +21,7 @@ _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class PerturbOptions:
     """The fields of PerturbRequest. Those that were not set are None."""
 
     kind: str = ""
@@ -36,17 +35,13 @@ class Plan:
     fraction: float | None = None
 
     @property
-    def spelt(self) -> dict[str, str]:
+    def as_text(self) -> dict[str, str]:
         return {
             name: spell(value) for name, value in vars(self).items() if value is not None and name != "target_items"
         }
 
 
-def refuse(problem: str) -> NoReturn:
-    raise CallError(Reason.INVALID_REQUEST, problem)
-
-
-def checked(plan: Plan, limits: Limits) -> Plan:
+def checked(plan: PerturbOptions, limits: Limits) -> PerturbOptions:
     """All that can be told without reading the table."""
     plan = dataclasses.replace(plan, kind=plan.kind.strip().lower(), goal=plan.goal and plan.goal.strip().lower())
     if plan.kind not in _OWN_OPTIONS:

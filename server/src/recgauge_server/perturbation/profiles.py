@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.errors import CallError, Reason, listed
-from recgauge_server.hashing import combine, scramble
+from recgauge_server.arrays.hashing import combine, scramble
+from recgauge_server.errors import CallError, Reason, listed, refuse
 from recgauge_server.limits import Limits
-from recgauge_server.perturbation.plan import Plan, refuse
+from recgauge_server.perturbation.plan import PerturbOptions
 from recgauge_server.perturbation.training import Training, normal
 
 _POPULAR_ITEMS = 5
@@ -21,7 +21,7 @@ _POPULAR_ITEMS = 5
 
 @dataclass(frozen=True)
 class Profiles:
-    plan: Plan
+    plan: PerturbOptions
     """With its defaults filled in."""
     rows: Integers
     """Shaped (profiles, items in each): the real row that each fake one repeats."""
@@ -29,7 +29,7 @@ class Profiles:
     """The same for its rating."""
 
 
-def profiles(train: Training, plan: Plan, limits: Limits) -> Profiles:
+def profiles(train: Training, plan: PerturbOptions, limits: Limits) -> Profiles:
     if plan.kind == "average" or plan.goal == "bury":
         train.require_ratings("burying" if plan.goal == "bury" else "the kind average")
     targets = _targets(train, plan.target_items or ())
@@ -74,7 +74,7 @@ def _targets(train: Training, ids: Sequence[str]) -> Integers:
     return np.unique(codes)
 
 
-def _with_defaults(plan: Plan, train: Training, others: int) -> Plan:
+def _with_defaults(plan: PerturbOptions, train: Training, others: int) -> PerturbOptions:
     users = int(np.count_nonzero(train.log.sizes))
     popular = (plan.popular_items or max(min(_POPULAR_ITEMS, others), 1)) if plan.kind == "bandwagon" else None
     usual = max(min(round(len(train.log.events) / users), others - (popular or 0)), 0)

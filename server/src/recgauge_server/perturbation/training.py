@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.hashing import scramble
 from recgauge_server.splitting.log import Log
 from recgauge_server.tables.moments import extremes
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError, Reason, quoted
-from recgauge_server.grouping import Groups
 from recgauge_server.limits import Limits
 from recgauge_server.simulation.world import CATEGORIES, FACTORS, World
 
@@ -19,7 +19,7 @@ _SCORES_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
-class Request:
+class SimulationOptions:
     users: int = 1000
     items: int = 500
     rows_per_user: float = 20
@@ -35,7 +35,7 @@ class Simulation:
     models: Mapping[str, Mapping[str, pa.Table]]
 
 
-def simulate(request: Request, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
+def simulate(request: SimulationOptions, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
     _check(request, limits)
     random = np.random.default_rng(request.seed)
     world = World.draw(random, request.users, request.items, request.outcome == "binary")
@@ -71,7 +71,7 @@ def simulate(request: Request, limits: Limits, checkpoint: Callable[[], None]) -
     return Simulation(tables, models)
 
 
-def _check(request: Request, limits: Limits) -> None:
+def _check(request: SimulationOptions, limits: Limits) -> None:
     problems = {
         "users must be at least 2.": request.users < 2,
         "items must be at least 2.": request.items < 2,

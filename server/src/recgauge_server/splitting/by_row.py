@@ -3,21 +3,21 @@
 import numpy as np
 
 from recgauge_plugin import Integers
-from recgauge_server.hashing import scramble
+from recgauge_server.arrays.hashing import scramble
 from recgauge_server.splitting.labels import Label, Labels, Rule, even_ranks, labelled, nearest, share
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.logs import Logs
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
 
 
-def random(plan: Plan, logs: Logs) -> list[Rule]:
+def random(plan: SplitOptions, logs: Logs) -> list[Rule]:
     assert plan.test_fraction
     rows = logs.total(lambda log: len(log.events))
     (start,) = logs.select(lambda log: log.row_keys, [rows - share("test_fraction", plan.test_fraction, rows, "rows")])
     return [_with_random_validation(lambda log: labelled(log, test=log.row_keys >= start), plan, logs)]
 
 
-def k_fold(plan: Plan, logs: Logs) -> list[Rule]:
+def k_fold(plan: SplitOptions, logs: Logs) -> list[Rule]:
     assert plan.folds
     folds = plan.folds
     if plan.stratified:
@@ -45,7 +45,7 @@ def _dealt(fold: int, folds: int) -> Rule:
     return rule
 
 
-def _with_random_validation(rule: Rule, plan: Plan, logs: Logs) -> Rule:
+def _with_random_validation(rule: Rule, plan: SplitOptions, logs: Logs) -> Rule:
     if not plan.validation_fraction:
         return rule
 
@@ -64,7 +64,7 @@ def _with_random_validation(rule: Rule, plan: Plan, logs: Logs) -> Rule:
     return with_validation
 
 
-def per_user(plan: Plan, logs: Logs) -> list[Rule]:
+def per_user(plan: SplitOptions, logs: Logs) -> list[Rule]:
     """user_stratified, leave_last, and prequential on the same users."""
 
     def rule(log: Log) -> Labels:

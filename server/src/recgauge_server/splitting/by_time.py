@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recgauge_server.errors import refuse
 from recgauge_server.splitting.clock import Clock
 from recgauge_server.splitting.labels import Labels, Rule, even_ranks, labelled, share
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.logs import Logs
-from recgauge_server.splitting.plan import Plan, refuse
+from recgauge_server.splitting.plan import SplitOptions
 
 
-def temporal(plan: Plan, logs: Logs) -> list[Rule]:
+def temporal(plan: SplitOptions, logs: Logs) -> list[Rule]:
     clock, rows = clock_of(logs), _rows_before(logs, math.inf)
     start = _first_start(plan, logs, clock)
     validation = start
@@ -29,7 +30,7 @@ def temporal(plan: Plan, logs: Logs) -> list[Rule]:
     return [_window(validation, start, start, math.inf)]
 
 
-def rolling(plan: Plan, logs: Logs) -> list[Rule]:
+def rolling(plan: SplitOptions, logs: Logs) -> list[Rule]:
     assert plan.folds
     clock = clock_of(logs)
     if plan.window:
@@ -69,7 +70,7 @@ def _rows_before(logs: Logs, moment: float) -> int:
     return int(logs.total(lambda log: np.count_nonzero(_times(log) < moment)))
 
 
-def _first_start(plan: Plan, logs: Logs, clock: Clock) -> float:
+def _first_start(plan: SplitOptions, logs: Logs, clock: Clock) -> float:
     if plan.test_fraction:
         rows = _rows_before(logs, math.inf)
         start: float = logs.select(_times, [rows - share("test_fraction", plan.test_fraction, rows, "rows")])[0]

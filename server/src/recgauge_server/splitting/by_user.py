@@ -6,13 +6,13 @@ from recgauge_plugin import Flags, Integers
 from recgauge_server.splitting.labels import Labels, Rule, even_ranks, labelled, share
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.logs import Logs
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
 
 Span = tuple[int, int]
 """The users whose keys are from the first number up to, but not including, the second. It may wrap around."""
 
 
-def new_users(plan: Plan, logs: Logs) -> list[Rule]:
+def new_users(plan: SplitOptions, logs: Logs) -> list[Rule]:
     """Users stand in a ring, by key. Each test set is an arc of it, and validation is the arc before that."""
     history = plan.history or 0
 

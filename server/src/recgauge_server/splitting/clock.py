@@ -8,8 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pyarrow as pa
 
-from recgauge_server.errors import CallError, quoted
-from recgauge_server.splitting.plan import refuse
+from recgauge_server.errors import CallError, quoted, refuse
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server import parallel
+from recgauge_server.arrays import parallel
+from recgauge_server.arrays.grouping import present
 from recgauge_server.caching import cached_property
-from recgauge_server.findings.facts import Facts
-from recgauge_server.findings.split import survey_split, tied_users
-from recgauge_server.grouping import present
+from recgauge_server.checks.facts import Facts
+from recgauge_server.checks.split import survey_split, tied_users
 from recgauge_server.splitting.labels import Label, Labels
 from recgauge_server.splitting.log import Log
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.events import Events
 
 
@@ -62,7 +62,7 @@ class Division:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldOutcome:
     parts: pa.Table
     """For each row of the table: its label as "part" and, in a prequential split, its "step"."""
     extents: dict[str, Extent]
@@ -72,7 +72,7 @@ class Outcome:
     facts: Facts
 
 
-def finish(division: Division, plan: Plan, all_train: Extent) -> Outcome:
+def finish(division: Division, plan: SplitOptions, all_train: Extent) -> FoldOutcome:
     """`all_train` is about every part of the users."""
     log, labels, train = division.log, division.labels.of_row, division.train
     held_out = np.flatnonzero((labels == Label.TEST.value) | (labels == Label.VALIDATION.value))
@@ -98,10 +98,10 @@ def finish(division: Division, plan: Plan, all_train: Extent) -> Outcome:
         columns["step"] = _for_whole_table(log, steps, 0)
     dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
     facts = survey_split(train, test, all_train.items, all_train.times[1] if all_train.times else None)
-    if plan.has_validation and not log.timeless:
+    if plan.has_validation and not log.why_no_timestamps:
         validation = log.events.take(rows_of(labels, "validation"))
         facts.users["tied"] |= tied_users(train, validation) | tied_users(validation, test)
-    return Outcome(pa.table(columns), extents, dropped, division.labels.users_too_short, facts)
+    return FoldOutcome(pa.table(columns), extents, dropped, division.labels.users_too_short, facts)
 
 
 def _for_whole_table(log: Log, values: Any, filler: int) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
+from recgauge_server.errors import refuse
 from recgauge_server.splitting.log import Log
-from recgauge_server.splitting.plan import refuse
 
 
 class Label(enum.IntEnum):

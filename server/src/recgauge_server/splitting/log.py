@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server import kernels
+from recgauge_server.arrays import kernels
+from recgauge_server.arrays.grouping import Groups, compose, group_by, pick, sort_keys
+from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.grouping import Groups, compose, group_by, pick, sort_keys
-from recgauge_server.hashing import combine, scramble
-from recgauge_server.splitting.plan import Plan
+from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import is_text
 from recgauge_server.tables.events import Events
@@ -34,7 +34,7 @@ class Log:
     events: Events
     seed: int
     are_dates: bool
-    timeless: str
+    why_no_timestamps: str
     """Why there are no times, if there are none."""
     source: Integers | None = None
     """Each event's row in the table; None if they are all its rows."""
@@ -112,10 +112,10 @@ class Log:
         return rows[places < groups.spread(counts)]
 
 
-def read_log(table: Table, coded: CodedTables, plan: Plan, times: Table | None = None) -> Log:
+def read_log(table: Table, coded: CodedTables, plan: SplitOptions, times: Table | None = None) -> Log:
     """`times` holds the timestamps, if the table's own are not to be read."""
     user, item = coded.user_codes(table), coded.item_codes(table)
-    moments, timeless = None, "timestamps"
+    moments, why_no_timestamps = None, "timestamps"
     if plan.needs_time and not table.has("timestamp"):
         raise CallError(
             Reason.MISSING_COLUMN,
@@ -126,10 +126,10 @@ def read_log(table: Table, coded: CodedTables, plan: Plan, times: Table | None =
         )
     try:
         if table.has("timestamp"):
-            moments, timeless = read_moments((times or table)["timestamp"]), ""
+            moments, why_no_timestamps = read_moments((times or table)["timestamp"]), ""
     except CallError as error:
         if plan.needs_time or plan.history:
             raise
-        timeless = f"readable timestamps ({error})"
+        why_no_timestamps = f"readable timestamps ({error})"
     events = Events(user, item, moments.values if moments else None, len(coded.users))
-    return Log(table, coded, events, plan.seed, bool(moments and moments.are_dates), timeless)
+    return Log(table, coded, events, plan.seed, bool(moments and moments.are_dates), why_no_timestamps)

@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
-from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.errors import quoted, refuse, suggestion
 from recgauge_server.limits import Limits
-from recgauge_server.plugins.options import spell
+from recgauge_server.options.typed import spell
 
 _PER_USER = ("test_fraction", "n", "validation_fraction", "validation_n")
 _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
@@ -31,7 +31,7 @@ _LEAST = {"n": 1, "validation_n": 1, "folds": 1, "history": 0, "min_user_rows": 
 
 
 @dataclass(frozen=True)
-class Plan:
+class SplitOptions:
     """The fields of SplitRequest. Those that were not set are None."""
 
     strategy: str = ""
@@ -60,7 +60,7 @@ class Plan:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     @property
-    def spelt(self) -> dict[str, str]:
+    def as_text(self) -> dict[str, str]:
         return {name: spell(value) for name, value in self.given.items()}
 
     @property
@@ -72,11 +72,7 @@ class Plan:
         return any(name.startswith("validation") for name in self.given)
 
 
-def refuse(problem: str) -> NoReturn:
-    raise CallError(Reason.INVALID_REQUEST, problem)
-
-
-def resolved(plan: Plan, limits: Limits) -> Plan:
+def resolved(plan: SplitOptions, limits: Limits) -> SplitOptions:
     plan = dataclasses.replace(plan, strategy=plan.strategy.strip().lower().replace("-", "_"))
     if plan.strategy not in _OWN_OPTIONS:
         hint = suggestion(plan.strategy, _OWN_OPTIONS)
@@ -90,7 +86,7 @@ def resolved(plan: Plan, limits: Limits) -> Plan:
     return plan
 
 
-def _check_fit(plan: Plan) -> None:
+def _check_fit(plan: SplitOptions) -> None:
     given, own, name = plan.given, _OWN_OPTIONS[plan.strategy], plan.strategy
     rivals = list(_RIVALS)
     if name == "prequential":
@@ -107,7 +103,7 @@ def _check_fit(plan: Plan) -> None:
             refuse(f"Give {one} or {other}, not both.")
 
 
-def _check_ranges(plan: Plan) -> None:
+def _check_ranges(plan: SplitOptions) -> None:
     for option, value in plan.given.items():
         if option.endswith("fraction") and not 0 < value < 1:
             refuse(f"{option} is {value:g}, but must be between 0 and 1. For 20%, send 0.2.")
@@ -116,7 +112,7 @@ def _check_ranges(plan: Plan) -> None:
             refuse(f"{option} is {value}, but must be at least {least}.")
 
 
-def _defaults(plan: Plan) -> dict[str, Any]:
+def _defaults(plan: SplitOptions) -> dict[str, Any]:
     is_sized = not plan.given.keys().isdisjoint(("test_fraction", "n", "at", "window"))
     fifth = {} if is_sized else {"test_fraction": 0.2}
     if plan.strategy == "new_users" or plan.new_users:

@@ -7,26 +7,26 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.provenance import Provenance, summarise_tables
-from recgauge_server.findings.checks import Checks, counted
-from recgauge_server.findings.facts import Facts
-from recgauge_server.findings.split import check_split
+from recgauge_server.checks.facts import Facts
+from recgauge_server.checks.split import check_split
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.limits import Limits
+from recgauge_server.results.findings import Checks, counted
+from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.splitting import by_row, by_time, by_user
 from recgauge_server.splitting.clock import Clock
-from recgauge_server.splitting.fold import Division, Extent, Outcome, finish
+from recgauge_server.splitting.fold import Division, Extent, FoldOutcome, finish
 from recgauge_server.splitting.labels import Label, Rule
 from recgauge_server.splitting.log import read_log
 from recgauge_server.splitting.logs import Logs, OneLog, core
-from recgauge_server.splitting.plan import Plan, refuse
+from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
 TABLE = "interactions"
 
-_STRATEGIES: Mapping[str, Callable[[Plan, Logs], list[Rule]]] = {
+_STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[Rule]]] = {
     "random": by_row.random,
     "user_stratified": by_row.per_user,
     "k_fold": by_row.k_fold,
@@ -67,7 +67,7 @@ class Split:
 def split(
     raw: RawTable,
     columns: Mapping[str, str],
-    plan: Plan,
+    plan: SplitOptions,
     limits: Limits,
     keep: Callable[[pa.Table], str],
     checkpoint: Callable[[], None],
@@ -85,7 +85,7 @@ def split(
         folds.append(summarise(keep(outcome.parts), [outcome], outcome.facts, clock, len(folds)))
         facts.absorb(outcome.facts)
     checks = Checks()
-    check_split(checks, facts, bool(plan.repeats_normal), log.timeless)
+    check_split(checks, facts, bool(plan.repeats_normal), log.why_no_timestamps)
     return Split(folds, checks, Provenance(0.0, "", summaries, len(folds)))
 
 
@@ -99,7 +99,7 @@ def checked_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> 
     return tables[TABLE]
 
 
-def filtered(logs: Logs, plan: Plan) -> Logs:
+def filtered(logs: Logs, plan: SplitOptions) -> Logs:
     if plan.min_user_rows or plan.min_item_rows:
         logs = core(logs, plan.min_user_rows or 0, plan.min_item_rows or 0)
         if not logs.total(lambda log: len(log.events)):
@@ -107,7 +107,7 @@ def filtered(logs: Logs, plan: Plan) -> Logs:
     return logs
 
 
-def rules_of(plan: Plan, logs: Logs) -> list[Rule]:
+def rules_of(plan: SplitOptions, logs: Logs) -> list[Rule]:
     return _STRATEGIES["new_users" if plan.new_users else plan.strategy](plan, logs)
 
 
@@ -117,7 +117,7 @@ def checked_train(train: Extent, fold: int) -> Extent:
     return train
 
 
-def summarise(stored_as: str, outcomes: Sequence[Outcome], facts: Facts, clock: Clock, fold: int) -> Fold:
+def summarise(stored_as: str, outcomes: Sequence[FoldOutcome], facts: Facts, clock: Clock, fold: int) -> Fold:
     """From the outcomes of all the parts of the users."""
     extents = {
         part: functools.reduce(operator.add, (each.extents[part] for each in outcomes)) for part in outcomes[0].extents

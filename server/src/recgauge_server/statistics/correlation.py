@@ -3,7 +3,7 @@
 import numpy as np
 
 from recgauge_plugin import Flags, Floats
-from recgauge_server.grouping import Groups
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 from recgauge_server.statistics.ties import Ties
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgauge_plugin import Curve, Flags, Floats, Integers
-from recgauge_server import kernels
-from recgauge_server.grouping import Groups
+from recgauge_server.arrays import kernels
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.statistics.statistic import UNBOUNDED, Cells, Columns, Statistic
 
 _CURVE_POINTS = 200

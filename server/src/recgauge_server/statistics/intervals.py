@@ -23,7 +23,7 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     method: str = ""
-    freedom: float | None = None
+    degrees_of_freedom: float | None = None
     error: float | None = None
     reason: str = ""
     at_users: int | None = None
@@ -72,7 +72,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
     value = min(max(fit.value, least), most)
     if reason := why_no_spread(fit.influence):
         return Estimate(value, reason=reason)
-    spread = spread_of(fit.influence, value * fit.dilution)
+    spread = spread_of(fit.influence, value * fit.influence_scale)
     if fit.scores is not None and (span := score_range(sample)):
         low, high = padded_beta(fit.scores, span, confidence)
         users = len(fit.users)
@@ -89,7 +89,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
             return Estimate(value, reason="the value is at its bound")
     low, high, scale = linked_interval(value, spread.margin(confidence), link)
     method = f"jackknife_{scale}".rstrip("_")
-    return Estimate(value, max(low, least), min(high, most), method, spread.freedom, spread.error)
+    return Estimate(value, max(low, least), min(high, most), method, spread.degrees_of_freedom, spread.error)
 
 
 def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:

@@ -16,11 +16,11 @@ _ROUNDING = 1e-14
 class Spread:
     error: float
     """The standard error."""
-    freedom: float
+    degrees_of_freedom: float
     """Its degrees of freedom."""
 
     def margin(self, confidence: float) -> float:
-        return -float(special.stdtrit(self.freedom, (1 - confidence) / 2)) * self.error
+        return -float(special.stdtrit(self.degrees_of_freedom, (1 - confidence) / 2)) * self.error
 
 
 def spread_of(influence: Floats, magnitude: float) -> Spread:
@@ -37,8 +37,8 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
     squares = np.square(centred / scale)
     q2, q4 = float(squares.sum()), float(np.square(squares, out=squares).sum())
     excess = q4 - q2 * q2 / users
-    freedom = min(max(2 * q2 * q2 / excess, 2), users - 1) if excess > 0 else users - 1
-    return Spread(scale * math.sqrt(q2 * (users - 1) / users), freedom)
+    degrees_of_freedom = min(max(2 * q2 * q2 / excess, 2), users - 1) if excess > 0 else users - 1
+    return Spread(scale * math.sqrt(q2 * (users - 1) / users), degrees_of_freedom)
 
 
 def linked_interval(value: float, margin: float, bounds: tuple[float, float]) -> tuple[float, float, str]:

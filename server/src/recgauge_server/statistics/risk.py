@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from recgauge_plugin import Curve, Floats
-from recgauge_server.grouping import Groups
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 from recgauge_server.statistics.ties import Ties
 

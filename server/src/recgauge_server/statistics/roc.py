@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgauge_plugin import Curve, Floats
-from recgauge_server import kernels, parallel
-from recgauge_server.grouping import sort_keys, sorted_by
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import sort_keys, sorted_by
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 
 _CURVE_POINTS = 200

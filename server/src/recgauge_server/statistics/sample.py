@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import Groups, group_by, pick, subset
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 
 Average = Literal["global", "user", "item"]
@@ -35,7 +35,7 @@ class Fit:
     """The items that were averaged, if the value is a mean over items."""
 
     @property
-    def dilution(self) -> float:
+    def influence_scale(self) -> float:
         """In a mean of scores, a user's influence is their deviation over users - 1, and so is its rounding error."""
         return 1.0 if self.scores is None else 1 / max(len(self.users) - 1, 1)
 

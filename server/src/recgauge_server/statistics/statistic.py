@@ -13,8 +13,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Floats, Integers
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import Groups
 
 Columns = Sequence[NDArray[Any]]
 UNBOUNDED = (-math.inf, math.inf)

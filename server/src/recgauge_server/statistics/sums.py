@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Floats
-from recgauge_server.grouping import Groups
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 
 # Binned totals are made for this many (cell, bin) entries at a time, so memory does not grow with the bins.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.grouping import Groups, sort_keys, sorted_by
+from recgauge_server.arrays.grouping import Groups, sort_keys, sorted_by
 
 
 @dataclass(frozen=True)

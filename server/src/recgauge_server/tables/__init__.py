@@ -1,1 +1,1 @@
-"""Tables: decoding, column roles, validation, id coding and the upload cache."""
+"""Tables: their kinds, the roles of their columns, and their ids."""

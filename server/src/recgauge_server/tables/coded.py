@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server import kernels, parallel
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import Groups, compose, group_by, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
-from recgauge_server.grouping import Groups, compose, group_by, pick
 from recgauge_server.tables.ids import Ids, code_ids
 from recgauge_server.tables.moments import on_one_scale, read_moments
 from recgauge_server.tables.table import Table

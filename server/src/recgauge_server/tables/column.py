@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays.grouping import frozen
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
-from recgauge_server.grouping import frozen
-from recgauge_server.tables.files.decimals import with_decimal_points
+from recgauge_server.tables.decimals import with_decimal_points
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100

@@ -6,10 +6,10 @@ from typing import Any, cast
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server import kernels, parallel
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import group_by, pick, present, sort_keys
+from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
-from recgauge_server.grouping import group_by, pick, present, sort_keys
-from recgauge_server.hashing import combine, scramble
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
-from recgauge_server import kernels, parallel
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError
-from recgauge_server.grouping import Groups
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import Ids

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
-from recgauge_server import kernels, parallel
+from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.grouping import Groups, present, unsigned
+from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
-from recgauge_server.grouping import Groups, present, unsigned
-from recgauge_server.hashing import scramble
 from recgauge_server.tables.column import Column, is_text
 
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.

@@ -12,9 +12,9 @@ from recgauge_server.errors import Reason, quoted
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column, is_text
-from recgauge_server.tables.files.list_text import is_bracketed, split_lists
-from recgauge_server.tables.files.sizes import decoded_bytes
+from recgauge_server.tables.list_text import is_bracketed, split_lists
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.sizes import decoded_bytes
 
 _RANKED = ("recommendations", "perturbed_recommendations", "baseline")
 _OF_PAIRS = (*_RANKED, "test", "train", "predictions", "perturbed_predictions", "interactions")

@@ -1,1 +1,1 @@
-"""gRPC, protobuf and the process: everything between the wire and the engine."""
+"""gRPC and protobuf: messages become plain types, and errors become statuses."""

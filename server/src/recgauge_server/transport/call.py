@@ -8,14 +8,15 @@ import pyarrow as pa
 
 from recgauge.v1 import table_pb2
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.formats.options import FileOptions
+from recgauge_server.formats.read import read_file
 from recgauge_server.limits import Limits
-from recgauge_server.partitions.dataset import Dataset, open_dataset
-from recgauge_server.partitions.engine import Engine
+from recgauge_server.metrics.registry import Registry
 from recgauge_server.partitions.runner import Progress, Runner
-from recgauge_server.plugins.registry import Registry
-from recgauge_server.tables.files.read import FileOptions, read_file
+from recgauge_server.partitions.settings import PartitionSettings
+from recgauge_server.storage.dataset import Dataset, open_dataset
+from recgauge_server.storage.store import Store
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.store import Store
 from recgauge_server.transport import encode
 from recgauge_server.transport.decode import Batches
 
@@ -32,7 +33,7 @@ class Call:
     limits: Limits
     store: Store
     is_active: Callable[[], bool]
-    engine: Engine
+    engine: PartitionSettings
     progress: Progress = field(init=False)
     _inline_room: int = encode.PIECE_BYTES
 

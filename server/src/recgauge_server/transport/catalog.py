@@ -4,14 +4,14 @@ import math
 
 from recgauge.v1 import metric_pb2
 from recgauge_server.limits import Limits
-from recgauge_server.plugins.options import spell
-from recgauge_server.plugins.registry import Offered, Registry
+from recgauge_server.metrics.registry import RegisteredMetric, Registry
+from recgauge_server.options.typed import spell
 
 
 def list_metrics(registry: Registry, limits: Limits) -> metric_pb2.ListMetricsResponse:
     return metric_pb2.ListMetricsResponse(
         limits=vars(limits),
-        metrics=[_metric_info(offered) for offered in registry.metrics.values()],
+        metrics=[_metric_info(registered) for registered in registry.metrics.values()],
         conventions=[
             metric_pb2.ConventionInfo(
                 name=convention.name,
@@ -23,19 +23,19 @@ def list_metrics(registry: Registry, limits: Limits) -> metric_pb2.ListMetricsRe
     )
 
 
-def _metric_info(offered: Offered) -> metric_pb2.MetricInfo:
-    least, most = offered.metric.bounds
+def _metric_info(registered: RegisteredMetric) -> metric_pb2.MetricInfo:
+    least, most = registered.declaration.bounds
     return metric_pb2.MetricInfo(
-        name=offered.name,
-        family=offered.family,
-        plugin=offered.plugin,
-        summary=offered.summary,
-        definition=offered.definition,
-        higher_is_better=offered.metric.higher_is_better,
+        name=registered.name,
+        family=registered.family,
+        plugin=registered.plugin,
+        summary=registered.summary,
+        definition=registered.definition,
+        higher_is_better=registered.declaration.higher_is_better,
         minimum=least if math.isfinite(least) else None,
         maximum=most if math.isfinite(most) else None,
-        cutoff=metric_pb2.Cutoff.Value(f"CUTOFF_{offered.cutoff.upper()}"),
-        needs=offered.needs,
+        cutoff=metric_pb2.Cutoff.Value(f"CUTOFF_{registered.cutoff.upper()}"),
+        needs=registered.needs,
         options=[
             metric_pb2.OptionInfo(
                 name=option.name,
@@ -43,8 +43,8 @@ def _metric_info(offered: Offered) -> metric_pb2.MetricInfo:
                 choices=option.choices,
                 default_value="" if option.required else spell(option.default),
                 description=option.about.description,
-                shared=option.name in offered.shared_options,
+                shared=option.name in registered.shared_options,
             )
-            for option in offered.options.values()
+            for option in registered.options.values()
         ],
     )

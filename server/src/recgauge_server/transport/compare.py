@@ -1,13 +1,12 @@
 """The Compare call, between its messages and the engine."""
 
 from recgauge.v1 import compare_pb2, evaluate_pb2
-from recgauge_server.comparison.differences import Comparison, Judged, Question
-from recgauge_server.comparison.offline import compare as offline
-from recgauge_server.comparison.verdicts import checked_adjustment
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.evaluation.provenance import checked_confidence
-from recgauge_server.evaluation.trade_off import points
-from recgauge_server.inputs.scene import table_name
+from recgauge_server.inputs.system_inputs import table_name
+from recgauge_server.offline import compare as offline
+from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
+from recgauge_server.results.differences import Comparison, JudgedDifference
+from recgauge_server.results.trade_off import points
 from recgauge_server.transport import experiment
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.evaluate import scoring_request
@@ -21,7 +20,7 @@ from recgauge_server.transport.results import (
 
 
 def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
-    question = Question(
+    settings = CompareSettings(
         metrics=list(dict.fromkeys(request.metrics)),
         control=request.control,
         all_pairs=request.all_pairs,
@@ -31,19 +30,21 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         confidence=checked_confidence(request.confidence if request.HasField("confidence") else None),
         columns=dict(request.columns),
     )
-    call.limits.check("max_metrics", len(question.metrics))
+    call.limits.check("max_metrics", len(settings.metrics))
     match request.WhichOneof("design"):
         case "offline":
-            return _offline(request.offline, question, call)
+            return _offline(request.offline, settings, call)
         case "experiment":
-            return _reply(experiment.compare(request.experiment, question, call), call)
+            return _reply(experiment.compare(request.experiment, settings, call), call)
         case "plan":
-            return experiment.plan(request.plan, question, call)
+            return experiment.plan(request.plan, settings, call)
     raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
 
 
-def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Call) -> compare_pb2.CompareResponse:
-    options = offline.Options(
+def _offline(
+    design: compare_pb2.OfflineComparison, settings: CompareSettings, call: Call
+) -> compare_pb2.CompareResponse:
+    options = offline.OfflineOptions(
         systems=[system.name for system in design.systems],
         method=design.method,
         resamples=design.resamples if design.HasField("resamples") else None,
@@ -56,8 +57,8 @@ def _offline(design: compare_pb2.OfflineComparison, question: Question, call: Ca
         for field, table in system.ListFields()
         if field.name != "name"
     }
-    request = scoring_request(design, outputs, call, metrics=question.metrics, columns=question.columns)
-    comparison = offline.compare(request, question, options, call.registry, call.limits, call.checkpoint)
+    request = scoring_request(design, outputs, call, metrics=settings.metrics, columns=settings.columns)
+    comparison = offline.compare(request, settings, options, call.registry, call.limits, call.checkpoint)
     reply = _reply(comparison, call)
     if trade_off := trade_off_message(request.trade_off, points(request.trade_off, comparison.systems)):
         reply.trade_off.CopyFrom(trade_off)
@@ -79,7 +80,7 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
     )
 
 
-def _difference_message(judged: Judged) -> compare_pb2.Difference:
+def _difference_message(judged: JudgedDifference) -> compare_pb2.Difference:
     difference, contrast = judged.difference, judged.difference.contrast
     wins, ties, losses = difference.tally or (None, None, None)
     return compare_pb2.Difference(

@@ -9,11 +9,11 @@ import pyarrow as pa
 from recgauge.v1.compare_pb2 import OfflineComparison
 from recgauge.v1.evaluate_pb2 import Change, EvaluateRequest, EvaluateResponse, SystemResult
 from recgauge.v1.table_pb2 import Table
-from recgauge_server.evaluation import evaluate as engine
-from recgauge_server.evaluation.request import Request
-from recgauge_server.evaluation.trade_off import Axes
-from recgauge_server.inputs.context import TARGETS
+from recgauge_server.inputs.catalog import TARGETS
+from recgauge_server.offline import evaluate as engine
 from recgauge_server.partitions import scoring as partitioned
+from recgauge_server.results.trade_off import Axes
+from recgauge_server.scoring.request import Request
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import (

@@ -4,9 +4,9 @@ import pyarrow as pa
 
 from recgauge.v1.perturb_pb2 import PerturbRequest, PerturbResponse
 from recgauge.v1.table_pb2 import Table
-from recgauge_server.inputs.ground import MissingTable
+from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.perturbation import perturb as engine
-from recgauge_server.perturbation.plan import Plan, checked
+from recgauge_server.perturbation.plan import PerturbOptions, checked
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_numbers
 from recgauge_server.transport import encode
@@ -20,7 +20,7 @@ def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
     tables: dict[str, Table] = {name: options.pop(name) for name in ("train", "test") if name in options}
     if "train" not in tables:
         raise MissingTable("train")
-    plan = checked(Plan(**options), call.limits)
+    plan = checked(PerturbOptions(**options), call.limits)
     raw = {name: call.table(name, table) for name, table in tables.items()}
     result = engine.perturb(raw, columns, plan, call.limits, call.checkpoint)
 
@@ -39,7 +39,7 @@ def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
         rows_added=max(growth, 0),
         rows_changed=result.rows_changed,
         rows_dropped=max(-growth, 0),
-        options=result.plan.spelt,
+        options=result.plan.as_text,
         checks=checks_message(result.checks),
         provenance=provenance_message(result.provenance),
     )

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
-from recgauge_server.evaluation.provenance import Provenance
-from recgauge_server.evaluation.results import Counts, MetricResult
-from recgauge_server.evaluation.trade_off import Axes, Point
-from recgauge_server.findings.checks import Checks
+from recgauge_server.results.findings import Checks
+from recgauge_server.results.metric import Counts, MetricResult
+from recgauge_server.results.provenance import Provenance
+from recgauge_server.results.trade_off import Axes, Point
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.transport.call import Call
 
@@ -20,7 +20,7 @@ def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
         high=estimate.high,
         display=estimate.display,
         method=estimate.method,
-        degrees_of_freedom=estimate.freedom,
+        degrees_of_freedom=estimate.degrees_of_freedom,
         standard_error=estimate.error,
         reason=estimate.reason,
     )

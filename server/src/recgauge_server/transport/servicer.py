@@ -22,10 +22,10 @@ from recgauge.v1 import (
 )
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import MIB
-from recgauge_server.partitions.engine import Engine
+from recgauge_server.metrics.registry import Registry
 from recgauge_server.partitions.runner import Progress
-from recgauge_server.plugins.registry import Registry
-from recgauge_server.tables.store import Store
+from recgauge_server.partitions.settings import PartitionSettings
+from recgauge_server.storage.store import Store
 from recgauge_server.transport import transfer
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.call import Call
@@ -48,7 +48,7 @@ class Servicer(service_pb2_grpc.EvaluationServiceServicer):
     transfers: Admission
     """Apart, so that slow links cannot keep other callers from working."""
     journal: Journal
-    engine: Engine
+    engine: PartitionSettings
     _running: dict[str, Progress] = field(default_factory=dict, init=False)
 
     def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:

@@ -8,7 +8,7 @@ _NOTICE = "These data are synthetic. They serve to debug an evaluation, and desc
 
 
 def simulate(request: SimulateRequest, call: Call) -> SimulateResponse:
-    asked = engine.Request(**{field.name: value for field, value in request.ListFields()})
+    asked = engine.SimulationOptions(**{field.name: value for field, value in request.ListFields()})
     simulation = engine.simulate(asked, call.limits, call.checkpoint)
     tables = {name: call.reply_table(table) for name, table in simulation.tables.items()}
     models = [

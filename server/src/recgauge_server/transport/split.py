@@ -8,8 +8,8 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.partitions import splitting as partitioned
 from recgauge_server.splitting import split as engine
 from recgauge_server.splitting.labels import Label
-from recgauge_server.splitting.plan import Plan, resolved
-from recgauge_server.tables.store import row_numbers
+from recgauge_server.splitting.plan import SplitOptions, resolved
+from recgauge_server.storage.store import row_numbers
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import checks_message, provenance_message
 
@@ -30,7 +30,7 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
     if bool(options.pop("out", "")) != bool(request.interactions.location):
         problem = "A dataset's split is written to `out`, a new folder under --output-root. Other tables take no `out`."
         raise CallError(Reason.INVALID_REQUEST, problem)
-    plan = resolved(Plan(**options), call.limits)
+    plan = resolved(SplitOptions(**options), call.limits)
     if request.out:
         return _written(request, columns, plan, call)
     raw = call.table(engine.TABLE, request.interactions)
@@ -46,18 +46,18 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
         folds=[_fold_message(fold, small) for fold, small in zip(result.folds, inline, strict=True)],
         checks=checks_message(result.checks),
         provenance=provenance_message(result.provenance),
-        options=plan.spelt,
+        options=plan.as_text,
         interactions_id=source,
     )
 
 
 def _written(
-    request: split_pb2.SplitRequest, columns: dict[str, str], plan: Plan, call: Call
+    request: split_pb2.SplitRequest, columns: dict[str, str], plan: SplitOptions, call: Call
 ) -> split_pb2.SplitResponse:
     dataset, out = call.dataset(engine.TABLE, request.interactions), call.engine.roots.to_write(request.out)
     result = partitioned.split(dataset, columns, plan, out, call.limits, call.runner, call.engine.partition_rows)
     reply = split_pb2.SplitResponse(
-        checks=checks_message(result.checks), provenance=provenance_message(result.provenance), options=plan.spelt
+        checks=checks_message(result.checks), provenance=provenance_message(result.provenance), options=plan.as_text
     )
     for fold in result.folds:
         reply.folds.append(_statistics(fold))

@@ -1,0 +1,1 @@
+"""Flat arrays in groups, compiled loops, hashes and threads."""

@@ -1,0 +1,188 @@
+"""Flat arrays in consecutive groups: the layout that replaces a loop over users."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays import kernels
+from recgauge_server.caching import cached_property
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+_FEW_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group g is the rows from offsets[g] to offsets[g + 1]. A group may be empty."""
+
+    offsets: Integers
+
+    @classmethod
+    def of_sizes(cls, sizes: Integers) -> "Groups":
+        offsets = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, out=offsets[1:])
+        return cls(offsets)
+
+    @classmethod
+    def of_runs(cls, *columns: NDArray[Any]) -> "Groups":
+        """A group for each run of rows that agree in every column."""
+        boundary = np.zeros(len(columns[0]) + 1, bool)
+        boundary[0] = boundary[-1] = True
+        for column in columns:
+            boundary[1:-1] |= column[1:] != column[:-1]
+        return cls(np.flatnonzero(boundary))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def rows(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def starts(self) -> Integers:
+        return self.offsets[:-1]
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return frozen(self.offsets[1:] - self.offsets[:-1])
+
+    @cached_property
+    def owners(self) -> Integers:
+        """Each row's group."""
+        return frozen(self.spread(np.arange(len(self), dtype=np.int32)))
+
+    def owners_of(self, rows: Integers) -> Integers:
+        """The groups of some rows, given in ascending order."""
+        return self.among(rows).owners
+
+    def among(self, rows: Integers) -> "Groups":
+        """The same groups, holding only these rows, given in ascending order."""
+        return Groups(np.searchsorted(rows, self.offsets))
+
+    def places(self) -> Integers:
+        """Each row's place in its group, from 0."""
+        return np.arange(self.rows) - self.spread(self.starts)
+
+    def spread(self, values: Array) -> Array:
+        """One value per group, repeated for each of its rows."""
+        return np.repeat(values, self.sizes, axis=0)  # type: ignore[return-value]
+
+    def total(self, values: NDArray[Any]) -> Floats:
+        """The sum of each group's values."""
+        return self.reduce(np.add, values, 0.0)
+
+    def reduce(self, operation: np.ufunc, values: NDArray[Any], empty: float) -> Floats:
+        """Each group's values folded by an operation such as `np.maximum`."""
+        if self.rows == len(self) == np.count_nonzero(self.sizes):
+            return values.astype(np.float64, copy=False)
+        result, filled = np.full(len(self), empty), self.sizes > 0
+        result[filled] = operation.reduceat(values, self.starts[filled], dtype=np.float64)
+        return result
+
+    def first(self, count: int | None) -> "tuple[Groups, Integers | None]":
+        """The groups cut to their first `count` rows, and those rows; None if that is all of them."""
+        if count is None or self.sizes.max(initial=0) <= count:
+            return self, None
+        cut = Groups.of_sizes(np.minimum(self.sizes, count))
+        return cut, cut.spread(self.starts - cut.starts) + np.arange(cut.rows)
+
+    def follows(self, holds: Flags) -> Flags:
+        """From a relation of each row to the one before it, n - 1 flags, make n: False where a group starts."""
+        flags = np.zeros(self.rows + 1, bool)
+        flags[1:-1] = holds
+        flags[self.offsets] = False
+        return flags[:-1]
+
+    def order_by(self, values: NDArray[Any]) -> Integers:
+        """The stable order that sorts each group by these values."""
+        if len(self) == 1:
+            return sorted_by(sort_keys(values))[0]
+        return kernels.order_within(self.offsets, sort_keys(values))
+
+
+def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
+    """A group for each of `count` codes, and the stable order that forms them; None if they are formed."""
+    if (codes[1:] >= codes[:-1]).all():
+        return Groups(np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))), None
+    codes = np.ascontiguousarray(codes, np.int32)
+    groups = Groups.of_sizes(kernels.count_codes(codes, count))
+    return groups, kernels.order_by_code(codes, groups.offsets)
+
+
+def present(codes: Integers, count: int) -> Flags:
+    """Whether each of `count` codes occurs."""
+    flags = np.zeros(count, bool)
+    kernels.mark(unsigned(codes), flags)
+    return flags
+
+
+def unsigned(codes: Integers) -> Integers:
+    """Codes, none of them negative, in one of the few types that `kernels.mark` and `kernels.look_up` take."""
+    codes = codes.astype(np.uint16) if codes.itemsize == 1 else np.ascontiguousarray(codes)
+    return codes.view({2: np.uint16, 4: np.uint32, 8: np.int64}[codes.itemsize])
+
+
+def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
+    """The stable order of 64-bit keys, and the keys in it.
+
+    NumPy sorts several times faster than it argsorts, so each row's number rides in the low bits of its key.
+    """
+    if len(keys) < _FEW_ROWS:
+        order: Integers = np.argsort(keys, kind="stable")
+        return order, keys.take(order)
+    least, row_bits = keys.min(), len(keys).bit_length()
+    packed = (keys - least).view(np.uint64)
+    packed >>= np.uint64(max((int(keys.max()) - int(least)).bit_length() + row_bits - 64, 0))
+    packed <<= np.uint64(row_bits)
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    row_mask = np.uint64(2**row_bits - 1)
+    order = (packed & row_mask).view(np.int64)
+    ordered = keys.take(order)
+    # Keys that differ only in the bits that gave way may still be out of order.
+    prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] & ~row_mask)
+    starts, ends = np.searchsorted(packed, prefixes), np.searchsorted(packed, prefixes | row_mask, "right")
+    runs = Groups.of_sizes(ends - starts)
+    rows = runs.spread(starts) + runs.places()
+    within = rows[kernels.order_within(runs.offsets, ordered[rows])]
+    order[rows], ordered[rows] = order[within], ordered[within]
+    return order, ordered
+
+
+def pick(values: Array, rows: Integers | None) -> Array:
+    """`values[rows]`, where None stands for every row in order."""
+    return values if rows is None else values.take(rows, axis=0)  # type: ignore[return-value]
+
+
+def subset(values: Array, rows: Integers) -> Array:
+    """`values[rows]` for distinct, ascending rows, with no copy if they are all the rows."""
+    return pick(values, None if len(rows) == len(values) else rows)
+
+
+def compose(rows: Integers | None, then: Integers | None) -> Integers | None:
+    """The one selection that picks `rows` and, of those, `then`."""
+    return then if rows is None else pick(rows, then)
+
+
+def sort_keys(values: NDArray[Any]) -> Integers:
+    """64-bit integers in the same order as these numbers, and equal only where they are."""
+    if values.dtype == np.uint64:
+        return np.asarray(values ^ np.uint64(2**63)).view(np.int64)
+    if values.dtype.kind != "f":
+        return np.ascontiguousarray(values, np.int64)
+    bits: Integers = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # Adding 0.0 turns -0.0 into 0.0.
+    if bits.min(initial=0) < 0:
+        bits ^= (bits >> 63) & np.int64(2**63 - 1)
+    return bits
+
+
+def frozen(values: Array) -> Array:
+    """A read-only view, for arrays that plugins share."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

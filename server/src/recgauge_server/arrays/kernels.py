@@ -1,0 +1,309 @@
+"""The few loops that NumPy cannot do in one pass.
+
+Once compiled, they release the interpreter's lock. They trust their arguments: codes are in range, offsets ascend.
+Group g of an array is `array[offsets[g]:offsets[g + 1]]`. The hottest index by `_at(i)`, which is unsigned and so
+spares numba its test for counting from the end.
+"""
+
+import numpy as np
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays.compiling import Kernel, array, kernel
+
+_BYTES = array("uint8")
+_CODES = array("int32")
+_LONGS = array("int64")
+_DOUBLES = array("float64")
+_FLAGS = array("bool_")
+_KEYS = [array("uint16"), array("uint32"), _LONGS]
+_SHORT_RUN = 32
+_at = np.uint64
+
+
+def compile_all() -> None:
+    """Now, rather than during a call."""
+    Kernel.allowance = 0
+    for each in list(globals().values()):
+        if isinstance(each, Kernel):
+            _ = each.compiled
+
+
+@kernel(_KEYS, array("bool_", readonly=False))
+def mark(keys: Integers, present: Flags) -> None:
+    """`present[keys] = True`, without widening the keys first."""
+    for key in keys:
+        present[key] = True
+
+
+@kernel(_CODES, _KEYS, array("int32", readonly=False))
+def look_up(table: Integers, keys: Integers, found: Integers) -> None:
+    """`found[:] = table[keys]`, likewise."""
+    for row in range(len(keys)):
+        found[row] = table[keys[row]]
+
+
+@kernel(_CODES, "int64")
+def count_codes(codes: Integers, count: int) -> Integers:
+    """`np.bincount`, likewise."""
+    counts = np.zeros(count, np.int64)
+    for code in codes:
+        assert 0 <= code < count
+        counts[_at(code)] += 1
+    return counts
+
+
+@kernel(_CODES, _LONGS)
+def order_by_code(codes: Integers, offsets: Integers) -> Integers:
+    """The stable order that puts rows into the groups of their codes: a counting sort."""
+    free = offsets.copy()
+    order = np.empty(len(codes), np.int64)
+    for row in range(len(codes)):
+        order[free[codes[row]]] = row
+        free[codes[row]] += 1
+    return order
+
+
+@kernel(_LONGS, _LONGS)
+def order_within(offsets: Integers, keys: Integers) -> Integers:
+    """The stable order that sorts each group by its keys: insertion sort, then merges of doubling width."""
+    order = np.arange(len(keys))
+    spare = np.empty(len(keys), np.int64)
+    for group in range(len(offsets) - 1):
+        start, end = offsets[group], offsets[group + 1]
+        for first in range(start, end, _SHORT_RUN):
+            for row in range(first + 1, min(first + _SHORT_RUN, end)):
+                place = row
+                while place > first and keys[order[place - 1]] > keys[row]:
+                    order[place] = order[place - 1]
+                    place -= 1
+                order[place] = row
+        width = _SHORT_RUN
+        while width < end - start:
+            for first in range(start, end - width, 2 * width):
+                for left in range(width):
+                    spare[left] = order[first + left]
+                left, right, place, last = 0, first + width, first, min(first + 2 * width, end)
+                while left < width:
+                    if right < last and keys[order[right]] < keys[spare[left]]:
+                        order[place] = order[right]
+                        right += 1
+                    else:
+                        order[place] = spare[left]
+                        left += 1
+                    place += 1
+            width *= 2
+    return order
+
+
+@kernel(_LONGS, _CODES, "int64")
+def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
+    """Whether each row's item came earlier in its group."""
+    last_group = np.full(item_count, -1, np.int32)
+    repeated = np.empty(len(items), np.bool_)
+    for group in range(len(offsets) - 1):
+        for row in range(_at(offsets[group]), _at(offsets[group + 1])):
+            item = _at(items[row])
+            repeated[row] = last_group[item] == group
+            last_group[item] = group
+    return repeated
+
+
+@kernel(_LONGS, _CODES, _LONGS, _CODES, "int64")
+def join(
+    offsets: Integers, items: Integers, other_offsets: Integers, other_items: Integers, item_count: int
+) -> tuple[Integers, Integers]:
+    """The rows whose item is in the same group of the other table, and the first such row there."""
+    marker = np.full(item_count, -1, np.int32)
+    rows = np.empty(len(items), np.int64)
+    other_rows = np.empty(len(items), np.int64)
+    found = 0
+    for group in range(len(offsets) - 1):
+        other_start = other_offsets[group]
+        for other in range(other_offsets[group + 1] - 1, other_start - 1, -1):
+            marker[other_items[other]] = other
+        for row in range(_at(offsets[group]), _at(offsets[group + 1])):
+            # Every row is written, and the next overwrites a miss: that is quicker than a branch.
+            other = marker[_at(items[row])]
+            rows[_at(found)], other_rows[_at(found)] = row, other
+            found += other >= other_start  # Marks left by earlier groups are lower.
+    return rows[:found], other_rows[:found]
+
+
+@kernel(_LONGS, _LONGS)
+def count_below_both(x: Integers, y: Integers) -> Integers:
+    """For each row, the rows that are lower in both x and y. x ascends; y is in range(len(y)).
+
+    A Fenwick tree holds the y of the rows with a lower x.
+    """
+    tree = np.zeros(len(y) + 1, np.int32)
+    counts = np.zeros(len(y), np.int64)
+    inserted = 0
+    for row in range(len(x)):
+        while x[inserted] < x[row]:
+            node = y[inserted] + 1
+            while node < len(tree):
+                tree[node] += 1
+                node += node & -node
+            inserted += 1
+        node = y[row]
+        while node > 0:
+            counts[row] += tree[node]
+            node -= node & -node
+    return counts
+
+
+@kernel(_LONGS, _BYTES)
+def hash_texts(offsets: Integers, characters: Integers) -> Integers:
+    """The 64-bit FNV-1a hash of each group of bytes."""
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for text in range(len(hashes)):
+        state = np.uint64(0xCBF29CE484222325)
+        for place in range(offsets[text], offsets[text + 1]):
+            state = (state ^ np.uint64(characters[place])) * np.uint64(0x100000001B3)
+        hashes[text] = state
+    return hashes
+
+
+@kernel(_CODES, _CODES, _LONGS, _CODES)
+def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_items: Integers) -> Flags:
+    """Whether each row's item is in its user's group, which ascends. The rows may be in any order."""
+    # One bit per item, modulo 64, spares most rows the search.
+    signature = np.zeros(len(offsets) - 1, np.int64)
+    for user in range(len(signature)):
+        for place in range(offsets[user], offsets[user + 1]):
+            signature[user] |= np.int64(1) << (sorted_items[place] & 63)
+    found = np.zeros(len(users), np.bool_)
+    for row in range(len(users)):
+        if (signature[users[row]] >> (items[row] & 63)) & 1:
+            low, high = offsets[users[row]], offsets[users[row] + 1]
+            while high - low > 1:
+                middle = (low + high) // 2
+                if sorted_items[middle] <= items[row]:
+                    low = middle
+                else:
+                    high = middle
+            found[row] = sorted_items[low] == items[row]
+    return found
+
+
+@kernel(_CODES, _LONGS, _LONGS)
+def among_largest(codes: Integers, keys: Integers, offsets: Integers) -> Flags:
+    """Whether each key is, or ties with, one of its code's n largest, where n is the size of that code's group.
+
+    Nothing is sorted: each group is a heap with its least key first.
+    """
+    heaps = np.full(offsets[-1], -(2**63), np.int64)
+    least = np.full(len(offsets) - 1, 2**63 - 1, np.int64)
+    for code in range(len(least)):
+        if offsets[code + 1] > offsets[code]:
+            least[code] = -(2**63)
+    for row in range(len(codes)):
+        code, key = codes[row], keys[row]
+        if key > least[_at(code)]:
+            start, size, node = offsets[code], offsets[code + 1] - offsets[code], 0
+            while 2 * node + 1 < size:
+                child = 2 * node + 1
+                if child + 1 < size and heaps[start + child + 1] < heaps[start + child]:
+                    child += 1
+                if heaps[start + child] >= key:
+                    break
+                heaps[start + node] = heaps[start + child]
+                node = child
+            heaps[start + node] = key
+            least[code] = heaps[start]
+    found = np.empty(len(codes), np.bool_)
+    for row in range(len(codes)):
+        found[row] = keys[row] >= least[_at(codes[row])]
+    return found
+
+
+@kernel(_LONGS, _LONGS, _CODES, _CODES, _LONGS, "int64", linear=False)
+def fill_lists(
+    offsets: Integers, seen_offsets: Integers, seen: Integers, candidates: Integers, seeds: Integers, item_count: int
+) -> Integers:
+    """Each group's distinct unseen candidates: the first ones or, if there are seeds, ones drawn at random.
+
+    There must be enough of them. Draws are the high bits of Knuth's 64-bit congruential generator.
+    """
+    taken_by = np.full(item_count, -1, np.int32)
+    items = np.empty(offsets[-1], np.int32)
+    for group in range(len(offsets) - 1):
+        for row in range(seen_offsets[group], seen_offsets[group + 1]):
+            taken_by[seen[row]] = group
+        slot, place, state = offsets[group], -1, seeds[group] if len(seeds) else 0
+        while slot < offsets[group + 1]:
+            state = state * 6364136223846793005 + 1442695040888963407
+            place = (((state >> 32) & 0xFFFFFFFF) * len(candidates)) >> 32 if len(seeds) else place + 1
+            if taken_by[candidates[place]] != group:
+                taken_by[candidates[place]] = group
+                items[slot] = candidates[place]
+                slot += 1
+    return items
+
+
+@kernel(_DOUBLES, _LONGS, array("float64", readonly=False), linear=False)
+def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
+    """Adds to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
+
+    The values come in 64s. One SplitMix64 draw gives their signs, and each of its bytes picks among the 256
+    signed sums of eight values.
+    """
+    tables = np.empty((8, 256))
+    for block in range(len(values) // 64):
+        for byte in range(8):
+            eight = values[64 * block + 8 * byte : 64 * block + 8 * byte + 8]
+            tables[byte, 0] = eight.sum()
+            for bit in range(8):
+                for low in range(1 << bit):
+                    tables[byte, (1 << bit) + low] = tables[byte, low] - 2 * eight[bit]
+        for resample in range(len(sums)):
+            bits = np.uint64(states[resample]) + np.uint64(block) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            bits ^= bits >> np.uint64(31)
+            total = 0.0
+            for byte in range(8):
+                total += tables[byte, (bits >> np.uint64(8 * byte)) & np.uint64(255)]
+            sums[resample] += total
+
+
+@kernel(_CODES, _LONGS, _CODES, _LONGS, array("int64", 2), _LONGS)
+def total_of_hashes(
+    users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers, weights: Integers
+) -> np.uint64:
+    """The sum, modulo 2^64, of a hash of each row's user, item and `rest`, which is shaped (weights, rows or more)."""
+    mixed = np.empty(len(users), np.int64)
+    for row in range(len(mixed)):
+        mixed[row] = user_hashes[_at(users[row])] * 3 + item_hashes[_at(items[row])]
+    for column in range(len(weights)):
+        values, weight = rest[column], weights[column]
+        for row in range(len(mixed)):
+            mixed[row] += (values[row] ^ (values[row] >> 32)) * weight
+    total = np.uint64(0)
+    for row in range(len(mixed)):
+        bits = np.uint64(mixed[row])
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        total += bits ^ (bits >> np.uint64(29))
+    return total
+
+
+@kernel(_LONGS, _LONGS, _FLAGS, _CODES, "int64")
+def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
+    """Shaped (cells, 2): the rows of the other class below a cell's negative rows, and below its positive ones.
+
+    Each group's keys ascend, and ties count half.
+    """
+    totals = np.zeros((cell_count, 2))
+    for group in range(len(offsets) - 1):
+        start, positives = offsets[group], 0
+        while start < offsets[group + 1]:
+            end, tied = start, 0
+            while end < offsets[group + 1] and keys[end] == keys[start]:
+                tied += labels[end]
+                end += 1
+            positives_below = positives + tied / 2
+            negatives_below = (start + end) / 2 - offsets[group] - positives_below
+            for row in range(start, end):
+                totals[cells[row], int(labels[row])] += negatives_below if labels[row] else positives_below
+            start, positives = end, positives + tied
+    return totals

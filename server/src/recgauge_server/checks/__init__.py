@@ -1,0 +1,1 @@
+"""Every check that tells the caller when a result may mislead."""

@@ -1,1 +1,0 @@
-"""Compare: differences between systems, and verdicts on them."""

@@ -1,1 +1,0 @@
-"""Online experiments: groups of users who each saw one system."""

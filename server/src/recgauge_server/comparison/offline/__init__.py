@@ -1,1 +1,0 @@
-"""Systems on one test set, compared user by user."""

@@ -1,1 +1,0 @@
-"""Evaluate: from tables and metric texts to results."""

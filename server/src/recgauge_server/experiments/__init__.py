@@ -1,0 +1,1 @@
+"""The comparison of groups in an online experiment, and its planning."""

@@ -1,0 +1,171 @@
+"""An experiment, from its tables to verdicts."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from recgauge_server.checks import design_checks, outcome_checks
+from recgauge_server.checks.agreement import check_agreement
+from recgauge_server.errors import listed, refuse
+from recgauge_server.experiments.aggregates import read_aggregates
+from recgauge_server.experiments.distribution import distributions
+from recgauge_server.inputs.experiment_log import read_experiment_log
+from recgauge_server.inputs.groups import control_among, shares_among
+from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.limits import Limits
+from recgauge_server.metrics.analysis import Analysis, analyse
+from recgauge_server.metrics.outcomes import outcome_of
+from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.results.agreement import agreements
+from recgauge_server.results.differences import Comparison, View
+from recgauge_server.results.findings import Checks
+from recgauge_server.results.metric import Counts, MetricResult
+from recgauge_server.results.provenance import Provenance, summarise_tables
+from recgauge_server.results.verdicts import judge
+from recgauge_server.statistics.stopping_rule import StoppingRule
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import Table, with_roles
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """The request, with its names resolved against the groups that the data hold."""
+
+    settings: CompareSettings
+    options: ExperimentOptions
+    groups: Sequence[str]
+    pairs: Sequence[tuple[str, str]]
+    rule: StoppingRule
+    checks: Checks
+
+
+@dataclass(frozen=True)
+class _Measured:
+    analysis: Analysis
+    counts: Mapping[str, Counts]
+    views: Mapping[str, Analysis] = field(default_factory=dict)
+
+
+def compare_logs(
+    raw: Mapping[str, RawTable],
+    groups: Sequence[str],
+    settings: CompareSettings,
+    options: ExperimentOptions,
+    limits: Limits,
+    checkpoint: Callable[[], None],
+) -> Comparison:
+    """`groups` names each table's group, or is empty for one table with a group column."""
+    tables = with_roles(raw, settings.columns, limits)
+    headers = dict.fromkeys(header for table in tables.values() for header in table.headers)
+    if not settings.metrics:
+        refuse(f"Name the outcome columns to compare as the metrics. The log has {listed(headers)}.")
+    outcomes = [outcome_of(text, headers) for text in settings.metrics]
+    settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
+    log = read_experiment_log(list(tables.values()), groups, limits)
+    setting = _setting(settings, options, log.sizes, limits)
+    checks, control = setting.checks, setting.settings.control
+    design_checks.check_users(checks, log)
+    checks.lacks("covariates", "covariate_imbalance")
+    for name in dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]):
+        checkpoint()
+        problem = design_checks.imbalance(name, log.covariate(name, options.missing), log, control)
+        checks.record("covariate_imbalance", problem, name)
+
+    def measure() -> Iterator[_Measured]:
+        """One at a time, so that only one metric's records are in memory."""
+        for outcome in outcomes:
+            checkpoint()
+            observed, counts = log.observe(outcome, options.missing)
+            problem = outcome_checks.missing_outcomes(outcome.text, counts, log.sizes, options.missing)
+            checks.record("missing_outcomes", problem, outcome.text)
+            analysis = analyse(outcome, observed, setting.rule)
+            views = outcome_checks.check_shape(checks, analysis, control)
+            if analysis.outcome.cap_at is not None:
+                views["uncapped"] = analyse(dataclasses.replace(outcome, cap=None, cap_at=None), observed, setting.rule)
+            yield _Measured(analysis, counts, views)
+
+    return _compared(measure(), setting, tables, "user" if log.has_users else "row", checkpoint)
+
+
+def compare_aggregates(
+    raw: RawTable, settings: CompareSettings, options: ExperimentOptions, limits: Limits, checkpoint: Callable[[], None]
+) -> Comparison:
+    tables = with_roles({"aggregates": raw}, settings.columns, limits)
+    arms = read_aggregates(tables["aggregates"], settings.metrics, limits)
+    sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
+    setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, limits)
+    design_checks.check_aggregates(setting.checks)
+    for text, own in arms.items() if len(arms) > 1 else ():
+        setting.checks.record("missing_outcomes", outcome_checks.missing_aggregates(text, own, sizes), text)
+    for text, own in arms.items():
+        setting.checks.record("aggregates_only", outcome_checks.too_certain(text, own, setting.rule), text)
+    measured = (
+        _Measured(
+            Analysis(Outcome(text, text), setting.rule, own),
+            {group: Counts(arm.users, 0, 0, arm.users, 0, 0, {}) for group, arm in own.items()},
+        )
+        for text, own in arms.items()
+    )
+    return _compared(measured, setting, tables, "aggregate", checkpoint)
+
+
+def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list[str]:
+    """A marked column stands for every metric of it, since its median is no more wanted than its mean."""
+    columns = {outcome.column for outcome in outcomes}
+    texts = [outcome.text for outcome in outcomes if outcome.column in marked]
+    return texts + [name for name in marked if name not in columns]
+
+
+def _setting(
+    settings: CompareSettings, options: ExperimentOptions, sizes: Mapping[str, int], limits: Limits
+) -> _Setting:
+    names = list(sizes)
+    settings.check(settings.metrics)
+    limits.check("max_systems", len(options.planned_shares))
+    limits.check("max_metrics", len(options.covariates))
+    settings = dataclasses.replace(settings, control=control_among(settings.control, names))
+    pairs = settings.pairs(names, len(settings.metrics), limits)
+    options = dataclasses.replace(options, planned_shares=shares_among(options.planned_shares, names))
+    progress = max(sum(sizes.values()), 1) / options.planned_users if options.planned_users else None
+    rule = StoppingRule(settings.confidence, options.method != "welch", progress if options.always_valid else None)
+    checks = Checks()
+    design_checks.check_design(checks, sizes, options)
+    return _Setting(settings, options, sorted(names, key=lambda name: name != settings.control), pairs, rule, checks)
+
+
+def _compared(
+    metrics: Iterator[_Measured],
+    setting: _Setting,
+    tables: Mapping[str, Table],
+    unit: str,
+    checkpoint: Callable[[], None],
+) -> Comparison:
+    settings, checks = setting.settings, setting.checks
+    results: dict[str, list[MetricResult]] = {group: [] for group in setting.groups}
+    differences, omnibus = [], []
+    for measured in metrics:
+        analysis, text = measured.analysis, measured.analysis.outcome.text
+        higher_is_better = text not in settings.lower_is_better
+        definition, curves = analysis.outcome.definition(higher_is_better), distributions(text, analysis.observed)
+        for group, own in results.items():
+            drawn = [curves[group]] if group in curves else []
+            own.append(
+                MetricResult(text, definition, analysis.estimate(group), measured.counts[group], [], drawn, None)
+            )
+        found = []
+        for pair in setting.pairs:
+            checkpoint()
+            views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
+            found.append(dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views))
+        checks.record("too_little_data", outcome_checks.too_little_data(analysis, measured.counts, found), text)
+        differences += found
+        if len(results) > 2:
+            omnibus.append(analysis.omnibus())
+    judged = judge(differences, settings, checks)
+    check_agreement(checks, judged)
+    provenance = Provenance(settings.confidence, "", summarise_tables(tables))
+    spelt = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
+    return Comparison(
+        judged, results, omnibus, checks, provenance, spelt | setting.options.as_text(), agreements(results)
+    )

@@ -1,1 +1,0 @@
-"""Checks that tell the caller when a result may mislead."""

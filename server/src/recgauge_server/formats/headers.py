@@ -1,0 +1,101 @@
+"""Names the columns of a text file: from its first row, from the caller, or as MovieLens does."""
+
+import re
+from collections.abc import Sequence
+
+from recgauge_server.errors import listed
+from recgauge_server.formats.source import Source
+from recgauge_server.tables.roles import plain, role_of
+
+RATINGS = ("user", "item", "rating", "timestamp")
+INTERACTION_TABLES = ("test", "train", "interactions")
+
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_MOVIELENS_ROW = re.compile(r"\d+\t\d+\t(10|\d)(\.\d)?\t\d{9,10}")
+
+
+def cleaned(cells: Sequence[str]) -> list[str]:
+    return [_RECBOLE_TYPE.sub("", cell.strip()) for cell in cells]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def id_roles(names: Sequence[str]) -> set[str]:
+    return {role for name in names if len(name) < 40 and (role := role_of(name)) in ("user", "item") and role}
+
+
+def is_header(names: Sequence[str]) -> bool:
+    """Whether a row is surely a header. One cell such as "customer" might be a value, unless it comes first."""
+    return len(id_roles(names)) == 2 or bool(id_roles([name for name in names if name][:1]))
+
+
+def is_movielens(source: Source, rows: Sequence[Sequence[str]]) -> bool:
+    """Whether these are two whole ids, a rating up to 10 and a Unix time, as in u.data."""
+    whole = [row for row in rows if len(row) == len(rows[0])]
+    return source.kind in INTERACTION_TABLES and all(_MOVIELENS_ROW.fullmatch("\t".join(row)) for row in whole)
+
+
+def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[str]) -> tuple[list[str], bool]:
+    """The names, and whether the first row holds them. `usual` are the format's own for a file with no header."""
+    first = cleaned(rows[0])
+    if given := cleaned(source.options.header):
+        if list(map(plain, given)) == list(map(plain, first)):
+            return given, True
+        if is_header(first) or _is_words_above_numbers(first, rows[1:]):
+            source.malformed(
+                f"it has a header of its own: {listed(first, 6)}. Drop the option header, "
+                "and map the columns with columns={ROLE: NAME}, or --column ROLE=NAME."
+            )
+        if len(given) != len(first) and (len(given) != len(first) - 1 or first[-1]):
+            source.malformed(
+                f"the option header names {len(given)} columns, but the row has {len(first)}: {listed(first, 6)}. "
+                "Give each column one name.",
+                row=1,
+            )
+        return given, False
+    if is_header(first):
+        return first, True
+    if usual:
+        return list(usual), False
+    if [name for name in first if name] == [str(at) for at in range(max(sum(map(bool, first)), 2))]:
+        source.malformed(
+            f"its first row, {listed(first, 6)}, may be data or may number the columns. Replace it with a header, "
+            f"or if it is data, name the columns: {source.header_option()}."
+        )
+    if _is_data(first, rows[1:]):
+        source.malformed(
+            f"it has no header: the first row is {listed(first, 6)}. "
+            f"Add one, or name the columns: {source.header_option()}."
+        )
+    return first, True
+
+
+def check_title(source: Source, title: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """What passed for a title may be the header, above lists or decimal commas that lack their quotes."""
+    if len(title) < len(rows[0]) and not is_header(first := cleaned(rows[0])) and _is_data(first, rows[1:]):
+        source.malformed(
+            f"the row has {len(first)} cells, but the line above it has only {listed(title, 6)}. If that line is the "
+            "header, put quotes around any cell that holds a list or a decimal comma. If the file has no header, "
+            f"add one, or remove the line and name the columns: {source.header_option()}.",
+            row=1,
+        )
+
+
+def _is_words_above_numbers(first: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    whole = [row for row in later if len(row) == len(first)]
+    if len(whole) < 2 or any(map(is_number, first)):
+        return False
+    return any(name and all(map(is_number, cells)) for name, *cells in zip(first, *whole, strict=True))
+
+
+def _is_data(first: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    if id_roles(first) and not is_number(first[0]):
+        return False
+    if any(map(is_number, first)):
+        return True
+    # Ids such as u17 differ from the next row's only in their digits, and values recur where names do not.
+    lead = first[0] if first else ""
+    return bool(lead) and any(re.sub(r"\d+", "0", row[0].strip()) == re.sub(r"\d+", "0", lead) for row in later[:1])

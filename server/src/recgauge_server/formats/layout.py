@@ -1,0 +1,110 @@
+"""Finds the separator and the header of delimited text from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from recgauge_server.formats.headers import cleaned, id_roles, is_header
+from recgauge_server.formats.source import Source
+
+# Where several fit equally, the earlier wins: cells hold commas and spaces more often than tabs.
+_SEPARATORS = "\t;|, "
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]
+    first_line: int
+    next_line: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    rows: list[Row]
+    """The first rows that are not empty, from the header on."""
+    title: list[str]
+    """The cells of the last row above those, if there is one."""
+
+
+def find_layout(source: Source, lines: Sequence[str]) -> Layout:
+    stated = re.fullmatch(r'"?sep=([\t -!#-/:-@|^~])"?[,;\t]*\s*', lines[0], re.IGNORECASE) if lines else None
+    if stated:
+        lines = ["", *lines[1:]]
+    separators = stated[1] if stated else "\t" if source.options.format == "tsv" else _SEPARATORS
+    readings = {separator: _rows(source, lines, separator) for separator in separators}
+    separator = max(separators, key=lambda each: _fit(source, each, readings[each]))
+    rows = readings[separator]
+    if not rows:
+        source.unreadable("the file is empty, or starts with nothing but empty rows. Save it again.")
+    source.check_columns(max(len(row.cells) for row in rows))
+    start = _header_position(rows)
+    # With no header there is nothing to tell a title from a faulty first row.
+    if source.options.header and not is_header(cleaned(rows[start].cells)):
+        start = 0
+    return Layout(separator, rows[start:], title=rows[start - 1].cells if start else [])
+
+
+def _rows(source: Source, lines: Sequence[str], separator: str) -> list[Row]:
+    if separator == " ":
+        lines = [line.strip(" \r\n") + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, start = [], 0
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                rows.append(Row(cells[: source.limits.max_table_columns + 1], start, reader.line_num))
+            start = reader.line_num
+    except csv.Error:
+        pass  # A cell is too long for Python's reader. The rows before it show the layout.
+    return rows
+
+
+def _usual_shape(rows: Sequence[Row]) -> tuple[int, int]:
+    """The commonest number of cells, and of filled ones, in the later rows."""
+    counts = Counter((len(row.cells), _filled(row)) for row in rows[len(rows) // 2 :])
+    return max(counts, key=lambda shape: (counts[shape], shape), default=(0, 0))
+
+
+def _filled(row: Row) -> int:
+    """The first cell is not counted: a title fills it, and the header of an index does not."""
+    return sum(bool(cell.strip()) for cell in row.cells[1:])
+
+
+def _ids(row: Row) -> int:
+    return len(id_roles(cleaned(row.cells[:50])))
+
+
+def _fit(source: Source, separator: str, rows: Sequence[Row]) -> tuple[int, ...]:
+    """Larger for the likelier separator."""
+    if not rows:
+        return (-1,)
+    width, _ = _usual_shape(rows)
+    ids = max((_ids(row) for row in rows if len(row.cells) > 1), default=0)
+    alike = sum(len(row.cells) == width for row in rows)
+    if separator == " " and (width < 2 or any(len(row.cells) != width for row in rows[_header_position(rows) :])):
+        return (-1,)
+    if width < 2 and ids < 2:
+        # Each line is one cell, unless the first shows otherwise.
+        return (0, len(rows[0].cells) > 1)
+    return (1, width == len(source.options.header), separator != " ", ids, alike)
+
+
+def _header_position(rows: Sequence[Row]) -> int:
+    """The first row that is as full as the data or names the ids, unless it is a note above one that does."""
+    width, filled = _usual_shape(rows)
+
+    def starts_table(row: Row) -> bool:
+        if len(row.cells) >= width and _filled(row) >= filled:
+            return True
+        return _ids(row) == 2 or (_ids(row) == 1 and len(row.cells) == width and _filled(row) > 0)
+
+    first = next(at for at, row in enumerate(rows) if starts_table(row))
+    for at in range(first + 1, min(first + 20, len(rows) - 1)):
+        row = rows[at]
+        set_apart = at == first + 1 or row.first_line > rows[at - 1].next_line
+        if set_apart and _ids(row) > _ids(rows[first]) and is_header(cleaned(row.cells)):
+            return at
+    return first

@@ -1,0 +1,51 @@
+"""The file that is being read, and the ways to refuse it."""
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.formats.options import FileOptions
+from recgauge_server.limits import Limits
+
+
+@dataclass(frozen=True)
+class Source:
+    table: str
+    options: FileOptions
+    limits: Limits
+
+    @property
+    def kind(self) -> str:
+        """The table's name without a system's."""
+        return self.table.partition(" ")[0]
+
+    def unreadable(self, problem: str) -> NoReturn:
+        raise CallError(Reason.UNREADABLE_FILE, problem, table=self.table)
+
+    def malformed(self, problem: str, row: int | None = None) -> NoReturn:
+        """`row` counts from 1, without the header."""
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=self.table, row=row)
+
+    def check_rows(self, rows: int) -> None:
+        self.limits.check("max_table_rows", rows, table=self.table)
+
+    def check_bytes(self, size: int) -> None:
+        self.limits.check("max_table_bytes", size, table=self.table)
+
+    def check_columns(self, columns: int) -> None:
+        """Each column costs the same to set up however few bytes it has, so the limit on bytes does not bound this."""
+        if columns > (most := self.limits.max_table_columns):
+            problem = (
+                f"it has more than {most:,} columns. Send one row per user and item, "
+                "or start the server with a higher --max-table-columns."
+            )
+            raise CallError(Reason.LIMIT_EXCEEDED, problem, table=self.table)
+
+    def header_option(self) -> str:
+        """How to name the columns, in Python and on the command line."""
+        usual = {"items": "item,categories", "users": "user,country", "log": "user,group,clicks"}
+        names = usual.get(self.kind, "user,item,...")
+        return f"recgauge.File(path, header=[...]), or --header {self.kind}={names}"
+
+    def format_option(self, name: str) -> str:
+        return f'recgauge.File(path, format="{name}"), or --format {self.kind}={name}'

@@ -1,0 +1,53 @@
+"""TREC's judgements (topic, iteration, document, relevance) and runs (topic, Q0, document, rank, score, tag)."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgauge_server.errors import quoted
+from recgauge_server.formats.headers import is_number
+from recgauge_server.formats.source import Source
+from recgauge_server.formats.text import filled_lines
+from recgauge_server.tables.raw import RawTable
+
+_QRELS = {"user": 0, "item": 2, "relevance": 3}
+# A run is ordered by its scores. Many write 0 for every rank, so that column is given no role.
+_RUN = {"user": 0, "item": 2, "run_rank": 3, "score": 4}
+_GRADE = re.compile(r"-?\d{1,3}")
+
+
+def looks_like_trec(source: Source, lines: Sequence[str]) -> bool:
+    """A faulty line or two do not change the answer, so that they are reported as what they are."""
+    name = source.options.name.lower()
+    named = "qrel" in name or name.endswith((".trec", ".run", ".trec.gz", ".run.gz"))
+
+    def fits(cells: Sequence[str]) -> bool:
+        if len(cells) == 4:
+            return bool(_GRADE.fullmatch(cells[3])) and (cells[1] in ("0", "Q0") or (named and is_number(cells[1])))
+        return len(cells) >= 6 and is_number(cells[4]) and (named or cells[1].upper() == "Q0")
+
+    fitting = [fits(line.split(maxsplit=6)) for line in lines if not line.startswith("#")]
+    return bool(fitting) and fitting[0] and sum(fitting) > 0.9 * len(fitting)
+
+
+def read_trec(source: Source, text: pa.Buffer) -> RawTable:
+    if source.options.header:
+        source.malformed("the columns of a TREC file are fixed. Drop the option header, or the format.")
+    lines = filled_lines(text)
+    lines = lines.filter(pc.invert(pc.starts_with(lines, "#")))
+    # Anything may follow a run's tag.
+    cells = pc.ascii_split_whitespace(lines, max_splits=6)
+    widths = pc.list_value_length(cells)
+    ranked = source.kind.removeprefix("perturbed_") in ("recommendations", "baseline", "predictions")
+    is_run = widths[0].as_py() > 4 if len(lines) else ranked
+    faulty = pc.less(widths, 6) if is_run else pc.not_equal(widths, 4)
+    if (row := pc.index(faulty, True).as_py()) >= 0:
+        needed = "topic, Q0, document, rank, score and tag" if is_run else "topic, iteration, document and relevance"
+        source.malformed(f"{quoted(lines[row].as_py())} is not a TREC line of {needed}. Correct or remove it.", row + 1)
+    if is_run != ranked:
+        what, place = ("a TREC run", "recommendations") if is_run else ("TREC judgements", "test")
+        source.malformed(f"it holds {what}. Send it as {place}, or name its columns: {source.header_option()}.")
+    columns = {name: pc.list_element(cells, at) for name, at in (_RUN if is_run else _QRELS).items()}
+    return RawTable(pa.table(columns), from_text=True, decimal=source.options.decimal)

@@ -1,0 +1,106 @@
+"""The catalog, the training data, the target items and the primitive recommender, as metrics see them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_plugin import Flags, Integers, Slots
+from recgauge_server.arrays.grouping import frozen
+from recgauge_server.caching import cached_property
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.inputs.baselines import baseline_lists
+from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.lists import OrderedLists
+from recgauge_server.inputs.ordering import in_order
+from recgauge_server.inputs.slots import SlotArrays
+from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
+from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_ITEMS, TRAIN_USERS
+
+TARGETS = "target_items"
+
+
+@dataclass(frozen=True)
+class ItemSet:
+    """Implements `Catalog` and `TargetItems`."""
+
+    contains: Flags
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.contains.sum())
+
+
+def items_in(data: FoldData, name: str) -> ItemSet:
+    table, contains = data.coded.tables[name], np.zeros(len(data.coded.items), bool)
+    if len(table):
+        contains[data.coded.item_codes(table)] = True
+    return ItemSet(frozen(contains))
+
+
+def catalog(data: FoldData) -> ItemSet:
+    name = "items" if data.has("items") else "train"
+    if not data.has(name):
+        raise MissingTable("train", "the catalog, for want of `items`,")
+    items = items_in(data, name) if name == "items" else ItemSet(frozen(data.overall(TRAIN_ITEMS)))
+    if not items.size:
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is no catalog.", table=name)
+    return items
+
+
+def targets(data: FoldData) -> ItemSet:
+    if not data.has(TARGETS):
+        raise CallError(
+            Reason.INVALID_REQUEST, "This metric needs target_items: name the items that were pushed or buried."
+        )
+    return items_in(data, TARGETS)
+
+
+class TrainingData:
+    """Implements `Training`."""
+
+    def __init__(self, data: FoldData) -> None:
+        self._ground = data
+        self.user_count = data.overall(TRAIN_USERS)
+        self.popularity = frozen(data.overall(POPULARITY))
+        if not self.user_count:
+            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item has a popularity.", table="train")
+
+    @cached_property
+    def history(self) -> SlotArrays:
+        seen = self._ground.seen
+        return SlotArrays(seen.groups, frozen(seen.groups.places() + 1), None, seen.item, seen.numbers)
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """Implements `PrimitiveLists`."""
+
+    inputs: SystemInputs
+    rules: ListRules
+
+    @property
+    def served(self) -> Flags:
+        data = self.inputs.data
+        return frozen(
+            data.rows("baseline").groups.sizes > 0 if data.has("baseline") else np.ones(len(data.coded.users), bool)
+        )
+
+    def holds(self, slots: Slots, k: int | None) -> Flags:
+        data = self.inputs.data
+        if data.has("baseline"):
+            rows = data.rows("baseline")
+            if self.rules.exclude_seen:
+                rows = rows.without(rows.join(data.rows("train"))[0])
+            ordered, _ = in_order(rows, data.coded, self.rules.order, self.rules.ties)
+            return OrderedLists(ordered, None, k, rows.groups.sizes > 0).rank_of(slots, k) > 0
+        if not data.has("train"):
+            raise MissingTable("train", "the primitive recommender, for want of `baseline`,")
+        own: Integers = self.inputs.lists(self.rules).lengths(None)
+        popularity = data.overall(POPULARITY)
+        lengths = own if k is None else (own > 0) * np.int64(k)
+        lists = baseline_lists("popular", data, lengths, data.repeats_normal, data.limits)
+        least = lists.groups.reduce(np.minimum, popularity[lists.item], np.inf)
+        held: Flags = popularity[slots.item] >= least[slots.user]
+        if not data.repeats_normal:
+            held[OrderedLists(data.seen, None, None, own > 0).rank_of(slots, None) > 0] = False
+        return held

@@ -1,0 +1,174 @@
+"""From a log's rows to one record per user, by group."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays.grouping import Groups, group_by, pick
+from recgauge_server.errors import CallError, Reason, listed, quoted, refuse
+from recgauge_server.inputs.groups import fault_in, read_groups
+from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.limits import Limits
+from recgauge_server.results.metric import Counts
+from recgauge_server.statistics.observed import Observed
+from recgauge_server.tables.ids import code_ids
+from recgauge_server.tables.measured_column import measured_column
+from recgauge_server.tables.table import Table
+
+_MISSING = "the value is missing or NaN"
+
+
+@dataclass(frozen=True)
+class ExperimentLog:
+    """The rows of one table, or of several end to end."""
+
+    tables: Sequence[Table]
+    names: Sequence[str]
+    has_users: bool
+    by_user: Groups
+    order: Integers | None
+    """The order of the rows that forms `by_user`."""
+    members: Mapping[str, Integers]
+    """The users of each group. One who is in several groups is in none."""
+    mixed: Mapping[str, tuple[int, int]]
+    """How many users of that kind each group had, and how many of its rows were theirs."""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(users) for name, users in self.members.items()}
+
+    def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
+        columns = [self._numbers(name, missing) for name in (outcome.column, outcome.denominator) if name]
+        if outcome.denominator:
+            self._refuse_rows(outcome.denominator, columns[1] < 0, "{} is negative", "A denominator counts up from 0.")
+        gaps = np.logical_or.reduce([np.isnan(column) for column in columns])
+        dropped = gaps if missing == "drop" else np.zeros_like(gaps)
+        lacking = self.by_user.total(pick(gaps, self.order))
+        rows = self.by_user.sizes - lacking * (missing == "drop")
+        if outcome.per_user == "max":
+            filled = np.where(dropped, -np.inf, np.nan_to_num(columns[0]))
+            values = self.by_user.reduce(np.maximum, pick(filled, self.order), 0.0)
+        else:
+            values = self._totals(columns[0], dropped) / (np.maximum(rows, 1) if outcome.per_user == "mean" else 1)
+        denominators = None
+        if outcome.function == "ratio":
+            denominators = self._totals(columns[1], dropped) if outcome.denominator else rows
+        if outcome.function in ("log", "log1p"):
+            self._check_logarithm(outcome, values, rows > 0)
+        everyone = Observed(values, denominators, self._cuped(outcome, missing) if outcome.cuped else None)
+        observed = {name: everyone.take(users[rows[users] > 0]) for name, users in self.members.items()}
+        return observed, {name: self._counts(name, rows, lacking) for name in self.names}
+
+    def covariate(self, name: str, missing: str) -> Floats:
+        """Each user's one value, which any or all of their rows may hold. NaN if none does."""
+        numbers = self._numbers(name, "drop")
+        least, most = (self.by_user.reduce(each, pick(numbers, self.order), np.nan) for each in (np.fmin, np.fmax))
+        problem = "{} is one of several values for this user"
+        self._refuse_users(name, least < most, problem, "A covariate is one value, measured before the experiment.")
+        if missing == "refuse":
+            cure = "Fill it in, or set missing to drop or zero."
+            self._refuse_users(name, np.isnan(least), _MISSING, cure, Reason.MISSING_VALUE)
+        return np.nan_to_num(least) if missing == "zero" else least
+
+    def _cuped(self, outcome: Outcome, missing: str) -> Floats:
+        if outcome.cuped in (outcome.column, outcome.denominator):
+            problem = "cuped names a column measured before the experiment, not the outcome itself."
+            raise CallError(Reason.INVALID_OPTION, f"{quoted(outcome.text)}: {problem}")
+        values = self.covariate(outcome.cuped, missing)
+        known = ~np.isnan(values)
+        return np.where(known, values, values[known].mean() if known.any() else 0.0)
+
+    def _check_logarithm(self, outcome: Outcome, values: Floats, counted: Flags) -> None:
+        least = 0 if outcome.function == "log" else -1
+        cure = "Where there are zeros, ask for log1p." if outcome.function == "log" else "Ask for the median."
+        problem = f"this user's outcome is {least} or less, so it has no {outcome.function}"
+        self._refuse_users(outcome.column, counted & (values <= least), problem, cure)
+
+    def _counts(self, name: str, rows: Floats, lacking: Floats) -> Counts:
+        users, (mixed_users, mixed_rows) = self.members[name], self.mixed[name]
+        rows, lacking, every_row = rows[users], lacking[users], self.by_user.sizes[users]
+        zeroed, scored = (lacking == every_row) & (rows > 0), int(np.count_nonzero(rows))
+        details = {"users_in_several_groups": mixed_users, "rows_without_outcome": int(lacking.sum())}
+        return Counts(
+            users=scored,
+            users_skipped=len(users) - scored + mixed_users,
+            users_zeroed=int(zeroed.sum()),
+            rows=int(rows.sum()),
+            rows_skipped=int((every_row - rows).sum()) + mixed_rows,
+            rows_zeroed=int(rows[zeroed].sum()),
+            details={reason: count for reason, count in details.items() if count},
+        )
+
+    def _totals(self, numbers: Floats, dropped: Flags) -> Floats:
+        values = pick(np.where(dropped | np.isnan(numbers), 0.0, numbers), self.order)
+        if len(values) > len(self.by_user) and (values != np.rint(values)).any():
+            # Rounding would let the order of rows decide which users tie.
+            values = values[self.by_user.order_by(values)]
+        return self.by_user.total(values)
+
+    def _numbers(self, name: str, missing: str) -> Floats:
+        numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in self.tables])
+        if missing == "refuse":
+            cure = "Fill it in, or say what it means: set missing to drop or zero."
+            self._refuse_rows(name, np.isnan(numbers), _MISSING, cure, Reason.MISSING_VALUE)
+        return numbers
+
+    def _refuse_users(
+        self, name: str, faulty: Flags, problem: str, cure: str, reason: Reason = Reason.INVALID_VALUE
+    ) -> None:
+        if faulty.any():
+            rows = np.empty(self.by_user.rows, bool)
+            rows[slice(None) if self.order is None else self.order] = self.by_user.spread(faulty)
+            self._refuse_rows(name, rows, problem, cure, reason)
+
+    def _refuse_rows(
+        self, name: str, faulty: Flags, problem: str, cure: str, reason: Reason = Reason.INVALID_VALUE
+    ) -> None:
+        ends = list(itertools.accumulate(map(len, self.tables)))
+        for table, flags in zip(self.tables, np.split(faulty, ends[:-1]), strict=True):
+            measured_column(table, name).refuse_rows(reason, flags, problem, cure)
+
+
+def read_experiment_log(tables: Sequence[Table], groups: Sequence[str], limits: Limits) -> ExperimentLog:
+    """`groups` names each table's group, or is empty for one table with a group column."""
+    for table in tables:
+        if not len(table):
+            raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row per user or per event.", table=table.name)
+    group, names = _by_table(tables, groups) if groups else read_groups(tables[0]["group"], limits)
+    if not any(table.has("user") for table in tables):
+        members = _members(group, names)
+        each_row = Groups(np.arange(len(group) + 1))
+        return ExperimentLog(tables, names, False, each_row, None, members, dict.fromkeys(names, (0, 0)))
+
+    columns = [table["user"] for table in tables]
+    ids, codes = code_ids(columns)
+    user = np.concatenate([column.per_row(runs) for column, runs in zip(columns, codes, strict=True)])
+    by_user, order = group_by(user, len(ids))
+    first, last = (each.reduceat(pick(group, order), by_user.starts) for each in (np.minimum, np.maximum))
+    strays = (first != last)[user]
+    stray_rows = np.bincount(group[strays], minlength=len(names))
+    visits = np.unique(user[strays].astype(np.int64) * len(names) + group[strays])
+    stray_users = np.bincount(visits % len(names), minlength=len(names))
+    mixed = {name: (int(stray_users[code]), int(stray_rows[code])) for code, name in enumerate(names)}
+    return ExperimentLog(
+        tables, names, True, by_user, order, _members(np.where(first == last, first, len(names)), names), mixed
+    )
+
+
+def _members(group: Integers, names: Sequence[str]) -> dict[str, Integers]:
+    """A code past the last name stands for no group."""
+    groups, order = group_by(group, len(names) + 1)
+    return dict(zip(names, np.split(pick(np.arange(len(group)), order), groups.offsets[1:-1]), strict=False))
+
+
+def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers, list[str]]:
+    if fault := fault_in(groups):
+        refuse(fault[1])
+    for table in tables:
+        if table.has_surely("group") and len(found := table["group"].categories[1]) > 1:
+            problem = f"it holds {listed(found)}, in the log of one group. Send one log for all, or drop the column."
+            table["group"].refuse(Reason.CONFLICTING_ROWS, problem)
+    return np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))), list(groups)

@@ -1,0 +1,102 @@
+"""What every system is judged against, in one fold."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, cast
+
+from numpy.typing import NDArray
+
+from recgauge_server.arrays.grouping import pick
+from recgauge_server.caching import cached_property
+from recgauge_server.errors import CallError, Interruption, Reason
+from recgauge_server.inputs.folds import Folds
+from recgauge_server.inputs.judgements import Judgements
+from recgauge_server.limits import Limits
+from recgauge_server.tables.coded import CodedTables, Rows
+
+Value = TypeVar("Value")
+
+_COLUMNS = {
+    "test": "user and item",
+    "train": "user and item",
+    "recommendations": "user, item and rank or score",
+    "predictions": "user, item and prediction",
+    "items": "item, and categories, value or numeric features",
+    "perturbed_recommendations": "user, item and rank or score",
+    "perturbed_predictions": "user, item and prediction",
+    "scores": "user and one for each metric",
+}
+
+
+class MissingTable(CallError):
+    def __init__(self, table: str, needer: str = "") -> None:
+        columns = _COLUMNS[table.partition(" ")[0]]
+        problem = f"{needer or 'the call'} needs this table. Send it, with the columns {columns}."
+        super().__init__(Reason.MISSING_TABLE, problem, table=table)
+        self._needer = needer
+
+    def needed_by(self, metric: str) -> "MissingTable":
+        return MissingTable(self.table, f"{self._needer} of {metric}" if self._needer else metric)
+
+
+@dataclass(frozen=True)
+class TrainStatistic(Generic[Value]):
+    """Something about all the users, such as popularity, which can be put together from parts of them."""
+
+    name: str
+    of: "Callable[[FoldData], Value]"
+    combine: Callable[[Value, Value], Value]
+
+
+class NeedsFigure(Interruption):
+    """Its one argument is the figure."""
+
+
+@dataclass
+class FoldData:
+    folds: Folds
+    fold: int
+    repeats_normal: bool
+    limits: Limits
+    figures: dict[str, object] = field(default_factory=dict)
+    is_part: bool = False
+    """Whether it holds only some of the users, so that it must be given its figures."""
+    _rows: dict[str, Rows] = field(default_factory=dict)
+    _judgements: dict[float | None, Judgements] = field(default_factory=dict)
+
+    @property
+    def coded(self) -> CodedTables:
+        return self.folds.coded
+
+    def has(self, name: str) -> bool:
+        return name in self.coded.tables
+
+    def rows(self, name: str) -> Rows:
+        if name not in self._rows:
+            if not self.has(name):
+                raise MissingTable(name)
+            self._rows[name] = self.folds.rows(name, self.fold)
+        return self._rows[name]
+
+    def judgements(self, threshold: float | None) -> Judgements:
+        if threshold not in self._judgements:
+            self._judgements[threshold] = Judgements(self.rows("test"), threshold)
+        return self._judgements[threshold]
+
+    def overall(self, figure: TrainStatistic[Value]) -> Value:
+        if figure.name not in self.figures:
+            if self.is_part:
+                raise NeedsFigure(figure)
+            self.figures[figure.name] = figure.of(self)
+        return cast(Value, self.figures[figure.name])
+
+    @cached_property
+    def seen(self) -> Rows:
+        """Each user's distinct items in `train`."""
+        train = self.rows("train")
+        return train.without(train.repeated)
+
+    @cached_property
+    def times(self) -> Mapping[str, NDArray[Any]]:
+        """The timestamps of the rows of `train` and `test`, on one scale; empty if they cannot be had."""
+        return {name: pick(values, self.rows(name).source) for name, values in self.coded.times[0].items()}

@@ -1,0 +1,61 @@
+"""What an experiment measures for each user: a column, or a function of one."""
+
+from dataclasses import dataclass
+
+from recgauge_server.results.metric import Definition
+
+
+@dataclass(frozen=True)
+class _Function:
+    usage: str
+    arguments: tuple[int, ...]
+    options: tuple[str, ...]
+    summary: str
+
+
+_OF_MEANS = ("per_user", "cap", "cap_at", "cuped")
+
+
+FUNCTIONS = {
+    "mean": _Function("mean(x)", (1,), _OF_MEANS, "The mean of the users' outcomes."),
+    "log": _Function("log(x)", (1,), _OF_MEANS, "The mean of the natural logarithm of the users' outcomes."),
+    "log1p": _Function("log1p(x)", (1,), _OF_MEANS, "The mean of ln(1 + x) over the users' outcomes x."),
+    "ratio": _Function("ratio(x, y)", (1, 2), ("cuped",), "One total over another, or over the number of rows."),
+    "median": _Function("median(x)", (1,), ("per_user",), "The median of the users' outcomes."),
+    "quantile": _Function("quantile(x, 0.9)", (2,), ("per_user",), "A quantile of the users' outcomes."),
+    "mann_whitney": _Function(
+        "mann_whitney(x)",
+        (1,),
+        ("per_user",),
+        "The users' mean rank among all users, from 0 to 1. A difference is the chance that a user of one group "
+        "has a higher outcome than one of the other, minus one half.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    column: str
+    function: str = "mean"
+    denominator: str = ""
+    """For a ratio. If empty, it is the number of rows."""
+    quantile: float | None = None
+    per_user: str = "sum"
+    cap: float | None = None
+    """The quantile, over the users of all groups, at which outcomes are capped."""
+    cap_at: float | None = None
+    cuped: str = ""
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.quantile is not None or self.function == "mann_whitney"
+
+    def definition(self, higher_is_better: bool) -> Definition:
+        function = FUNCTIONS[self.function]
+        options = {name: str(value) for name in function.options if (value := getattr(self, name)) not in (None, "")}
+        second = str(self.quantile) if self.function == "quantile" else self.denominator
+        arguments = [self.column, second, *(f"{name}={value}" for name, value in options.items())]
+        spelt = ('"' + each.replace('"', '""') + '"' if "," in each else each for each in arguments if each)
+        canonical = f"{self.function}({','.join(spelt)})"
+        return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "")

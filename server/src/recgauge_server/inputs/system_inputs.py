@@ -1,0 +1,116 @@
+"""One system's output in one fold, and the inputs built from it: each at most once, when first needed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from recgauge_server.arrays import parallel
+from recgauge_server.arrays.grouping import Groups, compose, pick
+from recgauge_server.caching import cached_property
+from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.lists import JoinedLists, OrderedLists
+from recgauge_server.inputs.ordering import in_order
+from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
+from recgauge_server.tables.coded import Rows
+from recgauge_server.tables.table import Table
+
+
+def table_name(kind: str, system: str) -> str:
+    """`recommendations`, or among several systems `recommendations "new"`."""
+    return f"{kind} {quoted(system)}" if system else kind
+
+
+@dataclass(frozen=True)
+class ListRules:
+    order: str
+    ties: str
+    exclude_seen: bool
+
+
+@dataclass
+class SystemInputs:
+    data: FoldData
+    depth: int | None
+    """The largest cut-off that any metric asks for; None if one wants whole lists."""
+    system: str = ""
+    prefix: str = ""
+    """Of its tables' names: "perturbed_" for the output after retraining."""
+    built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
+    _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
+
+    def sent(self, kind: str) -> bool:
+        return self.data.has(table_name(self.prefix + kind, self.system))
+
+    def output(self, kind: str) -> Rows:
+        return self.data.rows(table_name(self.prefix + kind, self.system))
+
+    @cached_property
+    def recommendations(self) -> Rows:
+        """A baseline's are assigned, not read."""
+        return self.output("recommendations")
+
+    def lists(self, rules: ListRules) -> OrderedLists:
+        if rules not in self.built_lists:
+            rows = self.recommendations
+            has_list = rows.groups.sizes > 0
+            if rules.exclude_seen:
+                if not self.data.has("train"):
+                    raise MissingTable("train", "the option exclude_seen")
+                rows = rows.without(rows.join(self.data.rows("train"))[0])
+            ordered, tied = in_order(rows, self.data.coded, rules.order, rules.ties)
+            self.built_lists[rules] = OrderedLists(ordered, tied, self.depth, has_list)
+        return self.built_lists[rules]
+
+    def ranked_lists(self, rules: ListRules, threshold: float | None) -> JoinedLists:
+        if (rules, threshold) not in self._joined:
+            sides = parallel.both(
+                lambda: self.lists(rules), lambda: self.data.judgements(threshold), self.data.coded.rows_in_all
+            )
+            self._joined[rules, threshold] = JoinedLists(*sides)
+        return self._joined[rules, threshold]
+
+    @property
+    def takes_every_row_as_relevant(self) -> bool:
+        """Whether some metric did so."""
+        return any(
+            threshold is None and joined.graded_by != "relevance" for (_, threshold), joined in self._joined.items()
+        )
+
+    @cached_property
+    def perturbed(self) -> "SystemInputs":
+        return SystemInputs(self.data, self.depth, self.system, "perturbed_")
+
+    @cached_property
+    def pairs(self) -> JoinedPairs:
+        """Those to score. Among several systems, the ones that all predicted are assigned."""
+        return self.all_pairs
+
+    @cached_property
+    def all_pairs(self) -> JoinedPairs:
+        data, name = self.data, table_name(self.prefix + "predictions", self.system)
+        if not data.has(name):
+            raise MissingTable(name)
+        table = data.coded.tables[name]
+        has_ids = table.has("user") and table.has("item")
+        if table.has("rating") and not (data.has("test") and has_ids):
+            return _on_their_own(table, data)
+        if not data.has("test"):
+            raise CallError(
+                Reason.MISSING_TABLE,
+                "predictions need the true ratings. Send this table, with the columns user, item and rating, "
+                "or add a rating column to predictions.",
+                table="test",
+            )
+        return joined(data.rows(name), data.rows("test"))
+
+
+def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:
+    if not len(table) and not (table.raw.portion and table.raw.portion.total):
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
+    has_users = table.has("user")
+    groups, order = data.coded.by_user(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
+    if (places := data.folds.select(table, order, data.fold)) is not None:
+        groups, order = groups.among(places), compose(order, places)
+    item = pick(data.coded.item_codes(table), order) if table.has("item") else None
+    return self_contained(Source(table, order), groups, item, has_users)

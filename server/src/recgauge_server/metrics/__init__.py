@@ -1,0 +1,1 @@
+"""Loading plugins, parsing metric texts, running a metric and validating its evidence."""

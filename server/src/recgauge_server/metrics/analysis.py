@@ -1,0 +1,120 @@
+"""One metric in every group, by the method that its text asks for."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from recgauge_plugin import Floats
+from recgauge_server.caching import cached_property
+from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.results.differences import Difference
+from recgauge_server.statistics import welch
+from recgauge_server.statistics.arms import Arm, arms_of, pooled
+from recgauge_server.statistics.contrast import Contrast, Omnibus
+from recgauge_server.statistics.intervals import Estimate, padded_beta
+from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.ranks import (
+    Quantile,
+    log_ratio,
+    mann_whitney,
+    quantile_contrast,
+    rank_shares,
+)
+from recgauge_server.statistics.stopping_rule import StoppingRule
+
+
+@dataclass(frozen=True)
+class Analysis:
+    outcome: Outcome
+    """With `cap_at` resolved."""
+    rule: StoppingRule
+    arms: Mapping[str, Arm]
+    observed: Mapping[str, Observed] = field(default_factory=dict)
+    """After any cap and logarithm, and sorted for a method of ranks. Empty for aggregates."""
+    quantiles: Mapping[str, Quantile] = field(default_factory=dict)
+
+    def estimate(self, group: str) -> Estimate:
+        """A group's own value, with an interval for a single look."""
+        confidence = self.rule.confidence
+        if self.quantiles:
+            return self.quantiles[group].estimate(confidence)
+        arm, observed = self.arms[group], self.observed.get(group)
+        plain = arm.estimate(confidence, "jackknife" if observed and self.rule.guarded else "t")
+        if observed and arm.value is not None and arm.users > 1 and self.is_rate:
+            low, high = padded_beta(observed.values, (0, 1), confidence)
+            low, high = min(low, arm.value), max(high, arm.value)
+            return Estimate(arm.value, low, high, "padded_beta", arm.users - 1, plain.error)
+        return plain
+
+    @cached_property
+    def is_binary(self) -> bool:
+        return bool(self.observed) and all(
+            ((each.values == 0) | (each.values == 1)).all() for each in self.observed.values()
+        )
+
+    @property
+    def is_rate(self) -> bool:
+        return self.outcome.function == "mean" and not self.outcome.cuped and self.is_binary
+
+    def contrast(self, control: str, system: str) -> Contrast:
+        if self.quantiles:
+            return quantile_contrast(self.quantiles[control], self.quantiles[system], self.rule)
+        if self.outcome.is_ranked:
+            return mann_whitney(self.observed[control].values, self.observed[system].values, self.rule)
+        return welch.contrast(self.arms[control], self.arms[system], self.rule)
+
+    def difference(self, control: str, system: str, higher_is_better: bool) -> Difference:
+        contrast = self.contrast(control, system)
+        error, errors = contrast.estimate.error, self.rule.detectable(contrast.estimate.degrees_of_freedom)
+        return Difference(
+            system,
+            control,
+            self.outcome.text,
+            higher_is_better,
+            contrast,
+            self._relative(control, system, contrast.estimate),
+            None if self.outcome.is_ranked else welch.effect_size(self.arms[control], self.arms[system]),
+            errors * error if error else None,
+            settling=self.rule.settled / errors,
+        )
+
+    def omnibus(self) -> Omnibus:
+        if self.quantiles or self.rule.progress is not None:
+            reason = "there is no such test for quantiles" if self.quantiles else "there is no always-valid test of it"
+            return Omnibus(self.outcome.text, "welch_anova", reason=reason)
+        return welch.anova(self.outcome.text, list(self.arms.values()))
+
+    def _relative(self, control: str, system: str, difference: Estimate) -> Estimate:
+        if self.outcome.function == "log":
+            return welch.as_lift(difference, "geometric_mean")
+        if self.outcome.function in ("mean", "ratio"):
+            return welch.relative(self.arms[control], self.arms[system], self.rule)
+        if self.quantiles:
+            return welch.as_lift(log_ratio(self.quantiles[control], self.quantiles[system], self.rule), "log_ratio")
+        return Estimate(None, reason=f"{self.outcome.function} has no relative change")
+
+
+def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRule) -> Analysis:
+    def changed(values: Mapping[str, Floats]) -> dict[str, Observed]:
+        return {name: dataclasses.replace(each, values=values[name]) for name, each in observed.items()}
+
+    values = {name: each.values for name, each in observed.items()}
+    if outcome.cap is not None and any(map(len, values.values())):
+        cap_at = float(np.quantile(pooled(observed).values, outcome.cap))
+        outcome = dataclasses.replace(outcome, cap=None, cap_at=cap_at)
+    if outcome.cap_at is not None:
+        values = {name: np.minimum(each, outcome.cap_at) for name, each in values.items()}
+    if outcome.function in ("log", "log1p"):
+        values = {name: (np.log if outcome.function == "log" else np.log1p)(each) for name, each in values.items()}
+    if not outcome.is_ranked:
+        return Analysis(outcome, rule, arms_of(changed(values), rule.guarded), changed(values))
+
+    values = {name: np.sort(each) for name, each in values.items()}
+    if outcome.quantile is not None:
+        quantiles = {name: Quantile(each, outcome.quantile) for name, each in values.items()}
+        return Analysis(outcome, rule, {}, changed(values), quantiles)
+    everyone = np.sort(pooled(observed).values)
+    ranks = changed({name: rank_shares(each, everyone) for name, each in values.items()})
+    return Analysis(outcome, rule, arms_of(ranks, rule.guarded), changed(values))

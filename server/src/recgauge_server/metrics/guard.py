@@ -1,0 +1,36 @@
+"""Runs plugins' code so that a fault in it fails one call, and names the plugin."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from recgauge_plugin import Unsuitable
+from recgauge_server.errors import CallError, Interruption, Reason, quoted
+from recgauge_server.metrics.request import MetricRequest
+
+logger = logging.getLogger(__name__)
+
+
+def plugin_fault(metric: MetricRequest, problem: str) -> CallError:
+    registered = metric.registered
+    # The problem is left out, since it may quote a value.
+    logger.error("The metric %s of the plugin %s failed", registered.name, registered.plugin, exc_info=sys.exception())
+    return CallError(Reason.PLUGIN_FAILED, f"The metric {registered.name} of the plugin {registered.plugin} {problem}")
+
+
+@contextmanager
+def guarded(metric: MetricRequest) -> Iterator[None]:
+    try:
+        # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
+        with np.errstate(all="ignore"):
+            yield
+    except (CallError, Interruption, MemoryError):
+        raise
+    except Unsuitable as error:
+        raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(metric.text)}: {error}") from None
+    except BaseException as error:
+        # The exception's text may hold another caller's data, or the server's paths.
+        raise plugin_fault(metric, f"raised {type(error).__name__}. The server's log has the traceback.") from None

@@ -1,0 +1,95 @@
+"""From a metric's text, a column's name or `function(column, option=value)`, to what is to be computed."""
+
+import csv
+import math
+import re
+from collections.abc import Collection
+from typing import NoReturn
+
+from recgauge_server.errors import CallError, Reason, quoted, suggestion
+from recgauge_server.inputs.outcome import FUNCTIONS, Outcome
+
+_CALL = re.compile(r"(?P<name>[\w-]+)\((?P<arguments>[^\r\n]*)\)")
+_LONGEST_TEXT = 1000
+
+
+def outcome_of(text: str, headers: Collection[str]) -> Outcome:
+    if len(text) > _LONGEST_TEXT:
+        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is over {_LONGEST_TEXT:,} characters. Shorten it.")
+    if not text:
+        raise CallError(Reason.UNKNOWN_METRIC, "A metric is empty. Name an outcome column, or a function of one.")
+    call = None if text in headers else _CALL.fullmatch(text.strip())
+    if not call:
+        return Outcome(text, text)
+    name = call["name"].lower().replace("-", "_")
+    if name not in FUNCTIONS:
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"{quoted(text)} is not a column, and there is no function {quoted(name)}.{suggestion(name, FUNCTIONS)} "
+            f"The functions are {', '.join(each.usage for each in FUNCTIONS.values())}.",
+        )
+    entries = [entry.strip() for entry in next(csv.reader([call["arguments"]], skipinitialspace=True))]
+    arguments = [entry for entry in entries if entry in headers or "=" not in entry]
+    if len(arguments) not in FUNCTIONS[name].arguments or not all(arguments):
+        _invalid(text, f"write {FUNCTIONS[name].usage}, and any options after that as name=value.")
+    options = _options(text, name, [entry for entry in entries if entry not in arguments])
+    quantile = _share(text, "the quantile", arguments[1]) if name == "quantile" else None
+    outcome = Outcome(
+        text,
+        arguments[0],
+        name,
+        denominator=arguments[1] if name == "ratio" and len(arguments) > 1 else "",
+        quantile=0.5 if name == "median" else quantile,
+        per_user=options.get("per_user", "sum"),
+        cap=_share(text, "cap", options["cap"], " For a fixed cap, write cap_at=.") if "cap" in options else None,
+        cap_at=_amount(text, options["cap_at"]) if "cap_at" in options else None,
+        cuped=options.get("cuped", ""),
+    )
+    if outcome.cap_at is not None and outcome.cap_at <= {"log": 0, "log1p": -1}.get(name, -math.inf):
+        _invalid(text, f"a cap of {outcome.cap_at:g} has no {name}. Raise it.")
+    return outcome
+
+
+def asks_for_ranks(text: str) -> bool:
+    call = _CALL.fullmatch(text.strip())
+    return call is not None and call["name"].lower().replace("-", "_") in ("median", "quantile", "mann_whitney")
+
+
+def _options(text: str, name: str, entries: list[str]) -> dict[str, str]:
+    known, options = FUNCTIONS[name].options, {}
+    for entry in entries:
+        key, _, value = (part.strip() for part in entry.partition("="))
+        if key not in known:
+            problem = f"there is no option {quoted(key)}. The options of {name} are {', '.join(known)}."
+            raise CallError(Reason.UNKNOWN_OPTION, f"{quoted(text)}: {problem}")
+        if key in options or not value:
+            _invalid(text, f"give the option {key} once, as {key}=value.")
+        options[key] = value
+    if options.get("per_user", "sum") not in ("sum", "mean", "max"):
+        _invalid(text, f"per_user is sum, mean or max, not {quoted(options['per_user'])}.")
+    if "cap" in options and "cap_at" in options:
+        _invalid(text, "give cap or cap_at, not both.")
+    return options
+
+
+def _number(spelt: str) -> float:
+    try:
+        return float(spelt)
+    except ValueError:
+        return math.nan
+
+
+def _share(text: str, what: str, spelt: str, hint: str = "") -> float:
+    if not 0 < _number(spelt) < 1:
+        _invalid(text, f"{what} is a share of the users between 0 and 1, such as 0.99, not {quoted(spelt)}.{hint}")
+    return float(spelt)
+
+
+def _amount(text: str, spelt: str) -> float:
+    if not abs(_number(spelt)) <= 1e100:
+        _invalid(text, f"cap_at is a number, not {quoted(spelt)}.")
+    return float(spelt)
+
+
+def _invalid(text: str, problem: str) -> NoReturn:
+    raise CallError(Reason.INVALID_OPTION, f"{quoted(text)}: {problem}")

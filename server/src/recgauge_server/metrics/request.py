@@ -1,0 +1,124 @@
+"""From a metric's text, `name(option=value,...)@k`, to a metric with every option resolved."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from recgauge_plugin import Convention
+from recgauge_plugin.declaration import OptionValue
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.metrics.registry import RegisteredMetric, Registry
+from recgauge_server.options.typed import spell
+
+_TEXT = re.compile(r"(?P<name>[\w-]+)\s*(?:\((?P<options>[^()]*)\)\s*)?(?:@\s*(?P<k>[^\s()]*))?")
+_LONGEST_TEXT = 1000
+_LARGEST_K = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class MetricRequest:
+    text: str
+    registered: RegisteredMetric
+    k: int | None
+    options: Mapping[str, OptionValue]
+
+    def options_as_text(self, resolved: Mapping[str, OptionValue]) -> dict[str, str]:
+        """Every option as text, with the values that the metric took from the data."""
+        return {name: spell(resolved.get(name, value)) for name, value in self.options.items()}
+
+    def canonical(self, resolved: Mapping[str, OptionValue]) -> str:
+        options = ",".join(f"{name}={value}" for name, value in self.options_as_text(resolved).items())
+        return f"{self.registered.name}({options})" + (f"@{self.k}" if self.k else "")
+
+
+def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> list[MetricRequest]:
+    """Each distinct text, in order."""
+    chosen = registry.conventions.get(convention.strip().lower())
+    if convention and not chosen:
+        raise CallError(
+            Reason.INVALID_REQUEST,
+            f"There is no convention {quoted(convention)}.{suggestion(convention, registry.conventions)} "
+            f"The conventions are {', '.join(registry.conventions)}.",
+        )
+    return [_resolve(text, chosen, registry) for text in dict.fromkeys(texts)]
+
+
+def _resolve(text: str, convention: Convention | None, registry: Registry) -> MetricRequest:
+    parts = _TEXT.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
+    if parts and "," in (parts["k"] or ""):
+        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is not one metric. Ask for each by itself: -m A -m B.")
+    if not parts:
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"{quoted(text)} is not a metric's text. Write name, name@k or name(option=value,...)@k.",
+        )
+    name = parts["name"].lower().replace("-", "_")
+    if name not in registry.metrics:
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"There is no metric {quoted(name)}.{_hint(name, registry)} `recgauge metrics` lists them all.",
+        )
+    registered = registry.metrics[name]
+    typed = _typed_options(text, parts["options"] or "", registered)
+    preset = convention.options if convention else {}
+    options: dict[str, OptionValue] = {}
+    for key, option in registered.options.items():
+        if key in typed:
+            try:
+                options[key] = option.parse(typed[key])
+            except ValueError as error:
+                hint = suggestion(typed[key], option.choices)
+                raise _invalid(text, f"{error}, not {quoted(typed[key])}.{hint}") from None
+        elif option.required:
+            raise _invalid(text, f"it needs the option {key}, {option.accepts}. Write {name}({key}=...).")
+        else:
+            options[key] = option.default
+            for candidate in (key, f"{name}.{key}"):
+                # A convention's option for all metrics may share its name with an unrelated one.
+                if candidate in preset and (candidate != key or key in registered.shared_options):
+                    options[key] = option.parse(spell(preset[candidate]))
+    return MetricRequest(text, registered, _cutoff(text, parts["k"], registered), options)
+
+
+def _hint(name: str, registry: Registry) -> str:
+    """A letter or two, as in P@5, is the start of a name and not a slip of the hand."""
+    starting = [known for known in registry.metrics if known.startswith(name)]
+    return (
+        f" Did you mean one of {listed(starting)}?"
+        if starting and len(name) < 3
+        else suggestion(name, registry.metrics)
+    )
+
+
+def _typed_options(text: str, body: str, registered: RegisteredMetric) -> dict[str, str]:
+    typed: dict[str, str] = {}
+    for entry in filter(str.strip, body.split(",")):
+        key, equals, value = (part.strip() for part in entry.partition("="))
+        key = key.lower()
+        if key not in registered.options:
+            hint = " Write the cut-off as @k." if key == "k" else suggestion(key, registered.options)
+            raise CallError(
+                Reason.UNKNOWN_OPTION,
+                f"{quoted(text)}: there is no option {quoted(key)}.{hint} "
+                f"The options of {registered.name} are {', '.join(registered.options)}.",
+            )
+        if not equals or key in typed:
+            raise _invalid(text, f"give the option {key} once, as {key}=value.")
+        typed[key] = value.strip("'\"")
+    return typed
+
+
+def _cutoff(text: str, k: str | None, registered: RegisteredMetric) -> int | None:
+    if k is None:
+        if registered.cutoff == "required":
+            raise _invalid(text, f"it needs a cut-off. Write {registered.name}@10, say.")
+        return None
+    if registered.cutoff == "none":
+        raise _invalid(text, f"{registered.name} takes no cut-off. Leave out the @k.")
+    if not (k.isascii() and k.isdigit() and 1 <= int(k) <= _LARGEST_K):
+        raise _invalid(text, f"the cut-off must be a whole number from 1 to {_LARGEST_K:,}.")
+    return int(k)
+
+
+def _invalid(text: str, problem: str) -> CallError:
+    return CallError(Reason.INVALID_OPTION, f"{quoted(text)}: {problem}")

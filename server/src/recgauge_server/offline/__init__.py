@@ -1,0 +1,1 @@
+"""Evaluate, and the comparison of systems on one test set."""

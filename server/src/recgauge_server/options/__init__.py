@@ -1,0 +1,1 @@
+"""What callers may ask for, as plain records that check themselves."""

@@ -1,0 +1,64 @@
+"""The options that every design of Compare shares."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.limits import Limits
+
+
+@dataclass(frozen=True)
+class CompareSettings:
+    """The fields of CompareRequest that all designs share."""
+
+    metrics: Sequence[str]
+    control: str
+    all_pairs: bool
+    adjustment: str
+    thresholds: Mapping[str, float]
+    lower_is_better: Sequence[str]
+    confidence: float
+    columns: Mapping[str, str]
+
+    def check(self, metrics: Sequence[str]) -> None:
+        for option, names in (("thresholds", self.thresholds), ("lower_is_better", self.lower_is_better)):
+            for name in sorted(set(names) - set(metrics)):
+                problem = f"{option} names {quoted(name)}, but the metrics are {listed(metrics)}."
+                raise CallError(Reason.INVALID_REQUEST, problem)
+        if not all(0 < threshold < math.inf for threshold in self.thresholds.values()):
+            raise CallError(Reason.INVALID_REQUEST, "A threshold is a size of difference, so it must be above 0.")
+
+    def pairs(self, names: Sequence[str], metrics: int, limits: Limits) -> list[tuple[str, str]]:
+        """Each control and system to compare. Without a control, it is the first name."""
+        limits.check("max_systems", len(names))
+        control = self.control or names[0]
+        if control not in names:
+            problem = f"The control {quoted(control)} is not among {listed(names)}.{suggestion(control, names)}"
+            raise CallError(Reason.INVALID_REQUEST, problem)
+        others = [name for name in names if name != control]
+        pairs = list(itertools.combinations([control, *others], 2))[: None if self.all_pairs else len(others)]
+        limits.check("max_differences", len(pairs) * metrics)
+        return pairs
+
+
+_ADJUSTMENTS = {"holm": "holm", "benjamini_hochberg": "benjamini_hochberg", "bh": "benjamini_hochberg", "none": "none"}
+
+
+def checked_adjustment(name: str) -> str:
+    if adjustment := _ADJUSTMENTS.get(name.strip().lower().replace("-", "_") or "holm"):
+        return adjustment
+    hint = suggestion(name, _ADJUSTMENTS)
+    raise CallError(
+        Reason.INVALID_REQUEST, f"adjustment is holm, benjamini_hochberg or none, not {quoted(name)}.{hint}"
+    )
+
+
+def checked_confidence(confidence: float | None) -> float:
+    if confidence is None:
+        return 0.95
+    if not 0.5 <= confidence <= 0.999999:
+        problem = f"confidence is {confidence:g}, but must be from 0.5 to 0.999999. For 95%, send 0.95."
+        raise CallError(Reason.INVALID_REQUEST, problem)
+    return confidence

@@ -1,1 +1,0 @@
-"""Finding plugins, reading their declarations, and resolving metric texts against them."""

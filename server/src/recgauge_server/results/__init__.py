@@ -1,0 +1,1 @@
+"""The records that replies are made of, and the verdicts on them."""

@@ -1,0 +1,137 @@
+"""Runs the metrics and the surveys on every system, fold by fold."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_server.arrays import parallel
+from recgauge_server.checks.facts import Facts
+from recgauge_server.checks.leading_zeros import survey_ids
+from recgauge_server.checks.side_tables import survey_side_tables
+from recgauge_server.checks.split import survey_split
+from recgauge_server.checks.suitability import survey_cautions
+from recgauge_server.checks.survey import survey_lists, survey_predictions
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.folds import Folds, fold_names
+from recgauge_server.inputs.segments import Segments, read_segments
+from recgauge_server.inputs.shared_rows import shared_rows
+from recgauge_server.inputs.system_inputs import SystemInputs
+from recgauge_server.inputs.train_statistics import LAST_TRAIN_TIME, POPULARITY
+from recgauge_server.metrics.measure import Measurement, build_inputs, measure
+from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.results.provenance import TableSummary, summarise_tables
+from recgauge_server.scoring.baselines import score_baselines, score_changes
+from recgauge_server.scoring.job import Job, depth_of
+from recgauge_server.scoring.pooling import Measurements, Pool
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.events import Events
+from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import with_roles
+
+
+@dataclass(frozen=True)
+class ScoringRun:
+    scores: Measurements
+    users: Ids
+    items: Ids
+    segments: Sequence[Segments]
+    tables: Sequence[TableSummary]
+    folds: int
+    why_no_timestamps: str
+    """What keeps the checks on time from running, if anything."""
+
+
+def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None]) -> ScoringRun:
+    """`checkpoint` is called between steps, and raises if the caller has gone."""
+    tables = with_roles(raw, job.columns, job.limits)
+    check_presence({name: len(table) for name, table in tables.items()}, job)
+    coded = CodedTables(tables)
+    segments = read_segments(job.segment_by, coded, job.limits)
+    folds, pool = Folds(coded, fold_names(coded, job.limits)), Pool()
+    for fold in range(len(folds.names) or 1):
+        pool.add(score_fold(FoldData(folds, fold, job.repeats_normal, job.limits), job, checkpoint))
+    why_no_timestamps = coded.times[1]
+    summaries = summarise_tables(tables, coded)
+    return ScoringRun(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), why_no_timestamps)
+
+
+def check_presence(rows: Mapping[str, int], job: Job) -> None:
+    if rows.get("test") == 0:
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table="test")
+    if job.baselines and "train" not in rows:
+        raise MissingTable("train", "the option baselines")
+
+
+def score_fold(data: FoldData, job: Job, checkpoint: Callable[[], None]) -> Measurements:
+    scores = Measurements()
+    systems_inputs = [SystemInputs(data, depth_of(job.on_lists), system) for system in job.systems]
+    if job.on_pairs:
+        _survey_predictions(scores, systems_inputs, job)
+    for inputs in systems_inputs:
+        for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics, checkpoint), strict=True):
+            scores.measured[inputs.system, metric.text] = measured
+        if inputs.built_lists:
+            scores.facts[inputs.system, "recommendations"] = survey_lists(inputs)
+    for metric in job.on_lists if len(systems_inputs) > 1 else ():
+        _keep_shared_users(scores, job.systems, metric.text)
+    if job.baselines:
+        score_baselines(scores, data, systems_inputs[0] if systems_inputs else None, job, checkpoint)
+    if job.changes and systems_inputs:
+        score_changes(scores, systems_inputs[0], job, checkpoint)
+    if not data.fold:
+        scores.facts["", "side tables"] = survey_side_tables(data.coded)
+        scores.facts["", "ids"] = survey_ids(data.coded)
+    if data.has("train") and data.has("test"):
+        scores.facts["", "split"] = _survey_split(data)
+    if data.folds.names and (first := next(iter(scores.measured.values()), None)) and first.has_users:
+        present = first.eligibility.rows > 0
+        scores.facts["", "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
+    return scores
+
+
+def _measure_all(
+    inputs: SystemInputs, metrics: Sequence[MetricRequest], checkpoint: Callable[[], None]
+) -> list[Measurement]:
+    def run(metric: MetricRequest) -> Measurement:
+        checkpoint()
+        return measure(metric, inputs)
+
+    # The first goes alone, since it builds the inputs that the others share.
+    return [run(metrics[0]), *parallel.each(run, metrics[1:], inputs.data.coded.rows_in_all)]
+
+
+def _survey_predictions(scores: Measurements, systems_inputs: Sequence[SystemInputs], job: Job) -> None:
+    """Each system is checked on all that it predicted, and then left with the rows that all predicted."""
+    for inputs in systems_inputs:
+        build_inputs(job.on_pairs[0], inputs)
+        facts = scores.facts[inputs.system, "predictions"] = survey_predictions(inputs)
+        survey_cautions(facts, inputs.pairs, job.on_pairs)
+    if len(systems_inputs) > 1:
+        kept = shared_rows([inputs.pairs for inputs in systems_inputs], len(systems_inputs[0].data.coded.items))
+        for inputs, pairs in zip(systems_inputs, kept, strict=True):
+            inputs.pairs = pairs
+            scores.facts[inputs.system, "predictions"].add(shared=pairs.groups.rows)
+
+
+def _keep_shared_users(scores: Measurements, systems: Sequence[str], metric: str) -> None:
+    """Under no_list=skip, systems may serve different users."""
+    usable = {system: scores.measured[system, metric].eligibility.usable_rows > 0 for system in systems}
+    shared = np.logical_and.reduce(list(usable.values()))
+    for system in systems:
+        scores.measured[system, metric] = scores.measured[system, metric].among(shared)
+        scores.facts[system, "recommendations"].sums.update(
+            {f"usable {metric}": int(usable[system].sum()), f"shared {metric}": int(shared.sum())}
+        )
+
+
+def _survey_split(data: FoldData) -> Facts:
+    train, test = (
+        Events(rows.groups.owners, rows.item, data.times.get(rows.table.name), len(rows.groups))
+        for rows in (data.rows("train"), data.rows("test"))
+    )
+    last_time = data.overall(LAST_TRAIN_TIME) if data.times else None
+    return survey_split(train, test, data.overall(POPULARITY) > 0, last_time)

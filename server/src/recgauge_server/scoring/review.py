@@ -1,0 +1,40 @@
+"""Runs every check that bears on what was scored."""
+
+from recgauge_server.checks import split
+from recgauge_server.checks.input import check_lists, check_predictions, unknown_users
+from recgauge_server.checks.leading_zeros import lost_zeros
+from recgauge_server.checks.metric import check_plausibility, sampled_negatives
+from recgauge_server.checks.side_tables import check_side_tables
+from recgauge_server.checks.suitability import check_cautions
+from recgauge_server.results.findings import Checks
+from recgauge_server.scoring.fold import ScoringRun
+from recgauge_server.scoring.job import Job
+
+
+def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
+    checks, scores = Checks(), scored.scores
+    for system in job.systems:
+        if facts := scores.facts.get((system, "recommendations")):
+            check_lists(checks, facts, scored.users, scored.items, system)
+            split.check_lists_against_train(checks, facts, job.repeats_normal, scored.why_no_timestamps, system)
+            checks.record("sampled_negatives", sampled_negatives(sampled))
+        if facts := scores.facts.get((system, "predictions")):
+            check_predictions(checks, facts, scored.users, scored.items, system)
+            check_cautions(checks, facts, job.on_pairs, system)
+            check_plausibility(checks, facts, [scores.measured[system, each.text] for each in job.on_pairs], system)
+    first = next(iter(scores.measured.values()))
+    for division in scored.segments if first.has_users else ():
+        counted = first.eligibility.rows > 0
+        checks.record(
+            "no_id_overlap", unknown_users(division.of_user < len(division.names) - 1, counted), division.column
+        )
+    sent = [table.name for table in scored.tables]
+    if len(sent) > 1 and (facts := scores.facts.get(("", "ids"))):
+        checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items, sent))
+    if facts := scores.facts.get(("", "side tables")):
+        check_side_tables(checks, facts, sent)
+    if facts := scores.facts.get(("", "split")):
+        split.check_split(checks, facts, job.repeats_normal, scored.why_no_timestamps)
+    else:
+        split.cannot_check_split(checks, " and ".join(name for name in ("train", "test") if name not in sent))
+    return checks

@@ -1,0 +1,110 @@
+"""Who may call: TLS, client certificates and bearer tokens."""
+
+import hashlib
+import hmac
+import ipaddress
+import os
+import re
+import ssl
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.serving.settings import CannotStart, Settings
+from recgauge_server.transport.journal import Journal
+
+_OPEN_TO_ALL = "/grpc.health.v1.Health/"
+_TOKEN = re.compile(rb"(?!#)[!-~]+")
+
+
+def check_exposure(settings: Settings, has_tokens: bool) -> None:
+    try:
+        is_loopback = settings.host == "localhost" or ipaddress.ip_address(settings.host.strip("[]")).is_loopback
+    except ValueError:
+        is_loopback = False
+    is_guarded = settings.tls_cert and (has_tokens or settings.tls_client_ca)
+    if not (settings.private or is_loopback or is_guarded or settings.allow_insecure):
+        raise CannotStart(
+            f"To listen on {settings.host}, the server needs TLS (--tls-cert and --tls-key) and authentication "
+            "(--token-file or --tls-client-ca). If something else guards it, add --allow-insecure."
+        )
+
+
+def credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    chain, key, authority = settings.tls_cert, settings.tls_key, settings.tls_client_ca
+    if not (chain or key or authority):
+        return None
+    if not (chain and key):
+        raise CannotStart("TLS needs both --tls-cert and --tls-key.")
+    contents = [_read(path) if path else None for path in (key, chain, authority)]
+    try:  # gRPC would report a bad file as a port that it cannot bind.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(chain, key, password="")
+        if authority:
+            context.load_verify_locations(authority)
+    except ssl.SSLError as error:
+        problem = f"The TLS files must be PEM, with an unencrypted key that matches the certificate ({error.reason})."
+        raise CannotStart(problem) from None
+    pair: Any = (contents[0], contents[1])
+    return grpc.ssl_server_credentials([pair], contents[2], require_client_auth=bool(authority))
+
+
+def read_tokens(settings: Settings) -> list[bytes]:
+    tokens = _tokens_in(_read(settings.token_file), str(settings.token_file)) if settings.token_file else []
+    variable = None if settings.private else os.environ.get("RECGAUGE_TOKEN")
+    # An empty variable is most likely a secret that failed to load, so alone it must not leave the server open.
+    if variable is not None and (variable.strip() or not tokens):
+        tokens += _tokens_in(os.fsencode(variable), "RECGAUGE_TOKEN")
+    return tokens
+
+
+def _tokens_in(content: bytes, source: str) -> list[bytes]:
+    lines = [line.strip() for line in content.removeprefix(b"\xef\xbb\xbf").splitlines()]
+    if not any(lines):
+        raise CannotStart(f"{source} holds no token. Put one on each line or, to run without tokens, do not set it.")
+    for number, line in enumerate(lines, 1):
+        if line and not _TOKEN.fullmatch(line):
+            raise CannotStart(
+                f"{source}, line {number}: a token is printable ASCII without spaces, and there are no # comments."
+            )
+    return list(filter(None, lines))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise CannotStart(f"Cannot read {path}: {error.strerror}.") from None
+
+
+class TokenGuard(grpc.ServerInterceptor):
+    """Refuses a call before its request is read."""
+
+    def __init__(self, tokens: Sequence[bytes], journal: Journal) -> None:
+        # Digests are of one length, so a comparison's time tells nothing of a token's.
+        self._digests = [hashlib.sha256(token).digest() for token in tokens]
+        self._journal = journal
+
+    def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
+        handler = continuation(handler_call_details)
+        if handler_call_details.method.startswith(_OPEN_TO_ALL) or self._admits(
+            handler_call_details.invocation_metadata
+        ):
+            return handler
+        # Only a name of ours goes into the log.
+        method = handler_call_details.method.rpartition("/")[2] if handler else "unknown"
+
+        def refuse(requests: Iterator[object], context: grpc.ServicerContext) -> Iterator[object]:
+            with self._journal.entry(method, context):
+                problem = "The token is missing or wrong. Send the metadata `authorization: Bearer TOKEN`."
+                raise CallError(Reason.UNAUTHENTICATED, problem)
+
+        return grpc.stream_stream_rpc_method_handler(refuse)
+
+    def _admits(self, metadata: Any) -> bool:
+        scheme, _, token = dict(metadata or ()).get("authorization", "").partition(" ")
+        digest = hashlib.sha256(token.strip().encode()).digest()
+        return bool(sum(hmac.compare_digest(digest, known) for known in self._digests)) and scheme.lower() == "bearer"

@@ -1,0 +1,186 @@
+"""Differences between samples of one metric on the same users."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from recgauge_plugin import Floats, Integers
+from recgauge_server.caching import cached_property
+from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, two_sided
+from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
+from recgauge_server.statistics.jackknife import Spread, spread_of
+from recgauge_server.statistics.sample import Fit, Sample
+
+
+def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
+    """Keeps the users, or items, for which the metric is defined in every sample that has a value at all."""
+    defined = [sample for sample in samples.values() if not math.isnan(sample.fit.value)]
+    if not defined or defined[0].average == "global":
+        return dict(samples)
+    by_item = defined[0].average == "item"
+    owners = [sample.fit.items if by_item else sample.fit.users for sample in defined]
+    if all(np.array_equal(owners[0], other) for other in owners[1:]):  # type: ignore[arg-type]
+        return dict(samples)
+    shared = functools.reduce(np.intersect1d, owners)  # type: ignore[arg-type]
+    return {
+        name: sample.take(np.flatnonzero(np.isin(sample.item if by_item else sample.user, shared)))  # type: ignore[arg-type]
+        for name, sample in samples.items()
+    }
+
+
+def _influences(fits: Sequence[Fit]) -> list[Floats]:
+    """Over the users of any of them. A user who is not in one has no bearing on it."""
+    if all(np.array_equal(fits[0].users, fit.users) for fit in fits[1:]):
+        return [fit.influence for fit in fits]
+    users: Integers = functools.reduce(np.union1d, [fit.users for fit in fits])
+    return [np.bincount(np.searchsorted(users, fit.users), fit.influence, len(users)).astype(float) for fit in fits]
+
+
+@dataclass(frozen=True)
+class Paired:
+    """`system` minus `control`, which are `on_shared_users`."""
+
+    control: Sample
+    system: Sample
+
+    @cached_property
+    def influences(self) -> list[Floats]:
+        return _influences([self.control.fit, self.system.fit])
+
+    @cached_property
+    def influence(self) -> Floats:
+        with np.errstate(invalid="ignore"):  # Infinite where a value rests on one user.
+            return self.influences[1] - self.influences[0]
+
+    @property
+    def magnitude(self) -> float:
+        return max(abs(self.control.fit.value), abs(self.system.fit.value))
+
+    @cached_property
+    def value(self) -> float:
+        difference = self.system.fit.value - self.control.fit.value
+        return 0.0 if abs(difference) <= 1e-15 * self.magnitude else difference
+
+    @cached_property
+    def spread(self) -> Spread | None:
+        if math.isnan(self.value) or why_no_spread(self.influence):
+            return None
+        # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
+        largest = float(np.abs(self.influences[0]).max())
+        return spread_of(self.influence, max(self.magnitude * self.control.fit.influence_scale, largest))
+
+    def contrast(self, confidence: float, textbook: bool = False) -> Contrast:
+        """With `textbook`, the plain paired t-test."""
+        if math.isnan(self.value):
+            undefined = next(sample.fit for sample in (self.control, self.system) if math.isnan(sample.fit.value))
+            return Contrast(Estimate(None, reason=why_undefined(undefined)), None, 0)
+        users, value, spread = len(self.influence), self.value, self.spread
+        if spread is None:
+            return Contrast(Estimate(value, reason=why_no_spread(self.influence)), None, users)
+        centre, method = value, "paired_t" if textbook else "jackknife"
+        if textbook:
+            spread = Spread(spread.error, users - 1)
+        elif padded := self._padded():
+            (centre, spread), method = padded, "padded_t"
+        if not spread.error:
+            reason = "every user differs by the same amount" if value else "no user differs"
+            return Contrast(Estimate(value, reason=reason), None if value else 1.0, users, method)
+        margin = spread.margin(confidence)
+        least, most = self.system.bounds
+        low, high = max(min(centre - margin, value), least - most), min(max(centre + margin, value), most - least)
+        estimate = Estimate(value, low, high, method, spread.degrees_of_freedom, spread.error)
+        return Contrast(estimate, two_sided(centre / spread.error, spread.degrees_of_freedom), users, method)
+
+    def _padded(self) -> tuple[float, Spread] | None:
+        """For bounded scores: half a user more at each extreme, without which rare hits under-cover."""
+        scores, spans = (self.control.fit.scores, self.system.fit.scores), map(score_range, (self.control, self.system))
+        widths = [span[1] - span[0] for span in spans if span]
+        if scores[0] is None or scores[1] is None or len(widths) < 2:
+            return None
+        differences, users = scores[1] - scores[0], len(scores[0])
+        centre = self.value * users / (users + 1)
+        variance = ((np.square(differences).sum() + max(widths) ** 2) / (users + 1) - centre**2) / users
+        return centre, Spread(math.sqrt(variance), users - 1)
+
+    def relative(self, confidence: float) -> Estimate:
+        """The interval is symmetric in the log of the ratio, and needs both values to be clearly above 0."""
+        base, other = self.control.fit.value, self.system.fit.value
+        if math.isnan(self.value):
+            return Estimate(None, reason="there is no difference to relate")
+        if not base > 0 or not math.isfinite(change := self.value / base):
+            return Estimate(None, reason="the control's value is not above 0")
+        if self.spread is None:
+            return Estimate(change, reason=why_no_spread(self.influence))
+        values = zip((base, other), self.influences, strict=True)
+        if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
+            return Estimate(change, reason="a value is not clearly above 0")
+        spread = spread_of(self.influences[1] / other - self.influences[0] / base, self.control.fit.influence_scale)
+        if not spread.error:
+            return Estimate(change, reason="no variation between users")
+        factor, ratio = math.exp(spread.margin(confidence)), other / base
+        return Estimate(
+            change,
+            ratio / factor - 1,
+            ratio * factor - 1,
+            "jackknife_log",
+            spread.degrees_of_freedom,
+            ratio * spread.error,
+        )
+
+    @property
+    def effect_size(self) -> float | None:
+        """Cohen's d for paired data: for a mean of scores, the mean difference over the differences' deviation."""
+        return (
+            self.value / self.spread.error / math.sqrt(len(self.influence))
+            if self.spread and self.spread.error
+            else None
+        )
+
+    def tally(self, higher_is_better: bool | None) -> tuple[int, int, int] | None:
+        """Wins, ties and losses among the users for whom both have a value of their own."""
+        (users, before), (others, after) = self.control.per_user, self.system.per_user
+        if not np.array_equal(users, others):
+            _, own, theirs = np.intersect1d(users, others, assume_unique=True, return_indices=True)
+            before, after = before[own], after[theirs]
+        if not len(before):
+            return None
+        gain = before - after if higher_is_better is False else after - before
+        # Rounding errors are ties. The wider allowance is no more than the scores' range, whatever their offset.
+        sizes = np.abs(before)
+        slack = 1e-14 * sizes + 1e-12 * np.minimum(sizes, np.ptp(before))
+        wins, losses = int((gain > slack).sum()), int((gain < -slack).sum())
+        return wins, len(gain) - wins - losses, losses
+
+
+def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
+    """Hotelling's test that all the differences from the first system are 0, on their jackknife covariance."""
+    samples = [sample for sample in samples if not math.isnan(sample.fit.value)]
+    if len(samples) < 2:
+        return Omnibus(metric, "hotelling", reason="fewer than two systems have a value")
+    influences = np.array(_influences([sample.fit for sample in samples]))
+    users = influences.shape[1]
+    if users <= len(samples) or not np.isfinite(influences).all():
+        return Omnibus(metric, "hotelling", reason="too few users")
+    pairs = [Paired(samples[0], sample) for sample in samples[1:]]
+    # Each difference is in its own standard errors, so that neither offsets nor scales matter. A constant one has none.
+    errors = np.array([pair.spread.error if pair.spread else 0.0 for pair in pairs])
+    constant = Omnibus(metric, "hotelling", reason="two systems differ by the same amount for every user")
+    values, kept = np.array([pair.value for pair in pairs]), errors > 0
+    if values[~kept].any():
+        return constant
+    if not kept.any():
+        return Omnibus(metric, "hotelling", 0.0, 1.0)
+    centred = (influences[1:] - influences[0])[kept] / errors[kept, None]
+    centred -= centred.mean(axis=1, keepdims=True)
+    variances, directions = np.linalg.eigh(centred @ centred.T * (users - 1) / users)
+    # Identical systems leave directions with no variance, which hold no evidence if nothing differs along them.
+    varies, along = variances > 1e-10, directions.T @ (values[kept] / errors[kept])
+    if (np.abs(along[~varies]) > 1e-4 + 1e-14 * pairs[0].magnitude / errors[kept].min()).any():
+        return constant
+    rank = int(varies.sum())
+    statistic = float((along[varies] ** 2 / variances[varies]).sum()) * (users - rank) / (rank * (users - 1))
+    return Omnibus(metric, "hotelling", statistic, never_zero(special.fdtrc(rank, users - rank, statistic)))

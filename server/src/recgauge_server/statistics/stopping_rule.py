@@ -1,0 +1,67 @@
+"""How strong the evidence must be: for one look at the end, or for any number of looks."""
+
+import math
+from dataclasses import dataclass
+
+from scipy import special
+
+from recgauge_server.statistics.contrast import POWER, never_zero
+
+# Quantile functions are not to be trusted much further out.
+_THINNEST_TAIL = 1e-100
+TOO_EARLY = "too few of the planned users have come for an always-valid interval"
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    confidence: float
+    guarded: bool = True
+    """Whether means get the variance floor and the jackknife, and not the textbook formulas."""
+    progress: float | None = None
+    """In the always-valid mode, the users so far over those planned."""
+
+    def named(self, test: str) -> str:
+        return test if self.progress is None else f"always_valid_{test}"
+
+    def critical(self, progress: float | None) -> float:
+        """The z that is just significant. With looks, it is Robbins's normal-mixture boundary."""
+        alpha = 1 - self.confidence
+        if progress is None:
+            return -float(special.ndtri(alpha / 2))
+        q = self._mixture(progress)
+        return math.sqrt((1 + 1 / q) * math.log((1 + q) / alpha**2))
+
+    @property
+    def tail(self) -> float:
+        """The chance that a fixed-horizon interval as wide as this rule's leaves on each side; 0 if next to none."""
+        if self.progress is None:
+            return (1 - self.confidence) / 2
+        tail = float(special.ndtr(-self.critical(self.progress)))
+        return tail if tail > _THINNEST_TAIL else 0.0
+
+    def errors(self, degrees_of_freedom: float) -> float:
+        """An interval's half-width, in standard errors."""
+        return abs(float(special.stdtrit(degrees_of_freedom, self.tail))) if self.tail else math.inf
+
+    def p_value(self, fixed_horizon: float) -> float:
+        """From the two-sided p-value of a single look."""
+        if self.progress is None:
+            return never_zero(fixed_horizon)
+        q, z = self._mixture(self.progress), float(special.ndtri(never_zero(fixed_horizon) / 2))
+        return never_zero(math.sqrt(1 + q) * math.exp(-z * z * q / (2 * (1 + q))))
+
+    def detectable(self, degrees_of_freedom: float | None) -> float:
+        """The true difference that this look finds with the usual power, in standard errors."""
+        if degrees_of_freedom and self.tail:
+            return self.errors(degrees_of_freedom) + float(special.stdtrit(degrees_of_freedom, POWER))
+        return self.critical(self.progress) + float(special.ndtri(POWER))
+
+    @property
+    def settled(self) -> float:
+        """The same at the planned end of a test with many users."""
+        return self.critical(None if self.progress is None else 1.0) + float(special.ndtri(POWER))
+
+    def _mixture(self, progress: float) -> float:
+        """Tuned so that the boundary is nearly as low as it can be at the planned size."""
+        level = -2 * math.log(1 - self.confidence)
+        return progress * (level + math.log1p(level))

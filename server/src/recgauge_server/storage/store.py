@@ -1,0 +1,78 @@
+"""What an upload's id stands for: columns, a file's bytes, or some rows of another upload.
+
+A fold is stored as one label per row of its source. `ID.train` is then the source's rows in that part, and
+`ID.train.rows` their numbers, so no fold is a copy of the table.
+"""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from recgauge_plugin import Integers
+from recgauge_server.formats.options import FileOptions
+from recgauge_server.formats.read import read_file
+from recgauge_server.limits import Limits
+from recgauge_server.storage.cache import Cache, not_found
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.roles import role_of
+from recgauge_server.tables.taking import take_rows
+
+
+@dataclass(frozen=True)
+class Store:
+    cache: Cache
+    limits: Limits
+
+    def put(self, raw: RawTable) -> str:
+        return self._put(raw.data, columns={name: value for name, value in vars(raw).items() if name != "data"})
+
+    def put_file(self, content: pa.Buffer, options: FileOptions) -> str:
+        """A file is kept as it came, because how it is read depends on the table that it is used as."""
+        return self._put(pa.table({"bytes": np.frombuffer(content, np.uint8)}), file=dataclasses.asdict(options))
+
+    def put_fold(self, labels: pa.Table, source: str, parts: Mapping[str, Sequence[int]]) -> str:
+        """`parts` gives the values in the column "part" that make up each part."""
+        return self._put(labels, columns={}, source=source, parts=parts)
+
+    def get(self, upload_id: str, table: str, read_as: str = "") -> RawTable:
+        """`table` is the request's name for it."""
+        entry, _, view = upload_id.partition(".")
+        data = self.cache.get(entry, table)
+        about = json.loads(data.schema.metadata[b"recgauge"])
+        data = data.replace_schema_metadata()
+        if view:
+            part = self._view(data, about, view, upload_id, table)
+            return part if (read_as or table) == "interactions" else _without_fold(part)
+        if "file" in about:
+            options = FileOptions(**{**about["file"], "header": tuple(about["file"]["header"])})
+            return read_file(read_as or table, pa.py_buffer(data["bytes"].to_numpy()), options, self.limits)
+        return RawTable(data, **about["columns"])
+
+    def _view(self, labels: pa.Table, about: Mapping[str, Any], view: str, upload_id: str, table: str) -> RawTable:
+        part = view.removesuffix(".rows")
+        if part not in about.get("parts", ()):
+            raise not_found(upload_id, table)
+        rows = np.flatnonzero(np.isin(labels["part"].to_numpy(), about["parts"][part]))
+        if part != view:
+            return RawTable(row_numbers(labels, part, rows))
+        source = self.get(about["source"], table, "interactions")
+        return dataclasses.replace(source, data=take_rows(source.data, rows))
+
+    def _put(self, data: pa.Table, **about: object) -> str:
+        return self.cache.put(data.replace_schema_metadata({"recgauge": json.dumps(about)}))
+
+
+def row_numbers(labels: pa.Table, part: str, rows: Integers) -> pa.Table:
+    steps = {"step": labels["step"].take(rows)} if part == "test" and "step" in labels.column_names else {}
+    return pa.table({"row": rows, **steps})
+
+
+def _without_fold(part: RawTable) -> RawTable:
+    """A `fold` column of the source is from some other split. Evaluate would divide this part by it."""
+    kept = [at for at, header in enumerate(part.data.column_names) if role_of(header) != "fold"]
+    return dataclasses.replace(part, data=part.data.select(kept))

@@ -18,6 +18,7 @@ OTHERS = {"F": small.small_call, "start": small.start_up, "scale": scale.steps}
 
 
 def time_peer(workload: Workload, tables: Tables) -> dict:
+    """Run the peer in its own interpreter, and return its `values`, `seconds` and `peak` memory in bytes."""
     with tempfile.TemporaryDirectory() as folder:
         for name, table in tables.items():
             table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
@@ -26,7 +27,7 @@ def time_peer(workload: Workload, tables: Tables) -> dict:
 
 
 def time_ours(workload: Workload, tables: Tables, expected: Values) -> tuple[float, float, float]:
-    """Seconds over the wire and on uploaded tables, and the server's peak memory."""
+    """Return the seconds over the wire, the seconds on uploaded tables, and the server's peak memory in GB."""
     with warm_server() as server:
         for name, value in workload.ours(server.gauge, tables).items():
             if not abs(value - expected[name]) <= workload.tolerance:
@@ -52,8 +53,9 @@ def main(names: list[str]) -> None:
             f"| {uploaded:.2f} s, {peer['seconds'] / uploaded:.1f}x | {peak:.2f} GB |",
             flush=True,
         )
-    for name in filter(OTHERS.__contains__, names):
-        print(f"\n{OTHERS[name]()}", flush=True)
+    for name in names:
+        if name in OTHERS:
+            print(f"\n{OTHERS[name]()}", flush=True)
 
 
 main(sys.argv[1:] or [*WORKLOADS, "F", "start"])

@@ -7,7 +7,7 @@ ITEMS = 50_000
 
 
 def distinct_items(random: np.random.Generator, users: int, each: int) -> np.ndarray:
-    """A (users, each) array of items drawn by popularity, with no item twice in a row."""
+    """A (users, each) array of items drawn by popularity, with no item twice for one user."""
     cumulative = np.cumsum(1 / np.arange(1, ITEMS + 1))
     blocks = []
     for first in range(0, users, 5_000):
@@ -24,6 +24,7 @@ def distinct_items(random: np.random.Generator, users: int, each: int) -> np.nda
 
 
 def pairs(items: np.ndarray) -> pd.DataFrame:
+    """A table of user and item, from an array with one row of items for each user."""
     users, each = items.shape
     return pd.DataFrame({"user_id": np.repeat(np.arange(users), each), "item_id": items.ravel()})
 

@@ -1,6 +1,6 @@
 """The long form of the fuzz tests: `python -m benchmarks.fuzz [SECONDS] [--first-seed N]`.
 
-A seed decides a trial, so `python -m benchmarks.fuzz 0 --first-seed N` repeats one.
+Each trial is decided by its seed, so `python -m benchmarks.fuzz 0 --first-seed N` repeats trial N.
 """
 
 import argparse
@@ -22,7 +22,7 @@ def main() -> None:
     options = parser.parse_args()
     seeds, end = itertools.count(options.first_seed), time.monotonic() + options.seconds
     outcomes: Counter[str] = Counter()
-    places = set()
+    reported = set()  # The ends of the faults' reports, so that each fault is printed once.
     while not outcomes or time.monotonic() < end:
         with fuzzer() as target:
             for seed in seeds:
@@ -32,15 +32,16 @@ def main() -> None:
                 except Fault as fault:
                     outcome, report = "FAULT", fault.args[0]
                     is_lost = "UNAVAILABLE" in report or "DEADLINE_EXCEEDED" in report
-                    if is_lost or report[-300:] not in places:
-                        places.add(report[-300:])
+                    if is_lost or report[-300:] not in reported:
+                        reported.add(report[-300:])
                         print(f"seed {seed}: {report}", flush=True)
                 outcomes[f"{trial} {outcome}"] += 1
                 if is_lost or time.monotonic() >= end:
                     break
     for outcome, count in sorted(outcomes.items()):
         print(f"{count:>8,} {outcome}")
-    sys.exit(bool(places))
+    if reported:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Many clients at once against one server: `python -m benchmarks.load [SECONDS]`.
+"""A load test, with many clients at once against one server: `python -m benchmarks.load [SECONDS]`.
 
 Fails unless every answer equals the serial one or is a documented status, every health check is answered within a
 second, and memory levels off. Linux only.
@@ -35,6 +35,8 @@ _GROWTH = 1.1
 
 @dataclass(frozen=True)
 class Job:
+    """Some calls to make, and their outcome on an idle server."""
+
     run: Callable[[Stub], object]
     serial: object
 
@@ -48,6 +50,7 @@ def _outcome(run: Callable[[Stub], object], stub: Stub) -> object:
 
 
 def _pieces(seed: int, per_user: int) -> list[object]:
+    """The Upload messages of a large table of users and items."""
     users = np.repeat(np.arange(_LARGE_USERS), per_user)
     starts = np.repeat(np.random.default_rng([seed, per_user]).integers(50, size=_LARGE_USERS), per_user)
     columns = {"user": users, "item": starts + np.arange(len(users)) % per_user}
@@ -64,6 +67,7 @@ def _pieces(seed: int, per_user: int) -> list[object]:
 
 
 def _large(tables: dict[str, list[object]], stub: Stub) -> object:
+    """Upload the tables, evaluate them and download the per-user values. Return the last two replies."""
     ids = {name: {"upload_id": call(stub, "Upload", *pieces).upload_id} for name, pieces in tables.items()}
     reply = call(stub, "Evaluate", request_type("Evaluate")(**ids, metrics=["ndcg@10", "recall@5"], per_user=True))
     return reply, call(stub, "Download", request_type("Download")(upload_id=reply.results[0].per_user.upload_id))
@@ -74,6 +78,7 @@ def _single(method: str, request: object, stub: Stub) -> object:
 
 
 def _jobs(stub: Stub) -> dict[str, list[Job]]:
+    """The small, large and malformed jobs, each run once to record its outcome."""
     valid = samples.valid_requests("")
     malformed = [
         ("Evaluate", {"test": samples.table(user=[1, 2], item=[1]), "recommendations": samples.LISTS[0]}),
@@ -99,11 +104,12 @@ def _jobs(stub: Stub) -> dict[str, list[Job]]:
 
 
 def _reason(outcome: object) -> str:
+    """The reason of a refusal, or "" for an answer."""
     return outcome[0] if isinstance(outcome, tuple) and isinstance(outcome[0], str) else ""
 
 
 def _abandon(stub: Stub, chance: random.Random, pieces: list[object]) -> str:
-    """Starts what cannot end in time, and cancels it or lets it expire."""
+    """Start a call that cannot end in time, cancel it or let it expire, and return the reason it ended with."""
 
     def endless() -> object:
         yield from pieces[:-1]
@@ -123,6 +129,7 @@ def _abandon(stub: Stub, chance: random.Random, pieces: list[object]) -> str:
 
 
 def _client(server: Watched, jobs: dict[str, list[Job]], pieces: list[object], end: float, seed: int) -> Counter:
+    """Make random calls until `end`, and return the count of each kind of call and outcome."""
     chance, tally = random.Random(seed), Counter()
     with grpc.insecure_channel(server.address, [*DIRECT, ("grpc.use_local_subchannel_pool", 1)]) as channel:
         stub = Stub(channel)
@@ -146,7 +153,10 @@ def _client(server: Watched, jobs: dict[str, list[Job]], pieces: list[object], e
 
 
 def _watch(address: str, pid: int, end: float) -> tuple[list[float], list[int]]:
-    """Runs in a process of its own, so that it never waits for the clients' threads."""
+    """Probe the server until `end`, and return each health check's seconds and the server's memory after it.
+
+    This runs in a process of its own, so that it never waits for the clients' threads.
+    """
     waits, sizes = [], []
     while time.monotonic() < end or len(sizes) < 3:
         start = time.monotonic()
@@ -191,7 +201,8 @@ def main() -> None:
         "Health was slow.": not options.answers_only and max(waits) > _HEALTH_SECONDS,
         "Memory did not level off.": not options.answers_only and peaks[-1] > _GROWTH * max(peaks[:-1]),
     }
-    sys.exit(" ".join(filter(failures.get, failures)) or None)
+    if messages := [message for message, failed in failures.items() if failed]:
+        sys.exit(" ".join(messages))
 
 
 if __name__ == "__main__":

@@ -54,6 +54,6 @@ def median_seconds(run: Callable[[], object], repeats: int, before: Callable[[],
 
 
 def in_turns(runs: Sequence[Callable[[], object]], turns: int, repeats: int = 1) -> list[float]:
-    """Each one's median. They alternate, so that a slow spell of the machine does not fall on one alone."""
+    """Return the median seconds of each of `runs`. They take turns, so that a slow spell affects them all alike."""
     seconds = [[median_seconds(run, repeats) for run in runs] for _ in range(turns)]
     return [statistics.median(own) for own in zip(*seconds, strict=True)]

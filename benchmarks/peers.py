@@ -50,7 +50,7 @@ def randomisation(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, float]:
 
 
 def leave_last(interactions: pd.DataFrame) -> dict[str, float]:
-    """Through polars, which is the faster of RePlay's two local engines."""
+    """Split with RePlay on polars, the faster of its two local engines, and return the parts' sizes and a checksum."""
     import polars as pl
     from replay.splitters import LastNSplitter
 
@@ -66,15 +66,18 @@ def predictions(predictions: pd.DataFrame) -> dict[str, float]:
     return {name: kind(predictions["rating"], predictions["prediction"]) for name, kind in kinds.items()}
 
 
+TASKS = {task.__name__: task for task in (ranking, beyond_accuracy, randomisation, leave_last, predictions)}
+
+
 def main(task: str, folder: str, repeats: str) -> None:
+    run = TASKS[task]
     tables = {path.stem: pd.read_parquet(path) for path in Path(folder).glob("*.parquet")}
-    globals()[task](
-        **{name: table if name == "items" else table.head(2000) for name, table in tables.items()}
-    )  # Imports and compiles.
+    # A first run on a few rows keeps importing and compiling out of the timings.
+    run(**{name: table if name == "items" else table.head(2000) for name, table in tables.items()})
     seconds = []
     for _ in range(int(repeats)):
         start = time.perf_counter()
-        values = globals()[task](**tables)
+        values = run(**tables)
         seconds.append(time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(json.dumps({"values": values, "seconds": statistics.median(seconds), "peak": peak}, default=float))

@@ -1,4 +1,4 @@
-"""Workload A from Parquet, at 1, 10 and 100 million recommendation rows, in no order of user."""
+"""The ranking workload from Parquet, at 1, 10 and 100 million recommendation rows, in no order of user."""
 
 import math
 import tempfile
@@ -13,7 +13,10 @@ BLOCK_USERS = 10_000
 
 
 def write(folder: Path, users: int) -> dict[str, float]:
-    """Copies of one block of users under other ids, so that the right values are known. Returns those."""
+    """Write the tables as Parquet, and return the metrics' expected values.
+
+    The tables are copies of one block of users under other ids, so they have the same values as that block.
+    """
     block = data.lists_and_test(BLOCK_USERS)
     copies = users // BLOCK_USERS
     for name, table in block.items():
@@ -28,6 +31,7 @@ def write(folder: Path, users: int) -> dict[str, float]:
 
 
 def measure(users: int) -> tuple[float, float]:
+    """Return the median seconds and the server's peak memory in GB, for this many users."""
     with tempfile.TemporaryDirectory() as folder:
         expected = write(Path(folder), users)
         tables = {name: recgauge.Location(name) for name in ("test", "recommendations")}
@@ -41,11 +45,11 @@ def measure(users: int) -> tuple[float, float]:
 
 
 def steps() -> str:
+    """Return a Markdown table of the time and memory at each size."""
     lines, before = ["| Rows | Time | Growth | Server peak |", "|---|---|---|---|"], None
     for users in (10_000, 100_000, 1_000_000):
         seconds, peak = measure(users)
-        lines.append(
-            f"| {100 * users:,} | {seconds:.1f} s | {f'{seconds / before:.1f}x' if before else ''} | {peak:.2f} GB |"
-        )
+        growth = f"{seconds / before:.1f}x" if before else ""
+        lines.append(f"| {100 * users:,} | {seconds:.1f} s | {growth} | {peak:.2f} GB |")
         before = seconds
     return "\n".join(lines)

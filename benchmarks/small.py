@@ -22,32 +22,33 @@ DEPENDENCIES = (
 
 
 def small_call() -> str:
+    """Time a small call on an idle server and on a busy one, and return a sentence with the results."""
     tables = data.lists_and_test(users=100, k=10)
     with warm_server() as server, grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
         check = functools.partial(health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest())
         call = functools.partial(ranking, server.gauge, tables, (10,))
         health, alone = (1000 * seconds for seconds in in_turns((check, call), 21, 50))
 
-        large, done = (
-            {name: server.gauge.upload(table) for name, table in data.lists_and_test().items()},
-            threading.Event(),
-        )
+        large = {name: server.gauge.upload(table) for name, table in data.lists_and_test().items()}
+        done = threading.Event()
 
         def keep_busy() -> None:
             while not done.is_set():
                 ranking(server.gauge, large)
 
-        (busy := threading.Thread(target=keep_busy)).start()
+        busy = threading.Thread(target=keep_busy)
+        busy.start()
         beside = 1000 * median_seconds(call, 300)
         done.set()
         busy.join()
     return (
         f"F: 100 users x 10 with six metrics take {alone:.1f} ms, which is {alone / health:.1f}x a health check "
-        f"({health:.2f} ms; the target is 10x), and {beside:.0f} ms while workload A runs."
+        f"({health:.2f} ms; the target is 10x), and {beside:.0f} ms while the ranking workload runs."
     )
 
 
 def start_up() -> str:
+    """Time the command line with no server running, and return a sentence with the results."""
     for source in ("client", "server", "plugins"):
         compileall.compile_dir(Path(__file__).parents[1] / source / "src", quiet=1)  # As an installation does.
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""What is timed. The peers' side of each workload is the function of the same `task` in peers.py."""
+"""The timed workloads. The peers' side of each workload is the function of the same `task` in peers.py."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ Values = dict[str, float]
 
 @dataclass(frozen=True)
 class Workload:
+    """One job, with its tables, our way of doing it, and the peer that it is timed against."""
+
     title: str
     tables: Callable[[], dict[str, pd.DataFrame]]
     ours: Callable[[recgauge.Client, Tables], Values]
@@ -74,9 +76,11 @@ def shuffled_with_scores() -> dict[str, pd.DataFrame]:
 
 
 WORKLOADS = {
-    "A": Workload("100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking", 10),
-    "A2": Workload("A with text ids", with_text_ids, ranking, "RecTools", "ranking", 5),
-    "A3": Workload("A shuffled, with scores", shuffled_with_scores, ranking, "RecTools", "ranking", 3),
+    "A": Workload(
+        "Ranking: 100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking", 10
+    ),
+    "A2": Workload("Ranking with text ids", with_text_ids, ranking, "RecTools", "ranking", 5),
+    "A3": Workload("Ranking with shuffled rows and scores", shuffled_with_scores, ranking, "RecTools", "ranking", 3),
     "B": Workload(
         "Four metrics beyond accuracy", data.with_train_and_features, beyond_accuracy, "RecTools", "beyond_accuracy", 20
     ),

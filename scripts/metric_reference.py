@@ -22,8 +22,8 @@ item descriptions.
 In the formulas for lists, which are for one user, k is the cut-off, n the list's length after the cut, R the
 number of relevant items, H the number of those in the list (the hits) and r a rank from 1. Without `@k` the
 whole list is used: k is then n, and min(k, R) is R. Where a denominator is 0 the user scores 0, and the result
-is the mean over users, unless the metric says otherwise. A metric that does not read `test` is over the users who
-have a list, and counts an item that is listed twice once."""
+is the mean over users, unless the metric says otherwise. A metric that does not read `test` is averaged over the
+users who have a list. If an item is listed twice, such a metric counts it once."""
 
 _CONVENTIONS = """\
 Libraries give one name to different formulas. `convention=NAME` (`--convention NAME`) sets a library's defaults,
@@ -32,12 +32,13 @@ and an option in a metric's text overrides them. Under every convention an item 
 # Options that go together, each set known by one of its members.
 _SHARED = {
     "Ordering lists": ("order", "For every metric that takes `@k`."),
-    "Judging lists": ("relevant", "For those of them that read `test`."),
+    "Judging lists": ("relevant", "For every metric that takes `@k` and reads `test`."),
     "Averaging rows": ("average", "For every metric of predictions but `prediction_coverage`."),
 }
 
 
 def render(catalog: ListMetricsResponse) -> str:
+    """Return the page's Markdown."""
     metrics = [metric for metric in catalog.metrics if metric.plugin.split()[0] == "recgauge"]
     families = {metric.family: [each for each in metrics if each.family == metric.family] for metric in metrics}
 
@@ -64,6 +65,7 @@ def render(catalog: ListMetricsResponse) -> str:
 
 
 def _takers(metrics: Sequence[MetricInfo], name: str) -> list[str]:
+    """The names of the metrics that take this shared option."""
     return [metric.name for metric in metrics if any(each.shared and each.name == name for each in metric.options)]
 
 
@@ -108,8 +110,12 @@ def _options(options: Iterable[OptionInfo]) -> str:
 
 
 def _default(option: OptionInfo) -> str:
-    words = {} if option.default_value in option.choices else {"": "required", "none": "unset"}
-    return words.get(option.default_value, f"`{option.default_value}`")
+    if option.default_value not in option.choices:
+        if option.default_value == "":
+            return "required"
+        if option.default_value == "none":
+            return "unset"
+    return f"`{option.default_value}`"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -37,7 +37,7 @@ def interval_width(pairs: ScoredPairs) -> RowLosses:
 
 @metric(higher_is_better=False, bounds=(0.0, math.inf))
 def interval_score(pairs: ScoredPairs, level: Level = 0.95) -> RowLosses:
-    """Width of the model's intervals, with a penalty for each rating outside its own.
+    """Width of the model's intervals, with a penalty for each rating that falls outside its interval.
 
     `mean(high - low + 2 / (1 - level) x the rating's distance from the interval)`
 
@@ -62,6 +62,7 @@ def risk_coverage(pairs: ScoredPairs, loss: Loss = "absolute") -> RankedLosses:
 
 
 def _ends(pairs: ScoredPairs) -> tuple[Floats, Floats]:
+    """Return each row's `low` and `high`, and refuse a row that has them the wrong way round."""
     low, high = pairs.column("low"), pairs.column("high")
     if (low > high).any():
         pairs.refuse(low > high, "low", "is above the row's high. Swap the two, or correct the row.")

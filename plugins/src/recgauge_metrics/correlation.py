@@ -50,7 +50,7 @@ def ndpm(pairs: ScoredPairs) -> PairOrders:
     The right order scores 0, a constant prediction 0.5 and the reverse order 1. It is undefined where the
     ratings are all equal.
     """
-    return PairOrders(pairs.actual, pairs.predicted, _distance)
+    return PairOrders(pairs.actual, pairs.predicted, _ndpm)
 
 
 def _tau_b(concordant: Floats, discordant: Floats, tied_by_user: Floats, tied_by_model: Floats) -> Floats:
@@ -58,7 +58,7 @@ def _tau_b(concordant: Floats, discordant: Floats, tied_by_user: Floats, tied_by
     return (concordant - discordant) / np.sqrt((untied + tied_by_user) * (untied + tied_by_model))
 
 
-def _distance(concordant: Floats, discordant: Floats, tied_by_user: Floats, tied_by_model: Floats) -> Floats:
+def _ndpm(concordant: Floats, discordant: Floats, tied_by_user: Floats, tied_by_model: Floats) -> Floats:
     return (discordant + tied_by_model / 2) / (concordant + discordant + tied_by_model)
 
 

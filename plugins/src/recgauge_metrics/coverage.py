@@ -30,7 +30,7 @@ def prediction_coverage(requests: PredictionRequests) -> UserSums:
 
     `predicted rows / test rows`
 
-    A NaN is no prediction.
+    A NaN counts as a missing prediction.
     """
     return UserSums([requests.predicted, requests.wanted], np.divide)
 
@@ -91,14 +91,14 @@ def long_tail_share(lists: Lists, catalog: Catalog, train: Training, k: int | No
 
     `(items outside the head) / n`
 
-    The head is the catalog's `head` share with the most users in `train`, rounded up, and any item as popular as
-    the last of those. An item that nobody has is never in it.
+    The head is the most popular `head` share of the catalog, by number of users in `train` and rounded up. It includes
+    any item as popular as the last of those, but never an item that nobody has.
     """
     # In doubles, 0.07 x 100 is a little over 7.
     head_size = max(math.ceil(round(head * catalog.size, 6)), 1)
-    least = max(np.sort(train.popularity[catalog.contains])[-head_size], 1)
+    least_head_popularity = max(np.sort(train.popularity[catalog.contains])[-head_size], 1)
     slots = lists.slots(k)
-    return UserValues(slots.total(train.popularity[slots.item] < least) / slots.total())
+    return UserValues(slots.total(train.popularity[slots.item] < least_head_popularity) / slots.total())
 
 
 @hookimpl

@@ -11,7 +11,7 @@ Denominator = Annotated[Count, Option("What to divide by: k, n, R, min(k, R) or 
 
 
 def count(name: Count, lists: RankedLists, k: int | None) -> Integers:
-    """Per user. Without a cut-off, k is the list's length and min(k, R) is R."""
+    """Return the named count for each user. Without a cut-off, k is the list's length and min(k, R) is R."""
     relevant = lists.relevant_counts.astype(np.int64, copy=False)
     match name:
         case "k":
@@ -27,12 +27,18 @@ def count(name: Count, lists: RankedLists, k: int | None) -> Integers:
 
 
 def share(part: Floats | Integers, whole: Floats | Integers) -> Floats:
-    """0 where the whole is 0: a list that `exclude_seen` has emptied must not escape being scored."""
+    """Return `part / whole`, or 0 where the whole is 0.
+
+    NaN would skip the user, and a list that `exclude_seen` has emptied must still be scored.
+    """
     return np.where(whole > 0, part / whole, 0.0)
 
 
 def divided(credit: Floats | Integers, denominator: Count, lists: RankedLists, k: int | None) -> UserValues:
-    """For a credit of at most 1 per hit."""
+    """Return each user's credit divided by the named count, and the best that they could score.
+
+    A hit must earn a credit of at most 1.
+    """
     whole = count(denominator, lists, k)
     most = np.minimum(count("min_k_relevant", lists, k), whole)
     return UserValues(share(credit, whole), best=share(most, whole))

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from recgauge_metrics.profiles import Baskets, blocks, scaled_rows, squared_lengths, squared_sums
+from recgauge_metrics.profiles import UserItems, blocks, scaled_rows, squared_lengths, squared_sums
 from recgauge_plugin import Floats, Integers, Slots, Unsuitable
 
 Distance = Literal["cosine", "jaccard", "hamming"]
@@ -22,41 +22,45 @@ _COST_OF_CLEARING = 0.1
 
 
 def mean_distances(slots: Slots, features: Any, distance: Distance) -> tuple[Floats, Integers]:
-    """Per user: the mean, NaN without a pair, and the number of described items.
+    """Return each user's mean distance, which is NaN without a pair, and their number of described items.
 
     `features` is a CSR array of sets, or dense vectors with NaN for an undescribed item.
     """
     if sparse.issparse(features):
-        baskets = Baskets.of(slots, features)
-        totals = _between_sets(baskets, distance)
+        user_items = UserItems.of(slots, features)
+        totals = _between_sets(user_items, distance)
     else:
         lengths = squared_lengths(features)
-        baskets = Baskets.of(slots, features, ~np.isnan(lengths) if distance == "hamming" else lengths > 0)
-        totals = _between_vectors(baskets, distance)
-    pairs = _pair_counts(baskets)
+        # Cosine and Jaccard are undefined for a vector of zeros.
+        described = ~np.isnan(lengths) if distance == "hamming" else lengths > 0
+        user_items = UserItems.of(slots, features, described)
+        totals = _between_vectors(user_items, distance)
+    pairs = _pair_counts(user_items)
     # Rounding keeps equal items at a distance of exactly 0.
-    return np.where(pairs > 0, np.round(totals / pairs, 14).clip(0), np.nan), baskets.sizes
+    return np.where(pairs > 0, np.round(totals / pairs, 14).clip(0), np.nan), user_items.sizes
 
 
-def _pair_counts(baskets: Baskets) -> Floats:
-    return baskets.sizes * (baskets.sizes - 1.0) / 2
+def _pair_counts(user_items: UserItems) -> Floats:
+    return user_items.sizes * (user_items.sizes - 1.0) / 2
 
 
-def _between_vectors(baskets: Baskets, distance: Distance) -> Floats:
-    vectors = baskets.features
+def _between_vectors(user_items: UserItems, distance: Distance) -> Floats:
+    """Return each user's total distance over their pairs of items, for dense vectors."""
+    vectors = user_items.features
     if distance == "cosine":
-        return _cosine(baskets)
+        return _cosine(user_items)
     if distance == "jaccard":
         if (vectors < 0).any():
             raise Unsuitable("distance=jaccard takes no negative features, and items has some. Use distance=cosine.")
-        return _jaccard(baskets.with_features(sparse.csr_array(vectors)))
+        return _jaccard(user_items.with_features(sparse.csr_array(vectors)))
     if ((vectors == 0) | (vectors == 1)).all():
-        return _hamming(baskets.with_features(vectors.astype(np.float32)))
+        return _hamming(user_items.with_features(vectors.astype(np.float32)))
     # Two items that differ in a feature differ in two members of their sets of (feature, value).
-    return _hamming(baskets.with_features(_sets_of_values(vectors))) / 2
+    return _hamming(user_items.with_features(_sets_of_values(vectors))) / 2
 
 
 def _sets_of_values(vectors: Floats) -> Any:
+    """Return a sparse 0/1 matrix with a row for each item and a column for each distinct (feature, value)."""
     codes = np.stack([np.unique(feature, return_inverse=True)[1] for feature in vectors.T], axis=1)
     widths = codes.max(axis=0) + 1
     members = (codes + (widths.cumsum() - widths)).ravel()
@@ -64,73 +68,91 @@ def _sets_of_values(vectors: Floats) -> Any:
     return sparse.csr_array((np.ones(len(members), np.float32), members, offsets), (len(vectors), widths.sum()))
 
 
-def _between_sets(baskets: Baskets, distance: Distance) -> Floats:
-    sets, pairs = baskets.features, _pair_counts(baskets).sum()
-    members = baskets.total(np.diff(sets.indptr))
-    list_by_list = (members * (baskets.sizes - 1)).sum() if distance == "jaccard" else members.sum()
-    by_overlaps = np.square(np.bincount(sets.indices), dtype=np.float64).sum() + _COST_OF_CLEARING * sets.shape[0] ** 2
-    if pairs <= _MOST_PAIRS and by_overlaps + _COST_OF_PAIR * pairs < list_by_list:
-        return _from_overlaps(baskets, distance)
-    return {"cosine": _cosine, "jaccard": _jaccard, "hamming": _hamming}[distance](baskets)
+def _between_sets(user_items: UserItems, distance: Distance) -> Floats:
+    """Return each user's total distance over their pairs of items, for sparse sets, by the cheaper of two methods."""
+    sets, pairs = user_items.features, _pair_counts(user_items).sum()
+    members = user_items.total(np.diff(sets.indptr))
+    cost_by_lists = (members * (user_items.sizes - 1)).sum() if distance == "jaccard" else members.sum()
+    cost_of_product = np.square(np.bincount(sets.indices), dtype=np.float64).sum()
+    cost_by_overlaps = cost_of_product + _COST_OF_CLEARING * sets.shape[0] ** 2 + _COST_OF_PAIR * pairs
+    if pairs <= _MOST_PAIRS and cost_by_overlaps < cost_by_lists:
+        return _from_overlaps(user_items, distance)
+    return {"cosine": _cosine, "jaccard": _jaccard, "hamming": _hamming}[distance](user_items)
 
 
-def _cosine(baskets: Baskets) -> Floats:
-    """The squared sum of n unit vectors is n, and twice the cosine of each pair."""
-    units = scaled_rows(baskets.features, 1 / np.sqrt(squared_lengths(baskets.features)))
-    return (np.square(baskets.sizes, dtype=np.float64) - squared_sums(baskets.with_features(units))) / 2
+def _cosine(user_items: UserItems) -> Floats:
+    """Return each user's total cosine distance over their pairs of items.
+
+    The squared length of the sum of n unit vectors is n plus twice the total of the pairs' cosines.
+    """
+    units = scaled_rows(user_items.features, 1 / np.sqrt(squared_lengths(user_items.features)))
+    return (np.square(user_items.sizes, dtype=np.float64) - squared_sums(user_items.with_features(units))) / 2
 
 
-def _hamming(baskets: Baskets) -> Floats:
-    """A 0/1 feature that c of n items have tells c (n - c) pairs apart."""
-    return baskets.sizes * baskets.total(squared_lengths(baskets.features)) - squared_sums(baskets)
+def _hamming(user_items: UserItems) -> Floats:
+    """Return each user's total Hamming distance over their pairs of items, for 0/1 features.
+
+    If c of a list's n items have a feature, then c (n - c) pairs differ in it.
+    """
+    return user_items.sizes * user_items.total(squared_lengths(user_items.features)) - squared_sums(user_items)
 
 
-def _jaccard(baskets: Baskets) -> Floats:
-    if (pairs := _pair_counts(baskets).sum()) > _MOST_PAIRS:
+def _jaccard(user_items: UserItems) -> Floats:
+    """Return each user's total Jaccard distance over their pairs of items, by visiting every pair."""
+    if (pairs := _pair_counts(user_items).sum()) > _MOST_PAIRS:
         raise Unsuitable(
             f"distance=jaccard takes up to {_MOST_PAIRS:,} pairs of items, and these lists have {pairs:,.0f}. "
             "Lower the cut-off, or use distance=cosine."
         )
-    features, totals = baskets.features, np.zeros(len(baskets.sizes))
+    features, totals = user_items.features, np.zeros(len(user_items.sizes))
     weights = features.astype(np.float64).sum(axis=1)
-    members = np.diff(features.indptr)[baskets.item]
+    members = np.diff(features.indptr)[user_items.item]
     before = np.append(0, members.cumsum())
-    entries = members * _later(baskets) + before[baskets.offsets[1:]][baskets.user] - before[1:]
-    for user, one, other in _pairs(baskets, np.arange(len(baskets.item)), entries):
+    # The memory for the pairs that begin at an item: its own features once per pair, and those of each later item.
+    entries = members * _later_counts(user_items) + before[user_items.offsets[1:]][user_items.user] - before[1:]
+    for user, one, other in _pairs(user_items, np.arange(len(user_items.item)), entries):
         shared = features[one].minimum(features[other]).astype(np.float64).sum(axis=1)
         np.add.at(totals, user, 1 - shared / (weights[one] + weights[other] - shared))
     return totals
 
 
-def _from_overlaps(baskets: Baskets, distance: Distance) -> Floats:
-    """Takes a few items at a time, with their overlaps with the others, and the pairs that begin with them."""
-    sets, totals = baskets.features, np.zeros(len(baskets.sizes))
+def _from_overlaps(user_items: UserItems, distance: Distance) -> Floats:
+    """Return each user's total distance over their pairs of items, from the sizes of the sets' intersections.
+
+    For a block of items at a time, it computes their overlaps with all items, and scores the pairs that they begin.
+    """
+    sets, totals = user_items.features, np.zeros(len(user_items.sizes))
     count, sizes, transposed = sets.shape[0], np.diff(sets.indptr).astype(np.float64), sets.T.tocsr()
-    by_item, later = np.argsort(baskets.item, kind="stable"), _later(baskets)
-    starts = np.append(0, np.bincount(baskets.item, minlength=count).cumsum())
+    by_item, later = np.argsort(user_items.item, kind="stable"), _later_counts(user_items)
+    starts = np.append(0, np.bincount(user_items.item, minlength=count).cumsum())
     for some in blocks(np.full(count, count)):
         overlaps = (sets[some] @ transposed).toarray()
         firsts = by_item[starts[some.start] : starts[some.stop]]
-        for user, one, other in _pairs(baskets, firsts, later[firsts]):
+        for user, one, other in _pairs(user_items, firsts, later[firsts]):
             shared, both = overlaps[one - some.start, other].astype(np.float64), sizes[one] + sizes[other]
             if distance == "cosine":
                 np.add.at(totals, user, 1 - shared / np.sqrt(sizes[one] * sizes[other]))
+            elif distance == "jaccard":
+                np.add.at(totals, user, 1 - shared / (both - shared))
             else:
-                np.add.at(totals, user, 1 - shared / (both - shared) if distance == "jaccard" else both - 2 * shared)
+                np.add.at(totals, user, both - 2 * shared)
     return totals
 
 
-def _later(baskets: Baskets, at: Integers | None = None) -> Integers:
-    """For each of these entries, or of all: the entries after it in its basket."""
-    at = np.arange(len(baskets.item)) if at is None else at
-    later: Integers = baskets.offsets[baskets.user[at] + 1] - at - 1
+def _later_counts(user_items: UserItems, at: Integers | None = None) -> Integers:
+    """Return how many items follow each of the positions `at` in its user's list. By default, for every position."""
+    at = np.arange(len(user_items.item)) if at is None else at
+    later: Integers = user_items.offsets[user_items.user[at] + 1] - at - 1
     return later
 
 
-def _pairs(baskets: Baskets, firsts: Integers, entries: Integers) -> Iterator[tuple[Integers, Integers, Integers]]:
-    """The user and both items of each pair that begins at one of `firsts`, each of which needs `entries` of memory."""
+def _pairs(user_items: UserItems, firsts: Integers, entries: Integers) -> Iterator[tuple[Integers, Integers, Integers]]:
+    """Yield the user and both items of each pair that begins at one of the positions `firsts`, a block at a time.
+
+    `entries` is the memory that each position's pairs need, which sets the size of the blocks.
+    """
     for some in blocks(entries):
-        later = _later(baskets, firsts[some])
+        later = _later_counts(user_items, firsts[some])
         first = np.repeat(firsts[some], later)
         second = first + 1 + np.arange(len(first)) - np.repeat(later.cumsum() - later, later)
-        yield baskets.user[first], baskets.item[first], baskets.item[second]
+        yield user_items.user[first], user_items.item[first], user_items.item[second]

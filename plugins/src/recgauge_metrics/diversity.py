@@ -4,7 +4,7 @@ The modules that need scipy.sparse are imported on first use, so that a server s
 """
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -43,14 +43,20 @@ def diversity(
 
     `(sum over the list's pairs of their distance) / pairs`
 
-    Items with no description are left out and counted, and a list with fewer than two others is skipped. A vector of
-    zeros describes an item only for `hamming`. The reply states the source that was used. RecTools'
+    Items with no description are left out and counted, and a list with fewer than two described items is skipped. A
+    vector of zeros counts as a description only for `hamming`. The reply states the source that was used. RecTools'
     IntraListDiversity is `distance=hamming,one_item=zero`.
     """
     from recgauge_metrics.distances import mean_distances
 
     source = source or _source_sent(items)
-    features = items.vectors if source == "vectors" else items.categories if source == "categories" else items.audiences
+    features: Any
+    if source == "vectors":
+        features = items.vectors
+    elif source == "categories":
+        features = items.categories
+    else:
+        features = items.audiences
     slots = lists.slots(k)
     means, described = mean_distances(slots, features, distance)
     if one_item == "zero":
@@ -66,12 +72,12 @@ def category_coverage(lists: Lists, items: ItemDescriptions, k: int | None) -> U
 
     Items with no category are counted, and a list of only such items is skipped.
     """
-    from recgauge_metrics.profiles import Baskets, distinct_features
+    from recgauge_metrics.profiles import UserItems, distinct_features
 
     slots = lists.slots(k)
-    baskets = Baskets.of(slots, items.categories)
-    covered = np.where(baskets.sizes > 0, distinct_features(baskets), np.nan)
-    return UserValues(covered, counts={_UNDESCRIBED: slots.total() - baskets.sizes})
+    user_items = UserItems.of(slots, items.categories)
+    covered = np.where(user_items.sizes > 0, distinct_features(user_items), np.nan)
+    return UserValues(covered, counts={_UNDESCRIBED: slots.total() - user_items.sizes})
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0))
@@ -98,13 +104,13 @@ def miscalibration(
     `sum over categories of p x log2(p / ((1 - smoothing) x q + smoothing x p))`
 
     p and q are a category's shares of the history and of the list. Every item weighs the same, and is split evenly
-    among its categories. Items with no category are left out and counted, and a user with no other item in the
-    history or in the list is skipped.
+    among its categories. Items with no category are left out and counted, and a user is skipped if the history or the
+    list then has no item left.
     """
-    from recgauge_metrics.profiles import Baskets, divergences
+    from recgauge_metrics.profiles import UserItems, divergences
 
     slots = lists.slots(k)
-    history, shown = Baskets.of(train.history, items.categories), Baskets.of(slots, items.categories)
+    history, shown = UserItems.of(train.history, items.categories), UserItems.of(slots, items.categories)
     counts = {
         _UNDESCRIBED: slots.total() - shown.sizes,
         "history_items_without_description": train.history.total() - history.sizes,
@@ -113,7 +119,10 @@ def miscalibration(
 
 
 def _source_sent(items: ItemDescriptions) -> Literal["categories", "vectors", "cooccurrence"]:
-    """With none of them, asking for categories tells the caller what to send."""
+    """Return the first source of item descriptions that the caller sent.
+
+    If there is none, return "categories", because reading those fails with a message that says what to send.
+    """
     if items.has("categories"):
         return "categories"
     if items.has("vectors"):

@@ -103,15 +103,19 @@ def exact_match(pairs: ScoredPairs, step: Step = None) -> RowLosses:
     A prediction halfway between two ratings rounds up. The reply states the step that was used.
     """
     if step is None:
-        step = next((usual for usual in _USUAL_STEPS if _on_grid(pairs.rating_values, usual).all()), _USUAL_STEPS[-1])
-    if not _on_grid(pairs.rating_values, step).all() and (off_grid := ~_on_grid(pairs.actual, step)).any():
-        pairs.refuse(off_grid, "rating", f"is not a multiple of {step:g}. Give exact_match the scale's step=...")
+        step = _usual_step(pairs.rating_values)
+    # The distinct ratings are few, so they are checked before the rows are.
+    if not _on_grid(pairs.rating_values, step).all():
+        off_grid = ~_on_grid(pairs.actual, step)
+        if off_grid.any():
+            pairs.refuse(off_grid, "rating", f"is not a multiple of {step:g}. Give exact_match the scale's step=...")
     # 0.35 * 10 is 3.5, where 0.35 / 0.1 falls just short of it.
     rounded = np.floor(pairs.predicted * (1 / step) + 0.5)
     return RowLosses(rounded == np.round(pairs.actual / step), resolved={"step": step})
 
 
 def _errors(pairs: ScoredPairs) -> Floats:
+    """Return each row's absolute error, and refuse one so large that its interval would overflow."""
     errors = np.abs(pairs.predicted - pairs.actual)
     if errors.max(initial=0) > _LARGEST_ERROR:
         problem = f"is more than {_LARGEST_ERROR:g} from its rating. Correct the row or drop it."
@@ -120,6 +124,7 @@ def _errors(pairs: ScoredPairs) -> Floats:
 
 
 def _scale(pairs: ScoredPairs, lowest: float | None, highest: float | None) -> tuple[float, float]:
+    """Return the ends of the rating scale, taking from the test set any end that was not given."""
     lowest = float(pairs.rating_values[0]) if lowest is None else lowest
     highest = float(pairs.rating_values[-1]) if highest is None else highest
     if not lowest < highest:
@@ -129,8 +134,16 @@ def _scale(pairs: ScoredPairs, lowest: float | None, highest: float | None) -> t
     return lowest, highest
 
 
+def _usual_step(ratings: Floats) -> float:
+    """Return the largest usual step that every rating is a multiple of, or the smallest if none fits."""
+    for step in _USUAL_STEPS:
+        if _on_grid(ratings, step).all():
+            return step
+    return _USUAL_STEPS[-1]
+
+
 def _on_grid(ratings: Floats, step: float) -> Flags:
-    """The tolerance admits ratings that were stored in single precision."""
+    """Return whether each rating is a multiple of the step, with a tolerance for single precision."""
     steps = ratings / step
     on_grid: Flags = np.abs(steps - np.round(steps)) < 1e-3
     return on_grid

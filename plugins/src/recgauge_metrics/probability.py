@@ -1,4 +1,4 @@
-"""How well probabilities and scores foretell a yes-or-no outcome."""
+"""How well probabilities and scores predict a yes-or-no outcome."""
 
 import math
 from typing import Annotated

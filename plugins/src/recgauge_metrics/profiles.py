@@ -17,38 +17,44 @@ _DENSE_SPEED = 8
 
 
 @dataclass(frozen=True)
-class Baskets:
-    """Each user's described items, and the features of the items that are in any basket."""
+class UserItems:
+    """Each user's described items, with the features of every item that some user has."""
 
     offsets: Integers
-    """User u has the entries of `item` from offsets[u] to offsets[u + 1]."""
+    """Where each user's items begin: user u has `item[offsets[u] : offsets[u + 1]]`."""
     item: Integers
-    """Rows of `features`."""
+    """All the users' items, as row numbers of `features`."""
     features: Any
     """A dense or CSR array, shaped (items, features)."""
 
     @staticmethod
-    def of(slots: Slots, features: Any, described: Flags | None = None) -> "Baskets":
-        """By default the features are sparse, and an item is described if it has any."""
+    def of(slots: Slots, features: Any, described: Flags | None = None) -> "UserItems":
+        """Group the slots' described items by user.
+
+        `described` has a flag per item. Without it, the features must be sparse, and an item is described if it has any.
+        """
         described = np.diff(features.indptr) > 0 if described is None else described
         used = described & (np.bincount(slots.item, minlength=len(described)) > 0)
         row = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)[slots.item]
-        sizes = slots.total() if row.min(initial=0) == 0 else slots.total(row >= 0)
-        return Baskets(np.append(0, sizes.astype(np.int64).cumsum()), row[row >= 0], features[np.flatnonzero(used)])
+        all_described = row.min(initial=0) >= 0
+        sizes = slots.total() if all_described else slots.total(row >= 0)
+        return UserItems(np.append(0, sizes.astype(np.int64).cumsum()), row[row >= 0], features[np.flatnonzero(used)])
 
     @cached_property
     def sizes(self) -> Integers:
+        """Per user: the number of described items."""
         return np.diff(self.offsets)
 
     @cached_property
     def user(self) -> Integers:
+        """The user of each entry of `item`."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
-    def with_features(self, features: Any) -> "Baskets":
+    def with_features(self, features: Any) -> "UserItems":
         return dataclasses.replace(self, features=features)
 
     def total(self, per_item: Floats | Integers) -> Floats:
-        """Per user: the sum of a number over the basket."""
+        """Per user: the sum of `per_item` over the user's items."""
         return np.bincount(self.user, per_item[self.item], len(self.sizes)).astype(np.float64)
 
     def entries(self) -> Floats:
@@ -59,7 +65,7 @@ class Baskets:
         return np.minimum(self.total(np.diff(self.features.indptr)), width)
 
     def sums(self, users: slice) -> Any:
-        """Shaped (these users, features), and dense if the features are."""
+        """Return the sum of each user's feature vectors, shaped (users, features) and dense if the features are."""
         offsets = self.offsets[users.start : users.stop + 1]
         item = self.item[offsets[0] : offsets[-1]]
         # Indices wider than those of the features would have SciPy copy those for every block.
@@ -68,7 +74,7 @@ class Baskets:
 
 
 def blocks(entries: Floats | Integers) -> Iterator[slice]:
-    """Consecutive ranges that each hold about as many entries as fit in memory at once, or a single larger one."""
+    """Yield consecutive slices whose entries add up to at most `_ENTRIES_AT_ONCE`, or that hold one larger element."""
     ends, start = np.cumsum(entries, dtype=np.float64), 0
     while start < len(ends):
         stop = max(int(np.searchsorted(ends, ends[start] - entries[start] + _ENTRIES_AT_ONCE, "right")), start + 1)
@@ -77,6 +83,7 @@ def blocks(entries: Floats | Integers) -> Iterator[slice]:
 
 
 def scaled_rows(features: Any, factors: Floats) -> Any:
+    """Return the dense or sparse matrix with each row multiplied by its factor."""
     if isinstance(features, np.ndarray):
         return features * factors[:, None]
     values = features.data * np.repeat(factors, np.diff(features.indptr))
@@ -84,7 +91,7 @@ def scaled_rows(features: Any, factors: Floats) -> Any:
 
 
 def squared_lengths(vectors: Any) -> Floats:
-    """Of each row."""
+    """Return the squared Euclidean length of each row of a dense or sparse matrix."""
     if not isinstance(vectors, np.ndarray):
         squares = sparse.csr_array(
             (np.square(vectors.data, dtype=np.float64), vectors.indices, vectors.indptr), vectors.shape
@@ -93,37 +100,42 @@ def squared_lengths(vectors: Any) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
 
 
-def squared_sums(baskets: Baskets) -> Floats:
+def squared_sums(user_items: UserItems) -> Floats:
     """Per user: the squared length of the sum of the items' features, which is the sum of all their dot products."""
-    features = baskets.features
+    features = user_items.features
     if not isinstance(features, np.ndarray) and features.shape[0] * features.shape[1] <= _DENSE_SPEED * features.nnz:
-        baskets = baskets.with_features(features.toarray())
-    result = np.zeros(len(baskets.sizes))
-    for users in blocks(baskets.entries()):
-        result[users] = squared_lengths(baskets.sums(users))
+        user_items = user_items.with_features(features.toarray())
+    result = np.zeros(len(user_items.sizes))
+    for users in blocks(user_items.entries()):
+        result[users] = squared_lengths(user_items.sums(users))
     return result
 
 
-def distinct_features(baskets: Baskets) -> Floats:
-    """Per user: the features that any item has. They are sparse and positive."""
-    result = np.zeros(len(baskets.sizes))
-    for users in blocks(baskets.entries()):
-        result[users] = np.diff(baskets.sums(users).indptr)
+def distinct_features(user_items: UserItems) -> Floats:
+    """Per user: the number of features that any of their items has. The features must be sparse and positive."""
+    result = np.zeros(len(user_items.sizes))
+    for users in blocks(user_items.entries()):
+        result[users] = np.diff(user_items.sums(users).indptr)
     return result
 
 
-def divergences(history: Baskets, shown: Baskets, smoothing: float) -> Floats:
-    """Per user: KL(p || (1 - smoothing) q + smoothing p) in bits, for the two baskets' shares of sparse 0/1 features.
+def divergences(history: UserItems, shown: UserItems, smoothing: float) -> Floats:
+    """Per user: KL(p || (1 - smoothing) q + smoothing p) in bits, or NaN if either side has no item.
 
-    That is -log2(smoothing), less a term for each feature that both have.
+    p and q are the shares of sparse 0/1 features in `history` and `shown`. The divergence is -log2(smoothing), less a
+    term for each feature that both have.
     """
-    history, shown = (
-        each.with_features(scaled_rows(each.features, 1 / np.diff(each.features.indptr))) for each in (history, shown)
-    )
+    history, shown = _split_evenly(history), _split_evenly(shown)
     result = np.full(len(shown.sizes), -np.log2(smoothing))
     for users in blocks(history.entries() + shown.entries()):
-        p, q = (scaled_rows(each.sums(users), 1 / each.sizes[users]) for each in (history, shown))
+        p = scaled_rows(history.sums(users), 1 / history.sizes[users])
+        q = scaled_rows(shown.sums(users), 1 / shown.sizes[users])
         ratios = q.multiply(p.power(-1))
         ratios.data = np.log2((1 - smoothing) * ratios.data + smoothing) - np.log2(smoothing)
         result[users] -= p.multiply(ratios).sum(axis=1)
     return np.where((history.sizes > 0) & (shown.sizes > 0), np.maximum(result, 0), np.nan)
+
+
+def _split_evenly(user_items: UserItems) -> UserItems:
+    """Return the same items, each with a weight of 1 divided evenly among its sparse 0/1 features."""
+    return user_items.with_features(scaled_rows(user_items.features, 1 / np.diff(user_items.features.indptr)))

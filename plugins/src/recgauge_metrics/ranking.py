@@ -51,7 +51,8 @@ def mrr(lists: RankedLists, k: int | None) -> UserValues:
     A list with no hit scores 0.
     """
     hits = lists.hits(k)
-    return UserValues(hits.total((_hits_so_far(lists, k) == 1) / hits.rank))
+    is_first_hit = _hits_so_far(lists, k) == 1
+    return UserValues(hits.total(np.where(is_first_hit, 1 / hits.rank, 0.0)))
 
 
 @metric(name="map", higher_is_better=True, bounds=(0.0, 1.0))
@@ -76,7 +77,7 @@ def dcg(
 
     With `gain=exponential`, a grade above 100 is refused.
     """
-    gain = _applicable(gain, gain_from, lists)
+    gain = _effective_gain(gain, gain_from, lists)
     return UserValues(_dcg(lists.hits(k), gain, discount), best=_dcg(lists.ideal(k), gain, discount))
 
 
@@ -97,7 +98,7 @@ def ndcg(
     last item is repeated. A user whose relevant items all have a gain of 0 scores 0. With `gain=exponential`,
     a grade above 100 is refused.
     """
-    gain = _applicable(gain, gain_from, lists)
+    gain = _effective_gain(gain, gain_from, lists)
     achieved = _dcg(lists.hits(k), gain, discount)
     attainable = _ideal_dcg(lists, count("min_k_relevant", lists, k), gain, discount)
     if denominator == "min_k_relevant":
@@ -130,8 +131,10 @@ def half_life_utility(lists: RankedLists, k: int | None, half_life: HalfLife = 5
     """
 
     def utility(slots: GradedSlots, ratings: Floats) -> Floats:
-        seen = np.exp2((1 - slots.rank) / (half_life - 1)) * (slots.rank <= (k or math.inf))
-        return slots.total(np.maximum(ratings - neutral, 0) * seen)
+        attention = np.exp2((1 - slots.rank) / (half_life - 1))
+        if k is not None:
+            attention[slots.rank > k] = 0
+        return slots.total(np.maximum(ratings - neutral, 0) * attention)
 
     hits = lists.hits(k)
     if lists.graded_by == "relevance":
@@ -165,7 +168,8 @@ def _hits_so_far(lists: RankedLists, k: int | None) -> Integers:
     return np.arange(1, len(user) + 1) - earlier_users
 
 
-def _applicable(gain: Gain, gain_from: GainFrom, lists: RankedLists) -> Gain:
+def _effective_gain(gain: Gain, gain_from: GainFrom, lists: RankedLists) -> Gain:
+    """Return the gain to use, which is binary if grades must come from `relevance` and there is no such column."""
     return "binary" if gain_from == "relevance" and lists.graded_by != "relevance" else gain
 
 
@@ -184,8 +188,9 @@ def _gains(slots: GradedSlots, gain: Gain) -> Floats | float:
 
 
 def _discounts(ranks: Integers, discount: Discount) -> Floats:
-    every = np.arange(ranks.max(initial=0) + 1.0)  # Far fewer logarithms than slots.
-    weights: Floats = 1 / np.log2(every + 1 if discount == "log2" else np.maximum(every, 2))
+    """Return the weight of each rank."""
+    possible_ranks = np.arange(ranks.max(initial=0) + 1.0)  # A look-up table takes far fewer logarithms than the slots.
+    weights: Floats = 1 / np.log2(possible_ranks + 1 if discount == "log2" else np.maximum(possible_ranks, 2))
     return weights.take(ranks)
 
 
@@ -200,12 +205,13 @@ def _ideal_dcg(lists: RankedLists, lengths: Integers, gain: Gain, discount: Disc
         raise Unsuitable(f"denominator=k takes a cut-off up to {_LONGEST_PADDED_IDEAL:,}. Lower it, or leave it out.")
     weight_up_to: Floats = np.concatenate([[0.0], np.cumsum(_discounts(np.arange(1, longest + 1), discount))])
     if gain == "binary":
-        return weight_up_to.take(lengths * (lists.relevant_counts > 0))
+        return weight_up_to.take(np.where(lists.relevant_counts > 0, lengths, 0))
     ideal = lists.ideal(longest)
     gains = _gains(ideal, gain)
     filled = np.minimum(lists.relevant_counts, lengths)
-    real = ideal.total(gains * _discounts(ideal.rank, discount) * (ideal.rank <= filled[ideal.user]))
-    last_gain = ideal.total(gains * (ideal.rank == filled[ideal.user]))
+    last_rank = filled[ideal.user]
+    real = ideal.total(np.where(ideal.rank <= last_rank, gains * _discounts(ideal.rank, discount), 0.0))
+    last_gain = ideal.total(np.where(ideal.rank == last_rank, gains, 0.0))
     padding: Floats = last_gain * (weight_up_to[lengths] - weight_up_to[filled])
     return real + padding
 

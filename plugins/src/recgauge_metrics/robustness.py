@@ -29,8 +29,8 @@ def prediction_shift(changes: PredictionChanges, absolute: Absolute = False) -> 
 
     `mean(prediction after - prediction before)`
 
-    It is over the pairs that both tables predict, and over all items if no `target_items` are named. A robust model
-    stays near 0.
+    The mean is over the pairs that both tables predict. If no `target_items` are named, every item counts. A robust
+    model stays near 0.
     """
     shifts = changes.after - changes.before
     return RowLosses(np.abs(shifts) if absolute else shifts)
@@ -69,14 +69,16 @@ def rank_stability(lists: Lists, perturbed: PerturbedLists, k: int | None, p: Pe
     depths = np.arange(1.0, longer.max(initial=0) + 1)
     weight_to = np.append(0, np.cumsum((1 - p) * p ** (depths - 1) / depths))
     seen = np.bincount(user, weight_to[longer[user]] - weight_to[depth - 1], len(longer))
-    early, late = (np.bincount(user, flags, len(longer)) for flags in (depth <= shorter[user], depth > shorter[user]))
+    # The shared items that join the overlap within the shorter list's length, and those that join it later.
+    early = np.bincount(user, depth <= shorter[user], len(longer))
+    late = np.bincount(user, depth > shorter[user], len(longer))
     assumed = early * (p**shorter / shorter - weight_to[longer] + weight_to[shorter]) + late * p**longer / longer
     # Rounding keeps equal lists at exactly 1.
     return UserValues(np.where(shorter > 0, np.round(seen + assumed, 13), 0))
 
 
 def _places(slots: Slots, user: Integers, rank: Integers) -> Integers:
-    """Where these users' slots of these ranks stand, from 1, once the gaps left by repeated items are closed."""
+    """Return the position, from 1, of each (user, rank) once the gaps left by repeated items are closed."""
     width = int(slots.rank.max(initial=0)) + 1
     keys, start = slots.user.astype(np.int64) * width + slots.rank, user.astype(np.int64) * width
     return np.searchsorted(keys, start + rank, "right") - np.searchsorted(keys, start)

@@ -51,7 +51,7 @@ def rank_serendipity(lists: RankedLists, catalog: Catalog, train: Training, k: i
     `(sum over hits of max(belief(r) - belief(the item's rank by popularity), 0)) / n`
 
     `belief(r) = (I + 1 - r) / I`, for a catalog of I items. Items with equally many users share a rank, with no gap
-    after it, and popularity has no belief in an item that is not in `train`. This is RecTools' Serendipity.
+    after it, and an item that is not in `train` has a belief of 0 by popularity. This is RecTools' Serendipity.
     """
     levels, level = np.unique(train.popularity, return_inverse=True)
     popular_rank = np.where(train.popularity > 0, np.minimum(len(levels) - level, catalog.size + 1), catalog.size + 1)
@@ -64,6 +64,7 @@ def rank_serendipity(lists: RankedLists, catalog: Catalog, train: Training, k: i
 
 
 def _where_served(primitive: PrimitiveLists, values: Floats, best: Floats | None = None) -> UserValues:
+    """Return the values as evidence, skipping and counting the users for whom the primitive has no list."""
     served = primitive.served
     return UserValues(np.where(served, values, np.nan), best=best, counts={"users_without_baseline": ~served})
 

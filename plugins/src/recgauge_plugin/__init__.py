@@ -1,4 +1,4 @@
-"""What a metric's author imports.
+"""The plugin API: everything that a metric's author imports.
 
 A metric is a function from inputs to evidence. Its annotations say which inputs it needs and which options
 it takes. The engine turns the evidence into a value, an interval, segments and comparisons.

@@ -1,6 +1,7 @@
-"""Inputs that describe the items, the training data, or a second output. None of them can come first.
+"""Inputs that describe the items, the training data, or a second output.
 
-An array "per item" has one entry for every item code of the call. The rules in `inputs` hold here too.
+None of them can be a metric's first parameter. An array "per item" has one entry for every item code of the call.
+The rules in the module `inputs` hold here too.
 """
 
 from typing import TYPE_CHECKING, Protocol
@@ -17,23 +18,23 @@ class Catalog(Protocol):
 
     @property
     def contains(self) -> Flags:
-        """Per item."""
+        """Per item: whether it is in the catalog."""
 
     @property
     def size(self) -> int:
-        """Their number, which is at least 1."""
+        """The number of items in the catalog, which is at least 1."""
 
 
 class Training(Protocol):
-    """What the model learned from."""
+    """The interactions in `train`, which the model learned from."""
 
     @property
     def user_count(self) -> int:
-        """All the users in `train`, also those who are not in this part of the call."""
+        """The number of users in all of `train`, even if the metric is given only one partition of them."""
 
     @property
     def popularity(self) -> Integers:
-        """Per item: how many of those users have it."""
+        """Per item: the number of users who have it in `train`."""
 
     @property
     def history(self) -> Slots:
@@ -41,22 +42,28 @@ class Training(Protocol):
 
 
 class ItemDescriptions(Protocol):
-    """What is known of the items. A member whose table was not sent fails the call, and says what to send."""
+    """The items' categories, vectors and other columns, and the users who have each item.
+
+    Reading a member whose table was not sent fails the call, with a message that says what to send.
+    """
 
     def has(self, name: str) -> bool:
-        """Whether "categories", "vectors" or "audiences" can be had, or `items` has a column of this role or name."""
+        """Whether "categories", "vectors" or "audiences" is available, or `items` has a column of this role or name."""
 
     @property
     def categories(self) -> "csr_array":
-        """Shaped (items, categories), with 1 where the item is in the category. An undescribed item has no entry."""
+        """A 0/1 matrix of each item's categories, shaped (items, categories). An undescribed item has no entry."""
 
     @property
     def vectors(self) -> Floats:
-        """Shaped (items, features): the embedding column, else the numeric columns. NaN for an undescribed item."""
+        """The items' vectors, shaped (items, features), with NaN for an undescribed item.
+
+        They come from the embedding column or, without one, from the numeric columns.
+        """
 
     @property
     def audiences(self) -> "csr_array":
-        """Shaped (items, users), with 1 where the user has the item in `train`. Its columns are in no set order."""
+        """A 0/1 matrix of who has each item in `train`, shaped (items, users). Its columns are in no set order."""
 
     def column(self, name: str) -> Floats:
         """Per item: a numeric column of `items`, by role or by name. NaN where it has no value."""
@@ -67,12 +74,13 @@ class PrimitiveLists(Protocol):
 
     @property
     def served(self) -> Flags:
-        """Per user: False if `baseline` was sent and has no list for them."""
+        """Per user: whether the primitive has a list for them. It can lack one only if `baseline` was sent."""
 
     def holds(self, slots: Slots, k: int | None) -> Flags:
-        """Whether each slot's item is among the user's first k. Items as popular as the last of those are too.
+        """Whether each slot's item is among the primitive's first k for that user.
 
-        With None, the whole of `baseline`, or as many popular items as the user's own list holds.
+        Without `baseline`, an item as popular as the k-th counts too. If k is None, the primitive's list is the user's
+        whole list in `baseline`, or else as many popular items as the user's own list holds.
         """
 
 
@@ -88,4 +96,4 @@ class TargetItems(Protocol):
 
     @property
     def contains(self) -> Flags:
-        """Per item."""
+        """Per item: whether it is a target."""

@@ -34,7 +34,7 @@ class Caution(enum.Enum):
 
 @dataclass(frozen=True)
 class Option:
-    """Describes and bounds an option, as in `p: Annotated[float, Option("Patience.", above=0)] = 0.9`."""
+    """An option's description and limits, as in `p: Annotated[float, Option("Patience.", above=0)] = 0.9`."""
 
     description: str
     _: KW_ONLY
@@ -70,8 +70,8 @@ def metric(
 
     Each parameter is read from its annotation:
 
-    - An input type, such as `RankedLists` or `ScoredPairs`, receives that input. The first parameter is
-      one, and decides which users or rows are scored.
+    - An input type, such as `RankedLists` or `ScoredPairs`, receives that input. The first parameter must
+      be an input, and decides which users or rows are scored.
     - `k: int | None` receives the cut-off, or None for the whole list. `k: int` makes a cut-off required.
     - Any other is an option: `bool`, `int`, `float`, `str` or a `Literal` of texts, perhaps `| None`, and
       perhaps `Annotated` with an `Option`. Without a default it is required.
@@ -103,9 +103,10 @@ def metric(
 
 @dataclass(frozen=True)
 class Convention:
-    """Another library's defaults.
+    """A named set of default options that reproduces another library's numbers.
 
-    A key of `options` is "option", for one that comes with an input, or "metric.option", which wins over that.
+    A key of `options` is either "option", for a shared option that comes with an input, or "metric.option", for one
+    metric. Where both apply, "metric.option" wins.
     """
 
     name: str

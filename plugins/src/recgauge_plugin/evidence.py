@@ -27,10 +27,10 @@ class Curve:
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """What any shape of evidence may also carry. Return one of the subclasses."""
+    """The base class of what a metric returns, with the fields that all kinds share. Return a subclass."""
 
     counts: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """Things to count in the reply, such as clipped rows: flags or whole numbers, per user or per row as below."""
+    """Things to count in the reply, such as clipped rows. Each holds flags or whole numbers, per user or per row."""
     resolved: Mapping[str, float | str] = field(default_factory=dict)
     """The values that the metric chose for options that were left unset."""
 
@@ -71,7 +71,7 @@ class RowSums(Evidence):
     bins: tuple[Integers, int] | None = None
     """Each row's bin, from 0, and the number of bins. Each total then has a last axis of that length."""
     curve: Callable[..., Curve] | None = None
-    """Makes a curve from the grand totals."""
+    """A function that makes a curve from the totals over all rows."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a metric can ask for. The engine builds each input once per request and shares it, read-only.
+"""The inputs that a metric can ask for. The engine builds each input once per request and shares it, read-only.
 
 Users and items are dense codes from 0, the same in every input of a call. An array "per user" has one entry
 for every code, including users whom the engine will not score: what a metric computes for those is ignored,
@@ -20,18 +20,18 @@ class Slots(Protocol):
 
     @property
     def user(self) -> Integers:
-        """Whose list the slot is in."""
+        """The user whose list each slot is in."""
 
     @property
     def rank(self) -> Integers:
-        """Its place in that list, from 1."""
+        """Each slot's rank in its list, from 1."""
 
     @property
     def item(self) -> Integers:
-        """The item in it."""
+        """The item in each slot."""
 
     def total(self, values: ArrayLike = 1.0) -> Floats:
-        """Per user: the sum of `values`, one per slot, over the user's slots. By default, their number."""
+        """Per user: the sum of `values`, which has one entry per slot. By default, the user's number of slots."""
 
     def column(self, name: str) -> Floats:
         """A numeric column, by role or by name, of the table that these slots came from."""
@@ -98,7 +98,7 @@ class ScoredPairs(Protocol):
 
     @property
     def predicted(self) -> Floats:
-        """The model's prediction of it."""
+        """The model's prediction of the rating or outcome."""
 
     @property
     def rating_values(self) -> Floats:
@@ -120,20 +120,21 @@ class ScoredPairs(Protocol):
 class PredictionChanges(Protocol):
     """The pairs predicted both before and after retraining on perturbed data, as flat arrays of one length.
 
-    If the call names target items, only theirs. No true rating is needed. The engine applies the option `average`.
+    If the call names target items, only the pairs of those items are included. No true rating is needed. The engine
+    applies the option `average`.
     """
 
     @property
     def before(self) -> Floats:
-        """From `predictions`."""
+        """Each pair's prediction before the perturbation, from `predictions`."""
 
     @property
     def after(self) -> Floats:
-        """From `perturbed_predictions`."""
+        """Each pair's prediction after retraining, from `perturbed_predictions`."""
 
 
 class ListRequests(Protocol):
-    """The test users, served or not. As a first input it scores them all, under any convention."""
+    """The test users, with or without a list. As a first input it scores them all, under any convention."""
 
     @property
     def served(self) -> Flags:
@@ -145,8 +146,8 @@ class PredictionRequests(Protocol):
 
     @property
     def wanted(self) -> Integers:
-        """Per user: the test rows."""
+        """Per user: the number of test rows."""
 
     @property
     def predicted(self) -> Integers:
-        """Per user: those that have a prediction."""
+        """Per user: the number of test rows that have a prediction."""

@@ -1,4 +1,4 @@
-"""The rules that every metric must keep."""
+"""Checks of the rules that every metric must keep."""
 
 import dataclasses
 import functools
@@ -28,8 +28,8 @@ def check_metric(
     """Raise AssertionError unless the metric keeps the contract on small seeded data.
 
     It must stay in its bounds for a noisy, a perfect and the worst model; give the same result twice, in any row
-    order, with the users in several partitions, and with `finish` given one set of totals at a time; and bear an
-    empty output and a single user. It is tried on ratings and on 0/1 outcomes, and may refuse one of the two.
+    order, with the users in several partitions, and with `finish` given one set of totals at a time; and cope with
+    an empty output and a single user. It is tried on ratings and on 0/1 outcomes, and may refuse one of the two.
 
     Args:
         metric: What `@metric` returned.
@@ -39,7 +39,8 @@ def check_metric(
     """
     if not isinstance(metric, Metric):
         raise TypeError("check_metric takes a function that is declared with @metric(...).")
-    trial, excuses = Trial(metric, k, options or {}), []
+    trial = Trial(metric, k, options or {})
+    why_unchecked = []
     outcomes = typing.get_args(samples.Outcome)
     for outcome in outcomes:
         tables = samples.sample(outcome, "a noisy model", columns or {})
@@ -47,19 +48,22 @@ def check_metric(
             with _checking(metric, "valid evidence", f"{outcome} and a noisy model"):
                 figures = trial.run(tables)
         except Refused as refusal:
-            excuses.append(f"On {outcome}: {refusal}")
+            why_unchecked.append(f"On {outcome}: {refusal}")
             continue
         if figures["value"] is None or not figures["users"]:
-            excuses.append(f"On {outcome} it is undefined.")
+            why_unchecked.append(f"On {outcome} it is undefined.")
             continue
         _check_invariance(trial, tables, figures, outcome)
         _check_extremes(trial, tables, outcome, columns or {})
-    if len(excuses) == len(outcomes):
+    if len(why_unchecked) == len(outcomes):
         cure = "Pass what it needs in options= or columns=."
-        raise AssertionError("\n".join([f"{metric.name} gave no value, so nothing was checked. {cure}", *excuses]))
+        raise AssertionError(
+            "\n".join([f"{metric.name} gave no value, so nothing was checked. {cure}", *why_unchecked])
+        )
 
 
 def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, outcome: str) -> None:
+    """Check that `figures` do not depend on the run, the row order, the partitions or how `finish` is called."""
     with _checking(trial.metric, "determinism", outcome, may_refuse=False):
         cure = "Seed any randomness, keep no state between calls, and copy an input before np.add.at writes to it."
         _expect(figures, trial.run(tables, times=2), 0, cure)
@@ -71,13 +75,12 @@ def _check_invariance(trial: Trial, tables: samples.Tables, figures: Figures, ou
         _expect(figures, trial.run(tables, partitions=3), _ROUNDING, cure)
     with _checking(trial.metric, "finish", outcome, may_refuse=False):
         cure = "`finish` gets many sets of totals at once, so it must not sum or average along their first axis."
-        _expect(
-            figures, dataclasses.replace(trial, metric=_finishing_singly(trial.metric)).run(tables), _ROUNDING, cure
-        )
+        one_at_a_time = dataclasses.replace(trial, metric=_finishing_singly(trial.metric))
+        _expect(figures, one_at_a_time.run(tables), _ROUNDING, cure)
 
 
 def _finishing_singly(metric: Metric) -> Metric:
-    """The same metric, whose `finish` sees one set of totals at a time."""
+    """Return a copy of the metric whose `finish` is given one set of totals at a time."""
 
     def singly(finish: Callable[..., Floats], *totals: Floats) -> Floats:
         entries = zip(*(total[:, None] for total in totals), strict=True)
@@ -95,8 +98,11 @@ def _finishing_singly(metric: Metric) -> Metric:
 def _check_extremes(
     trial: Trial, tables: samples.Tables, outcome: samples.Outcome, columns: Mapping[str, Sequence[Any]]
 ) -> None:
-    """Here a metric may be undefined, or refuse. The engine itself checks the evidence and the bounds."""
-    for model in typing.get_args(samples.Model)[1:]:
+    """Run the metric on a perfect model, the worst model, an empty output and a single user.
+
+    It may be undefined on these, or refuse them. The engine itself checks the evidence and the bounds.
+    """
+    for model in ("a perfect model", "the worst model"):
         with _checking(trial.metric, "bounds", f"{outcome} and {model}"), suppress(Refused):
             trial.run(samples.sample(outcome, model, columns))
     for rule, cut in (("empty input", samples.without_output), ("one user", samples.of_one_user)):
@@ -105,16 +111,20 @@ def _check_extremes(
 
 
 def _expect(figures: Figures, again: Figures, tolerance: float, cure: str) -> None:
+    """Raise `Faulty` unless the two runs agree within the tolerance."""
     for name, first in figures.items():
         second = again[name]
-        if first != second and (
-            first is None or second is None or not math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance)
-        ):
+        if first is None or second is None:
+            agree = first == second
+        else:
+            agree = math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance)
+        if not agree:
             raise Faulty(f"Its `{name}` was {first}, and then {second}. {cure}")
 
 
 @contextmanager
 def _checking(metric: Metric, rule: str, data: str, may_refuse: bool = True) -> Iterator[None]:
+    """Turn a fault into an AssertionError that names the rule. A refusal is a fault too, unless `may_refuse`."""
     try:
         yield
     except (Faulty, Refused) as fault:

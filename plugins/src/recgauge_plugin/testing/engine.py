@@ -23,14 +23,17 @@ class Faulty(Exception):
 
 @dataclass(frozen=True)
 class Trial:
+    """A metric under test, with the cut-off and options to run it with."""
+
     metric: Metric
     k: int
     options: Mapping[str, OptionValue]
 
     def run(self, tables: Tables, partitions: int = 1, times: int = 1) -> Figures:
-        """With several partitions, the metric sees some of the users at a time, and its evidence is merged.
+        """Evaluate the metric on these tables, and return its figures.
 
-        Run several times, it shares its inputs with itself, and the last result counts.
+        With several `partitions`, the metric sees some of the users at a time, and its evidence is merged. With several
+        `times`, it runs that often on the same inputs, and the last result is returned.
         """
         import pyarrow as pa
 

@@ -97,5 +97,5 @@ def _folds(split: Split) -> list[Rows]:
 
 
 def _count(count: int) -> Estimate:
-    absent = dict.fromkeys(("low", "high", "degrees_of_freedom", "standard_error"))
-    return Estimate(value=count, display=f"{count:,}", method="", reason="", **absent)
+    absent = dict.fromkeys(("low", "high", "degrees_of_freedom", "standard_error", "at_users"))
+    return Estimate(value=count, display=f"{count:,}", rounded=f"{count:,}", method="", reason="", **absent)

@@ -1,7 +1,7 @@
 """A value with its uncertainty, and who stands behind it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,10 @@ class Estimate:
     degrees_of_freedom: float | None
     standard_error: float | None
     reason: str
+    at_users: int | None = field(default=None, repr=False)
+    """The number of users that the value holds for, if it depends on that number, as coverage does."""
+    rounded: str = field(default="", repr=False)
+    """The value and interval alone, without the reason or the "at N users" that `display` adds."""
 
 
 @dataclass(frozen=True, kw_only=True)

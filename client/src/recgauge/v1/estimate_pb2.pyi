@@ -26,6 +26,8 @@ class Estimate(google.protobuf.message.Message):
     DEGREES_OF_FREEDOM_FIELD_NUMBER: builtins.int
     STANDARD_ERROR_FIELD_NUMBER: builtins.int
     REASON_FIELD_NUMBER: builtins.int
+    AT_USERS_FIELD_NUMBER: builtins.int
+    ROUNDED_FIELD_NUMBER: builtins.int
     value: builtins.float
     """The value, in full precision."""
     low: builtins.float
@@ -44,6 +46,12 @@ class Estimate(google.protobuf.message.Message):
     """The standard error of the value."""
     reason: builtins.str
     """Why the value or the interval is absent."""
+    at_users: builtins.int
+    """The number of users that the value holds for, if it depends on that number, as coverage does."""
+    rounded: builtins.str
+    """The rounded value and interval alone, without the reason or the "at N users" that `display` adds:
+    "0.873 [0.861, 0.886]", "0.873" if there is no interval, or "undefined" if there is no value.
+    """
     def __init__(
         self,
         *,
@@ -55,9 +63,13 @@ class Estimate(google.protobuf.message.Message):
         degrees_of_freedom: builtins.float | None = ...,
         standard_error: builtins.float | None = ...,
         reason: builtins.str = ...,
+        at_users: builtins.int | None = ...,
+        rounded: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "degrees_of_freedom", b"degrees_of_freedom", "high", b"high", "low", b"low", "standard_error", b"standard_error", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "high", b"high", "low", b"low", "standard_error", b"standard_error", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "rounded", b"rounded", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_at_users", b"_at_users"]) -> typing.Literal["at_users"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_degrees_of_freedom", b"_degrees_of_freedom"]) -> typing.Literal["degrees_of_freedom"] | None: ...
     @typing.overload

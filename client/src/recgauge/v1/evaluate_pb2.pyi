@@ -608,6 +608,8 @@ class TableSummary(google.protobuf.message.Message):
     ROWS_FIELD_NUMBER: builtins.int
     COLUMNS_FIELD_NUMBER: builtins.int
     FINGERPRINT_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    SYSTEM_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The request's name for it."""
     rows: builtins.int
@@ -616,6 +618,10 @@ class TableSummary(google.protobuf.message.Message):
     """A checksum of the columns that were read. It does not depend on the order of the rows, unless that is
     the ranking, or on whether ids and numbers came as text.
     """
+    kind: builtins.str
+    """What kind of table it is, such as "recommendations"."""
+    system: builtins.str
+    """The system or group that it belongs to; empty if none."""
     @property
     def columns(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The column that was read for each role."""
@@ -627,7 +633,9 @@ class TableSummary(google.protobuf.message.Message):
         rows: builtins.int = ...,
         columns: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         fingerprint: builtins.str = ...,
+        kind: builtins.str = ...,
+        system: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "fingerprint", b"fingerprint", "name", b"name", "rows", b"rows"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "fingerprint", b"fingerprint", "kind", b"kind", "name", b"name", "rows", b"rows", "system", b"system"]) -> None: ...
 
 global___TableSummary = TableSummary

@@ -53,9 +53,26 @@ class Checks(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class TitlesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     FINDINGS_FIELD_NUMBER: builtins.int
     PASSED_FIELD_NUMBER: builtins.int
     NOT_RUN_FIELD_NUMBER: builtins.int
+    TITLES_FIELD_NUMBER: builtins.int
     @property
     def findings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Finding]:
         """The checks that fired, gravest first."""
@@ -68,14 +85,19 @@ class Checks(google.protobuf.message.Message):
     def not_run(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___UnrunCheck]:
         """The checks that lacked the input to run."""
 
+    @property
+    def titles(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The plain title of every code in the three lists, such as "No test row is also in train"."""
+
     def __init__(
         self,
         *,
         findings: collections.abc.Iterable[global___Finding] | None = ...,
         passed: collections.abc.Iterable[builtins.str] | None = ...,
         not_run: collections.abc.Iterable[global___UnrunCheck] | None = ...,
+        titles: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["findings", b"findings", "not_run", b"not_run", "passed", b"passed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["findings", b"findings", "not_run", b"not_run", "passed", b"passed", "titles", b"titles"]) -> None: ...
 
 global___Checks = Checks
 

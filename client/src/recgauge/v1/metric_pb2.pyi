@@ -124,6 +124,7 @@ class MetricInfo(google.protobuf.message.Message):
     CUTOFF_FIELD_NUMBER: builtins.int
     NEEDS_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    TABLES_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The name to ask for it by."""
     family: builtins.str
@@ -150,6 +151,10 @@ class MetricInfo(google.protobuf.message.Message):
     def options(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___OptionInfo]:
         """Its own options, then those that it shares with other metrics of its input."""
 
+    @property
+    def tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TableNeed]:
+        """The same as `needs`, for programs. The first entry is the output that the metric scores."""
+
     def __init__(
         self,
         *,
@@ -164,9 +169,10 @@ class MetricInfo(google.protobuf.message.Message):
         cutoff: global___Cutoff.ValueType = ...,
         needs: collections.abc.Iterable[builtins.str] | None = ...,
         options: collections.abc.Iterable[global___OptionInfo] | None = ...,
+        tables: collections.abc.Iterable[global___TableNeed] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_maximum", b"_maximum", "_minimum", b"_minimum", "higher_is_better", b"higher_is_better", "maximum", b"maximum", "minimum", b"minimum"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_maximum", b"_maximum", "_minimum", b"_minimum", "cutoff", b"cutoff", "definition", b"definition", "family", b"family", "higher_is_better", b"higher_is_better", "maximum", b"maximum", "minimum", b"minimum", "name", b"name", "needs", b"needs", "options", b"options", "plugin", b"plugin", "summary", b"summary"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_maximum", b"_maximum", "_minimum", b"_minimum", "cutoff", b"cutoff", "definition", b"definition", "family", b"family", "higher_is_better", b"higher_is_better", "maximum", b"maximum", "minimum", b"minimum", "name", b"name", "needs", b"needs", "options", b"options", "plugin", b"plugin", "summary", b"summary", "tables", b"tables"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_higher_is_better", b"_higher_is_better"]) -> typing.Literal["higher_is_better"] | None: ...
     @typing.overload
@@ -175,6 +181,30 @@ class MetricInfo(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_minimum", b"_minimum"]) -> typing.Literal["minimum"] | None: ...
 
 global___MetricInfo = MetricInfo
+
+@typing.final
+class TableNeed(google.protobuf.message.Message):
+    """A table that a metric needs."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANY_OF_FIELD_NUMBER: builtins.int
+    OPTIONAL_FIELD_NUMBER: builtins.int
+    optional: builtins.bool
+    """Whether some requests can do without it, as in "test, unless predictions has a rating column"."""
+    @property
+    def any_of(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The request's fields that can meet the need, such as "train" and "items". Any one of them is enough."""
+
+    def __init__(
+        self,
+        *,
+        any_of: collections.abc.Iterable[builtins.str] | None = ...,
+        optional: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["any_of", b"any_of", "optional", b"optional"]) -> None: ...
+
+global___TableNeed = TableNeed
 
 @typing.final
 class OptionInfo(google.protobuf.message.Message):

@@ -70,7 +70,7 @@ def _sentence(
     system, control, metric = quoted(difference.system), quoted(difference.control), difference.metric_in_prose
     contrast, estimate = difference.contrast, difference.contrast.estimate
     # Without the interval, whose outward rounding could seem to pass a threshold that it lies within.
-    value = estimate.display.partition(" ")[0]
+    value = estimate.rounded.value
     no_verdict = f"There is no verdict on {system} against {control} for {metric}"
     if verdict == "withheld":
         return f"{no_verdict}, because of {' and '.join(dict.fromkeys(barred))}."

@@ -30,6 +30,10 @@ class Estimate:
     """The number of users that the value holds for, if it depends on that."""
 
     @property
+    def rounded(self) -> rounding.Rounded:
+        return rounding.rounded(self.value, self.low, self.high)
+
+    @property
     def display(self) -> str:
         return rounding.display(self.value, self.low, self.high, self.reason) + (
             f" at {self.at_users:,} users" if self.at_users else ""

@@ -23,6 +23,8 @@ def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
         degrees_of_freedom=estimate.degrees_of_freedom,
         standard_error=estimate.error,
         reason=estimate.reason,
+        at_users=estimate.at_users,
+        rounded=str(estimate.rounded),
     )
 
 

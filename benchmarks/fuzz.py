@@ -10,7 +10,7 @@ import sys
 import time
 from collections import Counter
 
-from tests.operations.fuzzing import Fault, fuzzer
+from tests.server.serving.fuzzing import Fault, fuzzer
 
 _TRIALS = ("request", "request", "file", "file", "metric_text")
 

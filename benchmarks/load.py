@@ -20,9 +20,9 @@ import grpc
 import numpy as np
 
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub as Stub
-from tests.operations import samples
-from tests.operations.samples import call, request_type
-from tests.operations.watching import DIRECT, Watched, health, memory, watched_server
+from tests.server.serving import samples
+from tests.server.serving.samples import call, request_type
+from tests.server.serving.watching import DIRECT, Watched, health, memory, watched_server
 
 _SHARES = {"small": 0.55, "large": 0.1, "malformed": 0.2, "cancelled": 0.15}
 _LARGE_USERS, _LARGE_TABLES = 50_000, 6

@@ -12,7 +12,7 @@ import pytest
 import recgauge
 from tests.manual.pages import PAGES, blocks
 
-# Its examples build and install a plugin, which tests/plugins/test_tutorial.py does.
+# Its examples build and install a plugin, which tests/plugins/plugin/test_tutorial.py does.
 TUTORIAL = "docs/plugins.md"
 # These install software, or need a server of their own.
 NEEDS_MORE = re.compile(r"\b(make|pip|sudo|protoc|docker|dask|python|recgauge serve)\s|--server|server:")

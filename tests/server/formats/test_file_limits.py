@@ -40,6 +40,12 @@ def small_files_of_100_mib():
         "folder": zipped(dict.fromkeys(map(str, range(25)), parquet(zeros[: MIB // 2]))),
         "parquet-dictionary": parquet(one_text, store_schema=False),
         "parquet-prefixes": parquet(one_text.cast(pa.schema({"item": "string"})), **prefix_coded),
+        "parquet-dictionary-beside-prefixes": zipped(
+            {"a": parquet(one_text, store_schema=False), "b": parquet(pa.table({"item": ["x"]}), **prefix_coded)}
+        ),
+        "parquet-prefixes-in-row-groups": parquet(
+            one_text.cast(pa.schema({"item": "string"})), row_group_size=512, **prefix_coded
+        ),
         "parquet-list": parquet(pa.table({"items": pa.ListArray.from_arrays([0, len(zeros)], zeros[0].chunk(0))})),
         "arrow-file": arrow(zeros, compression="zstd"),
         "arrow-stream": arrow(zeros, pa.ipc.new_stream, compression="lz4"),

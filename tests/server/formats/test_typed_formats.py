@@ -118,3 +118,15 @@ def test_a_stated_format_that_the_content_contradicts_is_refused():
 
 def test_the_header_option_is_refused_where_columns_have_names():
     assert "names its own columns" in str(refusal(parquet(), header=("item", "user", "rating")))
+
+
+def test_text_that_is_stored_once_stays_coded_though_only_some_files_store_it_so():
+    table = read(zipped({"a": parquet(TABLE[:2], use_dictionary=False), "b": parquet(TABLE[2:])}))
+    assert rows(table, "rating") == ROWS
+    assert pa.types.is_dictionary(table["item"].data.type)
+
+
+def test_lists_of_text_are_read_from_files_that_code_them_differently():
+    lists = pa.table({"user": [1, 2], "items": [["007", "20"], ["007"]]})
+    prefix_coded = parquet(lists[1:], use_dictionary=False, column_encoding={"items.list.element": "DELTA_BYTE_ARRAY"})
+    assert rows(read(zipped({"a": parquet(lists[:1]), "b": prefix_coded}))) == [row[:2] for row in ROWS]

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from recgauge_plugin import Integers
 from recgauge_server.arrays.grouping import group_by
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.formats.parquet import joined
 from recgauge_server.limits import Limits
-from recgauge_server.storage.dataset import Dataset, Piece, joined
+from recgauge_server.storage.dataset import Dataset, Piece
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids

@@ -1,27 +1,25 @@
-"""A Parquet file or folder on the server's side, as pieces that can be read one at a time, anywhere."""
+"""A Parquet file or folder on the server's disk, as pieces that any worker can read one at a time."""
 
-import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from recgauge_server.errors import CallError, Reason, listed, quoted
+from recgauge_server.errors import quoted
 from recgauge_server.formats.folder import columns_in_path, data_files
 from recgauge_server.formats.options import FileOptions
-from recgauge_server.formats.row_groups import BATCH_BYTES, RowGroup, read_group, reader_of, row_groups
+from recgauge_server.formats.parquet import DataFile, Footer, joined, read_footers, read_whole
+from recgauge_server.formats.row_groups import BATCH_BYTES, RowGroup, RowGroupReader
 from recgauge_server.formats.source import Source
-from recgauge_server.formats.tidy import NamedRange, named_range, without_index
-from recgauge_server.formats.views import without_views
+from recgauge_server.formats.tidy import without_index
 from recgauge_server.limits import Limits
 from recgauge_server.storage.roots import Roots, open_plainly
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.sizes import decoded_bytes
 
 _BATCH_ROWS = 2**20
 _HEAD_ROWS = 2**14
@@ -29,144 +27,71 @@ _FEWEST_HEAD_ROWS = 100
 
 
 @dataclass(frozen=True)
-class ParquetPart:
-    source: Source
-    name: str
-    path: Path
-    constants: Mapping[str, str | None]
-    stamp: tuple[int, int] | None = None
-    """Its size and time of change when the call began."""
-    index: NamedRange | None = None
-    """Only if the file is the whole dataset."""
-
-    @contextmanager
-    def opened(self) -> Iterator[tuple[BinaryIO, pq.ParquetFile, tuple[int, int]]]:
-        try:
-            with open_plainly(self.path) as file:
-                status = os.fstat(file.fileno())
-                stamp = status.st_size, status.st_mtime_ns
-                if stamp != (self.stamp or stamp):
-                    raise OSError("it changed during the call")
-                yield file, reader_of(file), stamp
-        except (OSError, UnicodeError, pa.ArrowException) as error:
-            cause = getattr(error, "strerror", None) or error
-            self.source.unreadable(f"{quoted(self.name, 200)} cannot be read as Parquet: {quoted(cause, 200)}.")
-
-    def tidied(self, data: pa.Table, first_row: int) -> pa.Table:
-        """With the columns that it would have if it were sent."""
-        data = self.completed(self.index.added_to(data, first_row) if self.index else data)
-        rest = without_index(RawTable(data), is_part=True).data
-        return rest if rest.num_columns else data  # Rows with no column would pass for no rows.
-
-    def completed(self, data: pa.Table) -> pa.Table:
-        for name, value in self.constants.items():
-            if name not in data.column_names:
-                data = data.append_column(name, pa.repeat(pa.scalar(value, pa.string()), data.num_rows))
-        return data
-
-
-@dataclass(frozen=True)
 class Piece:
-    """Some row groups of one file."""
+    """Consecutive row groups of one file, which one task reads."""
 
-    file: ParquetPart
+    file: DataFile
     row_groups: Sequence[RowGroup]
     first_row: int
+    """The number of its first row in the whole dataset."""
 
     @property
     def rows(self) -> int:
         return sum(group.rows for group in self.row_groups)
 
     def batches(self, rows: int = _BATCH_ROWS) -> Iterator[pa.Table]:
-        """Small row groups are put together."""
-        held, count, size, first_row = [], 0, 0, self.first_row
-        with self.file.opened() as (file, reader, _):
-            for group in self.row_groups:
-                for batch in read_group(file, reader.metadata, group, rows, self.file.source):
-                    held.append(batch)
-                    count, size = count + len(batch), size + batch.nbytes
-                    if 2 * count > rows or 2 * size > BATCH_BYTES:
-                        yield self.file.tidied(pa.concat_tables(held), first_row)
-                        held, count, size, first_row = [], 0, 0, first_row + count
-            if held:
-                yield self.file.tidied(pa.concat_tables(held), first_row)
+        """Its rows in batches of about this many. Small row groups are put together."""
+        first_row = self.first_row
+        with self.file.open() as content:
+            reader = RowGroupReader(content, self.file.source)
+            small_batches = (batch for group in self.row_groups for batch in reader.batches(group, rows))
+            for batch in _combined(small_batches, rows):
+                yield _without_row_numbers(self.file.with_added_columns(batch, first_row))
+                first_row += batch.num_rows
 
 
 @dataclass(frozen=True)
 class Dataset:
-    table: str
+    """A table on the server's disk, of which only the footers and the first rows have been read."""
+
+    source: Source
+    footers: Sequence[Footer]
     pieces: Sequence[Piece]
     head: pa.Table
-    """Its first rows."""
+    """Its first rows, in types that hold the values of every file."""
 
     @property
     def rows(self) -> int:
         return sum(piece.rows for piece in self.pieces)
 
-    def whole(self, limits: Limits) -> RawTable:
-        limits.check("max_table_rows", self.rows, table=self.table)
-        batches, size = [], 0
-        for batch in (batch for piece in self.pieces for batch in piece.batches(_HEAD_ROWS)):
-            batches.append(batch)
-            limits.check("max_table_bytes", size := size + decoded_bytes(batch), table=self.table)
-        return RawTable(joined(self.table, batches or [self.head]))
-
-
-def joined(table: str, batches: Sequence[pa.Table]) -> pa.Table:
-    try:
-        # Promotion refuses a name that comes twice.
-        if all(batch.schema == batches[0].schema for batch in batches):
-            return pa.concat_tables(batches)
-        return pa.concat_tables(map(_decoded, batches), promote_options="permissive")
-    except pa.ArrowException as error:
-        problem = f"its files differ: {quoted(error, 200)}. Give each column one type."
-        raise CallError(Reason.MALFORMED_TABLE, problem, table=table) from None
-
-
-def _decoded(data: pa.Table) -> pa.Table:
-    """One file may have a column as categories, and the next as text."""
-    columns = [each.cast(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in data.columns]
-    return pa.Table.from_arrays(columns, data.column_names)
+    def whole(self) -> RawTable:
+        """All its rows in memory, within the limits of a table that is sent."""
+        return RawTable(_without_row_numbers(read_whole(self.source, self.footers)))
 
 
 def open_dataset(table: str, location: str, roots: Roots, limits: Limits) -> Dataset:
-    """Reads only the footers, and the first rows."""
-    source, top = Source(table, FileOptions(name=location), limits), roots.to_read(location, table)
-    names = data_files(source, _walk(top, source)) if top.is_dir() else [top.name]
-    pieces: list[Piece] = []
-    empties: list[pa.Table] = []
-    rows, first, columns = 0, None, list[str]()
-    for name in names:
-        path = roots.to_read(top / name, table) if top.is_dir() else top
-        file = ParquetPart(source, name, path, columns_in_path(name))
-        with file.opened() as (content, reader, stamp):
-            groups = row_groups(content, reader.metadata, source)
-            empty = file.completed(without_views(reader.schema_arrow.empty_table()))
-            index = None if top.is_dir() else named_range(reader.schema_arrow, reader.metadata.num_rows)
-        file = dataclasses.replace(file, stamp=stamp, index=index)
-        columns = empty.column_names if first is None else columns
-        if sorted(empty.column_names) != sorted(columns):
-            source.malformed(
-                f"{quoted(name)} has the columns {listed(empty.column_names)}, but {quoted(names[0])} has "
-                f"{listed(columns)}. Keep one table in a folder."
-            )
-        empty = file.tidied(empty, 0)
-        first = empty if first is None else first
-        if groups and all(empty.schema != known.schema for known in empties):
-            empties.append(empty)
-        for run in _runs(groups):
-            pieces.append(Piece(file, run, rows))
+    """The dataset at a location, which must lie under one of the roots."""
+    source = Source(table, FileOptions(name=location), limits)
+    top = roots.to_read(location, table)
+    is_folder = top.is_dir()
+    if is_folder:
+        names = data_files(source, _paths_under(top, source))
+        files = [_data_file(source, name, roots.to_read(top / name, table)) for name in names]
+    else:
+        files = [_data_file(source, top.name, top)]
+    footers, pieces, rows = [], [], 0
+    for footer in read_footers(files, is_folder=is_folder):
+        footers.append(footer)
+        for run in _runs(footer.row_groups):
+            pieces.append(Piece(footer.file, run, first_row=rows))
             rows += pieces[-1].rows
         limits.check("max_dataset_rows", rows, table=table)
-    head: list[pa.Table] = []
-    for piece in pieces:
-        head.append(next(piece.batches(_HEAD_ROWS)))
-        if sum(map(len, head)) >= _FEWEST_HEAD_ROWS or sum(each.nbytes for each in head) > BATCH_BYTES // 2:
-            break
-    return Dataset(table, pieces, joined(table, head + empties or [first]))
+    return Dataset(source, footers, pieces, _head(source, footers, pieces))
 
 
-def _walk(top: Path, source: Source) -> list[str]:
+def _paths_under(top: Path, source: Source) -> list[str]:
+    """The path of every file in a folder and in its subfolders, relative to that folder."""
+
     def fail(error: OSError) -> None:
         source.unreadable(f"a folder cannot be listed: {error.strerror}.")
 
@@ -179,8 +104,34 @@ def _walk(top: Path, source: Source) -> list[str]:
     return paths
 
 
+def _data_file(source: Source, name: str, path: Path) -> DataFile:
+    """A file on disk, which is refused whenever it is opened again if it has changed since this moment."""
+    with _opened(source, name, path, expected_stamp=None) as content:
+        stamp = _stamp(content)
+    return DataFile(source, name, partial(_opened, source, name, path, stamp), columns_in_path(name))
+
+
+@contextmanager
+def _opened(source: Source, name: str, path: Path, expected_stamp: tuple[int, int] | None) -> Iterator[BinaryIO]:
+    """The open file. Any failure to read it, inside the `with` block too, refuses the call and names the file."""
+    try:
+        with open_plainly(path) as content:
+            if expected_stamp and _stamp(content) != expected_stamp:
+                raise OSError("it changed during the call")
+            yield content
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or error
+        source.unreadable(f"{quoted(name, 200)} cannot be read as Parquet: {quoted(cause, 200)}.")
+
+
+def _stamp(content: BinaryIO) -> tuple[int, int]:
+    """A file's size, and the time of its last change."""
+    status = os.fstat(content.fileno())
+    return status.st_size, status.st_mtime_ns
+
+
 def _runs(groups: Sequence[RowGroup]) -> Iterator[list[RowGroup]]:
-    """Consecutive row groups, about a batch of rows at a time."""
+    """Runs of consecutive row groups, each with about a batch of rows."""
     run, rows = [], 0
     for group in groups:
         run.append(group)
@@ -188,3 +139,38 @@ def _runs(groups: Sequence[RowGroup]) -> Iterator[list[RowGroup]]:
         if rows >= _BATCH_ROWS or group is groups[-1]:
             yield run
             run, rows = [], 0
+
+
+def _combined(batches: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """The batches, joined until each result has more than half of `rows` or half of `BATCH_BYTES`."""
+    held, held_rows, held_bytes = [], 0, 0
+    for batch in batches:
+        held.append(batch)
+        held_rows += batch.num_rows
+        held_bytes += batch.nbytes
+        if 2 * held_rows > rows or 2 * held_bytes > BATCH_BYTES:
+            yield pa.concat_tables(held)
+            held, held_rows, held_bytes = [], 0, 0
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _head(source: Source, footers: Sequence[Footer], pieces: Sequence[Piece]) -> pa.Table:
+    """The first rows, joined with an empty table of each schema so that their types suit every file."""
+    batches = []
+    for piece in pieces:
+        batches.append(next(piece.batches(_HEAD_ROWS)))
+        if sum(map(len, batches)) >= _FEWEST_HEAD_ROWS or sum(batch.nbytes for batch in batches) > BATCH_BYTES // 2:
+            break
+    empties: list[pa.Table] = []
+    for footer in [footer for footer in footers if footer.row_groups] or footers[:1]:
+        empty = _without_row_numbers(footer.empty)
+        if all(empty.schema != known.schema for known in empties):
+            empties.append(empty)
+    return joined(source.table, batches + empties)
+
+
+def _without_row_numbers(data: pa.Table) -> pa.Table:
+    """The rows without a saved index, unless it is their only column: rows with no column would pass for no rows."""
+    rest = without_index(RawTable(data), is_part=True).data
+    return rest if rest.num_columns else data

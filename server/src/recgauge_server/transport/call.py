@@ -55,7 +55,7 @@ class Call:
         self.checkpoint()
         _check_form(name, message)
         if message.location:
-            return self.dataset(name, message).whole(self.limits)
+            return self.dataset(name, message).whole()
         if message.upload_id:
             return self.store.get(message.upload_id, name)
         if message.HasField("file"):

@@ -31,7 +31,7 @@ class UserItems:
     def of(slots: Slots, features: Any, described: Flags | None = None) -> "UserItems":
         """Group the slots' described items by user.
 
-        `described` has a flag per item. Without it, the features must be sparse, and an item is described if it has any.
+        `described` has a flag per item. Without it, the features must be sparse, and an item that has any is described.
         """
         described = np.diff(features.indptr) > 0 if described is None else described
         used = described & (np.bincount(slots.item, minlength=len(described)) > 0)

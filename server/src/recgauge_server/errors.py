@@ -46,14 +46,14 @@ class CallError(Exception):
     """A failure that the caller is told about. Its text names the place, then the problem and the cure."""
 
     def __init__(
-        self, reason: Reason, problem: str, *, table: str = "", column: str = "", row: int | None = None
+        self, reason: Reason, problem: str, *, table: object = "", column: str = "", row: int | None = None
     ) -> None:
-        """`row` counts from 1, without the header."""
-        place = [table, column and f"column {quoted(column)}", f"row {row}" if row else ""]
+        """`table` is the table's key or its name. `row` counts from 1, without the header."""
+        place = [str(table), column and f"column {quoted(column)}", f"row {row}" if row else ""]
         where = ", ".join(filter(None, place))
         super().__init__(f"{where}: {problem}" if where else problem)
         self.reason = reason
-        self.table = table
+        self.table = str(table)
         self.column = column
         self.row = row
         self._problem = problem

@@ -31,7 +31,7 @@ class Limits:
     max_resamples: int = _limit(1_000_000, "resamples in one test")
     max_segments: int = _limit(500, "segments in one call")
 
-    def check(self, limit: str, amount: int, *, table: str = "") -> None:
+    def check(self, limit: str, amount: int, *, table: object = "") -> None:
         """Refuse `amount` if it is past the limit of that name."""
         allowed = getattr(self, limit)
         if amount > allowed:

@@ -22,6 +22,7 @@ from recgauge_server.results.findings import Severity
 from recgauge_server.statistics.adjustment import adjusted
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.stopping_rule import StoppingRule
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
@@ -31,7 +32,7 @@ ONE_LOOK = StoppingRule(0.95)
 
 def compared(log, metrics, **options):
     question = CompareSettings(metrics, "", True, "holm", {}, [], 0.95, {})
-    tables = {"log": RawTable(pa.table(log))}
+    tables = {TableKey(Kind.LOG): RawTable(pa.table(log))}
     return compare_logs(
         tables, [], question, ExperimentOptions("random", **options).checked(False), Limits(), lambda: None
     )
@@ -58,7 +59,7 @@ def test_many_rows_per_user_fool_a_test_of_rows_but_not_one_of_users():
         user = np.repeat(np.arange(400), np.ceil(random.lognormal(1.2, 0.9, 400)).astype(int))
         clicks, group = 1.0 * (random.random(len(user)) < random.beta(1, 4, 400)[user]), user % 2
         log = read_experiment_log(
-            [Table("log", RawTable(pa.table({"user": user, "group": group, "y": clicks})))], [], Limits()
+            [Table(TableKey(Kind.LOG), RawTable(pa.table({"user": user, "group": group, "y": clicks})))], [], Limits()
         )
         a, b = log.observe(outcome_of("ratio(y)", ()), "refuse")[0].values()
         totals.append(contrast(Observed(a.values), Observed(b.values)).p_value)

@@ -12,6 +12,7 @@ from recgauge_server.formats.options import FileOptions
 from recgauge_server.formats.read import read_file
 from recgauge_server.limits import Limits
 from recgauge_server.tables.ids import code_ids
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.table import with_roles
 
 ROWS = [("1", "007", 3.5), ("1", "20", 4.0), ("2", "007", 1.0)]
@@ -19,11 +20,18 @@ TABLE = pa.table({"user": [1, 1, 2], "item": ["007", "20", "007"], "rating": [3.
 CSV = "user,item,rating\n1,007,3.5\n1,20,4\n2,007,1\n"
 
 
+def table_key(name):
+    """The key of `test`, or of `recommendations "new"`."""
+    kind, _, system = name.partition(" ")
+    return TableKey(Kind(kind), system.strip('"') or None)
+
+
 def read(content, table="test", *, columns=None, limits=None, **options):
     content = content.encode() if isinstance(content, str) else content
     limits = limits or Limits()
-    raw = read_file(table, pa.py_buffer(content), FileOptions(**options), limits)
-    return with_roles({table: raw}, columns or {}, limits)[table]
+    key = table_key(table)
+    raw = read_file(key, pa.py_buffer(content), FileOptions(**options), limits)
+    return with_roles({key: raw}, columns or {}, limits)[key]
 
 
 def values(table, role):

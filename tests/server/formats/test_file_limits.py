@@ -16,13 +16,14 @@ import pathlib, sys, tracemalloc
 import pyarrow as pa
 from recgauge_server.errors import CallError
 from recgauge_server.limits import Limits
+from recgauge_server.tables.kinds import TEST
 from recgauge_server.formats.read import FileOptions, read_file
 
 pa.array([0])  # The first array imports pandas, which is no part of the reading.
 tracemalloc.start()
 for path in pathlib.Path(sys.argv[1]).iterdir():
     try:
-        read_file("test", pa.py_buffer(path.read_bytes()), FileOptions(), Limits(max_table_bytes=8 * 2**20))
+        read_file(TEST, pa.py_buffer(path.read_bytes()), FileOptions(), Limits(max_table_bytes=8 * 2**20))
     except CallError as error:
         print(path.name, error.reason, pa.default_memory_pool().max_memory() + tracemalloc.get_traced_memory()[1])
 """

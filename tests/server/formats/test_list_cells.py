@@ -4,7 +4,7 @@ import pytest
 from recgauge_server.limits import Limits
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import RawTable
-from tests.server.formats.reading import arrow, parquet, read, refusal, rows, values
+from tests.server.formats.reading import arrow, parquet, read, refusal, rows, table_key, values
 
 RANKED = [("1", "30", 1), ("1", "007", 2), ("3", "9", 1)]
 LISTS = [["30", "007"], [], ["9"]]
@@ -96,7 +96,7 @@ def test_a_plural_header_over_single_ids_is_the_item():
 )
 def test_any_other_table_is_returned_as_it_is(name, columns):
     raw = RawTable(pa.table(columns))
-    assert one_row_per_item(name, raw, {}, Limits()) is raw
+    assert one_row_per_item(table_key(name), raw, {}, Limits()) is raw
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ class Trial:
         from recgauge_server.partitions import scoring
         from recgauge_server.partitions.runner import LocalRunner, Progress
         from recgauge_server.scoring.request import Request
+        from recgauge_server.tables.kinds import Kind, TableKey
         from recgauge_server.tables.raw import RawTable
 
         try:
@@ -54,7 +55,9 @@ class Trial:
         options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
         text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
         texts = [text + " " * time for time in range(times)]
-        request = Request(texts, {name: RawTable(pa.table(columns)) for name, columns in tables.items()})
+        request = Request(
+            texts, {TableKey(Kind(name)): RawTable(pa.table(columns)) for name, columns in tables.items()}
+        )
         if partitions > 1:
             rows = sum(table.data.num_rows for table in request.tables.values())
             start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress(lambda: None))

@@ -17,6 +17,7 @@ from recgauge_server.errors import quoted
 from recgauge_server.results.findings import Problem, Severity, counted
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.kinds import TableKey
 
 
 def _padded(ids: Ids) -> Flags:
@@ -36,14 +37,14 @@ def survey_ids(coded: CodedTables, padded_elsewhere: bool = False) -> Facts:
     return facts
 
 
-def lost_zeros(facts: Facts, users: Ids, items: Ids, sent: Sequence[str]) -> Problem | None:
+def lost_zeros(facts: Facts, users: Ids, items: Ids, sent: Sequence[TableKey]) -> Problem | None:
     for role, ids, tables in (("user", users, facts.users), ("item", items, facts.items)):
         if not tables:
             continue
         padded = np.flatnonzero(_padded(ids))
         stripped = pc.replace_substring_regex(ids.texts.take(padded), r"^0+(\d)", r"\1")
         twins = pc.index_in(stripped, ids.texts).fill_null(-1).to_numpy()
-        for kept, lost in itertools.permutations([name for name in sent if name in tables], 2):
+        for kept, lost in itertools.permutations([name for name in map(str, sent) if name in tables], 2):
             one, other = tables[kept], tables[lost]
             # A table with both spellings shows that they are different ids.
             hits = np.flatnonzero((twins >= 0) & one[padded] & other[twins] & ~one[twins])

@@ -8,28 +8,22 @@ from recgauge_server.arrays.grouping import present
 from recgauge_server.checks.facts import Facts
 from recgauge_server.results.findings import Checks, Problem, Severity
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.table import Table
 
-_ROLES = {
-    "items": ("item",),
-    "target_items": ("item",),
-    "baseline": ("user", "item"),
-    "perturbed_recommendations": ("user", "item"),
-    "perturbed_predictions": ("user", "item"),
-}
 _GLANCE = 10_000
 
 
-def _sides(names: Sequence[str]) -> Iterator[tuple[str, str]]:
-    return ((name, role) for name in names for role in _ROLES.get(name.partition(" ")[0], ()))
+def _sides(names: Sequence[TableKey]) -> Iterator[tuple[TableKey, str]]:
+    return ((name, role) for name in names for role in name.kind.traits.matched_roles)
 
 
 def survey_side_tables(coded: CodedTables) -> Facts:
     facts = Facts()
     for name, role in _sides(list(coded.tables)):
         # Perturbed outputs of several systems would vouch for each other.
-        strangers = (name.partition(" ")[0], "users")
-        others = [table for table in coded.tables_with(role) if table.name.partition(" ")[0] not in strangers]
+        strangers = (name.kind, Kind.USERS)
+        others = [table for table in coded.tables_with(role) if table.key.kind not in strangers]
         if coded.tables[name].has(role) and others:
             _survey(facts, coded, coded.tables[name], others, role)
     return facts
@@ -46,8 +40,9 @@ def _survey(facts: Facts, coded: CodedTables, side: Table, others: Sequence[Tabl
         flags[f"besides {side.name}"] = np.any([present(coded.run_codes(each, role), count) for each in others], axis=0)
 
 
-def check_side_tables(checks: Checks, facts: Facts, names: Sequence[str]) -> None:
-    for name, role in _sides(names):
+def check_side_tables(checks: Checks, facts: Facts, names: Sequence[TableKey]) -> None:
+    for key, role in _sides(names):
+        name = str(key)
         flags = facts.users if role == "user" else facts.items
         if name in flags and not facts.sums[f"{role}s shared by {name}"]:
             own, others = flags[name], flags[f"besides {name}"]

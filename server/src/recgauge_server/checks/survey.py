@@ -10,6 +10,7 @@ from recgauge_server.inputs.ordering import order_role
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.train_statistics import FIRST_APPEARANCES, POPULARITY
 from recgauge_server.tables.coded import Rows
+from recgauge_server.tables.kinds import TEST, TRAIN, Kind
 from recgauge_server.tables.moments import extremes
 
 _GLANCE = 10_000
@@ -23,14 +24,14 @@ def survey_lists(inputs: SystemInputs) -> Facts:
     table = lists.table
     if len(table) and not order_role(table, "rank"):
         facts.notes["unread"] = [table.headers[at] for at in table.positions_besides("user", "item", "fold")]
-    if data.has("test"):
-        tested = data.rows("test").groups.sizes > 0
+    if data.has(TEST):
+        tested = data.rows(TEST).groups.sizes > 0
         facts.users["unserved"] = tested & (lists.groups.sizes == 0)
-        _against_test(facts, lists, data.rows("test"))
-        if inputs.takes_every_row_as_relevant and data.rows("test").table.has("rating"):
-            outcomes = pick(data.rows("test").table["rating"].numbers_or_nan, data.rows("test").source)
+        _against_test(facts, lists, data.rows(TEST))
+        if inputs.takes_every_row_as_relevant and data.rows(TEST).table.has("rating"):
+            outcomes = pick(data.rows(TEST).table["rating"].numbers_or_nan, data.rows(TEST).source)
             facts.add(zeros=np.count_nonzero(outcomes == 0), grades=np.count_nonzero((outcomes != 0) & (outcomes != 1)))
-    if data.has("train"):
+    if data.has(TRAIN):
         _against_train(facts, built.rows, data)
     return facts
 
@@ -48,7 +49,7 @@ def survey_predictions(inputs: SystemInputs) -> Facts:
         not_binary=not pairs.is_binary,
     )
     if pairs.test:
-        _against_test(facts, inputs.output("predictions"), inputs.data.rows("test"))
+        _against_test(facts, inputs.output(Kind.PREDICTIONS), inputs.data.rows(TEST))
     return facts
 
 
@@ -68,11 +69,11 @@ def _flagged(rows: Rows, first: int | None) -> Flags:
 
 
 def _against_train(facts: Facts, slots: Rows, data: FoldData) -> None:
-    facts.add(seen_slots=len(slots.join(data.rows("train"))[0]))
+    facts.add(seen_slots=len(slots.join(data.rows(TRAIN))[0]))
     known: Integers = data.overall(POPULARITY)
     facts.add(slots_of_known_items=known[slots.item[:_GLANCE]].any() or known[slots.item].any())
     if data.times:
-        test, times = data.rows("test"), data.times["test"]
+        test, times = data.rows(TEST), data.times[TEST]
         never = extremes(times)[1]
         last_tested = np.full(len(test.groups), never)
         tested = test.groups.sizes > 0

@@ -24,6 +24,7 @@ from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.results.verdicts import judge
 from recgauge_server.statistics.stopping_rule import StoppingRule
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
@@ -48,7 +49,7 @@ class _Measured:
 
 
 def compare_logs(
-    raw: Mapping[str, RawTable],
+    raw: Mapping[TableKey, RawTable],
     groups: Sequence[str],
     settings: CompareSettings,
     options: ExperimentOptions,
@@ -91,8 +92,9 @@ def compare_logs(
 def compare_aggregates(
     raw: RawTable, settings: CompareSettings, options: ExperimentOptions, limits: Limits, checkpoint: Callable[[], None]
 ) -> Comparison:
-    tables = with_roles({"aggregates": raw}, settings.columns, limits)
-    arms = read_aggregates(tables["aggregates"], settings.metrics, limits)
+    key = TableKey(Kind.AGGREGATES)
+    tables = with_roles({key: raw}, settings.columns, limits)
+    arms = read_aggregates(tables[key], settings.metrics, limits)
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
     setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, limits)
     design_checks.check_aggregates(setting.checks)
@@ -137,7 +139,7 @@ def _setting(
 def _compared(
     metrics: Iterator[_Measured],
     setting: _Setting,
-    tables: Mapping[str, Table],
+    tables: Mapping[TableKey, Table],
     unit: str,
     checkpoint: Callable[[], None],
 ) -> Comparison:

@@ -19,6 +19,7 @@ from recgauge_server.formats.tidy import (
     without_rule,
 )
 from recgauge_server.tables.decimals import shows_decimal_comma
+from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.raw import RawTable
 
 # No row may be longer than a block.
@@ -44,7 +45,7 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
     data = _parse(source, body, separator, len(names), has_quotes).rename_columns(names)
     data = without_filler_rows(without_rule(data), rows[0] if has_header else names)
     refuse_totals(source, data)
-    if has_header and source.kind == "items":
+    if has_header and source.kind is Kind.ITEMS:
         data = with_bars_between_tokens(data, rows[0])
     data = without_empty_columns(data)
     decimal_comma = shows_decimal_comma(sample, separator)

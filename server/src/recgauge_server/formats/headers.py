@@ -8,7 +8,6 @@ from recgauge_server.formats.source import Source
 from recgauge_server.tables.roles import plain, role_of
 
 RATINGS = ("user", "item", "rating", "timestamp")
-INTERACTION_TABLES = ("test", "train", "interactions")
 
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -35,7 +34,7 @@ def is_header(names: Sequence[str]) -> bool:
 def is_movielens(source: Source, rows: Sequence[Sequence[str]]) -> bool:
     """Whether these are two whole ids, a rating up to 10 and a Unix time, as in u.data."""
     whole = [row for row in rows if len(row) == len(rows[0])]
-    return source.kind in INTERACTION_TABLES and all(_MOVIELENS_ROW.fullmatch("\t".join(row)) for row in whole)
+    return source.kind.traits.holds_interactions and all(_MOVIELENS_ROW.fullmatch("\t".join(row)) for row in whole)
 
 
 def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[str]) -> tuple[list[str], bool]:

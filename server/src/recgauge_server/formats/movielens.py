@@ -7,10 +7,11 @@ import pyarrow.compute as pc
 
 from recgauge_server.errors import quoted
 from recgauge_server.formats.delimited import read_delimited
-from recgauge_server.formats.headers import INTERACTION_TABLES, RATINGS, column_names, is_number
+from recgauge_server.formats.headers import RATINGS, column_names, is_number
 from recgauge_server.formats.source import Source
 from recgauge_server.formats.text import HEAD_LINES, filled_lines
 from recgauge_server.tables.decimals import shows_decimal_comma
+from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.raw import RawTable
 
 _MOVIES = ("item", "title", "categories")
@@ -37,10 +38,10 @@ def read_movielens(source: Source, text: pa.Buffer) -> RawTable:
 
 
 def _usual_names(source: Source, first: Sequence[str]) -> Sequence[str]:
-    if source.kind in INTERACTION_TABLES and len(first) == len(RATINGS) and all(map(is_number, first[2:])):
+    if source.kind.traits.holds_interactions and len(first) == len(RATINGS) and all(map(is_number, first[2:])):
         return RATINGS
-    if source.kind == "items" and len(first) == len(_MOVIES) and is_number(first[0]) and not is_number(first[2]):
+    if source.kind is Kind.ITEMS and len(first) == len(_MOVIES) and is_number(first[0]) and not is_number(first[2]):
         return _MOVIES
-    if source.kind == "users" and len(first) == len(_USERS) and first[1] in ("F", "M"):
+    if source.kind is Kind.USERS and len(first) == len(_USERS) and first[1] in ("F", "M"):
         return _USERS
     return ()

@@ -20,6 +20,7 @@ from recgauge_server.formats.row_groups import ByteBudget, RowGroup, RowGroupRea
 from recgauge_server.formats.source import Source
 from recgauge_server.formats.tidy import NamedRange, named_range
 from recgauge_server.formats.views import without_views
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.sizes import decoded_bytes
 from recgauge_server.tables.taking import decoded_type
@@ -117,7 +118,7 @@ def _read_file(footer: Footer, as_codes: frozenset[str], budget: ByteBudget) -> 
     return data
 
 
-def joined(table: str, batches: Sequence[pa.Table]) -> pa.Table:
+def joined(table: TableKey, batches: Sequence[pa.Table]) -> pa.Table:
     """The batches end to end. Where a column's type differs between them, it takes one that holds them all."""
     try:
         # Promotion refuses a name that comes twice, so it is used only where it is needed.

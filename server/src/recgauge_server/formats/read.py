@@ -18,6 +18,7 @@ from recgauge_server.formats.text import as_utf8
 from recgauge_server.formats.tidy import without_index
 from recgauge_server.formats.trec import read_trec
 from recgauge_server.limits import Limits
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 
 __all__ = ["FileOptions", "read_file"]
@@ -35,8 +36,8 @@ _BINARY = ("parquet", "arrow")
 _SELF_NAMING = (*_BINARY, "jsonl")
 
 
-def read_file(table: str, content: pa.Buffer, options: FileOptions, limits: Limits) -> RawTable:
-    """`table` is the request's name for the file, perhaps followed by a space and a system's name."""
+def read_file(table: TableKey, content: pa.Buffer, options: FileOptions, limits: Limits) -> RawTable:
+    """The table in a file. How a file with no header is read depends on the kind of table that it is sent as."""
     source = Source(table, options, limits)
     _check_options(source)
     try:

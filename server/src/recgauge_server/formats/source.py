@@ -6,18 +6,18 @@ from typing import NoReturn
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.formats.options import FileOptions
 from recgauge_server.limits import Limits
+from recgauge_server.tables.kinds import Kind, TableKey
 
 
 @dataclass(frozen=True)
 class Source:
-    table: str
+    table: TableKey
     options: FileOptions
     limits: Limits
 
     @property
-    def kind(self) -> str:
-        """The table's name without a system's."""
-        return self.table.partition(" ")[0]
+    def kind(self) -> Kind:
+        return self.table.kind
 
     def unreadable(self, problem: str) -> NoReturn:
         raise CallError(Reason.UNREADABLE_FILE, problem, table=self.table)
@@ -43,9 +43,7 @@ class Source:
 
     def header_option(self) -> str:
         """How to name the columns, in Python and on the command line."""
-        usual = {"items": "item,categories", "users": "user,country", "log": "user,group,clicks"}
-        names = usual.get(self.kind, "user,item,...")
-        return f"recgauge.File(path, header=[...]), or --header {self.kind}={names}"
+        return f"recgauge.File(path, header=[...]), or --header {self.kind}={self.kind.traits.header}"
 
     def format_option(self, name: str) -> str:
         return f'recgauge.File(path, format="{name}"), or --format {self.kind}={name}'

@@ -40,7 +40,7 @@ def read_trec(source: Source, text: pa.Buffer) -> RawTable:
     # Anything may follow a run's tag.
     cells = pc.ascii_split_whitespace(lines, max_splits=6)
     widths = pc.list_value_length(cells)
-    ranked = source.kind.removeprefix("perturbed_") in ("recommendations", "baseline", "predictions")
+    ranked = source.kind.traits.is_output
     is_run = widths[0].as_py() > 4 if len(lines) else ranked
     faulty = pc.less(widths, 6) if is_run else pc.not_equal(widths, 4)
     if (row := pc.index(faulty, True).as_py()) >= 0:

@@ -14,6 +14,7 @@ from recgauge_server.inputs.pairs import JoinedPairs, Source
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_RATINGS
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import Rows
+from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
@@ -34,21 +35,22 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers, repeats_normal:
         seeds = data.coded.users.hashes.view(np.int64)
     seen = data.seen.take(np.empty(0, np.int64)) if repeats_normal else data.seen
     groups = Groups.of_sizes(np.minimum(lengths, len(candidates) - seen.groups.sizes))
-    limits.check("max_table_rows", groups.rows, table=f"the baseline {name}")
+    key = TableKey(Kind.BUILT_IN_BASELINE, name)
+    limits.check("max_table_rows", groups.rows, table=key)
     items = kernels.fill_lists(
         groups.offsets, seen.groups.offsets, seen.item, candidates.astype(np.int32), seeds, seen.item_count
     )
-    return Rows(Table(f"the baseline {name}", RawTable(pa.table({}))), groups, items, seen.item_count, None)
+    return Rows(Table(key, RawTable(pa.table({}))), groups, items, seen.item_count, None)
 
 
 def users_to_serve(data: FoldData, model: Rows | None) -> Flags:
-    tested = data.rows("test" if data.has("test") else "train").groups.sizes > 0
+    tested = data.rows(TEST if data.has(TEST) else TRAIN).groups.sizes > 0
     return tested if model is None else tested | (model.groups.sizes > 0)
 
 
 def all_test_rows(data: FoldData) -> JoinedPairs:
     """The pairs to predict when no model was sent."""
-    test = data.rows("test")
+    test = data.rows(TEST)
     truth = Source(test.table, test.source)
     return JoinedPairs(test.groups, test.item, truth, truth, truth, test.groups.sizes)
 
@@ -57,14 +59,16 @@ def baseline_predictions(name: str, data: FoldData, pairs: JoinedPairs) -> Joine
     """For exactly these pairs. None if they lack the ids that the baseline needs."""
     if name != "global_mean" and (pairs.item is None or (name == "bias" and not pairs.has_users)):
         return None
-    table = Table(f"the baseline {name}", RawTable(pa.table({"prediction": _predict(name, data, pairs)})))
+    table = Table(
+        TableKey(Kind.BUILT_IN_BASELINE, name), RawTable(pa.table({"prediction": _predict(name, data, pairs)}))
+    )
     return dataclasses.replace(pairs, predictions=Source(table, None))
 
 
 def _predict(name: str, data: FoldData, pairs: JoinedPairs) -> Floats:
     totals = data.overall(TRAIN_RATINGS)
     if not totals.counts.any():
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows for the baselines to learn from.", table="train")
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows for the baselines to learn from.", table=TRAIN)
     mean = totals.sums.sum() / totals.counts.sum()
     if name == "global_mean":
         return np.full(pairs.groups.rows, mean)
@@ -72,7 +76,7 @@ def _predict(name: str, data: FoldData, pairs: JoinedPairs) -> Floats:
         means: Floats = np.where(totals.counts, totals.sums / np.maximum(totals.counts, 1), mean)
         return means[pairs.item]
     item_bias = (totals.sums - mean * totals.counts) / (totals.counts + _DAMPING)
-    train = data.rows("train")
+    train = data.rows(TRAIN)
     residuals = train.numbers("rating") - mean - item_bias[train.item]
     user_bias = train.groups.total(residuals) / (train.groups.sizes + _DAMPING)
     predicted: Floats = mean + item_bias[pairs.item] + pairs.groups.spread(user_bias)

@@ -15,8 +15,7 @@ from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_ITEMS, TRAIN_USERS
-
-TARGETS = "target_items"
+from recgauge_server.tables.kinds import BASELINE, ITEMS, TARGET_ITEMS, TRAIN, TableKey
 
 
 @dataclass(frozen=True)
@@ -30,44 +29,44 @@ class ItemSet:
         return int(self.contains.sum())
 
 
-def items_in(data: FoldData, name: str) -> ItemSet:
-    table, contains = data.coded.tables[name], np.zeros(len(data.coded.items), bool)
+def items_in(data: FoldData, key: TableKey) -> ItemSet:
+    table, contains = data.coded.tables[key], np.zeros(len(data.coded.items), bool)
     if len(table):
         contains[data.coded.item_codes(table)] = True
     return ItemSet(frozen(contains))
 
 
 def catalog(data: FoldData) -> ItemSet:
-    name = "items" if data.has("items") else "train"
-    if not data.has(name):
-        raise MissingTable("train", "the catalog, for want of `items`,")
-    items = items_in(data, name) if name == "items" else ItemSet(frozen(data.overall(TRAIN_ITEMS)))
+    key = ITEMS if data.has(ITEMS) else TRAIN
+    if not data.has(key):
+        raise MissingTable(TRAIN, "the catalog, for want of `items`,")
+    items = items_in(data, key) if key == ITEMS else ItemSet(frozen(data.overall(TRAIN_ITEMS)))
     if not items.size:
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is no catalog.", table=name)
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is no catalog.", table=key)
     return items
 
 
 def targets(data: FoldData) -> ItemSet:
-    if not data.has(TARGETS):
+    if not data.has(TARGET_ITEMS):
         raise CallError(
             Reason.INVALID_REQUEST, "This metric needs target_items: name the items that were pushed or buried."
         )
-    return items_in(data, TARGETS)
+    return items_in(data, TARGET_ITEMS)
 
 
 class TrainingData:
     """Implements `Training`."""
 
     def __init__(self, data: FoldData) -> None:
-        self._ground = data
+        self._data = data
         self.user_count = data.overall(TRAIN_USERS)
         self.popularity = frozen(data.overall(POPULARITY))
         if not self.user_count:
-            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item has a popularity.", table="train")
+            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item has a popularity.", table=TRAIN)
 
     @cached_property
     def history(self) -> SlotArrays:
-        seen = self._ground.seen
+        seen = self._data.seen
         return SlotArrays(seen.groups, frozen(seen.groups.places() + 1), None, seen.item, seen.numbers)
 
 
@@ -82,19 +81,19 @@ class Primitive:
     def served(self) -> Flags:
         data = self.inputs.data
         return frozen(
-            data.rows("baseline").groups.sizes > 0 if data.has("baseline") else np.ones(len(data.coded.users), bool)
+            data.rows(BASELINE).groups.sizes > 0 if data.has(BASELINE) else np.ones(len(data.coded.users), bool)
         )
 
     def holds(self, slots: Slots, k: int | None) -> Flags:
         data = self.inputs.data
-        if data.has("baseline"):
-            rows = data.rows("baseline")
+        if data.has(BASELINE):
+            rows = data.rows(BASELINE)
             if self.rules.exclude_seen:
-                rows = rows.without(rows.join(data.rows("train"))[0])
+                rows = rows.without(rows.join(data.rows(TRAIN))[0])
             ordered, _ = in_order(rows, data.coded, self.rules.order, self.rules.ties)
             return OrderedLists(ordered, None, k, rows.groups.sizes > 0).rank_of(slots, k) > 0
-        if not data.has("train"):
-            raise MissingTable("train", "the primitive recommender, for want of `baseline`,")
+        if not data.has(TRAIN):
+            raise MissingTable(TRAIN, "the primitive recommender, for want of `baseline`,")
         own: Integers = self.inputs.lists(self.rules).lengths(None)
         popularity = data.overall(POPULARITY)
         lengths = own if k is None else (own > 0) * np.int64(k)

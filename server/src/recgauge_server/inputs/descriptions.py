@@ -15,6 +15,7 @@ from recgauge_server.inputs.train_statistics import AUDIENCES
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
+from recgauge_server.tables.kinds import ITEMS, TRAIN
 from recgauge_server.tables.table import Table
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class _Items:
 
     @property
     def table(self) -> Table:
-        return self.coded.tables["items"]
+        return self.coded.tables[ITEMS]
 
     @cached_property
     def features(self) -> Features:
@@ -86,7 +87,7 @@ class _Items:
     def vectors(self) -> Floats:
         parts = self.features.read(self.limits)
         width = sum(values.shape[1] for _, values in parts)
-        self.limits.check("max_table_bytes", 8 * width * len(self._row), table="items")
+        self.limits.check("max_table_bytes", 8 * width * len(self._row), table=ITEMS)
         vectors = np.hstack([self.per_item(column, values) for column, values in parts])
         vectors[np.isnan(vectors).any(axis=1)] = np.nan
         self.table.read_as["features"] = listed(column.name for column, _ in parts)
@@ -103,16 +104,16 @@ class Descriptions:
     def _items(self) -> _Items:
         """Every metric and system of a fold shares one, so that the table is parsed once."""
         data = self.data
-        if not data.has("items"):
-            raise MissingTable("items")
-        if not len(data.coded.tables["items"]):
-            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item is described.", table="items")
+        if not data.has(ITEMS):
+            raise MissingTable(ITEMS)
+        if not len(data.coded.tables[ITEMS]):
+            raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item is described.", table=ITEMS)
         return cast(_Items, data.figures.setdefault("descriptions", _Items(data.coded, data.limits)))
 
     def has(self, name: str) -> bool:
         if name == "audiences":
-            return self.data.has("train")
-        if not self.data.has("items"):
+            return self.data.has(TRAIN)
+        if not self.data.has(ITEMS):
             return False
         return bool(self._items.features) if name == "vectors" else self._items.table.has(name)
 

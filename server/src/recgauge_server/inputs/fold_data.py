@@ -13,30 +13,21 @@ from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 
 Value = TypeVar("Value")
 
-_COLUMNS = {
-    "test": "user and item",
-    "train": "user and item",
-    "recommendations": "user, item and rank or score",
-    "predictions": "user, item and prediction",
-    "items": "item, and categories, value or numeric features",
-    "perturbed_recommendations": "user, item and rank or score",
-    "perturbed_predictions": "user, item and prediction",
-    "scores": "user and one for each metric",
-}
-
 
 class MissingTable(CallError):
-    def __init__(self, table: str, needer: str = "") -> None:
-        columns = _COLUMNS[table.partition(" ")[0]]
-        problem = f"{needer or 'the call'} needs this table. Send it, with the columns {columns}."
-        super().__init__(Reason.MISSING_TABLE, problem, table=table)
-        self._needer = needer
+    """The error for a table that was not sent. `needer` says what needs it."""
+
+    def __init__(self, key: TableKey, needer: str = "") -> None:
+        problem = f"{needer or 'the call'} needs this table. Send it, with the columns {key.kind.traits.columns}."
+        super().__init__(Reason.MISSING_TABLE, problem, table=key)
+        self._key, self._needer = key, needer
 
     def needed_by(self, metric: str) -> "MissingTable":
-        return MissingTable(self.table, f"{self._needer} of {metric}" if self._needer else metric)
+        return MissingTable(self._key, f"{self._needer} of {metric}" if self._needer else metric)
 
 
 @dataclass(frozen=True)
@@ -61,26 +52,26 @@ class FoldData:
     figures: dict[str, object] = field(default_factory=dict)
     is_part: bool = False
     """Whether it holds only some of the users, so that it must be given its figures."""
-    _rows: dict[str, Rows] = field(default_factory=dict)
+    _rows: dict[TableKey, Rows] = field(default_factory=dict)
     _judgements: dict[float | None, Judgements] = field(default_factory=dict)
 
     @property
     def coded(self) -> CodedTables:
         return self.folds.coded
 
-    def has(self, name: str) -> bool:
-        return name in self.coded.tables
+    def has(self, key: TableKey) -> bool:
+        return key in self.coded.tables
 
-    def rows(self, name: str) -> Rows:
-        if name not in self._rows:
-            if not self.has(name):
-                raise MissingTable(name)
-            self._rows[name] = self.folds.rows(name, self.fold)
-        return self._rows[name]
+    def rows(self, key: TableKey) -> Rows:
+        if key not in self._rows:
+            if not self.has(key):
+                raise MissingTable(key)
+            self._rows[key] = self.folds.rows(key, self.fold)
+        return self._rows[key]
 
     def judgements(self, threshold: float | None) -> Judgements:
         if threshold not in self._judgements:
-            self._judgements[threshold] = Judgements(self.rows("test"), threshold)
+            self._judgements[threshold] = Judgements(self.rows(TEST), threshold)
         return self._judgements[threshold]
 
     def overall(self, figure: TrainStatistic[Value]) -> Value:
@@ -93,10 +84,10 @@ class FoldData:
     @cached_property
     def seen(self) -> Rows:
         """Each user's distinct items in `train`."""
-        train = self.rows("train")
+        train = self.rows(TRAIN)
         return train.without(train.repeated)
 
     @cached_property
-    def times(self) -> Mapping[str, NDArray[Any]]:
+    def times(self) -> Mapping[TableKey, NDArray[Any]]:
         """The timestamps of the rows of `train` and `test`, on one scale; empty if they cannot be had."""
-        return {name: pick(values, self.rows(name).source) for name, values in self.coded.times[0].items()}
+        return {key: pick(values, self.rows(key).source) for key, values in self.coded.times[0].items()}

@@ -9,15 +9,14 @@ from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import Reason, listed
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.table import Table
-
-_NOT_BY_FOLD = ("users", "items", "train", "baseline")
 
 
 def fold_names(coded: CodedTables, limits: Limits) -> list[str]:
     """Those of `test`, else of the models' output. Empty if there are none."""
-    tables = [table for name, table in coded.tables.items() if name not in _NOT_BY_FOLD and table.has("fold")]
-    leading = [table for table in tables if table.name == "test"] or tables
+    tables = [table for key, table in coded.tables.items() if key.kind.traits.names_folds and table.has("fold")]
+    leading = [table for table in tables if table.key == TEST] or tables
     names = list(dict.fromkeys(name for table in leading for name in table["fold"].categories[1]))
     limits.check("max_folds", len(names))
     return names
@@ -29,20 +28,20 @@ class Folds:
 
     coded: CodedTables
     names: list[str]
-    _rows: dict[str, Rows] = field(default_factory=dict)
-    _divisions: dict[str, tuple[Groups, Integers] | None] = field(default_factory=dict)
+    _rows: dict[TableKey, Rows] = field(default_factory=dict)
+    _divisions: dict[TableKey, tuple[Groups, Integers] | None] = field(default_factory=dict)
 
-    def rows(self, name: str, fold: int) -> Rows:
-        if name not in self._rows:
-            self._rows[name] = self.coded.rows(self.coded.tables[name])
-        whole = self._rows[name]
+    def rows(self, key: TableKey, fold: int) -> Rows:
+        if key not in self._rows:
+            self._rows[key] = self.coded.rows(self.coded.tables[key])
+        whole = self._rows[key]
         return whole.take(self.select(whole.table, whole.source, fold))
 
     def select(self, table: Table, order: Integers | None, fold: int) -> Integers | None:
         """The places in `order` that hold the fold's rows, ascending; None for all."""
-        if table.name not in self._divisions:
-            self._divisions[table.name] = self._divide(table, order)
-        if (division := self._divisions[table.name]) is None:
+        if table.key not in self._divisions:
+            self._divisions[table.key] = self._divide(table, order)
+        if (division := self._divisions[table.key]) is None:
             return None
         groups, places = division
         return places[groups.offsets[fold] : groups.offsets[fold + 1]]
@@ -53,7 +52,7 @@ class Folds:
         column = table["fold"]
         codes, names = column.categories
         position = {name: place for place, name in enumerate(self.names)}
-        if table.name == "train" and position.keys().isdisjoint(names):
+        if table.key == TRAIN and position.keys().isdisjoint(names):
             return None  # One table was labelled by fold, and this is what is left without the test fold.
         fold = np.array([position.get(name, -1) if name else -1 for name in names], np.int32)[codes]
         column.refuse_rows(

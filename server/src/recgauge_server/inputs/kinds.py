@@ -14,15 +14,34 @@ from recgauge_server.inputs.ordering import TIES
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
 from recgauge_server.options.typed import OptionType
+from recgauge_server.tables.kinds import Kind
 
 Options = Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class TableNeed:
+    """A table that an input is built from."""
+
+    any_of: tuple[Kind, ...]
+    unless: str = ""
+    """When a request can do without it, in words."""
+
+    def __str__(self) -> str:
+        tables = ", or ".join(self.any_of)
+        return f"{tables}, unless {self.unless}" if self.unless else tables
+
+
+def _each(*kinds: Kind) -> tuple[TableNeed, ...]:
+    return tuple(TableNeed((kind,)) for kind in kinds)
+
+
 @dataclass(frozen=True, eq=False)
 class InputKind:
+    """One type of argument that a metric can ask for."""
+
     name: str
-    needs: tuple[str, ...]
-    """In words. The first word of each is a table."""
+    needs: tuple[TableNeed, ...]
     options: tuple[OptionType, ...]
     build: Callable[[SystemInputs, Options], Any]
     eligibility: Callable[[Any, Options, int | None], Eligibility] | None = None
@@ -85,7 +104,7 @@ def _rules(options: Options) -> ListRules:
 
 LISTS = InputKind(
     "LISTS",
-    needs=("recommendations",),
+    needs=_each(Kind.RECOMMENDATIONS),
     options=_LIST_OPTIONS,
     build=lambda inputs, options: inputs.lists(_rules(options)),
     eligibility=lambda lists, options, k: lists.eligibility(k),
@@ -93,7 +112,7 @@ LISTS = InputKind(
 
 RANKED_LISTS = InputKind(
     "RANKED_LISTS",
-    needs=("recommendations", "test"),
+    needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
     options=_JUDGING_OPTIONS + _LIST_OPTIONS,
     build=lambda inputs, options: inputs.ranked_lists(_rules(options), options["relevant"]),
     eligibility=lambda lists, options, k: lists.eligibility(
@@ -103,7 +122,7 @@ RANKED_LISTS = InputKind(
 
 SCORED_PAIRS = InputKind(
     "SCORED_PAIRS",
-    needs=("predictions", "test, unless predictions has a rating column"),
+    needs=(TableNeed((Kind.PREDICTIONS,)), TableNeed((Kind.TEST,), unless="predictions has a rating column")),
     options=(_AVERAGE,),
     build=lambda inputs, options: inputs.pairs,
     eligibility=lambda pairs, options, k: pairs.eligibility,
@@ -112,7 +131,7 @@ SCORED_PAIRS = InputKind(
 
 PREDICTION_CHANGES = InputKind(
     "PREDICTION_CHANGES",
-    needs=("predictions", "perturbed_predictions"),
+    needs=_each(Kind.PREDICTIONS, Kind.PERTURBED_PREDICTIONS),
     options=(_AVERAGE,),
     build=lambda inputs, options: requests.prediction_changes(inputs),
     eligibility=lambda changes, options, k: changes.pairs.eligibility,
@@ -121,7 +140,7 @@ PREDICTION_CHANGES = InputKind(
 
 LIST_REQUESTS = InputKind(
     "LIST_REQUESTS",
-    needs=("recommendations", "test"),
+    needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
     options=(),
     build=lambda inputs, options: requests.list_requests(inputs),
     eligibility=lambda asked, options, k: asked.eligibility,
@@ -135,19 +154,21 @@ PREDICTION_REQUESTS = InputKind(
     eligibility=lambda asked, options, k: asked.eligibility,
 )
 
-CATALOG = InputKind("CATALOG", ("train, or items",), (), lambda inputs, options: context.catalog(inputs.data))
-TRAINING = InputKind("TRAINING", ("train",), (), lambda inputs, options: context.TrainingData(inputs.data))
-DESCRIPTIONS = InputKind("DESCRIPTIONS", ("items",), (), lambda inputs, options: descriptions_of(inputs.data))
-TARGETS = InputKind("TARGETS", ("target_items",), (), lambda inputs, options: context.targets(inputs.data))
+CATALOG = InputKind(
+    "CATALOG", (TableNeed((Kind.TRAIN, Kind.ITEMS)),), (), lambda inputs, options: context.catalog(inputs.data)
+)
+TRAINING = InputKind("TRAINING", _each(Kind.TRAIN), (), lambda inputs, options: context.TrainingData(inputs.data))
+DESCRIPTIONS = InputKind("DESCRIPTIONS", _each(Kind.ITEMS), (), lambda inputs, options: descriptions_of(inputs.data))
+TARGETS = InputKind("TARGETS", _each(Kind.TARGET_ITEMS), (), lambda inputs, options: context.targets(inputs.data))
 PRIMITIVE = InputKind(
     "PRIMITIVE",
-    ("train, or baseline",),
+    (TableNeed((Kind.TRAIN, Kind.BASELINE)),),
     _LIST_OPTIONS,
     lambda inputs, options: context.Primitive(inputs, _rules(options)),
 )
 PERTURBED_LISTS = InputKind(
     "PERTURBED_LISTS",
-    ("perturbed_recommendations",),
+    _each(Kind.PERTURBED_RECOMMENDATIONS),
     _LIST_OPTIONS,
     lambda inputs, options: inputs.perturbed.lists(_rules(options)),
 )

@@ -6,10 +6,11 @@ import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import compose, frozen, pick
-from recgauge_server.inputs.catalog import TARGETS, items_in
+from recgauge_server.inputs.catalog import items_in
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.pairs import JoinedPairs, Source, refuse_conflicts
 from recgauge_server.inputs.system_inputs import SystemInputs
+from recgauge_server.tables.kinds import TARGET_ITEMS, TEST, Kind
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Requests:
 
 
 def list_requests(inputs: SystemInputs) -> Requests:
-    return Requests(inputs.data.rows("test").groups.sizes, inputs.recommendations.groups.sizes)
+    return Requests(inputs.data.rows(TEST).groups.sizes, inputs.recommendations.groups.sizes)
 
 
 def prediction_requests(inputs: SystemInputs) -> Requests:
@@ -49,12 +50,12 @@ class Changes:
 
 def prediction_changes(inputs: SystemInputs) -> Changes:
     """Fake users are not in the original predictions, so they drop out of the join."""
-    original, perturbed = inputs.output("predictions"), inputs.perturbed.output("predictions")
+    original, perturbed = inputs.output(Kind.PREDICTIONS), inputs.perturbed.output(Kind.PREDICTIONS)
     for rows in (original, perturbed):
         refuse_conflicts(rows)
     original = original.without(original.repeated)
-    if inputs.data.has(TARGETS):
-        original = original.take(np.flatnonzero(items_in(inputs.data, TARGETS).contains[original.item]))
+    if inputs.data.has(TARGET_ITEMS):
+        original = original.take(np.flatnonzero(items_in(inputs.data, TARGET_ITEMS).contains[original.item]))
     found, at = original.join(perturbed)
     both = original.take(found)
     sources = Source(original.table, both.source), Source(perturbed.table, compose(perturbed.source, at))

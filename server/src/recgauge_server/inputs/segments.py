@@ -9,6 +9,7 @@ from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.kinds import USERS
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,10 @@ class Segments:
 def read_segments(columns: Sequence[str], coded: CodedTables, limits: Limits) -> list[Segments]:
     if not columns:
         return []
-    if "users" not in coded.tables:
+    if USERS not in coded.tables:
         problem = "segments need this table. Send it, with a user column and the columns to segment by."
-        raise CallError(Reason.MISSING_TABLE, problem, table="users")
-    table = coded.tables["users"]
+        raise CallError(Reason.MISSING_TABLE, problem, table=USERS)
+    table = coded.tables[USERS]
     users = coded.user_codes(table)
     segments = []
     for name in dict.fromkeys(columns):
@@ -40,5 +41,5 @@ def read_segments(columns: Sequence[str], coded: CodedTables, limits: Limits) ->
             "Keep one row per user.",
         )
         segments.append(Segments(name, names, of_user))
-        limits.check("max_segments", sum(len(each.names) - 1 for each in segments), table="users")
+        limits.check("max_segments", sum(len(each.names) - 1 for each in segments), table=USERS)
     return segments

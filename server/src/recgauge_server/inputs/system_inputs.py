@@ -7,18 +7,14 @@ import numpy as np
 from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import Groups, compose, pick
 from recgauge_server.caching import cached_property
-from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
 from recgauge_server.tables.coded import Rows
+from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.table import Table
-
-
-def table_name(kind: str, system: str) -> str:
-    """`recommendations`, or among several systems `recommendations "new"`."""
-    return f"{kind} {quoted(system)}" if system else kind
 
 
 @dataclass(frozen=True)
@@ -34,30 +30,32 @@ class SystemInputs:
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
     system: str = ""
-    prefix: str = ""
-    """Of its tables' names: "perturbed_" for the output after retraining."""
+    is_perturbed: bool = False
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
 
-    def sent(self, kind: str) -> bool:
-        return self.data.has(table_name(self.prefix + kind, self.system))
+    def key(self, kind: Kind) -> TableKey:
+        return TableKey(Kind(f"perturbed_{kind}") if self.is_perturbed else kind, self.system or None)
 
-    def output(self, kind: str) -> Rows:
-        return self.data.rows(table_name(self.prefix + kind, self.system))
+    def sent(self, kind: Kind) -> bool:
+        return self.data.has(self.key(kind))
+
+    def output(self, kind: Kind) -> Rows:
+        return self.data.rows(self.key(kind))
 
     @cached_property
     def recommendations(self) -> Rows:
         """A baseline's are assigned, not read."""
-        return self.output("recommendations")
+        return self.output(Kind.RECOMMENDATIONS)
 
     def lists(self, rules: ListRules) -> OrderedLists:
         if rules not in self.built_lists:
             rows = self.recommendations
             has_list = rows.groups.sizes > 0
             if rules.exclude_seen:
-                if not self.data.has("train"):
-                    raise MissingTable("train", "the option exclude_seen")
-                rows = rows.without(rows.join(self.data.rows("train"))[0])
+                if not self.data.has(TRAIN):
+                    raise MissingTable(TRAIN, "the option exclude_seen")
+                rows = rows.without(rows.join(self.data.rows(TRAIN))[0])
             ordered, tied = in_order(rows, self.data.coded, rules.order, rules.ties)
             self.built_lists[rules] = OrderedLists(ordered, tied, self.depth, has_list)
         return self.built_lists[rules]
@@ -79,7 +77,7 @@ class SystemInputs:
 
     @cached_property
     def perturbed(self) -> "SystemInputs":
-        return SystemInputs(self.data, self.depth, self.system, "perturbed_")
+        return SystemInputs(self.data, self.depth, self.system, is_perturbed=True)
 
     @cached_property
     def pairs(self) -> JoinedPairs:
@@ -88,21 +86,21 @@ class SystemInputs:
 
     @cached_property
     def all_pairs(self) -> JoinedPairs:
-        data, name = self.data, table_name(self.prefix + "predictions", self.system)
+        data, name = self.data, self.key(Kind.PREDICTIONS)
         if not data.has(name):
             raise MissingTable(name)
         table = data.coded.tables[name]
         has_ids = table.has("user") and table.has("item")
-        if table.has("rating") and not (data.has("test") and has_ids):
+        if table.has("rating") and not (data.has(TEST) and has_ids):
             return _on_their_own(table, data)
-        if not data.has("test"):
+        if not data.has(TEST):
             raise CallError(
                 Reason.MISSING_TABLE,
                 "predictions need the true ratings. Send this table, with the columns user, item and rating, "
                 "or add a rating column to predictions.",
-                table="test",
+                table=TEST,
             )
-        return joined(data.rows(name), data.rows("test"))
+        return joined(data.rows(name), data.rows(TEST))
 
 
 def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:

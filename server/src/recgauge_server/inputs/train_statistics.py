@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
+from recgauge_server.tables.kinds import TRAIN
 from recgauge_server.tables.moments import extremes
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def _popularity(data: FoldData) -> Integers:
 
 
 def _train_items(data: FoldData) -> Flags:
-    if not data.folds.names or not len(table := data.rows("train").table):
+    if not data.folds.names or not len(table := data.rows(TRAIN).table):
         return data.overall(POPULARITY) > 0
     return np.bincount(data.coded.item_codes(table), minlength=len(data.coded.items)) > 0
 
@@ -52,21 +53,21 @@ def _side_by_side(*parts: "sparse.csr_array") -> "sparse.csr_array":
 
 
 def _train_ratings(data: FoldData) -> RatingTotals:
-    train = data.rows("train")
+    train = data.rows(TRAIN)
     ratings = train.numbers("rating")
     sums, counts = (np.bincount(train.item, weights, train.item_count) for weights in (ratings, None))
     return RatingTotals(sums.astype(np.float64), counts, ratings.min(initial=np.inf), ratings.max(initial=-np.inf))
 
 
 def _last_train_time(data: FoldData) -> Any:
-    times = data.times["train"]
+    times = data.times[TRAIN]
     return times.max(initial=extremes(times)[0])
 
 
 def _first_appearances(data: FoldData) -> NDArray[Any]:
-    first = np.full(len(data.coded.items), extremes(data.times["train"])[1])
-    for name, times in data.times.items():
-        np.minimum.at(first, data.rows(name).item, times)
+    first = np.full(len(data.coded.items), extremes(data.times[TRAIN])[1])
+    for key, times in data.times.items():
+        np.minimum.at(first, data.rows(key).item, times)
     return first
 
 

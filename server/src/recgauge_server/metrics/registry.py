@@ -10,7 +10,7 @@ from typing import Literal
 
 from recgauge_plugin import Convention, Metric
 from recgauge_plugin.declaration import Output
-from recgauge_server.inputs.kinds import INPUT_KINDS, InputKind
+from recgauge_server.inputs.kinds import INPUT_KINDS, InputKind, TableNeed
 from recgauge_server.options.typed import OptionType, spell, unwrap
 
 Cutoff = Literal["none", "optional", "required"]
@@ -51,7 +51,7 @@ class RegisteredMetric:
         return " ".join(self.definition.partition("\n\n")[0].split())
 
     @property
-    def needs(self) -> list[str]:
+    def needs(self) -> list[TableNeed]:
         return list(dict.fromkeys(need for kind in self.inputs.values() for need in kind.needs))
 
     @property

@@ -4,28 +4,34 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from recgauge_server.inputs.kinds import TableNeed
 from recgauge_server.metrics.registry import Registry
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.table import Table
 
 
-def suggested(tables: Mapping[str, Table], baselines: bool, registry: Registry) -> list[str]:
-    """Those that plugins suggest for the outputs that were sent, and whose other tables were sent too."""
-    kinds = {name.partition(" ")[0]: table for name, table in tables.items()}
-    sent, outputs = set(kinds), set()
-    if baselines and sent.isdisjoint(("recommendations", "predictions")):
-        sent |= {"recommendations", "predictions"}
-    if "recommendations" in sent:
-        outputs.add("lists")
-    rated = [kinds[name] for name in ("predictions", "test") if name in kinds and kinds[name].has("rating")]
-    if "predictions" in sent and (rated or "predictions" in kinds):
+def suggested(tables: Mapping[TableKey, Table], baselines: bool, registry: Registry) -> list[str]:
+    """The metrics that plugins suggest for the outputs that were sent, if their other tables were sent too."""
+    by_kind = {key.kind: table for key, table in tables.items()}
+    available = set(by_kind)
+    if baselines and available.isdisjoint((Kind.RECOMMENDATIONS, Kind.PREDICTIONS)):
+        available |= {Kind.RECOMMENDATIONS, Kind.PREDICTIONS}
+    outputs = _outputs(by_kind, available)
+    suitable = [
+        metric
+        for metric in registry.metrics.values()
+        if metric.declaration.suggested_for & outputs
+        and all(need.unless or not available.isdisjoint(need.any_of) for need in metric.needs)
+    ]
+    accuracy_first = sorted(suitable, key=lambda metric: TableNeed((Kind.TEST,)) not in metric.needs)
+    return [metric.name if metric.cutoff == "none" else f"{metric.name}@10" for metric in accuracy_first]
+
+
+def _outputs(by_kind: Mapping[Kind, Table], available: set[Kind]) -> set[str]:
+    """Which of "lists", "ratings" and "probabilities" there are to score."""
+    outputs = {"lists"} if Kind.RECOMMENDATIONS in available else set()
+    rated = [by_kind[kind] for kind in (Kind.PREDICTIONS, Kind.TEST) if kind in by_kind and by_kind[kind].has("rating")]
+    if Kind.PREDICTIONS in available and (rated or Kind.PREDICTIONS in by_kind):
         is_binary = bool(rated) and np.isin(rated[0]["rating"].distinct_numbers, (0, 1)).all()
         outputs.add("probabilities" if is_binary else "ratings")
-    return [
-        registered.name + "@10" * (registered.cutoff != "none")
-        for registered in sorted(
-            registry.metrics.values(), key=lambda each: "test" not in each.needs
-        )  # Accuracy first.
-        if registered.declaration.suggested_for & outputs
-        # A need may name other tables that would do: "train, or items". Without `test`, predictions say so themselves.
-        and all("unless" in need or not sent.isdisjoint(need.split(", or ")) for need in registered.needs)
-    ]
+    return outputs

@@ -30,6 +30,7 @@ from recgauge_server.statistics.contrast import detectable
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.paired import Paired, omnibus, on_shared_users
 from recgauge_server.statistics.randomisation import randomised
+from recgauge_server.tables.kinds import Kind
 
 _METHODS = ("closed_form", "randomisation", "paired_t")
 _LONGEST_NAME = 60
@@ -78,7 +79,7 @@ def compare(
 ) -> Comparison:
     if len(options.systems) < 2 - request.baselines:
         refuse("A comparison needs two systems or more. Send another, or let the baselines join. Evaluate scores one.")
-    if any(name.startswith("scores ") for name in request.tables):
+    if any(key.kind is Kind.SCORES for key in request.tables):
         if not settings.metrics or request.baselines or request.convention:
             refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention.")
         settings.check(settings.metrics)

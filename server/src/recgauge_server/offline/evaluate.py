@@ -21,6 +21,7 @@ from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate, estimate
 from recgauge_server.statistics.paired import Paired, on_shared_users
+from recgauge_server.tables.kinds import Kind
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ class Evaluation:
 
 def evaluate(request: Request, registry: Registry, limits: Limits, checkpoint: Callable[[], None]) -> Evaluation:
     """`checkpoint` is called between steps, and raises if the caller has gone."""
-    baselines_alone = request.baselines and request.tables.keys().isdisjoint(("recommendations", "predictions"))
+    baselines_alone = request.baselines and not any(
+        key.kind in (Kind.RECOMMENDATIONS, Kind.PREDICTIONS) for key in request.tables
+    )
     job = replace(job_of(request, [] if baselines_alone else [""], registry, limits), changes=True)
     confidence = checked_confidence(request.confidence)
     scored = request.score(request.tables, job, checkpoint)

@@ -13,7 +13,6 @@ from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
 from recgauge_server.inputs.segments import read_segments
-from recgauge_server.inputs.system_inputs import table_name
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import RegisteredMetric
@@ -32,6 +31,7 @@ from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.kinds import USERS, Kind, TableKey
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.table import Table, with_roles
 
@@ -41,10 +41,10 @@ def read_scores(
 ) -> tuple[ScoringRun, bool]:
     """And whether they are one per fold, in which case each fold stands for a user."""
     tables = with_roles(request.tables, request.columns, limits)
-    names = {system: table_name("scores", system) for system in systems}
+    names = {system: TableKey(Kind.SCORES, system) for system in systems}
     for name in set(names.values()) - tables.keys():
         raise MissingTable(name)
-    if unused := tables.keys() - {"users", *names.values()}:
+    if unused := tables.keys() - {USERS, *names.values()}:
         raise CallError(Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(unused))
     own, coded = {system: tables[name] for system, name in names.items()}, CodedTables(tables)
     per_fold = all(table.has("fold") and not table.has("user") for table in own.values())

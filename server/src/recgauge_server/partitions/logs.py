@@ -39,7 +39,7 @@ class Recipe:
 
     def log(self, blobs: Iterable[bytes]) -> Log:
         table = self._table(blobs)
-        coded = CodedTables({table.name: table}, {"item": self.items} if self.items else None)
+        coded = CodedTables({table.key: table}, {"item": self.items} if self.items else None)
         log = self._timed(table, coded, self.witnesses) if self.witnesses else read_log(table, coded, self.plan)
         if self.why_no_timestamps:
             events = dataclasses.replace(log.events, time=None)
@@ -52,8 +52,8 @@ class Recipe:
         return times.witnesses(self._table(blobs))
 
     def _table(self, blobs: Iterable[bytes]) -> Table:
-        ((name, raw),) = self.layout.tables(blobs).items()
-        return Table(name, dataclasses.replace(raw, data=raw.data.rename_columns(self.headers)), self.assigned)
+        ((key, raw),) = self.layout.tables(blobs).items()
+        return Table(key, dataclasses.replace(raw, data=raw.data.rename_columns(self.headers)), self.assigned)
 
     def _timed(self, table: Table, coded: CodedTables, witnesses: pa.Table) -> Log:
         log = read_log(table, coded, self.plan, times.behind(witnesses, table))

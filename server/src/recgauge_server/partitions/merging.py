@@ -16,6 +16,7 @@ from recgauge_server.results.provenance import TableSummary
 from recgauge_server.scoring.pooling import Measurements
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.tables.ids import Ids, code_ids
+from recgauge_server.tables.kinds import TableKey
 
 
 def union(several: Sequence[Ids]) -> tuple[Ids, list[Integers]]:
@@ -82,12 +83,10 @@ def merged_facts(parts: Sequence[Facts], users: Placing) -> Facts:
     return facts
 
 
-def merged_summaries(parts: Sequence[Sequence[TableSummary]]) -> dict[str, TableSummary]:
-    summaries: dict[str, TableSummary] = {}
+def merged_summaries(parts: Sequence[Sequence[TableSummary]]) -> dict[TableKey, TableSummary]:
+    summaries: dict[TableKey, TableSummary] = {}
     for own in (summary for part in parts for summary in part):
-        known = summaries.get(own.name, TableSummary(own.name, 0, {}, 0))
+        known = summaries.get(own.key, TableSummary(own.key, 0, {}, 0))
         fingerprint = (known.fingerprint + own.fingerprint) % 2**64
-        summaries[own.name] = TableSummary(
-            own.name, known.rows + own.rows, {**known.columns, **own.columns}, fingerprint
-        )
+        summaries[own.key] = TableSummary(own.key, known.rows + own.rows, {**known.columns, **own.columns}, fingerprint)
     return summaries

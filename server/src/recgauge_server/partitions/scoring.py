@@ -20,7 +20,7 @@ from recgauge_server.inputs.segments import read_segments
 from recgauge_server.partitions import times
 from recgauge_server.partitions.merging import Placing, merged_scores, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
-from recgauge_server.partitions.shards import Layout, assign_roles, plan_cuts
+from recgauge_server.partitions.shards import Layout, plan_cuts
 from recgauge_server.results.provenance import TableSummary, summarise_tables
 from recgauge_server.scoring.fold import ScoringRun, check_presence, score_fold
 from recgauge_server.scoring.job import Job
@@ -28,15 +28,16 @@ from recgauge_server.scoring.pooling import Measurements, Pool
 from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.kinds import ITEMS, TARGET_ITEMS, TEST, TRAIN, USERS, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.table import Table
+from recgauge_server.tables.table import Table, assign_roles
 
-READ_WHOLE = ("users", "items", "target_items")
+READ_WHOLE = (USERS, ITEMS, TARGET_ITEMS)
 """Tables with a row per user or item, which must fit in memory."""
-_TIMED = ("train", "test")
+_TIMED = (TRAIN, TEST)
 
-_Read = Mapping[str, set[str | int]]
+_Read = Mapping[TableKey, set[str | int]]
 """By table: the roles that were read, and the positions of the columns."""
 _Tally = tuple[list[list[object]], _Read]
 """The figures, by fold."""
@@ -48,7 +49,7 @@ class _Survey:
 
     items: Ids
     folds: list[str]
-    ratings: Mapping[str, Floats]
+    ratings: Mapping[TableKey, Floats]
     why_no_timestamps: str
 
 
@@ -68,18 +69,18 @@ class _Plan:
 
     job: Job
     layout: Layout
-    shared: Mapping[str, RawTable]
-    assigned: Mapping[str, Mapping[str, str]]
+    shared: Mapping[TableKey, RawTable]
+    assigned: Mapping[TableKey, Mapping[str, str]]
     users_are_padded: bool
     """Whether an id has a leading zero in `users`, which stays on the server."""
-    witnesses: Mapping[str, pa.Table] = field(default_factory=dict)
+    witnesses: Mapping[TableKey, pa.Table] = field(default_factory=dict)
     survey: _Survey | None = None
     figures: Sequence[Mapping[str, object]] = field(default_factory=list)
     """By fold."""
     read: _Read = field(default_factory=dict)
     """For the figures."""
 
-    def _tables(self, blobs: Iterable[bytes]) -> dict[str, Table]:
+    def _tables(self, blobs: Iterable[bytes]) -> dict[TableKey, Table]:
         tables = {}
         for name, raw in {**self.layout.tables(blobs), **self.shared}.items():
             if raw.portion and self.survey:
@@ -120,7 +121,7 @@ class _Plan:
     def look(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         coded, ratings = self._coded(blobs), {}
         for name, table in coded.tables.items() if self.job.on_pairs else ():
-            if name != "train" and table.has("rating"):
+            if name != TRAIN and table.has("rating"):
                 with contextlib.suppress(CallError):  # It is refused later, if it is read.
                     ratings[name] = table["rating"].distinct_numbers
         return _Survey(Ids(coded.items.values), fold_names(coded, self.job.limits), ratings, coded.times[1])
@@ -147,7 +148,9 @@ class _Plan:
             sample = dataclasses.replace(measured.sample.condensed() if self.job.changes else measured.sample)
             scores.measured[key] = dataclasses.replace(measured, sample=sample)
         userless = [
-            table.raw.portion for name, table in coded.tables.items() if "predictions" in name and not table.has("user")
+            table.raw.portion
+            for name, table in coded.tables.items()
+            if "predictions" in name.kind and not table.has("user")
         ]
         rows = userless[0].rows if userless and userless[0] else None
         for name, table in coded.tables.items():
@@ -184,16 +187,16 @@ def _touch(table: Table, columns: Iterable[str | int]) -> None:
 def _summaries(plan: _Plan, runner: Runner, parts: Sequence[_Evidence]) -> list[Sequence[TableSummary]]:
     """A fingerprint covers the columns that were read, and a partition may have had no use for some."""
     read = functools.reduce(_either, (part.read for part in parts))
-    if all(part.read[own.name] == read[own.name] for part in parts for own in part.tables if own.rows):
+    if all(part.read[own.key] == read[own.key] for part in parts for own in part.tables if own.rows):
         return [part.tables for part in parts]
     return list(runner.map("Fingerprinting", functools.partial(plan.summarise, read)))
 
 
 def score(
-    datasets: Mapping[str, Dataset],
+    datasets: Mapping[TableKey, Dataset],
     start: Callable[[], Runner],
     rows_each: int,
-    raw: Mapping[str, RawTable],
+    raw: Mapping[TableKey, RawTable],
     job: Job,
     checkpoint: Callable[[], None],
 ) -> ScoringRun:
@@ -202,8 +205,8 @@ def score(
     by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
     layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each, job.limits)
     check_presence(layout.totals, job)
-    shared = {name: raw[name] for name in READ_WHOLE if name in raw and name != "users"}
-    described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {"users"}}
+    shared = {name: raw[name] for name in READ_WHOLE if name in raw and name != USERS}
+    described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {USERS}}
     plan = _Plan(job, layout, shared, assigned, bool(survey_ids(CodedTables(described)).users))
     with start() as runner:
         runner.shuffle(cuts, count)
@@ -242,9 +245,9 @@ def _both(one: _Survey, other: _Survey) -> _Survey:
     return _Survey(union([one.items, other.items])[0], folds, ratings, one.why_no_timestamps or other.why_no_timestamps)
 
 
-def _surely_wanted(raw: Mapping[str, RawTable], job: Job, survey: _Survey) -> list[TrainStatistic[Any]]:
+def _surely_wanted(raw: Mapping[TableKey, RawTable], job: Job, survey: _Survey) -> list[TrainStatistic[Any]]:
     """Any other costs a pass of its own."""
-    if "train" not in raw or not ("test" in raw or job.on_lists):
+    if TRAIN not in raw or not (TEST in raw or job.on_lists):
         return []
     wanted: list[TrainStatistic[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
     wanted += [] if survey.why_no_timestamps else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]

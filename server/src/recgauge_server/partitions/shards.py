@@ -17,9 +17,9 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.formats.parquet import joined
 from recgauge_server.limits import Limits
 from recgauge_server.storage.dataset import Dataset, Piece
-from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import Portion, RawTable
 from recgauge_server.tables.table import Table
@@ -35,72 +35,73 @@ _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 class Layout:
     """What is needed to make tables of a partition's blobs."""
 
-    blanks: Mapping[str, RawTable]
+    blanks: Mapping[TableKey, RawTable]
     """Each table with no rows."""
-    totals: Mapping[str, int]
-    starts: Mapping[str, pa.Table]
+    totals: Mapping[TableKey, int]
+    starts: Mapping[TableKey, pa.Table]
     """The first rows of each dataset. The other tables had their lists expanded before they were cut."""
     limits: Limits
 
-    def tables(self, blobs: Iterable[bytes]) -> dict[str, RawTable]:
-        parts: dict[str, list[pa.Table]] = {name: [] for name in self.blanks}
-        sizes, lengths = Counter[str](), Counter[str]()
+    def tables(self, blobs: Iterable[bytes]) -> dict[TableKey, RawTable]:
+        parts: dict[TableKey, list[pa.Table]] = {key: [] for key in self.blanks}
+        sizes, lengths = Counter[TableKey](), Counter[TableKey]()
+        by_text = {str(key): key for key in self.blanks}
         for blob in blobs:
             data = pa.ipc.open_stream(blob).read_all()
-            name = data.schema.metadata[b"table"].decode()
-            sizes[name] += data.nbytes
-            lengths[name] += data.num_rows
-            if sizes[name] > self.limits.max_table_bytes or lengths[name] > self.limits.max_table_rows:
+            key = by_text[data.schema.metadata[b"table"].decode()]
+            sizes[key] += data.nbytes
+            lengths[key] += data.num_rows
+            if sizes[key] > self.limits.max_table_bytes or lengths[key] > self.limits.max_table_rows:
                 problem = (
                     "one partition of it is past the server's --max-table-bytes or --max-table-rows. "
                     "Drop the columns that are not needed, or the users with most rows, or lower --partition-rows."
                 )
-                raise CallError(Reason.LIMIT_EXCEEDED, problem, table=name)
-            parts[name].append(data.replace_schema_metadata())
+                raise CallError(Reason.LIMIT_EXCEEDED, problem, table=key)
+            parts[key].append(data.replace_schema_metadata())
         tables = {}
-        for name, blank in self.blanks.items():
-            own = sorted(parts.pop(name), key=lambda data: data.column(0)[0].as_py())
+        for key, blank in self.blanks.items():
+            own = sorted(parts.pop(key), key=lambda data: data.column(0)[0].as_py())
             rows = np.concatenate([np.empty(0, np.int64), *(data.column(0).to_numpy() for data in own)])
-            data = joined(name, [data.remove_column(0) for data in own] or [blank.data]).combine_chunks()
-            portion = Portion(rows, self.totals[name], start=self.starts.get(name))
-            tables[name] = dataclasses.replace(blank, data=data, portion=portion)
+            data = joined(key, [data.remove_column(0) for data in own] or [blank.data]).combine_chunks()
+            portion = Portion(rows, self.totals[key], start=self.starts.get(key))
+            tables[key] = dataclasses.replace(blank, data=data, portion=portion)
         return tables
 
 
 def plan_cuts(
-    raw: Mapping[str, RawTable],
-    datasets: Mapping[str, Dataset],
-    assigned: Mapping[str, Mapping[str, str]],
+    raw: Mapping[TableKey, RawTable],
+    datasets: Mapping[TableKey, Dataset],
+    assigned: Mapping[TableKey, Mapping[str, str]],
     rows_each: int,
     limits: Limits,
 ) -> tuple[Layout, list[Cut], int]:
     """And the number of partitions. For a dataset, `raw` holds only its first rows."""
     tables, totals, starts, weight = {}, {}, {}, 0
-    for name, table in raw.items():
-        if name in datasets:
-            tables[name], totals[name] = _plain(Table(name, table)), datasets[name].rows
-            starts[name] = tables[name].data.take(np.arange(min(table.data.num_rows, _START_ROWS)))
+    for key, table in raw.items():
+        if key in datasets:
+            tables[key], totals[key] = _plain(Table(key, table)), datasets[key].rows
+            starts[key] = tables[key].data.take(np.arange(min(table.data.num_rows, _START_ROWS)))
             # A row that holds a list weighs as much as its items.
-            weight += totals[name] * max(_rows_per_row(name, table, assigned[name], limits), 1)
+            weight += totals[key] * max(_rows_per_row(key, table, assigned[key], limits), 1)
         else:
-            tables[name] = _settled(Table(name, one_row_per_item(name, table, assigned[name], limits), assigned[name]))
-            totals[name] = tables[name].data.num_rows
-            weight += totals[name]
+            tables[key] = _settled(Table(key, one_row_per_item(key, table, assigned[key], limits), assigned[key]))
+            totals[key] = tables[key].data.num_rows
+            weight += totals[key]
     count, cuts = max(-(-weight // rows_each), 1), list[Cut]()
-    for name, table in tables.items():
-        if name in datasets:
+    for key, table in tables.items():
+        if key in datasets:
             cuts += [
-                functools.partial(_cut_piece, piece, table.data.schema, assigned[name], count)
-                for piece in datasets[name].pieces
+                functools.partial(_cut_piece, piece, table.data.schema, assigned[key], count)
+                for piece in datasets[key].pieces
             ]
-        elif totals[name]:
-            cuts.append(functools.partial(_cut, name, table, assigned[name], 0, count))
-    blanks = {name: dataclasses.replace(each, data=each.data.take(np.empty(0, int))) for name, each in tables.items()}
+        elif totals[key]:
+            cuts.append(functools.partial(_cut, key, table, assigned[key], 0, count))
+    blanks = {key: dataclasses.replace(each, data=each.data.take(np.empty(0, int))) for key, each in tables.items()}
     return Layout(blanks, totals, starts, limits), cuts, count
 
 
-def _rows_per_row(name: str, head: RawTable, assigned: Mapping[str, str], limits: Limits) -> int:
-    return round(int(one_row_per_item(name, head, assigned, limits).data.num_rows) / max(int(head.data.num_rows), 1))
+def _rows_per_row(key: TableKey, head: RawTable, assigned: Mapping[str, str], limits: Limits) -> int:
+    return round(int(one_row_per_item(key, head, assigned, limits).data.num_rows) / max(int(head.data.num_rows), 1))
 
 
 def _plain(table: Table) -> RawTable:
@@ -125,22 +126,22 @@ def _settled(table: Table) -> RawTable:
 
 
 def _cut_piece(piece: Piece, schema: pa.Schema, assigned: Mapping[str, str], count: int) -> Iterator[tuple[int, bytes]]:
-    name, first_row = piece.file.source.table, piece.first_row
+    key, first_row = piece.file.source.table, piece.first_row
     for batch in piece.batches():
-        plain = _plain(Table(name, RawTable(batch)))
-        data = joined(name, [schema.empty_table(), plain.data]) if plain.data.schema != schema else plain.data
-        yield from _cut(name, RawTable(data), assigned, first_row, count)
+        plain = _plain(Table(key, RawTable(batch)))
+        data = joined(key, [schema.empty_table(), plain.data]) if plain.data.schema != schema else plain.data
+        yield from _cut(key, RawTable(data), assigned, first_row, count)
         first_row += batch.num_rows
 
 
 def _cut(
-    name: str, raw: RawTable, assigned: Mapping[str, str], first_row: int, count: int
+    key: TableKey, raw: RawTable, assigned: Mapping[str, str], first_row: int, count: int
 ) -> Iterator[tuple[int, bytes]]:
     rows = np.arange(first_row, first_row + raw.data.num_rows)
-    table = Table(name, dataclasses.replace(raw, portion=Portion(rows, 0)), assigned)
+    table = Table(key, dataclasses.replace(raw, portion=Portion(rows, 0)), assigned)
     # Without users, each row is a unit of its own, and rows with one number in two tables must meet.
     groups, order = group_by(_partitions(table["user"], count) if table.has("user") else rows % count, count)
-    data = pa.Table.from_arrays([rows, *raw.data.columns], ["", *table.headers], metadata={"table": name})
+    data = pa.Table.from_arrays([rows, *raw.data.columns], ["", *table.headers], metadata={"table": str(key)})
     data = data if order is None else data.take(order)
     for partition in np.flatnonzero(groups.sizes).tolist():
         sink = pa.BufferOutputStream()
@@ -168,7 +169,3 @@ def _spread(numbers: Integers, count: int) -> Integers:
     state *= np.uint64(count)
     state >>= np.uint64(32)
     return state.astype(np.int32)
-
-
-def assign_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    return roles.assign(columns, {name: table.data.column_names for name, table in raw.items()})

@@ -22,7 +22,7 @@ from recgauge_server.partitions import times
 from recgauge_server.partitions.logs import PartitionedLogs, Recipe
 from recgauge_server.partitions.merging import Placing, merged_facts, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
-from recgauge_server.partitions.shards import assign_roles, plan_cuts
+from recgauge_server.partitions.shards import plan_cuts
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import Provenance, TableSummary, summarise_tables
 from recgauge_server.splitting import split as engine
@@ -33,8 +33,10 @@ from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
+from recgauge_server.tables.table import assign_roles
 
 
 def split(
@@ -47,13 +49,13 @@ def split(
     rows_each: int,
 ) -> engine.Split:
     """Each fold is `stored_as` its folder under `out`."""
-    head = {engine.TABLE: RawTable(dataset.head)}
-    table = engine.checked_table(head[engine.TABLE], columns, limits)
+    head = {INTERACTIONS: RawTable(dataset.head)}
+    table = engine.checked_table(head[INTERACTIONS], columns, limits)
     assigned, headers = assign_roles(head, columns), _written_headers(dataset.head.column_names)
-    layout, cuts, count = plan_cuts(head, {engine.TABLE: dataset}, assigned, rows_each, limits)
+    layout, cuts, count = plan_cuts(head, {INTERACTIONS: dataset}, assigned, rows_each, limits)
     with _staging(out) as staging, start() as runner:
         runner.shuffle(cuts, count)
-        recipe = Recipe(layout, assigned[engine.TABLE], table.headers, plan)
+        recipe = Recipe(layout, assigned[INTERACTIONS], table.headers, plan)
         if times.need_witnesses([table]):
             found = list(runner.map("Reading times", recipe.find_witnesses))
             recipe = dataclasses.replace(recipe, witnesses=times.fewest(found))

@@ -67,4 +67,4 @@ def behind(others: pa.Table, table: Table) -> Table:
     column = table["timestamp"]
     both = pa.concat_tables([others, _numbered(column)], promote_options="permissive")
     data, portion = pa.table({column.name: both["time"]}), Portion(both["row"].to_numpy(), 0)
-    return Table(table.name, dataclasses.replace(table.raw, data=data, portion=portion), {"timestamp": column.name})
+    return Table(table.key, dataclasses.replace(table.raw, data=data, portion=portion), {"timestamp": column.name})

@@ -19,6 +19,7 @@ from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.splitting.log import read_log
 from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 from recgauge_server.tables.taking import take_rows
@@ -36,7 +37,7 @@ class Perturbation:
 
 
 def perturb(
-    raw: Mapping[str, RawTable],
+    raw: Mapping[TableKey, RawTable],
     columns: Mapping[str, str],
     plan: PerturbOptions,
     limits: Limits,
@@ -44,15 +45,15 @@ def perturb(
 ) -> Perturbation:
     """`raw` holds "train", and perhaps "test", whose users' ids are not given to fake ones."""
     tables = with_roles(raw, columns, limits)
-    table = tables["train"]
-    if len(table) != raw["train"].data.num_rows:
+    table = tables[TRAIN]
+    if len(table) != raw[TRAIN].data.num_rows:
         problem = "it holds a list of items per row. A perturbation needs one row per interaction: expand the lists."
-        raise CallError(Reason.MALFORMED_TABLE, problem, table="train")
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=TRAIN)
     if not len(table):
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to perturb.", table="train")
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to perturb.", table=TRAIN)
     coded = CodedTables(tables)
-    if "test" in tables:
-        coded.user_codes(tables["test"])  # Refuses one without users, which would otherwise be ignored.
+    if TEST in tables:
+        coded.user_codes(tables[TEST])  # Refuses one without users, which would otherwise be ignored.
     train = Training(read_log(table, coded, SplitOptions(seed=plan.seed)))
     checkpoint()
 

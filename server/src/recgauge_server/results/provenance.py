@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.table import Table
 
 
 @dataclass(frozen=True)
 class TableSummary:
-    name: str
+    key: TableKey
     rows: int
     columns: Mapping[str, str]
     fingerprint: int
@@ -24,11 +25,11 @@ class Provenance:
     folds: int = 0
 
 
-def summarise_tables(tables: Mapping[str, Table], coded: CodedTables | None = None) -> list[TableSummary]:
+def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:
     """Call it last, since it covers the columns that were read."""
     coded = coded or CodedTables(
-        {name: table for name, table in tables.items() if table.read_as.keys() & {"user", "item"}}
+        {key: table for key, table in tables.items() if table.read_as.keys() & {"user", "item"}}
     )
     return [
-        TableSummary(name, len(table), dict(table.read_as), fingerprint(table, coded)) for name, table in tables.items()
+        TableSummary(key, len(table), dict(table.read_as), fingerprint(table, coded)) for key, table in tables.items()
     ]

@@ -16,6 +16,7 @@ from recgauge_server.metrics.measure import measure
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.scoring.job import Job, depth_of
 from recgauge_server.scoring.pooling import Measurements
+from recgauge_server.tables.kinds import Kind, TableKey
 
 BEFORE, AFTER = "before", "after"
 
@@ -23,7 +24,7 @@ BEFORE, AFTER = "before", "after"
 def score_changes(scores: Measurements, model: SystemInputs, job: Job, checkpoint: Callable[[], None]) -> None:
     """On the users and rows that both outputs cover. Fake users are not in the original, so they are left out."""
     perturbed = model.perturbed
-    for metric in job.on_lists if perturbed.sent("recommendations") else ():
+    for metric in job.on_lists if perturbed.sent(Kind.RECOMMENDATIONS) else ():
         if PERTURBED_LISTS not in metric.registered.inputs.values():
             checkpoint()
             before, after = scores.measured[model.system, metric.text], measure(metric, perturbed)
@@ -32,7 +33,7 @@ def score_changes(scores: Measurements, model: SystemInputs, job: Job, checkpoin
                 before.among(both),
                 after.among(both),
             )
-    if job.on_pairs and perturbed.sent("predictions"):
+    if job.on_pairs and perturbed.sent(Kind.PREDICTIONS):
         original = dataclasses.replace(model)
         original.pairs, perturbed.pairs = shared_rows([model.pairs, perturbed.pairs], len(model.data.coded.items))
         for metric in job.on_pairs:
@@ -67,7 +68,7 @@ def _baseline_scenes(
         if depth := depth_of(metrics):
             lengths = baselines.users_to_serve(data, model.recommendations if model else None) * np.int64(depth)
         else:  # Without a cut-off, each list is as long as the model's.
-            lengths = (model.recommendations if model else data.rows("recommendations")).groups.sizes
+            lengths = (model.recommendations if model else data.rows(TableKey(Kind.RECOMMENDATIONS))).groups.sizes
         for name in baselines.OF_LISTS:
             inputs = SystemInputs(data, depth, name)
             inputs.recommendations = baselines.baseline_lists(name, data, lengths, job.repeats_normal, job.limits)

@@ -29,6 +29,7 @@ from recgauge_server.scoring.pooling import Measurements, Pool
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_roles
 
@@ -45,7 +46,7 @@ class ScoringRun:
     """What keeps the checks on time from running, if anything."""
 
 
-def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None]) -> ScoringRun:
+def score(raw: Mapping[TableKey, RawTable], job: Job, checkpoint: Callable[[], None]) -> ScoringRun:
     """`checkpoint` is called between steps, and raises if the caller has gone."""
     tables = with_roles(raw, job.columns, job.limits)
     check_presence({name: len(table) for name, table in tables.items()}, job)
@@ -59,11 +60,11 @@ def score(raw: Mapping[str, RawTable], job: Job, checkpoint: Callable[[], None])
     return ScoringRun(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), why_no_timestamps)
 
 
-def check_presence(rows: Mapping[str, int], job: Job) -> None:
-    if rows.get("test") == 0:
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table="test")
-    if job.baselines and "train" not in rows:
-        raise MissingTable("train", "the option baselines")
+def check_presence(rows: Mapping[TableKey, int], job: Job) -> None:
+    if rows.get(TEST) == 0:
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=TEST)
+    if job.baselines and TRAIN not in rows:
+        raise MissingTable(TRAIN, "the option baselines")
 
 
 def score_fold(data: FoldData, job: Job, checkpoint: Callable[[], None]) -> Measurements:
@@ -85,7 +86,7 @@ def score_fold(data: FoldData, job: Job, checkpoint: Callable[[], None]) -> Meas
     if not data.fold:
         scores.facts["", "side tables"] = survey_side_tables(data.coded)
         scores.facts["", "ids"] = survey_ids(data.coded)
-    if data.has("train") and data.has("test"):
+    if data.has(TRAIN) and data.has(TEST):
         scores.facts["", "split"] = _survey_split(data)
     if data.folds.names and (first := next(iter(scores.measured.values()), None)) and first.has_users:
         present = first.eligibility.rows > 0
@@ -130,8 +131,8 @@ def _keep_shared_users(scores: Measurements, systems: Sequence[str], metric: str
 
 def _survey_split(data: FoldData) -> Facts:
     train, test = (
-        Events(rows.groups.owners, rows.item, data.times.get(rows.table.name), len(rows.groups))
-        for rows in (data.rows("train"), data.rows("test"))
+        Events(rows.groups.owners, rows.item, data.times.get(rows.table.key), len(rows.groups))
+        for rows in (data.rows(TRAIN), data.rows(TEST))
     )
     last_time = data.overall(LAST_TRAIN_TIME) if data.times else None
     return survey_split(train, test, data.overall(POPULARITY) > 0, last_time)

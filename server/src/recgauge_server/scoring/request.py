@@ -11,6 +11,7 @@ from recgauge_server.metrics.suggestions import suggested
 from recgauge_server.results.trade_off import Axes
 from recgauge_server.scoring.fold import ScoringRun, score
 from recgauge_server.scoring.job import Job
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_roles
 
@@ -18,7 +19,7 @@ from recgauge_server.tables.table import with_roles
 @dataclass(frozen=True)
 class Request:
     metrics: Sequence[str]
-    tables: Mapping[str, RawTable]
+    tables: Mapping[TableKey, RawTable]
     columns: Mapping[str, str] = field(default_factory=dict)
     convention: str = ""
     confidence: float | None = None
@@ -28,7 +29,7 @@ class Request:
     baselines: bool = False
     repeats_normal: bool = False
     trade_off: Axes | None = None
-    score: Callable[[Mapping[str, RawTable], Job, Callable[[], None]], ScoringRun] = score
+    score: Callable[[Mapping[TableKey, RawTable], Job, Callable[[], None]], ScoringRun] = score
     """Another may know that some of `tables` are only the first rows of a dataset."""
 
 

@@ -9,6 +9,7 @@ from recgauge_server.checks.suitability import check_cautions
 from recgauge_server.results.findings import Checks
 from recgauge_server.scoring.fold import ScoringRun
 from recgauge_server.scoring.job import Job
+from recgauge_server.tables.kinds import TEST, TRAIN
 
 
 def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
@@ -28,7 +29,7 @@ def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
         checks.record(
             "no_id_overlap", unknown_users(division.of_user < len(division.names) - 1, counted), division.column
         )
-    sent = [table.name for table in scored.tables]
+    sent = [table.key for table in scored.tables]
     if len(sent) > 1 and (facts := scores.facts.get(("", "ids"))):
         checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items, sent))
     if facts := scores.facts.get(("", "side tables")):
@@ -36,5 +37,5 @@ def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
     if facts := scores.facts.get(("", "split")):
         split.check_split(checks, facts, job.repeats_normal, scored.why_no_timestamps)
     else:
-        split.cannot_check_split(checks, " and ".join(name for name in ("train", "test") if name not in sent))
+        split.cannot_check_split(checks, " and ".join(str(key) for key in (TRAIN, TEST) if key not in sent))
     return checks

@@ -21,10 +21,9 @@ from recgauge_server.splitting.log import read_log
 from recgauge_server.splitting.logs import Logs, OneLog, core
 from recgauge_server.splitting.plan import SplitOptions
 from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
-
-TABLE = "interactions"
 
 _STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[Rule]]] = {
     "random": by_row.random,
@@ -73,8 +72,8 @@ def split(
     checkpoint: Callable[[], None],
 ) -> Split:
     """`keep` stores one fold's labels and returns their name, so that only one fold is in memory at a time."""
-    tables = {TABLE: checked_table(raw, columns, limits)}
-    log = read_log(tables[TABLE], CodedTables(tables), plan)
+    tables = {INTERACTIONS: checked_table(raw, columns, limits)}
+    log = read_log(tables[INTERACTIONS], CodedTables(tables), plan)
     summaries = summarise_tables(tables, log.coded)
     logs = filtered(OneLog(log, checkpoint), plan)
     clock, facts = Clock(0, log.are_dates), Facts()
@@ -90,13 +89,13 @@ def split(
 
 
 def checked_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> Table:
-    tables = with_roles({TABLE: raw}, columns, limits)
-    if len(tables[TABLE]) != raw.data.num_rows:
+    tables = with_roles({INTERACTIONS: raw}, columns, limits)
+    if len(tables[INTERACTIONS]) != raw.data.num_rows:
         problem = "it holds a list of items per row. A split needs one row per interaction: expand the lists."
-        raise CallError(Reason.MALFORMED_TABLE, problem, table=TABLE)
-    if not len(tables[TABLE]):
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to split.", table=TABLE)
-    return tables[TABLE]
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=INTERACTIONS)
+    if not len(tables[INTERACTIONS]):
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to split.", table=INTERACTIONS)
+    return tables[INTERACTIONS]
 
 
 def filtered(logs: Logs, plan: SplitOptions) -> Logs:

@@ -19,6 +19,7 @@ from recgauge_server.formats.source import Source
 from recgauge_server.formats.tidy import without_index
 from recgauge_server.limits import Limits
 from recgauge_server.storage.roots import Roots, open_plainly
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 
 _BATCH_ROWS = 2**20
@@ -69,14 +70,14 @@ class Dataset:
         return RawTable(_without_row_numbers(read_whole(self.source, self.footers)))
 
 
-def open_dataset(table: str, location: str, roots: Roots, limits: Limits) -> Dataset:
+def open_dataset(table: TableKey, location: str, roots: Roots, limits: Limits) -> Dataset:
     """The dataset at a location, which must lie under one of the roots."""
     source = Source(table, FileOptions(name=location), limits)
-    top = roots.to_read(location, table)
+    top = roots.to_read(location, str(table))
     is_folder = top.is_dir()
     if is_folder:
         names = data_files(source, _paths_under(top, source))
-        files = [_data_file(source, name, roots.to_read(top / name, table)) for name in names]
+        files = [_data_file(source, name, roots.to_read(top / name, str(table))) for name in names]
     else:
         files = [_data_file(source, top.name, top)]
     footers, pieces, rows = [], [], 0

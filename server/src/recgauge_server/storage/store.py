@@ -18,6 +18,7 @@ from recgauge_server.formats.options import FileOptions
 from recgauge_server.formats.read import read_file
 from recgauge_server.limits import Limits
 from recgauge_server.storage.cache import Cache, not_found
+from recgauge_server.tables.kinds import INTERACTIONS, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
 from recgauge_server.tables.taking import take_rows
@@ -39,28 +40,28 @@ class Store:
         """`parts` gives the values in the column "part" that make up each part."""
         return self._put(labels, columns={}, source=source, parts=parts)
 
-    def get(self, upload_id: str, table: str, read_as: str = "") -> RawTable:
-        """`table` is the request's name for it."""
+    def get(self, upload_id: str, table: TableKey, read_as: TableKey | None = None) -> RawTable:
+        """The table that an id stands for. Errors name it as `table`, and a file is read as that or as `read_as`."""
         entry, _, view = upload_id.partition(".")
-        data = self.cache.get(entry, table)
+        data = self.cache.get(entry, str(table))
         about = json.loads(data.schema.metadata[b"recgauge"])
         data = data.replace_schema_metadata()
         if view:
             part = self._view(data, about, view, upload_id, table)
-            return part if (read_as or table) == "interactions" else _without_fold(part)
+            return part if (read_as or table) == INTERACTIONS else _without_fold(part)
         if "file" in about:
             options = FileOptions(**{**about["file"], "header": tuple(about["file"]["header"])})
             return read_file(read_as or table, pa.py_buffer(data["bytes"].to_numpy()), options, self.limits)
         return RawTable(data, **about["columns"])
 
-    def _view(self, labels: pa.Table, about: Mapping[str, Any], view: str, upload_id: str, table: str) -> RawTable:
+    def _view(self, labels: pa.Table, about: Mapping[str, Any], view: str, upload_id: str, table: TableKey) -> RawTable:
         part = view.removesuffix(".rows")
         if part not in about.get("parts", ()):
-            raise not_found(upload_id, table)
+            raise not_found(upload_id, str(table))
         rows = np.flatnonzero(np.isin(labels["part"].to_numpy(), about["parts"][part]))
         if part != view:
             return RawTable(row_numbers(labels, part, rows))
-        source = self.get(about["source"], table, "interactions")
+        source = self.get(about["source"], table, INTERACTIONS)
         return dataclasses.replace(source, data=take_rows(source.data, rows))
 
     def _put(self, data: pa.Table, **about: object) -> str:

@@ -13,6 +13,7 @@ from recgauge_server.arrays.grouping import Groups, compose, group_by, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
 from recgauge_server.tables.ids import Ids, code_ids
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.moments import on_one_scale, read_moments
 from recgauge_server.tables.table import Table
 
@@ -57,7 +58,7 @@ class Rows:
 class CodedTables:
     """Codes the `user` and `item` columns of every table that has them."""
 
-    def __init__(self, tables: Mapping[str, Table], known: Mapping[str, Ids] | None = None) -> None:
+    def __init__(self, tables: Mapping[TableKey, Table], known: Mapping[str, Ids] | None = None) -> None:
         """`known` holds, by role, further ids that get codes too."""
         self.tables = tables
         self._known = known or {}
@@ -67,51 +68,50 @@ class CodedTables:
         )
 
     def tables_with(self, role: str) -> list[Table]:
-        # A table of users may describe them by an item, and the reverse: those are not ids to code.
-        other = {"user": "items", "item": "users"}[role]
-        return [table for name, table in self.tables.items() if name != other and table.has(role)]
+        """The tables that hold ids of users, or of items."""
+        return [table for key, table in self.tables.items() if role in key.kind.traits.id_roles and table.has(role)]
 
-    def _code(self, role: str) -> tuple[Ids, dict[str, Integers]]:
-        names = [table.name for table in self.tables_with(role)]
+    def _code(self, role: str) -> tuple[Ids, dict[TableKey, Integers]]:
+        keys = [table.key for table in self.tables_with(role)]
         known = [self._known[role].as_column()] if role in self._known else []
-        ids, codes = code_ids([*(self.tables[name][role] for name in names), *known])
-        return ids, dict(zip(names, codes, strict=False))
+        ids, codes = code_ids([*(self.tables[key][role] for key in keys), *known])
+        return ids, dict(zip(keys, codes, strict=False))
 
     @cached_property
-    def times(self) -> tuple[Mapping[str, NDArray[Any]], str]:
+    def times(self) -> tuple[Mapping[TableKey, NDArray[Any]], str]:
         """The timestamps of `train` and `test` on one scale, or nothing and what is lacking.
 
         Only checks read them, so a fault in them refuses nothing.
         """
-        tables = [self.tables.get(name) for name in ("train", "test")]
+        tables = [self.tables.get(key) for key in (TRAIN, TEST)]
         if not all(table is not None and table.has("timestamp") for table in tables):
             return {}, "timestamps in train and test"
         try:
-            columns = [self.tables[name]["timestamp"] for name in ("train", "test")]
+            columns = [self.tables[key]["timestamp"] for key in (TRAIN, TEST)]
             scaled = on_one_scale(*map(read_moments, columns))
         except CallError as error:
             return {}, f"readable timestamps ({error})"
         if scaled is None:
             return {}, "timestamps of one kind in train and test"
         kind = np.result_type(*scaled)
-        return {"train": scaled[0].astype(kind, copy=False), "test": scaled[1].astype(kind, copy=False)}, ""
+        return {TRAIN: scaled[0].astype(kind, copy=False), TEST: scaled[1].astype(kind, copy=False)}, ""
 
     def run_codes(self, table: Table, role: str) -> Integers:
         """The user or item of each run of rows, for when it matters only which ones occur."""
-        return (self._user_runs if role == "user" else self._item_runs)[table.name]
+        return (self._user_runs if role == "user" else self._item_runs)[table.key]
 
     def user_codes(self, table: Table, rows: slice | None = None) -> Integers:
         """Each row's user, in the table's own order."""
-        return table["user"].per_row(self._user_runs[table.name], rows)
+        return table["user"].per_row(self._user_runs[table.key], rows)
 
     def item_codes(self, table: Table) -> Integers:
         """Each row's item, in the table's own order."""
-        return table["item"].per_row(self._item_runs[table.name])
+        return table["item"].per_row(self._item_runs[table.key])
 
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""
         _, lengths = table["user"].runs
-        runs = self._user_runs[table.name]
+        runs = self._user_runs[table.key]
         if lengths is not None and (runs[1:] >= runs[:-1]).all():
             return Groups.of_sizes(np.bincount(runs, lengths, len(self.users)).astype(np.int64)), None
         return group_by(self.user_codes(table), len(self.users))

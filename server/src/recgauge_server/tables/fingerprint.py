@@ -20,6 +20,7 @@ from recgauge_server.errors import CallError
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.roles import plain
 from recgauge_server.tables.table import Table
 
@@ -39,7 +40,7 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
     columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item")}
     if (
-        "recommendations" in table.name.partition(" ")[0]
+        table.key.kind in (Kind.RECOMMENDATIONS, Kind.PERTURBED_RECOMMENDATIONS)
         and "user" in named
         and named.keys().isdisjoint(("rank", "score"))
     ):

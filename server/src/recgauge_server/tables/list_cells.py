@@ -12,19 +12,18 @@ from recgauge_server.errors import Reason, quoted
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.list_text import is_bracketed, split_lists
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.sizes import decoded_bytes
 
-_RANKED = ("recommendations", "perturbed_recommendations", "baseline")
-_OF_PAIRS = (*_RANKED, "test", "train", "predictions", "perturbed_predictions", "interactions")
 _LIST_HEADERS = {"recommendations", "recs", "recommended", "recommendeditems", "topk", "topn", "relevantitems"}
 
 
-def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], limits: Limits) -> RawTable:
+def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str], limits: Limits) -> RawTable:
     """A list's order becomes its `rank`. A table that has no lists of items is returned as it is."""
-    kind, names = table.partition(" ")[0], raw.data.column_names
-    if kind not in _OF_PAIRS:
+    traits, names = table.kind.traits, raw.data.column_names
+    if not traits.holds_pairs:
         return raw
     user, item = (_position(role, names, assigned) for role in ("user", "item"))
     if user is None or item is None or pa.types.is_nested(_value_type(raw.data.column(user).type)):
@@ -32,7 +31,7 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
 
     def column(at: int) -> Column:
         numbers = raw.portion.rows if raw.portion else None
-        return Column(table, names[at], raw.data.column(at), raw.from_text, row_numbers=numbers)
+        return Column(str(table), names[at], raw.data.column(at), raw.from_text, row_numbers=numbers)
 
     def start(at: int) -> pa.Array:
         """The first cells, so that an ordinary table is passed over at no cost."""
@@ -55,7 +54,7 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
     limits.check("max_table_rows", rows, table=table)
     limits.check("max_table_bytes", 4 * rows * len(names), table=table)
     folds = None if found["fold"] is None else column(found["fold"])
-    _check_one_list_each(column(user), folds, column(item), start(item), ranked=kind in _RANKED)
+    _check_one_list_each(column(user), folds, column(item), start(item), ranked=traits.is_ranked)
     owners = np.repeat(np.arange(len(lengths)), lengths)
 
     expanded = {item: _flattened(heading(item, "item"), lists)}
@@ -65,11 +64,11 @@ def one_row_per_item(table: str, raw: RawTable, assigned: Mapping[str, str], lim
             problem = f"its list is not as long as the one in {quoted(names[item])}"
             column(at).refuse_rows(Reason.MALFORMED_TABLE, _lengths(beside) != lengths, problem, "Give one per item.")
             expanded[at] = _flattened(heading(at, role), beside)
-    if kind in _RANKED and (at := found["rank"]) is not None and at not in expanded:
+    if traits.is_ranked and (at := found["rank"]) is not None and at not in expanded:
         column(at).refuse(Reason.MALFORMED_TABLE, "one rank cannot order a list of items. Drop the column.")
 
     columns = [pair for at in range(len(names)) for pair in expanded.get(at) or _repeated(column(at), owners)]
-    if kind in _RANKED and _position("rank", [name for name, _ in columns], assigned) is None:
+    if traits.is_ranked and _position("rank", [name for name, _ in columns], assigned) is None:
         columns.append(("rank", pa.array(np.arange(1, rows + 1) - (np.cumsum(lengths) - lengths)[owners])))
     data = pa.table([values for _, values in columns], [name for name, _ in columns])
     limits.check("max_table_bytes", decoded_bytes(data), table=table)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.tables.kinds import TableKey
 
 
 def _ids(*nouns: str) -> set[str]:
@@ -77,12 +78,9 @@ def named_columns(name: str, headers: Collection[str]) -> list[int]:
     return exact or [at for at, header in enumerate(headers) if plain(header) == plain(name) != ""]
 
 
-def assign(columns: Mapping[str, str], headers: Mapping[str, list[str]]) -> dict[str, dict[str, str]]:
-    """The caller's own role names, for each table. `headers` gives each table's columns by its name.
-
-    A table's name may be followed by a system's, as in `recommendations "new"`.
-    """
-    assigned: dict[str, dict[str, str]] = {table: {} for table in headers}
+def assign(columns: Mapping[str, str], headers: Mapping[TableKey, list[str]]) -> dict[TableKey, dict[str, str]]:
+    """The caller's own role names, for each table. `headers` gives each table's columns."""
+    assigned: dict[TableKey, dict[str, str]] = {table: {} for table in headers}
     # Keys for one table come last, so that they win.
     for key, name in sorted(columns.items(), key=lambda entry: ("." in entry[0], entry[0])):
         only, _, role = key.rpartition(".")
@@ -93,7 +91,7 @@ def assign(columns: Mapping[str, str], headers: Mapping[str, list[str]]) -> dict
                 f"{quoted(role)} is not a column role.{suggestion(role, ROLES)} "
                 f"The roles are {', '.join(sorted(ROLES))}.",
             )
-        tables = [table for table in headers if only in ("", table.partition(" ")[0])]
+        tables = [table for table in headers if only in ("", table.kind)]
         holders = [table for table in tables if named_columns(name, headers[table])]
         if not holders:
             present = dict.fromkeys(header for table in tables for header in headers[table])

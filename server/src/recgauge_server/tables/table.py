@@ -9,6 +9,7 @@ from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
@@ -17,8 +18,9 @@ from recgauge_server.tables.raw import RawTable
 class Table:
     """A column is found and checked when it is first needed, so faults in unused columns refuse nothing."""
 
-    def __init__(self, name: str, raw: RawTable, assigned: Mapping[str, str] | None = None) -> None:
-        self.name = name
+    def __init__(self, key: TableKey, raw: RawTable, assigned: Mapping[str, str] | None = None) -> None:
+        self.key = key
+        self.name = str(key)
         self.raw = raw
         self.headers: list[str] = raw.data.column_names
         self.read_as: dict[str, str] = {}
@@ -105,18 +107,23 @@ class Table:
         return roles.usual_columns(name, {at: h for at, h in enumerate(self.headers) if at not in taken})
 
 
-def with_roles(raw: Mapping[str, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[str, Table]:
+def with_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[TableKey, Table]:
     """A request's tables, with the caller's own names for roles applied, and one row for each item of a list."""
-    assigned = roles.assign(columns, {name: table.data.column_names for name, table in raw.items()})
+    assigned = assign_roles(raw, columns)
     return {
-        name: Table(name, one_row_per_item(name, table, assigned[name], limits), assigned[name])
-        for name, table in raw.items()
+        key: Table(key, one_row_per_item(key, table, assigned[key], limits), assigned[key])
+        for key, table in raw.items()
     }
+
+
+def assign_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str]) -> dict[TableKey, dict[str, str]]:
+    """The caller's own names for roles, for each table that they apply to."""
+    return roles.assign(columns, {key: table.data.column_names for key, table in raw.items()})
 
 
 def with_numbers(raw: RawTable) -> pa.Table:
     """A text file's ratings, scores and the like as numbers, where all of a column's cells are. Ids stay text."""
-    data, table = raw.data, Table("", raw)
+    data, table = raw.data, Table(TableKey(Kind.UPLOAD), raw)
     for position, header in enumerate(table.headers):
         if raw.from_text and roles.role_of(header) not in (None, "user", "item", "fold", "group", "categories"):
             with contextlib.suppress(CallError):

@@ -16,6 +16,7 @@ from recgauge_server.partitions.runner import Progress, Runner
 from recgauge_server.partitions.settings import PartitionSettings
 from recgauge_server.storage.dataset import Dataset, open_dataset
 from recgauge_server.storage.store import Store
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.transport import encode
 from recgauge_server.transport.decode import Batches
@@ -47,20 +48,20 @@ class Call:
     def runner(self) -> Runner:
         return self.engine.start(self.progress)
 
-    def dataset(self, name: str, message: table_pb2.Table) -> Dataset:
-        _check_form(name, message)
-        return open_dataset(name, message.location, self.engine.roots, self.limits)
+    def dataset(self, key: TableKey, message: table_pb2.Table) -> Dataset:
+        _check_form(key, message)
+        return open_dataset(key, message.location, self.engine.roots, self.limits)
 
-    def table(self, name: str, message: table_pb2.Table) -> RawTable:
+    def table(self, key: TableKey, message: table_pb2.Table) -> RawTable:
         self.checkpoint()
-        _check_form(name, message)
+        _check_form(key, message)
         if message.location:
-            return self.dataset(name, message).whole()
+            return self.dataset(key, message).whole()
         if message.upload_id:
-            return self.store.get(message.upload_id, name)
+            return self.store.get(message.upload_id, key)
         if message.HasField("file"):
-            return read_file(name, pa.py_buffer(message.file.content), file_options(message.file), self.limits)
-        batches = Batches(name, self.limits)
+            return read_file(key, pa.py_buffer(message.file.content), file_options(message.file), self.limits)
+        batches = Batches(str(key), self.limits)
         batches.add(message.columns)
         return RawTable(batches.finish())
 
@@ -82,9 +83,9 @@ def _checkpoint(is_active: Callable[[], bool]) -> None:
         raise Abandoned
 
 
-def _check_form(name: str, message: table_pb2.Table) -> None:
+def _check_form(key: TableKey, message: table_pb2.Table) -> None:
     if len(message.ListFields()) > 1:
-        raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=name)
+        raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=key)
 
 
 def file_options(file: table_pb2.TableFile) -> FileOptions:

@@ -35,7 +35,8 @@ def _metric_info(registered: RegisteredMetric) -> metric_pb2.MetricInfo:
         minimum=least if math.isfinite(least) else None,
         maximum=most if math.isfinite(most) else None,
         cutoff=metric_pb2.Cutoff.Value(f"CUTOFF_{registered.cutoff.upper()}"),
-        needs=registered.needs,
+        needs=map(str, registered.needs),
+        tables=[metric_pb2.TableNeed(any_of=need.any_of, optional=bool(need.unless)) for need in registered.needs],
         options=[
             metric_pb2.OptionInfo(
                 name=option.name,

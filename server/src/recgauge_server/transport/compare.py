@@ -2,11 +2,11 @@
 
 from recgauge.v1 import compare_pb2, evaluate_pb2
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.inputs.system_inputs import table_name
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
 from recgauge_server.results.differences import Comparison, JudgedDifference
 from recgauge_server.results.trade_off import points
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.transport import experiment
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.evaluate import scoring_request
@@ -52,7 +52,7 @@ def _offline(
         test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
     ).checked(call.limits)
     outputs = {
-        table_name(field.name, system.name): table
+        TableKey(Kind(field.name), system.name): table
         for system in design.systems
         for field, table in system.ListFields()
         if field.name != "name"

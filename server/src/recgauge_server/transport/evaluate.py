@@ -9,11 +9,11 @@ import pyarrow as pa
 from recgauge.v1.compare_pb2 import OfflineComparison
 from recgauge.v1.evaluate_pb2 import Change, EvaluateRequest, EvaluateResponse, SystemResult
 from recgauge.v1.table_pb2 import Table
-from recgauge_server.inputs.catalog import TARGETS
 from recgauge_server.offline import evaluate as engine
 from recgauge_server.partitions import scoring as partitioned
 from recgauge_server.results.trade_off import Axes
 from recgauge_server.scoring.request import Request
+from recgauge_server.tables.kinds import TARGET_ITEMS, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import (
@@ -26,15 +26,15 @@ from recgauge_server.transport.results import (
 
 
 def scoring_request(
-    message: EvaluateRequest | OfflineComparison, outputs: Mapping[str, Table], call: Call, **more: Any
+    message: EvaluateRequest | OfflineComparison, outputs: Mapping[TableKey, Table], call: Call, **more: Any
 ) -> Request:
     """From the fields that both messages have."""
-    tables = {field.name: value for field, value in message.ListFields() if isinstance(value, Table)}
+    tables = {TableKey(Kind(field.name)): value for field, value in message.ListFields() if isinstance(value, Table)}
     tables |= outputs
     datasets = {
         name: call.dataset(name, table)
         for name, table in tables.items()
-        if table.location and name not in partitioned.READ_WHOLE and not name.startswith("scores")
+        if table.location and not name.kind.traits.is_shared and name.kind not in (Kind.USERS, Kind.SCORES)
     }
     raw = {
         name: RawTable(datasets[name].head) if name in datasets else call.table(name, tables[name]) for name in tables
@@ -42,7 +42,7 @@ def scoring_request(
     if datasets:
         more["score"] = functools.partial(partitioned.score, datasets, call.runner, call.engine.partition_rows)
     if message.target_items:
-        raw[TARGETS] = RawTable(pa.table({"item": list(message.target_items)}))
+        raw[TARGET_ITEMS] = RawTable(pa.table({"item": list(message.target_items)}))
     axes = message.trade_off
     return Request(
         tables=raw,

@@ -4,11 +4,11 @@ from recgauge.v1 import compare_pb2, experiment_pb2
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.experiments.compare import compare_aggregates, compare_logs
 from recgauge_server.experiments.plan import ExperimentPlan, sample_size
-from recgauge_server.inputs.system_inputs import table_name
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.differences import Comparison
 from recgauge_server.results.provenance import Provenance
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import provenance_message
 
@@ -28,11 +28,11 @@ def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: 
         method=design.method,
     ).checked(design.HasField("aggregates"))
     if design.HasField("aggregates"):
-        table = call.table("aggregates", design.aggregates)
+        table = call.table(TableKey(Kind.AGGREGATES), design.aggregates)
         return compare_aggregates(table, settings, options, call.limits, call.checkpoint)
     call.limits.check("max_systems", len(design.group_logs))
-    logs = {table_name("log", each.group): each.log for each in design.group_logs} or {"log": design.log}
-    tables = {name: call.table(name, log) for name, log in logs.items()}
+    logs = {TableKey(Kind.LOG, each.group): each.log for each in design.group_logs} or {TableKey(Kind.LOG): design.log}
+    tables = {key: call.table(key, log) for key, log in logs.items()}
     groups = [each.group for each in design.group_logs]
     return compare_logs(tables, groups, settings, options, call.limits, call.checkpoint)
 

@@ -7,6 +7,7 @@ from recgauge.v1.table_pb2 import Table
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.perturbation import perturb as engine
 from recgauge_server.perturbation.plan import PerturbOptions, checked
+from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_numbers
 from recgauge_server.transport import encode
@@ -17,11 +18,11 @@ from recgauge_server.transport.results import checks_message, provenance_message
 def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
     options = {field.name: value for field, value in request.ListFields()}
     columns = dict(options.pop("columns", {}))
-    tables: dict[str, Table] = {name: options.pop(name) for name in ("train", "test") if name in options}
-    if "train" not in tables:
-        raise MissingTable("train")
+    tables: dict[TableKey, Table] = {key: options.pop(key.kind) for key in (TRAIN, TEST) if key.kind in options}
+    if TRAIN not in tables:
+        raise MissingTable(TRAIN)
     plan = checked(PerturbOptions(**options), call.limits)
-    raw = {name: call.table(name, table) for name, table in tables.items()}
+    raw = {key: call.table(key, table) for key, table in tables.items()}
     result = engine.perturb(raw, columns, plan, call.limits, call.checkpoint)
 
     fake_users = call.reply_table(pa.table({"user": result.fake_users}))
@@ -29,7 +30,7 @@ def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
     copy = Table(upload_id=upload_id)
     if call.has_room(rows, result.copy.data.nbytes):
         copy = call.reply_table(encode.expanded(with_numbers(result.copy)))
-    growth = rows - raw["train"].data.num_rows
+    growth = rows - raw[TRAIN].data.num_rows
     return PerturbResponse(
         train=copy,
         upload_id=upload_id,

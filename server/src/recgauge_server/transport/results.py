@@ -7,7 +7,7 @@ from importlib.metadata import version
 from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, MetricResult
-from recgauge_server.results.provenance import Provenance
+from recgauge_server.results.provenance import Provenance, TableSummary
 from recgauge_server.results.trade_off import Axes, Point
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.transport.call import Call
@@ -94,8 +94,16 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         confidence=provenance.confidence,
         convention=provenance.convention,
         folds=provenance.folds,
-        tables=[
-            evaluate_pb2.TableSummary(**{**vars(table), "fingerprint": f"{table.fingerprint:016x}"})
-            for table in provenance.tables
-        ],
+        tables=map(_table_message, provenance.tables),
+    )
+
+
+def _table_message(table: TableSummary) -> evaluate_pb2.TableSummary:
+    return evaluate_pb2.TableSummary(
+        name=str(table.key),
+        kind=table.key.kind,
+        system=table.key.system or "",
+        rows=table.rows,
+        columns=table.columns,
+        fingerprint=f"{table.fingerprint:016x}",
     )

@@ -10,6 +10,7 @@ from recgauge_server.splitting import split as engine
 from recgauge_server.splitting.labels import Label
 from recgauge_server.splitting.plan import SplitOptions, resolved
 from recgauge_server.storage.store import row_numbers
+from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.transport.call import Call
 from recgauge_server.transport.results import checks_message, provenance_message
 
@@ -26,14 +27,14 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
     columns = dict(options.pop("columns", {}))
     if options.pop("interactions", None) is None:
         problem = "a split needs this table. Send it, with the columns user, item and perhaps timestamp."
-        raise CallError(Reason.MISSING_TABLE, problem, table=engine.TABLE)
+        raise CallError(Reason.MISSING_TABLE, problem, table=INTERACTIONS)
     if bool(options.pop("out", "")) != bool(request.interactions.location):
         problem = "A dataset's split is written to `out`, a new folder under --output-root. Other tables take no `out`."
         raise CallError(Reason.INVALID_REQUEST, problem)
     plan = resolved(SplitOptions(**options), call.limits)
     if request.out:
         return _written(request, columns, plan, call)
-    raw = call.table(engine.TABLE, request.interactions)
+    raw = call.table(INTERACTIONS, request.interactions)
     source = request.interactions.upload_id or call.store.put(raw)
     inline: list[dict[str, table_pb2.Table]] = []
 
@@ -54,7 +55,7 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
 def _written(
     request: split_pb2.SplitRequest, columns: dict[str, str], plan: SplitOptions, call: Call
 ) -> split_pb2.SplitResponse:
-    dataset, out = call.dataset(engine.TABLE, request.interactions), call.engine.roots.to_write(request.out)
+    dataset, out = call.dataset(INTERACTIONS, request.interactions), call.engine.roots.to_write(request.out)
     result = partitioned.split(dataset, columns, plan, out, call.limits, call.runner, call.engine.partition_rows)
     reply = split_pb2.SplitResponse(
         checks=checks_message(result.checks), provenance=provenance_message(result.provenance), options=plan.as_text

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from recgauge.v1.transfer_pb2 import DownloadRequest, DownloadResponse, UploadRequest, UploadResponse
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.tables.kinds import INTERACTIONS, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_numbers
 from recgauge_server.transport import encode
@@ -38,7 +39,7 @@ def upload(pieces: Iterator[UploadRequest], call: Call) -> UploadResponse:
 
 
 def download(request: DownloadRequest, call: Call) -> Iterator[DownloadResponse]:
-    raw = call.store.get(request.upload_id, "upload", "interactions")
+    raw = call.store.get(request.upload_id, TableKey(Kind.UPLOAD), INTERACTIONS)
     table = encode.expanded(raw.data if request.format else with_numbers(raw))
     if request.format:
         content = encode.file_bytes(table, request.format.lower(), raw.decimal == "," or raw.decimal_comma)

@@ -1,0 +1,114 @@
+"""The kinds of table that a request can hold, what each is like, and the key that names one table."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from recgauge_server.errors import quoted
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the server must know about a kind of table."""
+
+    columns: str = ""
+    """The columns that it needs, in words."""
+    header: str = "user,item,..."
+    """An example of its header, for a file that has none."""
+    id_roles: tuple[str, ...] = ("user", "item")
+    """The roles that hold ids. In a table of users, an `item` column only describes the user."""
+    holds_pairs: bool = False
+    """Whether a row pairs a user with an item, so that one cell may hold a list of items."""
+    holds_interactions: bool = False
+    """Whether a row is something that a user did."""
+    is_output: bool = False
+    """Whether a recommender made it."""
+    is_ranked: bool = False
+    """Whether each user's rows are a ranked list."""
+    names_folds: bool = True
+    """Whether its `fold` column can say which folds the call has."""
+    is_shared: bool = False
+    """Whether it has no users, so that every partition needs the whole of it."""
+    matched_roles: tuple[str, ...] = ()
+    """The roles by which metrics look things up in it, if it only stands beside a model's output."""
+
+
+class Kind(enum.StrEnum):
+    """A kind of table. Its value is the request's name for it."""
+
+    TEST = "test"
+    TRAIN = "train"
+    RECOMMENDATIONS = "recommendations"
+    PREDICTIONS = "predictions"
+    PERTURBED_RECOMMENDATIONS = "perturbed_recommendations"
+    PERTURBED_PREDICTIONS = "perturbed_predictions"
+    BASELINE = "baseline"
+    USERS = "users"
+    ITEMS = "items"
+    TARGET_ITEMS = "target_items"
+    SCORES = "scores"
+    INTERACTIONS = "interactions"
+    LOG = "log"
+    AGGREGATES = "aggregates"
+    UPLOAD = "upload"
+    BUILT_IN_BASELINE = "the baseline"
+
+    @property
+    def traits(self) -> Traits:
+        return _TRAITS[self]
+
+
+_LISTS = "user, item and rank or score"
+_PREDICTIONS = "user, item and prediction"
+_BOTH_IDS = ("user", "item")
+
+_TRAITS: Mapping[Kind, Traits] = {
+    Kind.TEST: Traits("user and item", holds_pairs=True, holds_interactions=True),
+    Kind.TRAIN: Traits("user and item", holds_pairs=True, holds_interactions=True, names_folds=False),
+    Kind.RECOMMENDATIONS: Traits(_LISTS, holds_pairs=True, is_output=True, is_ranked=True),
+    Kind.PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True),
+    Kind.PERTURBED_RECOMMENDATIONS: Traits(
+        _LISTS, holds_pairs=True, is_output=True, is_ranked=True, matched_roles=_BOTH_IDS
+    ),
+    Kind.PERTURBED_PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True, matched_roles=_BOTH_IDS),
+    Kind.BASELINE: Traits(
+        _LISTS, holds_pairs=True, is_output=True, is_ranked=True, names_folds=False, matched_roles=_BOTH_IDS
+    ),
+    Kind.USERS: Traits("user, and those to segment by", "user,country", id_roles=("user",), names_folds=False),
+    Kind.ITEMS: Traits(
+        "item, and categories, value or numeric features",
+        "item,categories",
+        id_roles=("item",),
+        names_folds=False,
+        is_shared=True,
+        matched_roles=("item",),
+    ),
+    Kind.TARGET_ITEMS: Traits("item", is_shared=True, matched_roles=("item",)),
+    Kind.SCORES: Traits("user and one for each metric"),
+    Kind.INTERACTIONS: Traits("user, item and perhaps timestamp", holds_pairs=True, holds_interactions=True),
+    Kind.LOG: Traits(header="user,group,clicks"),
+    Kind.AGGREGATES: Traits(),
+    Kind.UPLOAD: Traits(),
+    Kind.BUILT_IN_BASELINE: Traits(is_output=True),
+}
+
+
+class TableKey(NamedTuple):
+    """Names one table of a request. As text it is `test`, or among several systems `recommendations "new"`."""
+
+    kind: Kind
+    system: str | None = None
+    """The system, or the group of an experiment, that the table belongs to."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {quoted(self.system)}" if self.system else str(self.kind)
+
+
+TEST = TableKey(Kind.TEST)
+TRAIN = TableKey(Kind.TRAIN)
+BASELINE = TableKey(Kind.BASELINE)
+USERS = TableKey(Kind.USERS)
+ITEMS = TableKey(Kind.ITEMS)
+TARGET_ITEMS = TableKey(Kind.TARGET_ITEMS)
+INTERACTIONS = TableKey(Kind.INTERACTIONS)

@@ -1,4 +1,8 @@
-"""The options of `recgauge serve`. Each is also an environment variable: --data-dir is RECGAUGE_DATA_DIR."""
+"""The options of `recgauge serve`. Each is also an environment variable: --data-dir is RECGAUGE_DATA_DIR.
+
+To add one, add a field to `Settings`, or to `Limits` if it bounds a request. The flag, the variable and the help
+are all made from that field.
+"""
 
 import argparse
 import dataclasses
@@ -6,127 +10,94 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, get_args
 
 from recgauge_server.limits import GIB, Limits
+from recgauge_server.serving.flags import Flag, Hidden, Repeated, Switch, count, log_level, path, port, seconds
 
 
 class CannotStart(Exception):
-    """The text says what keeps the server from starting, and the cure."""
+    """An error whose text says what keeps the server from starting, and the cure."""
+
+
+def _folders(variable: str) -> list[str]:
+    return variable.split(os.pathsep)
+
+
+def _names(variable: str) -> list[str]:
+    return variable.replace(",", " ").split()
 
 
 @dataclass(frozen=True)
 class Settings:
-    host: str
-    port: int
-    tls_cert: Path | None
-    tls_key: Path | None
-    tls_client_ca: Path | None
-    token_file: Path | None
-    allow_insecure: bool
-    metrics_host: str
-    metrics_port: int | None
-    data_dir: Path
-    max_cache_bytes: int
-    max_upload_age: float
-    max_concurrent_calls: int
-    max_queue_seconds: float
-    drain_seconds: float
-    data_root: Sequence[Path]
-    output_root: Sequence[Path]
-    partition_rows: int
-    scheduler: str | None
-    disable_plugin: Sequence[str]
-    log_level: str
-    private: Path | None
+    """Everything that the operator chooses, in the order of `recgauge serve --help`."""
+
+    host: Annotated[str, Flag("HOST", str, "The address to listen on.", default="127.0.0.1")]
+    port: Annotated[int, Flag("PORT", port, "The port; 0 picks a free one.", default=50051)]
+    tls_cert: Annotated[Path | None, Flag("FILE", path, "The server's certificate chain, as PEM. Turns TLS on.")]
+    tls_key: Annotated[Path | None, Flag("FILE", path, "Its private key.")]
+    tls_client_ca: Annotated[
+        Path | None, Flag("FILE", path, "Admit only callers with a certificate from this authority.")
+    ]
+    token_file: Annotated[
+        Path | None, Flag("FILE", path, "Bearer tokens, one per line. RECGAUGE_TOKEN may hold one too.")
+    ]
+    allow_insecure: Annotated[bool, Switch("Listen beyond loopback without TLS and authentication.")]
+    metrics_host: Annotated[str, Flag("HOST", str, "The address of the Prometheus metrics.", default="127.0.0.1")]
+    metrics_port: Annotated[int | None, Flag("PORT", port, "Serve Prometheus metrics on this port.")]
+    data_dir: Annotated[
+        Path, Flag("DIR", path, "The upload cache, which replicas may share.", default="~/.cache/recgauge")
+    ]
+    max_cache_bytes: Annotated[int, Flag("N", count, "The most that the cache holds.", default=20 * GIB)]
+    max_upload_age: Annotated[float, Flag("SECONDS", seconds, "How long an unused upload is kept.", default=86400)]
+    max_concurrent_calls: Annotated[
+        int, Flag("N", count, "Calls worked on at once.", default=max(4, os.cpu_count() or 1))
+    ]
+    max_queue_seconds: Annotated[float, Flag("SECONDS", seconds, "How long a call may wait for its turn.", default=5)]
+    drain_seconds: Annotated[
+        float, Flag("SECONDS", seconds, "How long running calls may take after SIGTERM.", default=25)
+    ]
+    data_root: Annotated[
+        Sequence[Path], Repeated("DIR", path, "Let requests read Parquet datasets under this folder.", _folders)
+    ]
+    output_root: Annotated[
+        Sequence[Path], Repeated("DIR", path, "Let requests write splits, and read them, under this folder.", _folders)
+    ]
+    partition_rows: Annotated[int, Flag("N", count, "The rows in one partition of a dataset.", default=3_000_000)]
+    scheduler: Annotated[str | None, Flag("ADDRESS", str, "A Dask scheduler, whose workers then take the partitions.")]
     limits: Limits
+    """Each of its fields is an option of its own."""
+    log_level: Annotated[str, Flag("LEVEL", log_level, "One of debug, info, warning, error.", default="info")]
+    disable_plugin: Annotated[
+        Sequence[str], Repeated("NAME", str, "Do not load this DISTRIBUTION or DISTRIBUTION:ENTRY_POINT.", _names)
+    ]
+    private: Annotated[Path | None, Hidden(Path)]
+    """For `Client.local()`: listen on a socket in this folder, and remove it and exit when standard input closes."""
 
 
 def read_settings(arguments: Sequence[str] | None = None) -> Settings:
+    """The settings from the command line, else from the environment, else the defaults."""
+    values = vars(_parser().parse_args(arguments))
+    limits = Limits(**{limit.name: values.pop(limit.name) for limit in dataclasses.fields(Limits)})
+    settings = Settings(**values, limits=limits)
+    if settings.private:  # The folder's mode guards it, and the environment's settings are for another server.
+        return dataclasses.replace(
+            settings, tls_cert=None, tls_key=None, tls_client_ca=None, token_file=None, metrics_port=None
+        )
+    return settings
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recgauge serve",
         description="Run the gRPC server. Each option is also an environment variable: --port is RECGAUGE_PORT.",
         allow_abbrev=False,
     )
-
-    def option(name: str, metavar: str, default: object, about: str, **more: Any) -> None:
-        shown = "" if default is None or default is False else f" Default: {default}."
-        # argparse converts and checks a default that is text.
-        default = os.environ.get("RECGAUGE_" + name.upper().replace("-", "_")) or default
-        parser.add_argument(f"--{name}", metavar=metavar, default=default, help=about + shown, **more)
-
-    option("host", "HOST", "127.0.0.1", "The address to listen on.")
-    option("port", "PORT", 50051, "The port; 0 picks a free one.", type=port)
-    option("tls-cert", "FILE", None, "The server's certificate chain, as PEM. Turns TLS on.", type=path)
-    option("tls-key", "FILE", None, "Its private key.", type=path)
-    option("tls-client-ca", "FILE", None, "Admit only callers with a certificate from this authority.", type=path)
-    option("token-file", "FILE", None, "Bearer tokens, one per line. RECGAUGE_TOKEN may hold one too.", type=path)
-    insecure = "Listen beyond loopback without TLS and authentication."
-    option("allow-insecure", "true", False, insecure, type=switch, nargs="?", const=True)
-    option("metrics-host", "HOST", "127.0.0.1", "The address of the Prometheus metrics.")
-    option("metrics-port", "PORT", None, "Serve Prometheus metrics on this port.", type=port)
-    option("data-dir", "DIR", "~/.cache/recgauge", "The upload cache, which replicas may share.", type=path)
-    option("max-cache-bytes", "N", 20 * GIB, "The most that the cache holds.", type=count)
-    option("max-upload-age", "SECONDS", 86400, "How long an unused upload is kept.", type=seconds)
-    option("max-concurrent-calls", "N", max(4, os.cpu_count() or 1), "Calls worked on at once.", type=count)
-    option("max-queue-seconds", "SECONDS", 5, "How long a call may wait for its turn.", type=seconds)
-    option("drain-seconds", "SECONDS", 25, "How long running calls may take after SIGTERM.", type=seconds)
-    for name, use in (("data-root", "read Parquet datasets"), ("output-root", "write splits, and read them,")):
-        listed = os.environ.get("RECGAUGE_" + name.upper().replace("-", "_"), "").split(os.pathsep)
-        about = f"Let requests {use} under this folder. May be repeated."
-        parser.add_argument(
-            f"--{name}",
-            metavar="DIR",
-            action="append",
-            type=path,
-            default=list(map(path, filter(None, listed))),
-            help=about,
-        )
-    option("partition-rows", "N", 3_000_000, "The rows in one partition of a dataset.", type=count)
-    option("scheduler", "ADDRESS", None, "A Dask scheduler, whose workers then take the partitions.")
-    for limit in dataclasses.fields(Limits):
-        option(limit.name.replace("_", "-"), "N", limit.default, f"The most {limit.metadata['counts']}.", type=count)
-    option("log-level", "LEVEL", "info", "One of debug, info, warning, error.", type=log_level)
-    parser.add_argument(
-        "--disable-plugin",
-        metavar="NAME",
-        action="append",
-        default=os.environ.get("RECGAUGE_DISABLE_PLUGIN", "").replace(",", " ").split(),
-        help="Do not load this DISTRIBUTION or DISTRIBUTION:ENTRY_POINT. May be repeated.",
-    )
-    # For Client.local(): listen on a socket in this folder, and remove it and exit when standard input closes.
-    parser.add_argument("--private", type=Path, help=argparse.SUPPRESS)
-    values = vars(parser.parse_args(arguments))
-    limits = Limits(**{limit.name: values.pop(limit.name) for limit in dataclasses.fields(Limits)})
-    if values["private"]:  # The folder's mode guards it, and the environment's settings are for another server.
-        values |= dict.fromkeys(("tls_cert", "tls_key", "tls_client_ca", "token_file", "metrics_port"))
-    return Settings(**values, limits=limits)
-
-
-# argparse names these functions in its errors: "invalid port value".
-def port(text: str) -> int:
-    return range(65536).index(int(text))
-
-
-def count(text: str) -> int:
-    return range(1, 2**62).index(int(text)) + 1
-
-
-def seconds(text: str) -> float:
-    if not 0 <= float(text) < 1e9:
-        raise ValueError(text)
-    return float(text)
-
-
-def switch(text: str) -> bool:
-    return bool(("false", "true", "0", "1", "no", "yes").index(text.lower()) % 2)
-
-
-def path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
-def log_level(text: str) -> str:
-    if text.lower() not in ("debug", "info", "warning", "error"):
-        raise ValueError(text)
-    return text.upper()
+    for setting in dataclasses.fields(Settings):
+        if setting.type is Limits:
+            for limit in dataclasses.fields(Limits):
+                Flag("N", count, f"The most {limit.metadata['counts']}.", limit.default).add_to(parser, limit.name)
+        else:
+            _, flag = get_args(setting.type)
+            flag.add_to(parser, setting.name)
+    return parser

@@ -11,6 +11,7 @@ from recgauge_server.serving.starting import quick_imports
 
 
 def main() -> None:
+    """Reads the settings, sets up logging and serves. Exits with status 2 if the server cannot start."""
     settings = read_settings()
     for number in (signal.SIGTERM, signal.SIGINT):  # Until it serves, there is nothing to drain.
         signal.signal(number, lambda *_: os._exit(0))

@@ -13,14 +13,18 @@ _MOST_THREADS = 4
 
 @dataclass(frozen=True)
 class PartitionSettings:
+    """Where datasets may be read and written, how large a partition is, and who works on it."""
+
     roots: Roots
     spill: Path
+    """The folder in which a local runner keeps the partitions that are waiting."""
     partition_rows: int
     scheduler: str | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
-    """Of the plugins in use, which a cluster's workers must share."""
+    """The versions of the server and its plugins, which a cluster's workers must share."""
 
     def start(self, progress: Progress) -> Runner:
+        """A runner for one call: on the Dask cluster if there is one, else on this process's threads."""
         if not self.scheduler:
             return LocalRunner(self.spill, min(CORES, _MOST_THREADS), progress)
         from recgauge_server.partitions.cluster import ClusterRunner

@@ -1,4 +1,4 @@
-"""Who may call: TLS, client certificates and bearer tokens."""
+"""Access control: TLS, client certificates and bearer tokens."""
 
 import hashlib
 import hmac
@@ -21,25 +21,31 @@ _TOKEN = re.compile(rb"(?!#)[!-~]+")
 
 
 def check_exposure(settings: Settings, has_tokens: bool) -> None:
-    try:
-        is_loopback = settings.host == "localhost" or ipaddress.ip_address(settings.host.strip("[]")).is_loopback
-    except ValueError:
-        is_loopback = False
+    """Refuses to listen beyond loopback without TLS and authentication, unless the operator allows it."""
     is_guarded = settings.tls_cert and (has_tokens or settings.tls_client_ca)
-    if not (settings.private or is_loopback or is_guarded or settings.allow_insecure):
+    if not (settings.private or _is_loopback(settings.host) or is_guarded or settings.allow_insecure):
         raise CannotStart(
             f"To listen on {settings.host}, the server needs TLS (--tls-cert and --tls-key) and authentication "
             "(--token-file or --tls-client-ca). If something else guards it, add --allow-insecure."
         )
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False
+
+
 def credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    """The server's TLS credentials, or None if no TLS option is set."""
     chain, key, authority = settings.tls_cert, settings.tls_key, settings.tls_client_ca
     if not (chain or key or authority):
         return None
     if not (chain and key):
         raise CannotStart("TLS needs both --tls-cert and --tls-key.")
-    contents = [_read(path) if path else None for path in (key, chain, authority)]
+    key_and_chain = (_read(key), _read(chain))
+    trusted = _read(authority) if authority else None
     try:  # gRPC would report a bad file as a port that it cannot bind.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(chain, key, password="")
@@ -48,11 +54,11 @@ def credentials(settings: Settings) -> grpc.ServerCredentials | None:
     except ssl.SSLError as error:
         problem = f"The TLS files must be PEM, with an unencrypted key that matches the certificate ({error.reason})."
         raise CannotStart(problem) from None
-    pair: Any = (contents[0], contents[1])
-    return grpc.ssl_server_credentials([pair], contents[2], require_client_auth=bool(authority))
+    return grpc.ssl_server_credentials([key_and_chain], trusted, require_client_auth=bool(authority))
 
 
 def read_tokens(settings: Settings) -> list[bytes]:
+    """The bearer tokens in --token-file and RECGAUGE_TOKEN. With none, callers need no token."""
     tokens = _tokens_in(_read(settings.token_file), str(settings.token_file)) if settings.token_file else []
     variable = None if settings.private else os.environ.get("RECGAUGE_TOKEN")
     # An empty variable is most likely a secret that failed to load, so alone it must not leave the server open.
@@ -62,6 +68,7 @@ def read_tokens(settings: Settings) -> list[bytes]:
 
 
 def _tokens_in(content: bytes, source: str) -> list[bytes]:
+    """The tokens in `content`, one to a line. `source` names it in errors."""
     lines = [line.strip() for line in content.removeprefix(b"\xef\xbb\xbf").splitlines()]
     if not any(lines):
         raise CannotStart(f"{source} holds no token. Put one on each line or, to run without tokens, do not set it.")
@@ -70,7 +77,7 @@ def _tokens_in(content: bytes, source: str) -> list[bytes]:
             raise CannotStart(
                 f"{source}, line {number}: a token is printable ASCII without spaces, and there are no # comments."
             )
-    return list(filter(None, lines))
+    return [line for line in lines if line]
 
 
 def _read(path: Path) -> bytes:
@@ -81,7 +88,7 @@ def _read(path: Path) -> bytes:
 
 
 class TokenGuard(grpc.ServerInterceptor):
-    """Refuses a call before its request is read."""
+    """An interceptor that refuses a call without a known token, before its request is read."""
 
     def __init__(self, tokens: Sequence[bytes], journal: Journal) -> None:
         # Digests are of one length, so a comparison's time tells nothing of a token's.
@@ -90,11 +97,10 @@ class TokenGuard(grpc.ServerInterceptor):
 
     def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)
-        if handler_call_details.method.startswith(_OPEN_TO_ALL) or self._admits(
-            handler_call_details.invocation_metadata
-        ):
+        is_open = handler_call_details.method.startswith(_OPEN_TO_ALL)
+        if is_open or self._admits(handler_call_details.invocation_metadata):
             return handler
-        # Only a name of ours goes into the log.
+        # The name of a method that does not exist is the caller's text, so it stays out of the log.
         method = handler_call_details.method.rpartition("/")[2] if handler else "unknown"
 
         def refuse(requests: Iterator[object], context: grpc.ServicerContext) -> Iterator[object]:
@@ -105,6 +111,9 @@ class TokenGuard(grpc.ServerInterceptor):
         return grpc.stream_stream_rpc_method_handler(refuse)
 
     def _admits(self, metadata: Any) -> bool:
+        """Whether a call's metadata holds one of the tokens."""
         scheme, _, token = dict(metadata or ()).get("authorization", "").partition(" ")
         digest = hashlib.sha256(token.strip().encode()).digest()
-        return bool(sum(hmac.compare_digest(digest, known) for known in self._digests)) and scheme.lower() == "bearer"
+        # Every token is compared, so that the time taken does not tell which one matched.
+        matches = [hmac.compare_digest(digest, known) for known in self._digests]
+        return any(matches) and scheme.lower() == "bearer"

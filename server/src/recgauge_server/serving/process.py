@@ -1,4 +1,4 @@
-"""The server's life: start, serve until told to stop, drain."""
+"""The server's process: it starts, serves until it is told to stop, and lets running calls finish."""
 
 import contextlib
 import importlib
@@ -7,6 +7,7 @@ import shutil
 import signal
 import threading
 import time
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -37,7 +38,7 @@ _LAST_REPLIES_SECONDS = 2
 
 
 class _Health(health.HealthServicer):  # type: ignore[misc]
-    """On threads of its own, so that no load can stall it."""
+    """The standard health service, on threads of its own so that no load can stall it."""
 
     def Check(self, request: object, context: object) -> object:
         return super().Check(request, context)
@@ -46,6 +47,7 @@ class _Health(health.HealthServicer):  # type: ignore[misc]
 
 
 def serve(settings: Settings) -> None:
+    """Runs the server until SIGTERM or SIGINT, and then lets its calls finish."""
     tokens, tls = access.read_tokens(settings), access.credentials(settings)
     access.check_exposure(settings, bool(tokens))
     try:
@@ -59,24 +61,15 @@ def serve(settings: Settings) -> None:
         name: Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds)
         for name in ("calls", "transfers")
     }
-    server = grpc.server(
-        ThreadPoolExecutor(len(queues) * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
-        interceptors=[access.TokenGuard(tokens, journal)] if tokens else [],
-        options=[
-            ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
-            ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
-            ("grpc.keepalive_time_ms", 60_000),  # Frees the turn of a caller whose machine has vanished.
-            ("grpc.http2.max_ping_strikes", 0),  # Otherwise a caller's own keepalive pings end its long calls.
-        ],
-    )
+    server = _grpc_server(settings, len(queues), tokens, journal)
     servicer = Servicer(
-        registry, Store(cache, settings.limits), journal=journal, engine=_engine(settings, cache, registry), **queues
+        registry,
+        Store(cache, settings.limits),
+        journal=journal,
+        engine=_partition_settings(settings, cache, registry),
+        **queues,
     )
-    service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
-    healthy = _Health()
-    healthy.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
-    reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    health_service = _add_services(server, servicer)
     lines = [f"listening on {_listen(server, settings, tls)}"]
     if settings.metrics_port is not None:
         from recgauge_server.serving.prometheus import expose
@@ -94,17 +87,49 @@ def serve(settings: Settings) -> None:
             cache.evict()
 
     # The port stays open while calls drain, so that health checks get an answer.
-    healthy.enter_graceful_shutdown()
-    give_up = time.monotonic() + settings.drain_seconds
-    for queue in queues.values():
-        queue.close()
-    for queue in queues.values():
-        queue.wait_until_idle(give_up - time.monotonic())
+    health_service.enter_graceful_shutdown()
+    _drain(queues.values(), settings.drain_seconds)
     server.stop(_LAST_REPLIES_SECONDS).wait(2 * _LAST_REPLIES_SECONDS)
 
 
+def _grpc_server(settings: Settings, queue_count: int, tokens: Sequence[bytes], journal: Journal) -> grpc.Server:
+    """A gRPC server with a thread for every call that may work or wait, and spare ones to refuse the rest."""
+    return grpc.server(
+        ThreadPoolExecutor(queue_count * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
+        interceptors=[access.TokenGuard(tokens, journal)] if tokens else [],
+        options=[
+            ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
+            ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
+            ("grpc.keepalive_time_ms", 60_000),  # Frees the turn of a caller whose machine has vanished.
+            ("grpc.http2.max_ping_strikes", 0),  # Otherwise a caller's own keepalive pings end its long calls.
+        ],
+    )
+
+
+def _add_services(server: grpc.Server, servicer: Servicer) -> _Health:
+    """Adds the evaluation, health and reflection services, and returns the health service."""
+    service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
+    health_service = _Health()
+    health_service.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
+    reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return health_service
+
+
+def _drain(queues: Collection[Admission], seconds: float) -> None:
+    """Refuses new calls, and waits up to `seconds` for those that are present."""
+    give_up = time.monotonic() + seconds
+    for queue in queues:
+        queue.close()
+    for queue in queues:
+        queue.wait_until_idle(give_up - time.monotonic())
+
+
 def die_with_parent(settings: Settings) -> None:
-    """The parent holds the other end of standard input, so it closes however the parent ends."""
+    """Starts a thread that removes a private server's folder and exits when its parent process ends.
+
+    The parent holds the other end of standard input, which therefore closes however the parent ends.
+    """
 
     def watch() -> None:
         while os.read(0, 1024):
@@ -115,7 +140,8 @@ def die_with_parent(settings: Settings) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _engine(settings: Settings, cache: Cache, registry: Registry) -> PartitionSettings:
+def _partition_settings(settings: Settings, cache: Cache, registry: Registry) -> PartitionSettings:
+    """The settings for work on datasets, once the roots and the dask extra are known to exist."""
     for root in (*settings.data_root, *settings.output_root):
         if not root.is_dir():
             raise CannotStart(f"The root {root} is not a folder.")
@@ -126,14 +152,19 @@ def _engine(settings: Settings, cache: Cache, registry: Registry) -> PartitionSe
             raise CannotStart(
                 "--scheduler needs the dask extra. Install it with: pip install 'recgauge[dask]'"
             ) from None
-    roots = Roots(*([root.resolve() for root in roots] for roots in (settings.data_root, settings.output_root)))
-    versions = dict(registered.plugin.partition(" ")[::2] for registered in registry.metrics.values())
-    return PartitionSettings(
-        roots, cache.folder, settings.partition_rows, settings.scheduler, {"recgauge": server_version(), **versions}
+    roots = Roots(
+        readable=[root.resolve() for root in settings.data_root],
+        writable=[root.resolve() for root in settings.output_root],
     )
+    versions = {"recgauge": server_version()}
+    for registered in registry.metrics.values():
+        distribution, _, version = registered.plugin.partition(" ")
+        versions[distribution] = version
+    return PartitionSettings(roots, cache.folder, settings.partition_rows, settings.scheduler, versions)
 
 
 def _open_cache(settings: Settings) -> Cache:
+    """The upload cache, with its folder made and its expired entries removed."""
     folder = settings.private / "uploads" if settings.private else settings.data_dir
     cache = Cache(folder, settings.max_cache_bytes, settings.max_upload_age)
     try:
@@ -145,6 +176,7 @@ def _open_cache(settings: Settings) -> Cache:
 
 
 def _listen(server: grpc.Server, settings: Settings, tls: grpc.ServerCredentials | None) -> str:
+    """Binds the server to its port or private socket, and returns the address."""
     host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
     address = f"unix:{quote(bytes(settings.private))}/socket" if settings.private else f"{host}:{settings.port}"
     try:

@@ -1,4 +1,4 @@
-"""Metrics of the server itself, over HTTP."""
+"""The server's own Prometheus metrics: its calls, its queues and the size of its cache."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,7 +14,7 @@ _BUCKETS = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300, 1800)
 def expose(
     host: str, port: int, cache: Cache, queues: Mapping[str, Admission]
 ) -> tuple[int, Callable[[str, str, float], None]]:
-    """Returns the port, and the function that counts a call."""
+    """Serves the metrics over HTTP, and returns the port and the function that counts a finished call."""
     calls = prometheus.Counter("recgauge_calls", "Calls that have ended.", ["method", "code"])
     durations = prometheus.Histogram("recgauge_call_seconds", "How long calls took.", ["method"], buckets=_BUCKETS)
     present = prometheus.Gauge("recgauge_calls_present", "Calls that are working or waiting.", ["queue"])

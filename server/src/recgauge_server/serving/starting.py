@@ -1,4 +1,4 @@
-"""Spares the server's start what it does not need, since every local command waits for it."""
+"""A quicker start for the server, since every local command waits for it."""
 
 import gc
 import sys
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 
 class _NoPandas:
+    """An import finder that makes pandas look as if it were not installed."""
+
     @staticmethod
     def find_spec(name: str, *_: object) -> None:
         if name == "pandas":
@@ -15,9 +17,10 @@ class _NoPandas:
 
 @contextmanager
 def quick_imports(needs_pandas: bool) -> Iterator[None]:
-    """Modules are never garbage, so the collector is kept from scanning them.
+    """A context in which imports are quick, because the garbage collector is off and pandas is hidden.
 
-    Arrow imports pandas, if it is installed, on making its first array. Plugins may still import it afterwards.
+    Modules never become garbage, so the collector need not scan them. Arrow imports pandas, if it finds it, on making
+    its first array, so that array is made here. Plugins may still import pandas afterwards.
     """
     finders = [] if needs_pandas else [_NoPandas]
     gc.disable()

@@ -9,18 +9,23 @@ from recgauge_server.errors import CallError, Reason
 
 
 class Admission:
-    def __init__(self, working: int, waiting: int, wait_seconds: float) -> None:
-        self._most_working, self._most_waiting, self._wait_seconds = working, waiting, wait_seconds
+    """A queue of calls, in which a call waits up to `wait_seconds` for its turn to work."""
+
+    def __init__(self, most_working: int, most_waiting: int, wait_seconds: float) -> None:
+        self._most_working = most_working
+        self._most_waiting = most_waiting
+        self._wait_seconds = wait_seconds
         self._working = 0
         self._waiting: list[object] = []
         self._closed = False
         self._changed = threading.Condition()
 
     def present(self) -> int:
+        """The number of calls that are working or waiting."""
         return self._working + len(self._waiting)
 
     def close(self) -> None:
-        """Those that are present may finish."""
+        """Refuses new calls from here on. Those that are working or waiting may finish."""
         self._closed = True
 
     def wait_until_idle(self, seconds: float) -> None:
@@ -29,6 +34,7 @@ class Admission:
 
     @contextmanager
     def turn(self, checkpoint: Callable[[], None]) -> Iterator[None]:
+        """A context that is entered when the call may work. `checkpoint` raises if its caller has given up."""
         with self._changed:
             self._wait(checkpoint)
             self._working += 1
@@ -40,7 +46,7 @@ class Admission:
                 self._changed.notify_all()
 
     def _wait(self, checkpoint: Callable[[], None]) -> None:
-        """First come, first served."""
+        """Returns when this call is first in line and a place is free, or refuses it. The lock must be held."""
         if self._closed:
             raise CallError(Reason.UNAVAILABLE, "The server is shutting down. Try again.")
         ticket, give_up = object(), time.monotonic() + self._wait_seconds

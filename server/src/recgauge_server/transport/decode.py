@@ -1,8 +1,11 @@
-"""From `Column` messages, in one batch or many, to an Arrow table. Codings are kept, so narrow stays narrow."""
+"""Turns `Column` messages, in one batch or many, into an Arrow table.
+
+Narrow types, dictionaries and runs are kept, so a table takes little more memory than its messages.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -28,58 +31,69 @@ TIME_UNITS = {
 
 
 class Batches:
-    """Collects a table. Limits are checked as it grows, before anything is expanded."""
+    """A table that arrives in batches of rows. Limits are checked as it grows, before anything is expanded."""
 
     def __init__(self, table: str, limits: Limits) -> None:
         self._table = table
         self._limits = limits
-        self._columns: list[_Pieces] = []
+        self._columns: list[_ColumnBatches] = []
 
     def add(self, batch: Sequence[table_pb2.Column]) -> None:
+        """Appends one batch, which must have the columns of the first, all of one length."""
         if not batch:
             return
         self._limits.check("max_table_columns", len(batch), table=self._table)
         names = [column.name for column in batch]
-        self._columns = self._columns or [_Pieces(self._table, name) for name in names]
-        if names != (earlier := [pieces.name for pieces in self._columns]):
+        self._columns = self._columns or [_ColumnBatches(self._table, name) for name in names]
+        if names != (earlier := [batches.name for batches in self._columns]):
             problem = f"a batch has the columns {listed(names)}, but the first had {listed(earlier)}."
             raise CallError(Reason.MALFORMED_TABLE, problem, table=self._table)
         first = self._columns[0]
-        for pieces, column in zip(self._columns, batch, strict=True):
-            pieces.add(column)
-            if pieces.rows != first.rows:
-                pieces.refuse(
-                    f"it has {pieces.rows:,} rows, but {listed([first.name])} has {first.rows:,}. "
+        for batches, column in zip(self._columns, batch, strict=True):
+            batches.add(column)
+            if batches.rows != first.rows:
+                batches.refuse(
+                    f"it has {batches.rows:,} rows, but {listed([first.name])} has {first.rows:,}. "
                     "Send one value per row in every column.",
-                    min(pieces.rows, first.rows) + 1,
+                    min(batches.rows, first.rows) + 1,
                 )
         self._limits.check("max_table_rows", first.rows, table=self._table)
         self._check_size()
 
     def finish(self) -> pa.Table:
+        """The table of all the batches."""
         arrays = []
-        for pieces in self._columns:
-            arrays.append(pieces.array())
+        for batches in self._columns:
+            arrays.append(batches.array())
             self._check_size()
-        return pa.Table.from_arrays(arrays, [pieces.name for pieces in self._columns])
+        return pa.Table.from_arrays(arrays, [batches.name for batches in self._columns])
 
     def _check_size(self) -> None:
-        self._limits.check("max_table_bytes", sum(pieces.size for pieces in self._columns), table=self._table)
+        self._limits.check("max_table_bytes", sum(batches.size for batches in self._columns), table=self._table)
+
+
+class _Kind(NamedTuple):
+    """What must be the same in every batch of a column."""
+
+    coding: Literal["texts", "codes", "numbers"]
+    is_list: bool
+    time_unit: int
 
 
 @dataclass
-class _Pieces:
-    """One column's batches. Text of either coding is held as codes into one list."""
+class _ColumnBatches:
+    """One column's batches. Text is held as positions in `texts`, whether or not it came with a dictionary."""
 
     table: str
     name: str
     rows: int = 0
     size: int = 0
     """Its bytes once expanded, as far as they are known."""
-    kind: tuple[str, bool, int] | None = None
+    kind: _Kind | None = None
+    """None until a batch has rows."""
     values: list[NDArray[Any]] = field(default_factory=list)
     lengths: list[Integers | None] = field(default_factory=list)
-    """Of runs or, in a column of lists, of the lists."""
+    """Per batch: the lengths of its runs or of its lists, or None if it has one value per row."""
     missing: list[Integers] = field(default_factory=list)
     texts: list[pa.Array] = field(default_factory=list)
     text_count: int = 0
@@ -91,15 +105,20 @@ class _Pieces:
         values = self._values(column)
         is_list = column.HasField("list_lengths")
         lengths = self._lengths(column, len(values))
-        rows = len(values) if lengths is None else len(lengths) if is_list else int(lengths.sum())
+        if lengths is None:
+            rows = len(values)
+        elif is_list:
+            rows = len(lengths)
+        else:
+            rows = int(lengths.sum())
         if column.missing_rows:
             missing = np.array(column.missing_rows, np.int64)
             if missing.min() < 0 or missing.max() >= rows:
                 self.refuse(f"missing_rows must be from 0 to {rows - 1:,}, counted within the batch.")
             self.missing.append(missing + self.rows)
         if rows:
-            kind = ("texts" if column.texts else "codes" if self.texts else "numbers", is_list, column.time_unit)
-            if (self.kind or kind) != kind:
+            kind = _Kind(self._coding(column), is_list, column.time_unit)
+            if self.kind is not None and self.kind != kind:
                 self.refuse("its type changes between batches. Code it in one way throughout.", self.rows + 1)
             self.kind = kind
             self.values.append(values)
@@ -107,9 +126,15 @@ class _Pieces:
             self.rows += rows
             self.size += max(rows, len(values)) * values.itemsize
 
+    def _coding(self, column: table_pb2.Column) -> Literal["texts", "codes", "numbers"]:
+        if column.texts:
+            return "texts"
+        return "codes" if self.texts else "numbers"
+
     def _values(self, column: table_pb2.Column) -> NDArray[Any]:
-        forms = (column.texts, column.numbers, column.integers, column.HasField("packed"))
-        if sum(map(bool, forms)) > 1 or (column.texts and column.dictionary):
+        """A batch's numbers or, for text, its positions in `texts`, to which its new texts are added."""
+        forms = [form for form in (column.texts, column.numbers, column.integers, column.HasField("packed")) if form]
+        if len(forms) > 1 or (column.texts and column.dictionary):
             self.refuse("set only one of texts, numbers, integers and packed. A dictionary goes with the last two.")
         if texts := column.texts or column.dictionary:
             self.texts.append(pa.array(list(texts), pa.large_string()))
@@ -122,12 +147,14 @@ class _Pieces:
         return np.array(column.numbers, np.float64) if column.numbers else np.array(column.integers, np.int64)
 
     def _unpack(self, packed: table_pb2.Packed, what: str) -> NDArray[Any]:
+        """The numbers in packed bytes. `what` names the field in errors."""
         data, kind = packed.data, PACKED_TYPES.get(packed.type)
         if kind is None or len(data) % kind.itemsize:
             self.refuse(f"{what} needs a type, and a whole number of values of that type.")
         return np.frombuffer(data, kind)
 
     def _lengths(self, column: table_pb2.Column, count: int) -> Integers | None:
+        """A batch's run lengths or list lengths, checked against its `count` values, or None if it has neither."""
         coded = [name for name in ("run_lengths", "list_lengths") if column.HasField(name)]
         if not coded:
             return None
@@ -141,6 +168,7 @@ class _Pieces:
         return lengths.astype(np.int64)
 
     def array(self) -> pa.Array:
+        """The whole column as an Arrow array. The batches are released."""
         if self.kind is None:
             return pa.array([], pa.int64())
         coding, is_list, unit = self.kind
@@ -150,18 +178,21 @@ class _Pieces:
         if self.missing:
             mask = np.zeros(self.rows, bool)
             mask[np.concatenate(self.missing)] = True
-        pieces = list(zip(self.values, self.lengths, strict=True))
+        parts, lengths = self.values, self.lengths
         self.values, self.lengths = [], []
-        if is_list or (mask is None and 2 * sum(len(values) for values, _ in pieces) <= self.rows):
-            lengths = np.concatenate([np.ones(len(values), np.int64) if n is None else n for values, n in pieces])
-            flat = self._typed([values for values, _ in pieces], unit, None, None if is_list else lengths)
-            if is_list:
-                offsets = np.append(0, lengths.cumsum())
-                return pa.LargeListArray.from_arrays(offsets, flat, mask=None if mask is None else pa.array(mask))
-            return pa.RunEndEncodedArray.from_arrays(lengths.cumsum(), flat)
-        return self._typed([values if n is None else np.repeat(values, n) for values, n in pieces], unit, mask, None)
+        if is_list:
+            offsets = np.append(0, _joined_lengths(parts, lengths).cumsum())
+            flat = self._typed(parts, unit, mask=None, runs=None)
+            return pa.LargeListArray.from_arrays(offsets, flat, mask=None if mask is None else pa.array(mask))
+        runs_halve_it = 2 * sum(map(len, parts)) <= self.rows
+        if mask is None and runs_halve_it:
+            runs = _joined_lengths(parts, lengths)
+            return pa.RunEndEncodedArray.from_arrays(runs.cumsum(), self._typed(parts, unit, mask=None, runs=runs))
+        expanded = [part if own is None else np.repeat(part, own) for part, own in zip(parts, lengths, strict=True)]
+        return self._typed(expanded, unit, mask, runs=None)
 
     def _typed(self, parts: list[NDArray[Any]], unit: int, mask: Any, runs: Integers | None) -> pa.Array:
+        """The batches' values joined into one array of numbers, times or texts. `mask` flags the missing ones."""
         values = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if values.dtype.kind == "f" and all(part.dtype.kind != "f" for part in parts):
             # NumPy joins signed and unsigned 64-bit integers as floats, which would merge ids.
@@ -179,6 +210,7 @@ class _Pieces:
         return pa.array(values.astype(np.int64), pa.timestamp(TIME_UNITS[unit]), mask=mask)  # type: ignore[index]
 
     def _text(self, codes: Integers, mask: Any, runs: Integers | None) -> pa.Array:
+        """A dictionary array of the texts at these positions. Their expanded bytes are added to `size`."""
         if codes.min(initial=0) < 0 or codes.max(initial=0) >= self.text_count:
             self.refuse(f"positions in the dictionary must be from 0 to {self.text_count - 1:,}.")
         texts = pa.concat_arrays(self.texts)
@@ -187,3 +219,9 @@ class _Pieces:
         if sizes.max() > 64:
             self.size += int(sizes[codes].sum() if runs is None else sizes[codes] @ runs)
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=mask), texts, safe=False)
+
+
+def _joined_lengths(parts: Sequence[NDArray[Any]], lengths: Sequence[Integers | None]) -> Integers:
+    """The lengths of all the batches, end to end. A batch that gave none has a length of 1 for each value."""
+    pairs = zip(parts, lengths, strict=True)
+    return np.concatenate([np.ones(len(part), np.int64) if own is None else own for part, own in pairs])

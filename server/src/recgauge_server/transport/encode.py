@@ -1,4 +1,4 @@
-"""From an Arrow table to `Column` messages or a file's bytes."""
+"""Turns an Arrow table into `Column` messages, or into the bytes of a file."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,15 +25,16 @@ def expanded(table: pa.Table) -> pa.Table:
 
 
 def columns(table: pa.Table, packed: bool) -> list[table_pb2.Column]:
-    """`table` must be `expanded`."""
+    """A message for each column of an `expanded` table. If `packed`, values go as bytes, not one by one."""
     named = zip(table.column_names, table.columns, strict=True)
     return [_column(name, column.combine_chunks(), packed) for name, column in named]
 
 
 def batches(table: pa.Table, packed: bool) -> Iterator[list[table_pb2.Column]]:
-    """At least one batch, so that a table with no rows keeps its columns."""
-    # A plain integer takes up to ten bytes, however narrow its type.
-    size = table.nbytes + (0 if packed else 8 * table.num_rows * table.num_columns)
+    """An `expanded` table's rows in batches of up to `PIECE_BYTES`. A table with no rows gives one batch."""
+    size = table.nbytes
+    if not packed:  # A plain integer takes up to ten bytes, however narrow its type.
+        size += 8 * table.num_rows * table.num_columns
     if size <= PIECE_BYTES or table.num_rows <= 1:
         yield columns(table, packed)
     else:
@@ -42,6 +43,7 @@ def batches(table: pa.Table, packed: bool) -> Iterator[list[table_pb2.Column]]:
 
 
 def file_bytes(table: pa.Table, file_format: str, decimal_comma: bool) -> pa.Buffer:
+    """The table as a Parquet or CSV file. `decimal_comma` says that its texts write numbers as 1,5."""
     from pyarrow import csv, parquet
 
     sink = pa.BufferOutputStream()
@@ -51,28 +53,35 @@ def file_bytes(table: pa.Table, file_format: str, decimal_comma: bool) -> pa.Buf
         except pa.ArrowException as error:
             raise CallError(Reason.INVALID_VALUE, f"Parquet cannot hold this table: {quoted(error, 200)}.") from None
     elif file_format == "csv" and not any(pa.types.is_nested(kind) for kind in table.schema.types):
-        names = pa.array(table.column_names, pa.string())
-        texts = [names, *(column for column in table.columns if is_text(column.type))]
-
-        def holds(pattern: str) -> bool:
-            return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in texts)
-
-        # Between commas, 1.200 would stop meaning twelve hundred.
-        separator = ";" if decimal_comma and holds(r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$") else ","
-        # Arrow quotes every text or none, so it quotes none unless one needs it.
-        style = "needed" if holds(f'[,{separator}"\\r\\n]') else "none"
-        csv.write_csv(table, sink, csv.WriteOptions(delimiter=separator, quoting_style=style, quoting_header=style))
+        csv.write_csv(table, sink, csv.WriteOptions(**_csv_options(table, decimal_comma)))
     else:
         problem = f'This table cannot be written as {quoted(file_format)}. Ask for "parquet", or for no format.'
         raise CallError(Reason.INVALID_REQUEST, problem)
     return sink.getvalue()
 
 
+def _csv_options(table: pa.Table, decimal_comma: bool) -> dict[str, str]:
+    """The delimiter and quoting with which a table reads back as it is."""
+    names = pa.array(table.column_names, pa.string())
+    texts = [names, *(column for column in table.columns if is_text(column.type))]
+
+    def holds(pattern: str) -> bool:
+        return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in texts)
+
+    # Between commas, 1.200 would stop meaning twelve hundred.
+    separator = ";" if decimal_comma and holds(r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$") else ","
+    # Arrow quotes every text or none, so it quotes none unless one needs it.
+    style = "needed" if holds(f'[,{separator}"\\r\\n]') else "none"
+    return {"delimiter": separator, "quoting_style": style, "quoting_header": style}
+
+
 def _column(name: str, values: pa.Array, packed: bool) -> table_pb2.Column:
+    """One column's message. Lists are flattened, and dates and booleans go as integers."""
     column = table_pb2.Column(name=name)
     if values.null_count:
         column.missing_rows.extend(np.flatnonzero(values.is_null()).tolist())
-    if hasattr(values, "flatten") and hasattr(values, "values") and not pa.types.is_map(values.type):
+    is_list = hasattr(values, "flatten") and hasattr(values, "values") and not pa.types.is_map(values.type)
+    if is_list:
         column.list_lengths.CopyFrom(_pack(pc.list_value_length(values).fill_null(0).to_numpy()))
         values = Column("", name, pa.chunked_array([values.flatten()])).values
     if pa.types.is_date(values.type):
@@ -113,6 +122,7 @@ def _put_texts(column: table_pb2.Column, values: pa.Array, packed: bool) -> None
 
 
 def _pack(numbers: NDArray[Any]) -> table_pb2.Packed:
+    """The numbers as little-endian bytes, widened to 32 bits if the protocol lacks their type."""
     if numbers.dtype not in _PACKED_TYPE_OF:
         numbers = numbers.astype("<f4" if numbers.dtype.kind == "f" else "<i4")
     return table_pb2.Packed(type=_PACKED_TYPE_OF[numbers.dtype], data=numbers.tobytes())

@@ -28,15 +28,17 @@ _RETRY_MILLISECONDS = 1000
 
 
 def code_of(error: CallError) -> grpc.StatusCode:
+    """The gRPC status code for an error: INVALID_ARGUMENT, unless its reason has another."""
     return _CODES.get(error.reason, grpc.StatusCode.INVALID_ARGUMENT)
 
 
 def abort(context: grpc.ServicerContext, error: CallError, request_id: str) -> NoReturn:
-    code, message = code_of(error), _cut(str(error), _LONGEST_MESSAGE)
+    """Ends the call with an error's code and message, and with its reason and place in the trailers."""
+    code, message = code_of(error), _shortened(str(error), _LONGEST_MESSAGE)
     detail = ErrorDetail(
         reason=error.reason,
-        table=_cut(error.table, _LONGEST_NAME),
-        column=_cut(error.column, _LONGEST_NAME),
+        table=_shortened(error.table, _LONGEST_NAME),
+        column=_shortened(error.column, _LONGEST_NAME),
         row=error.row,
         request_id=request_id,
     )
@@ -57,6 +59,7 @@ def abort(context: grpc.ServicerContext, error: CallError, request_id: str) -> N
     context.abort(code, message)
 
 
-def _cut(text: str, most_bytes: int) -> str:
+def _shortened(text: str, most_bytes: int) -> str:
+    """The text's first `most_bytes` bytes of UTF-8, followed by dots if there were more."""
     encoded = text.encode(errors="replace")
     return encoded[:most_bytes].decode(errors="ignore") + ("..." if len(encoded) > most_bytes else "")

@@ -238,3 +238,10 @@ def test_such_spellings_are_ordinary_among_ids_that_are_words():
 @pytest.mark.parametrize("content", ["", "\ufeff", " \n\n", gzip.compress(b"", mtime=0)])
 def test_an_empty_file_is_refused(content):
     assert "is empty" in str(refusal(content))
+
+
+@pytest.mark.parametrize("word", ["NA", "n/a", "#N/A", "<NA>", "NaN", "NULL", "None", "\\N"])
+def test_a_word_for_null_is_missing_among_numbers_and_among_whole_ids_alike(word):
+    number = refusal(f"user,item,rating\n1,7,4\n2,7,{word}\n", numbers=["rating"])
+    whole_id = refusal(f"user,item,rating\n1,7,4\n2,{word},3\n")
+    assert (number.reason, number.row) == (whole_id.reason, whole_id.row) == ("MISSING_VALUE", 2)

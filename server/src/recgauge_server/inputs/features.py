@@ -15,9 +15,11 @@ from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.list_text import is_bracketed, split_lists
+from recgauge_server.tables.null_words import is_null_word
 from recgauge_server.tables.table import Table
 
-_NOTHING = ["", "(no genres listed)", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
+# MovieLens has words of its own for a film with no genre.
+_ALSO_NULL = ("", "(no genres listed)")
 _NUMBER = r"(?i)^([+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|true|false)$"
 _NUMBERS_IN_BRACKETS = r"^[\[{]\s*(np\.\w+\()?[+-]?\.?\d"
 _EMBEDDING_HEADERS = {"embedding", "embeddings", "vector", "factors"}
@@ -50,7 +52,7 @@ def _is_list(values: pa.Array) -> bool:
 def _filled(texts: pa.Array) -> pa.Array:
     """Without padding, and null where the text stands for nothing."""
     texts = pc.utf8_trim_whitespace(texts.cast(pa.large_string()))
-    return pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(_NOTHING, texts.type)), None, texts)
+    return pc.if_else(is_null_word(texts, also=_ALSO_NULL), None, texts)
 
 
 def _holding(column: Column, cells: pa.Array) -> Column:

@@ -7,9 +7,11 @@ from recgauge_plugin import Integers
 from recgauge_server.errors import Reason, listed, quoted, refuse
 from recgauge_server.limits import Limits
 from recgauge_server.tables.column import Column
+from recgauge_server.tables.null_words import NULL_WORDS
 
 _LONGEST_NAME = 60
-_LEFT_FOR_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+# A group may really be called "none": the one that got no treatment.
+_NULL_GROUPS = NULL_WORDS - {"none"}
 
 
 def _key(name: str) -> str:
@@ -36,7 +38,7 @@ def read_groups(column: Column, limits: Limits) -> tuple[Integers, list[str]]:
     codes, names = column.categories
     limits.check("max_systems", len(names), table=column.table)
     for code, name in enumerate(names):
-        if not name.strip() or (column.from_text and name.casefold() in _LEFT_FOR_MISSING):
+        if not name.strip() or (column.from_text and name.casefold() in _NULL_GROUPS):
             cure = "Fill it in or drop the row." if not name.strip() else f"Drop the row, or rename {quoted(name)}."
             column.refuse_rows(Reason.MISSING_VALUE, codes == code, "the group is missing", cure)
     if fault := fault_in(names):

@@ -13,11 +13,11 @@ from recgauge_server.arrays.grouping import frozen
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.tables.decimals import with_decimal_points
+from recgauge_server.tables.null_words import is_null_word
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"])
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Column:
                 self.refuse_rows(reason, np.asarray(faulty.take(coded.indices).fill_null(False)), problem, cure)
 
         words = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
-        words = pc.if_else(pc.is_in(words, _MISSING.cast(words.type)), None, words)
+        words = pc.if_else(is_null_word(words, also=[""]), None, words)
         for word, digit in (("true", "1"), ("false", "0")):
             words = pc.if_else(pc.equal(words, word), pa.scalar(digit, words.type), words)
         if self.from_text:

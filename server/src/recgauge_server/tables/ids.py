@@ -19,12 +19,12 @@ from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.null_words import is_null_word
 
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
 _SPARSEST_LOOKUP = 4
 _SMALL_LOOKUP = 2**16
 _PADDING = " \t\r\n\u00a0\ufeff"
-_LEFT_FOR_MISSING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|\\N)$"
 _SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})+|\d+\.0+)$"
 
 
@@ -183,7 +183,7 @@ def _as_before_saving(column: Column, texts: pa.Array, runs_with: Callable[[obje
     # A dataframe that once held a missing id saves all the others as 42.0.
     if pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,14})[.,]0{0,2}$")).as_py():
         return pc.replace_substring_regex(texts, "[.,]0*$", "")
-    missing = pc.match_substring_regex(texts, _LEFT_FOR_MISSING)
+    missing = is_null_word(texts)
     reformatted = pc.match_substring_regex(texts, _SAVED_AS_QUANTITY)
     if pc.all(pc.or_(pc.or_(missing, reformatted), pc.ascii_is_decimal(texts))).as_py():
         _refuse_missing(column, runs_with(missing))

@@ -13,7 +13,6 @@ from recgauge_server.metrics.outcomes import asks_for_ranks
 from recgauge_server.statistics.arms import ONE_USER, Arm
 from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.roles import plain
 from recgauge_server.tables.table import Table
 
 _SPELLINGS = {
@@ -76,21 +75,12 @@ def _figures(table: Table) -> tuple[Floats, Floats, Floats]:
     return counts, mean.numbers, np.sqrt(spreads) if is_variance else spreads
 
 
-def _positions(table: Table, role: str) -> list[int]:
-    return [at for at, header in enumerate(table.headers) if plain(header) in _SPELLINGS[role]]
-
-
 def _has(table: Table, role: str) -> bool:
-    return bool(_positions(table, role))
+    return bool(table.finder.spelt(_SPELLINGS[role]))
 
 
 def _column(table: Table, role: str) -> Column:
-    positions = _positions(table, role)
-    if not positions:
-        problem = f"there is no such column. The table has {listed(table.headers)}. Send group, count, mean, variance."
-        raise CallError(Reason.MISSING_COLUMN, problem, table=table.name, column=role)
-    if len(positions) > 1:
-        problem = f"it could be any of {listed(table.headers[at] for at in positions)}. Rename or drop all but one."
-        raise CallError(Reason.AMBIGUOUS_COLUMN, problem, table=table.name, column=role)
-    table.read_as[role] = table.headers[positions[0]]
-    return table.at(positions[0])
+    positions = table.finder.spelt(_SPELLINGS[role])
+    position = table.finder.only(positions, role, if_missing="Send group, count, mean, variance.")
+    table.read_as[role] = table.headers[position]
+    return table.at(position)

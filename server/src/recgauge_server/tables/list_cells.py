@@ -12,12 +12,11 @@ from recgauge_server.errors import Reason, quoted
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.finder import ColumnFinder
 from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.list_text import is_bracketed, split_lists
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.sizes import decoded_bytes
-
-_LIST_HEADERS = {"recommendations", "recs", "recommended", "recommendeditems", "topk", "topn", "relevantitems"}
 
 
 def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str], limits: Limits) -> RawTable:
@@ -25,7 +24,8 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
     traits, names = table.kind.traits, raw.data.column_names
     if not traits.holds_pairs:
         return raw
-    user, item = (_position(role, names, assigned) for role in ("user", "item"))
+    finder = ColumnFinder(str(table), names, assigned)
+    user, item = (_position(finder, role) for role in ("user", "item"))
     if user is None or item is None or pa.types.is_nested(_value_type(raw.data.column(user).type)):
         return raw
 
@@ -39,12 +39,12 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
         return replace(column(at), data=pa.chunked_array([data.column(at)[:100].combine_chunks()])).values
 
     def heading(at: int, role: str) -> str:
-        return role if _plural_role(names[at]) == role and role not in assigned else names[at]
+        return role if roles.plural_role_of(names[at]) == role and role not in assigned else names[at]
 
     lists = _lists(column(item), start(item), limits)
     if lists is None and heading(item, "item") == names[item]:
         return raw
-    found = {role: _position(role, names, assigned) for role in sorted(roles.ROLES - {"user", "item"})}
+    found = {role: _position(finder, role) for role in sorted(roles.ROLES - {"user", "item"})}
     if lists is None:
         # One value in each cell, under plural headers.
         singular = {at: heading(at, role) for role, at in {**found, "item": item}.items() if at is not None}
@@ -68,30 +68,16 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
         column(at).refuse(Reason.MALFORMED_TABLE, "one rank cannot order a list of items. Drop the column.")
 
     columns = [pair for at in range(len(names)) for pair in expanded.get(at) or _repeated(column(at), owners)]
-    if traits.is_ranked and _position("rank", [name for name, _ in columns], assigned) is None:
+    if traits.is_ranked and _position(replace(finder, headers=[name for name, _ in columns]), "rank") is None:
         columns.append(("rank", pa.array(np.arange(1, rows + 1) - (np.cumsum(lengths) - lengths)[owners])))
     data = pa.table([values for _, values in columns], [name for name, _ in columns])
     limits.check("max_table_bytes", decoded_bytes(data), table=table)
     return replace(raw, data=data)
 
 
-def _plural_role(header: str) -> str | None:
-    """The role of which a header such as "item_ids", "scores" or "item_list" promises several."""
-    spelling = roles.plain(header)
-    if spelling in _LIST_HEADERS:
-        return "item"
-    single = spelling.removesuffix("list").removesuffix("s")
-    return None if roles.role_of(header) else roles.role_of(single)
-
-
-def _position(role: str, names: list[str], assigned: Mapping[str, str]) -> int | None:
-    """None if there is no such column, or several: whoever needs it reports that."""
-    if role in assigned:
-        found = roles.named_columns(assigned[role], names)
-    else:
-        taken = {at for name in assigned.values() for at in roles.named_columns(name, names)}
-        free = {at: name for at, name in enumerate(names) if at not in taken}
-        found = roles.usual_columns(role, free) or [at for at, name in free.items() if _plural_role(name) == role]
+def _position(finder: ColumnFinder, role: str) -> int | None:
+    """The one column with this role; None if there is none or there are several, which whoever needs it reports."""
+    found = finder.with_role(role, or_plural=True)
     return found[0] if len(found) == 1 else None
 
 
@@ -112,13 +98,13 @@ def _lists(column: Column, start: pa.Array, limits: Limits) -> pa.Array | None:
         return column.values
     if not is_text(_value_type(column.data.type)):
         return None
-    if not (_plural_role(column.name) or is_bracketed(start)):
+    if not (roles.plural_role_of(column.name) or is_bracketed(start)):
         return None
     length = len(column.data)
     if column.row_numbers is not None:  # A portion alone may not show how the lists are written.
         cells = pa.chunked_array([values.cast(pa.large_string()) for values in (start, column.values)])
         column = replace(column, data=cells, row_numbers=np.append(np.arange(len(start)), column.row_numbers))
-    lists = split_lists(column, limits, needs_brackets=not _plural_role(column.name))
+    lists = split_lists(column, limits, needs_brackets=not roles.plural_role_of(column.name))
     return None if lists is None else lists[len(lists) - length :]
 
 

@@ -42,6 +42,9 @@ _LOOSE_SPELLINGS: Mapping[str, set[str]] = {
     "prediction": {"predicted", "pred", "ypred", "est", "estimate", "probability", "score"},
 }
 
+# These promise a list of items in each cell.
+_LIST_HEADERS = {"recommendations", "recs", "recommended", "recommendeditems", "topk", "topn", "relevantitems"}
+
 ROLES = frozenset(_SPELLINGS)
 
 
@@ -58,6 +61,15 @@ def role_of(header: str) -> str | None:
             if spelling in spellings:
                 return role
     return None
+
+
+def plural_role_of(header: str) -> str | None:
+    """The role of which a header such as "item_ids", "scores" or "item_list" promises several."""
+    spelling = plain(header)
+    if spelling in _LIST_HEADERS:
+        return "item"
+    singular = spelling.removesuffix("list").removesuffix("s")
+    return None if role_of(header) else role_of(singular)
 
 
 def usual_columns(role: str, headers: Mapping[int, str]) -> list[int]:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.errors import CallError
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
+from recgauge_server.tables.finder import ColumnFinder
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.moments import read_moments
@@ -25,7 +26,7 @@ class Table:
         self.headers: list[str] = raw.data.column_names
         self.read_as: dict[str, str] = {}
         """The header that was read for each role, so far."""
-        self._assigned = assigned or {}
+        self.finder = ColumnFinder(self.name, self.headers, assigned or {})
         self._columns: dict[int, Column] = {}
         self._found: dict[str, list[int]] = {}
 
@@ -39,36 +40,15 @@ class Table:
     def has_surely(self, role: str) -> bool:
         """Whether a column was named for this role, or spells it beyond doubt."""
         headers = [self.headers[position] for position in self._positions(role)]
-        return role in self._assigned or any(not roles.is_loose(role, header) for header in headers)
+        return role in self.finder.assigned or any(not roles.is_loose(role, header) for header in headers)
 
     def __getitem__(self, name: str) -> Column:
         """The column with this role, or else of this name."""
-        positions = self._positions(name)
-        is_role = name in roles.ROLES
-        for role, header in self._assigned.items():
-            if not positions and roles.role_of(header) == name:
-                problem = f"it was named as {role}, in every table that has it. Name one table: TABLE.{role}={header}."
-                raise CallError(Reason.MISSING_COLUMN, problem, table=self.name, column=header)
-        if not positions:
-            cure = (
-                f'Rename one, or map it: columns={{"{name}": NAME}}, or --column {name}=NAME.'
-                if is_role
-                else suggestion(name, self.headers).strip()
-            )
-            problem = f"there is no such column. The table has {listed(self.headers)}. {cure}"
-            raise CallError(Reason.MISSING_COLUMN, problem.strip(), table=self.name, column=name)
-        if len(positions) > 1:
-            rivals = [self.headers[position] for position in positions]
-            cure = (
-                f'Choose one: columns={{"{name}": {quoted(rivals[0])}}}, or --column {name}=NAME.'
-                if is_role and len(set(rivals)) > 1
-                else "Rename or drop all but one."
-            )
-            problem = f"it could be any of {listed(rivals)}. {cure}"
-            raise CallError(Reason.AMBIGUOUS_COLUMN, problem, table=self.name, column=name)
-        if is_role:
-            self.read_as[name] = self.headers[positions[0]]
-        return self.at(positions[0])
+        if name not in roles.ROLES:
+            return self.at(self.finder.only(self._positions(name), name))
+        position = self.finder.only_with_role(self._positions(name), name)
+        self.read_as[name] = self.headers[position]
+        return self.at(position)
 
     def at(self, position: int) -> Column:
         if position not in self._columns:
@@ -97,14 +77,8 @@ class Table:
 
     def _positions(self, name: str) -> list[int]:
         if name not in self._found:
-            self._found[name] = self._find(name)
+            self._found[name] = self.finder.with_role(name) if name in roles.ROLES else self.finder.named(name)
         return self._found[name]
-
-    def _find(self, name: str) -> list[int]:
-        if name in self._assigned or name not in roles.ROLES:
-            return roles.named_columns(self._assigned.get(name, name), self.headers)
-        taken = {at for other in self._assigned.values() for at in roles.named_columns(other, self.headers)}
-        return roles.usual_columns(name, {at: h for at, h in enumerate(self.headers) if at not in taken})
 
 
 def with_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[TableKey, Table]:

@@ -1,1 +1,1 @@
-"""From evidence to values, intervals and display strings."""
+"""Turns a metric's evidence into values, intervals, tests of differences and display strings."""

@@ -6,6 +6,7 @@ from recgauge_plugin import Floats
 
 
 def adjusted(p_values: Floats, adjustment: str) -> Floats:
+    """The adjusted p-values, in the order given. `adjustment` is "holm", "benjamini_hochberg" or "none"."""
     if adjustment == "none":
         return p_values
     order, count = np.argsort(p_values), len(p_values)

@@ -1,4 +1,7 @@
-"""Each group's mean or ratio with its standard error, after any CUPED adjustment."""
+"""The mean or ratio of each group of an experiment, with its standard error, after any CUPED adjustment.
+
+CUPED removes the part of each user's outcome that a covariate from before the experiment predicts.
+"""
 
 import math
 from collections.abc import Mapping
@@ -20,18 +23,19 @@ _LARGEST = 1e120
 
 @dataclass(frozen=True)
 class Arm:
-    """One group's value. `reason` says why the value or its spread is absent."""
+    """One group's value in an experiment, with its standard error. `reason` says why either is absent."""
 
     users: int
     value: float | None = None
     spread: Spread | None = None
     reason: str = ""
     shared_error: float = 0.0
-    """What CUPED leaves in every group's value alike, so that it cancels in a difference."""
+    """The standard error that CUPED leaves in every group's value alike. It cancels in a difference."""
     unadjusted: Spread | None = None
-    """With CUPED, the spread without it."""
+    """The standard error before CUPED, if CUPED was applied."""
 
     def estimate(self, confidence: float, method: str) -> Estimate:
+        """The group's own value, with a t interval that includes the error that all groups share."""
         if self.value is None or self.spread is None:
             return Estimate(self.value, reason=self.reason)
         spread = Spread(math.hypot(self.spread.error, self.shared_error), self.spread.degrees_of_freedom)
@@ -44,7 +48,10 @@ class Arm:
 
 
 def residuals(observed: Observed) -> tuple[float, Floats]:
-    """The mean or ratio, and deviations whose mean varies as it does: the delta method. NaN if it is undefined."""
+    """The mean or ratio, and each user's deviation from it. The value is NaN if it is undefined.
+
+    A ratio's deviations come from the delta method: their mean has the same variance as the ratio.
+    """
     values, denominators = observed.values, observed.denominators
     if not len(values):
         return math.nan, values
@@ -59,6 +66,7 @@ def residuals(observed: Observed) -> tuple[float, Floats]:
 
 
 def pooled(observed: Mapping[str, Observed]) -> Observed:
+    """The users of all the groups as one group."""
     columns = zip(*((each.values, each.denominators, each.covariate) for each in observed.values()), strict=True)
     values, denominators, covariate = (
         None if parts[0] is None else np.concatenate([part for part in parts if part is not None]) for parts in columns
@@ -68,7 +76,11 @@ def pooled(observed: Mapping[str, Observed]) -> Observed:
 
 
 def arms_of(observed: Mapping[str, Observed], guarded: bool) -> dict[str, Arm]:
-    """CUPED takes b (x - mean x) from each user, with one slope b over all groups."""
+    """Each group's value and standard error, adjusted by CUPED if there is a covariate.
+
+    CUPED subtracts b (x - mean x) from each user's outcome, where x is the covariate and b is one slope for all groups.
+    With `guarded`, errors and degrees of freedom come from the jackknife and not from the textbook formulas.
+    """
     if all(each.covariate is None or not len(each.values) for each in observed.values()):
         return {name: _arm(each, None, 0.0, guarded) for name, each in observed.items()}
     everyone = pooled(observed)
@@ -82,6 +94,7 @@ def arms_of(observed: Mapping[str, Observed], guarded: bool) -> dict[str, Arm]:
 
 
 def _arm(observed: Observed, explained: Floats | None, shared_error: float, guarded: bool) -> Arm:
+    """One group's `Arm`. `explained` is the part of each user's outcome that CUPED subtracts."""
     users = len(observed.values)
     value, deviations = residuals(observed)
     if math.isnan(value):
@@ -98,7 +111,7 @@ def _arm(observed: Observed, explained: Floats | None, shared_error: float, guar
             return Arm(users, value, reason="a group's ratio rests on one user")
         magnitude *= float(observed.denominators.max()) / total * users
         if guarded:
-            deviations = deviations * (total / others * (users - 1) / users)  # Exactly leave-one-out.
+            deviations = deviations * (total / others * (users - 1) / users)  # This makes the jackknife exact.
     spread = spread_of(deviations if explained is None else deviations - explained, magnitude)
     spread = Spread(spread.error / (users - 1), spread.degrees_of_freedom if guarded else users - 1)
     unadjusted = None if explained is None else Spread(spread_of(deviations, value).error / (users - 1), users - 1)

@@ -1,4 +1,4 @@
-"""Statistics of how pairs of rows are ordered. Leaving a user out is exact."""
+"""Statistics of whether pairs of rows have the same order in two columns, such as Kendall's tau."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,11 @@ from recgauge_server.statistics.ties import Ties
 
 @dataclass(frozen=True)
 class Concordance(Statistic):
+    """`finish` of four counts of pairs: concordant, discordant, tied in x alone, and tied in y alone.
+
+    The columns are x and y. Leaving a user out is exact.
+    """
+
     finish: Callable[..., Floats]
 
     def within(self, columns: Columns, groups: Groups) -> Floats:
@@ -31,7 +36,10 @@ class Concordance(Statistic):
 
 
 def _partners(columns: Columns, groups: Groups) -> list[Integers]:
-    """For each row, the others of its group that are concordant, discordant, tied in x alone, and in y alone."""
+    """Four counts for each row, of the other rows in its group.
+
+    They count those that are concordant with it, discordant, tied in x alone, and tied in y alone.
+    """
     by_x, by_y = (Ties.of(column, groups) for column in columns)
     x, y = by_x.codes(), by_y.codes()
     same = Ties.of(y.take(by_x.order), by_x.blocks)

@@ -21,13 +21,15 @@ class Contrast:
 
     @property
     def side(self) -> int:
-        """1 or -1 if the interval excludes 0, else 0."""
+        """1 if the interval lies above 0, -1 if it lies below, and 0 if it includes 0 or is absent."""
         low, high = self.estimate.low, self.estimate.high
         return 0 if low is None or high is None else (low > 0) - (high < 0)
 
 
 @dataclass(frozen=True)
 class Omnibus:
+    """The test of whether any of several systems or groups differ on a metric. `reason` says why it has no result."""
+
     metric: str
     test: str
     statistic: float | None = None
@@ -36,17 +38,20 @@ class Omnibus:
 
 
 def never_zero(p_value: float) -> float:
-    """A p-value too small for a double becomes an upper bound."""
+    """The p-value, at most 1 and at least the smallest positive double, which is then an upper bound on it."""
     return min(max(float(p_value), sys.float_info.min), 1.0)
 
 
 def two_sided(statistic: float, degrees_of_freedom: float) -> float:
-    """The p-value of a t statistic."""
+    """The two-sided p-value of a t statistic."""
     return never_zero(2 * float(special.stdtr(degrees_of_freedom, -abs(statistic))))
 
 
 def detectable(error: float | None, confidence: float, degrees_of_freedom: float | None = None) -> float | None:
-    """The true difference that is found with the usual power: 2.8 standard errors at 95%, more with little freedom."""
+    """The smallest true difference that the test finds with probability `POWER`; None without a standard error.
+
+    At 95% confidence it is 2.8 standard errors, and more where there are few degrees of freedom.
+    """
     shares = [(1 + confidence) / 2, POWER]
     quantiles = special.stdtrit(degrees_of_freedom, shares) if degrees_of_freedom else special.ndtri(shares)
     return float(quantiles.sum()) * error if error else None

@@ -1,4 +1,4 @@
-"""Correlation of values, and of ranks."""
+"""Pearson's correlation of values, and Spearman's correlation of ranks."""
 
 import numpy as np
 
@@ -12,14 +12,14 @@ _CANCELLED = 1e-12
 
 
 def _standardised(values: Floats, groups: Groups) -> Floats:
-    """Centred and scaled within each group, so that sums of squares neither cancel nor overflow."""
+    """The values, centred and scaled within each group, so that sums of squares neither cancel nor overflow."""
     span = groups.reduce(np.maximum, values, 0.0) - groups.reduce(np.minimum, values, 0.0)
     centred = values - groups.spread(groups.total(values) / groups.sizes)
     return centred / groups.spread(np.where(span > 0, span, np.nan))
 
 
 class LinearCorrelation(Statistic):
-    """Exact: each user's six sums are subtracted from the totals."""
+    """Pearson's correlation of two columns. Leaving a user out is exact: their sums are subtracted from the totals."""
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         x, y = (_standardised(column, cells.groups) for column in columns)
@@ -31,14 +31,19 @@ class LinearCorrelation(Statistic):
 
 
 def _from_sums(count: Floats | np.ndarray, sums: Columns, floors: list[float] | Columns) -> Floats:
+    """The correlation, from the sums of x, y, x², y² and xy. It is NaN where x or y varies no more than its floor."""
     x, y, xx, yy, xy = sums
-    spread_x, spread_y = xx - x * x / count, yy - y * y / count
-    value = (xy - x * y / count) / np.sqrt(spread_x * spread_y)
-    return np.where((spread_x > floors[0]) & (spread_y > floors[1]), np.clip(value, -1, 1), np.nan)
+    variation_x, variation_y = xx - x * x / count, yy - y * y / count
+    value = (xy - x * y / count) / np.sqrt(variation_x * variation_y)
+    return np.where((variation_x > floors[0]) & (variation_y > floors[1]), np.clip(value, -1, 1), np.nan)
 
 
 class RankCorrelation(Statistic):
-    """First-order: a row adds its own product of ranks, and also moves the ranks of all the others."""
+    """Spearman's correlation of two columns.
+
+    Leaving a user out is approximate, to first order: a row adds its own product of ranks, and also moves the ranks of
+    all the others.
+    """
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         groups = cells.groups
@@ -65,5 +70,6 @@ class RankCorrelation(Statistic):
 
 
 def _varies_without(values: Floats, cells: Cells) -> Flags:
-    spread = LinearCorrelation().without([values, values], cells)[1]
-    return ~np.isnan(spread)
+    """For each cell, whether the values of its group still vary once the cell is left out."""
+    self_correlation = LinearCorrelation().without([values, values], cells)[1]
+    return ~np.isnan(self_correlation)

@@ -17,7 +17,7 @@ from recgauge_server.statistics.sums import Mean
 
 @dataclass(frozen=True)
 class Estimate:
-    """Whatever is undefined is None, and `reason` says why."""
+    """A value with its interval and its standard error. Whatever is undefined is None, and `reason` says why."""
 
     value: float | None
     low: float | None = None
@@ -25,6 +25,7 @@ class Estimate:
     method: str = ""
     degrees_of_freedom: float | None = None
     error: float | None = None
+    """The standard error."""
     reason: str = ""
     at_users: int | None = None
     """The number of users that the value holds for, if it depends on that."""
@@ -35,12 +36,14 @@ class Estimate:
 
     @property
     def display(self) -> str:
+        """The rounded value and interval as one text, with the reason why either is absent."""
         return rounding.display(self.value, self.low, self.high, self.reason) + (
             f" at {self.at_users:,} users" if self.at_users else ""
         )
 
 
 def why_undefined(fit: Fit) -> str:
+    """The reason to give for a fit that has no value."""
     if len(fit.users) or any(fit.details.values()):
         return "the metric is not defined on these rows (they may have one class, or no variation)"
     return "nobody could be scored"
@@ -62,6 +65,7 @@ def score_range(sample: Sample) -> tuple[float, float] | None:
 
 
 def estimate(sample: Sample, confidence: float) -> Estimate:
+    """The sample's value, with an interval that allows for which users happened to be sampled."""
     result = _estimate(sample, confidence)
     if sample.statistic.grows_with_users and result.value is not None:
         return dataclasses.replace(result, at_users=len(sample.fit.users))
@@ -69,6 +73,7 @@ def estimate(sample: Sample, confidence: float) -> Estimate:
 
 
 def _estimate(sample: Sample, confidence: float) -> Estimate:
+    """Chooses the interval: `padded_beta` for a mean of bounded scores, and the jackknife for anything else."""
     fit = sample.fit
     if math.isnan(fit.value):
         return Estimate(None, reason=why_undefined(fit))
@@ -97,7 +102,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
 
 
 def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:
-    """The mean loss's interval, with `finish` applied to its ends."""
+    """The interval of a function of a mean, such as RMSE: the mean's own, with `finish` applied to its ends."""
     assert isinstance(sample.statistic, Mean) and sample.statistic.finish
     bounds = (0.0, math.inf) if sample.columns[0].min() >= 0 else UNBOUNDED
     inner = estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
@@ -110,9 +115,10 @@ def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:
 
 
 def padded_beta(scores: Floats, span: tuple[float, float], confidence: float) -> tuple[float, float]:
-    """Adds half a user at each end of the span, and matches a Beta distribution to the mean.
+    """An interval for the mean of scores that lie within `span`.
 
-    For 0/1 scores this is the Jeffreys interval, and with many users it meets the t interval.
+    It adds half a user at each end of the span, and matches a Beta distribution to the mean. For 0/1 scores this is the
+    Jeffreys interval, and with many users it meets the t interval.
     """
     least, most = span
     shares = ((scores - least) / (most - least)).clip(0, 1)

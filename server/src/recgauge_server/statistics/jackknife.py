@@ -1,4 +1,4 @@
-"""Standard errors from leave-one-user-out contributions, and t intervals on a link scale."""
+"""Standard errors from leaving out one user at a time, and t intervals that respect a metric's bounds."""
 
 import math
 from dataclasses import dataclass
@@ -14,20 +14,23 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True)
 class Spread:
+    """A standard error with its degrees of freedom."""
+
     error: float
     """The standard error."""
     degrees_of_freedom: float
     """Its degrees of freedom."""
 
     def margin(self, confidence: float) -> float:
+        """The half-width of the t interval."""
         return -float(special.stdtrit(self.degrees_of_freedom, (1 - confidence) / 2)) * self.error
 
 
 def spread_of(influence: Floats, magnitude: float) -> Spread:
-    """From two or more users' contributions to a value of about this magnitude.
+    """The jackknife standard error, from two or more users' contributions to a value of about this magnitude.
 
-    The degrees of freedom are a Satterthwaite match: near the number of users if contributions are normal,
-    and few if a few users dominate.
+    The degrees of freedom are a Satterthwaite match: near the number of users if contributions are normal, and few if a
+    few users dominate.
     """
     users = len(influence)
     centred = influence - influence.mean()
@@ -35,16 +38,19 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
     if scale <= _ROUNDING * abs(magnitude):
         return Spread(0.0, users - 1)
     squares = np.square(centred / scale)
-    q2, q4 = float(squares.sum()), float(np.square(squares, out=squares).sum())
-    excess = q4 - q2 * q2 / users
-    degrees_of_freedom = min(max(2 * q2 * q2 / excess, 2), users - 1) if excess > 0 else users - 1
-    return Spread(scale * math.sqrt(q2 * (users - 1) / users), degrees_of_freedom)
+    sum_of_squares, sum_of_fourths = float(squares.sum()), float(np.square(squares, out=squares).sum())
+    excess = sum_of_fourths - sum_of_squares * sum_of_squares / users
+    degrees_of_freedom = (
+        min(max(2 * sum_of_squares * sum_of_squares / excess, 2), users - 1) if excess > 0 else users - 1
+    )
+    return Spread(scale * math.sqrt(sum_of_squares * (users - 1) / users), degrees_of_freedom)
 
 
 def linked_interval(value: float, margin: float, bounds: tuple[float, float]) -> tuple[float, float, str]:
-    """Bounds that are symmetric on the scale that stretches `bounds` over the whole line, and its name.
+    """An interval's two ends, and the name of the scale on which they are symmetric about the value.
 
-    The value lies strictly inside. On (-1, 1) the logit is twice atanh, so correlations get Fisher's z.
+    The scale stretches `bounds` over the whole line: the logit for two finite bounds, and the logarithm for one. The
+    value must lie strictly inside. On (-1, 1) the logit is twice atanh, so correlations get Fisher's z.
     """
     least, most = bounds
     if math.isfinite(least) and math.isfinite(most):

@@ -7,7 +7,7 @@ from recgauge_plugin import Floats, Integers
 
 @dataclass(frozen=True)
 class Observed:
-    """One outcome in one group, with an entry per user."""
+    """One outcome in one group, with an entry per user. A ratio has `denominators`, and CUPED needs a `covariate`."""
 
     values: Floats
     denominators: Floats | None = None

@@ -17,7 +17,10 @@ from recgauge_server.statistics.sample import Fit, Sample
 
 
 def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
-    """Keeps the users, or items, for which the metric is defined in every sample that has a value at all."""
+    """The samples, cut to the users or items for which the metric is defined in all of them.
+
+    A sample that has no value at all does not restrict the others.
+    """
     defined = [sample for sample in samples.values() if not math.isnan(sample.fit.value)]
     if not defined or defined[0].average == "global":
         return dict(samples)
@@ -33,7 +36,7 @@ def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
 
 
 def _influences(fits: Sequence[Fit]) -> list[Floats]:
-    """Over the users of any of them. A user who is not in one has no bearing on it."""
+    """Each fit's influences, lined up over the users of any of them. A user who is not in a fit has influence 0."""
     if all(np.array_equal(fits[0].users, fit.users) for fit in fits[1:]):
         return [fit.influence for fit in fits]
     users: Integers = functools.reduce(np.union1d, [fit.users for fit in fits])
@@ -42,31 +45,36 @@ def _influences(fits: Sequence[Fit]) -> list[Floats]:
 
 @dataclass(frozen=True)
 class Paired:
-    """`system` minus `control`, which are `on_shared_users`."""
+    """The difference `system` minus `control`, of two samples that have been through `on_shared_users`."""
 
     control: Sample
     system: Sample
 
     @cached_property
     def influences(self) -> list[Floats]:
+        """Each user's influence on the control's value, and on the system's."""
         return _influences([self.control.fit, self.system.fit])
 
     @cached_property
     def influence(self) -> Floats:
+        """Each user's influence on the difference."""
         with np.errstate(invalid="ignore"):  # Infinite where a value rests on one user.
             return self.influences[1] - self.influences[0]
 
     @property
     def magnitude(self) -> float:
+        """The size of the larger value, against which rounding error is judged."""
         return max(abs(self.control.fit.value), abs(self.system.fit.value))
 
     @cached_property
     def value(self) -> float:
+        """The difference, which is 0 if it is within rounding error."""
         difference = self.system.fit.value - self.control.fit.value
         return 0.0 if abs(difference) <= 1e-15 * self.magnitude else difference
 
     @cached_property
     def spread(self) -> Spread | None:
+        """The difference's jackknife standard error; None if it has none."""
         if math.isnan(self.value) or why_no_spread(self.influence):
             return None
         # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
@@ -74,7 +82,7 @@ class Paired:
         return spread_of(self.influence, max(self.magnitude * self.control.fit.influence_scale, largest))
 
     def contrast(self, confidence: float, textbook: bool = False) -> Contrast:
-        """With `textbook`, the plain paired t-test."""
+        """The difference with its interval and p-value. With `textbook`, they come from the plain paired t-test."""
         if math.isnan(self.value):
             undefined = next(sample.fit for sample in (self.control, self.system) if math.isnan(sample.fit.value))
             return Contrast(Estimate(None, reason=why_undefined(undefined)), None, 0)
@@ -96,7 +104,10 @@ class Paired:
         return Contrast(estimate, two_sided(centre / spread.error, spread.degrees_of_freedom), users, method)
 
     def _padded(self) -> tuple[float, Spread] | None:
-        """For bounded scores: half a user more at each extreme, without which rare hits under-cover."""
+        """The centre and standard error of the interval for bounded scores; None for any other metric.
+
+        It adds half a user at each extreme. Without that, the interval misses too often where hits are rare.
+        """
         scores, spans = (self.control.fit.scores, self.system.fit.scores), map(score_range, (self.control, self.system))
         widths = [span[1] - span[0] for span in spans if span]
         if scores[0] is None or scores[1] is None or len(widths) < 2:
@@ -107,21 +118,26 @@ class Paired:
         return centre, Spread(math.sqrt(variance), users - 1)
 
     def relative(self, confidence: float) -> Estimate:
-        """The interval is symmetric in the log of the ratio, and needs both values to be clearly above 0."""
-        base, other = self.control.fit.value, self.system.fit.value
+        """The difference as a share of the control's value.
+
+        Its interval is symmetric in the logarithm of the ratio, and needs both values to be clearly above 0.
+        """
+        control_value, system_value = self.control.fit.value, self.system.fit.value
         if math.isnan(self.value):
             return Estimate(None, reason="there is no difference to relate")
-        if not base > 0 or not math.isfinite(change := self.value / base):
+        if not control_value > 0 or not math.isfinite(change := self.value / control_value):
             return Estimate(None, reason="the control's value is not above 0")
         if self.spread is None:
             return Estimate(change, reason=why_no_spread(self.influence))
-        values = zip((base, other), self.influences, strict=True)
+        values = zip((control_value, system_value), self.influences, strict=True)
         if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
             return Estimate(change, reason="a value is not clearly above 0")
-        spread = spread_of(self.influences[1] / other - self.influences[0] / base, self.control.fit.influence_scale)
+        spread = spread_of(
+            self.influences[1] / system_value - self.influences[0] / control_value, self.control.fit.influence_scale
+        )
         if not spread.error:
             return Estimate(change, reason="no variation between users")
-        factor, ratio = math.exp(spread.margin(confidence)), other / base
+        factor, ratio = math.exp(spread.margin(confidence)), system_value / control_value
         return Estimate(
             change,
             ratio / factor - 1,
@@ -142,17 +158,19 @@ class Paired:
 
     def tally(self, higher_is_better: bool | None) -> tuple[int, int, int] | None:
         """Wins, ties and losses among the users for whom both have a value of their own."""
-        (users, before), (others, after) = self.control.per_user, self.system.per_user
-        if not np.array_equal(users, others):
-            _, own, theirs = np.intersect1d(users, others, assume_unique=True, return_indices=True)
-            before, after = before[own], after[theirs]
-        if not len(before):
+        (control_users, control_values), (system_users, system_values) = self.control.per_user, self.system.per_user
+        if not np.array_equal(control_users, system_users):
+            _, in_control, in_system = np.intersect1d(
+                control_users, system_users, assume_unique=True, return_indices=True
+            )
+            control_values, system_values = control_values[in_control], system_values[in_system]
+        if not len(control_values):
             return None
-        gain = before - after if higher_is_better is False else after - before
+        gain = control_values - system_values if higher_is_better is False else system_values - control_values
         # Rounding errors are ties. The wider allowance is no more than the scores' range, whatever their offset.
-        sizes = np.abs(before)
-        slack = 1e-14 * sizes + 1e-12 * np.minimum(sizes, np.ptp(before))
-        wins, losses = int((gain > slack).sum()), int((gain < -slack).sum())
+        sizes = np.abs(control_values)
+        tolerance = 1e-14 * sizes + 1e-12 * np.minimum(sizes, np.ptp(control_values))
+        wins, losses = int((gain > tolerance).sum()), int((gain < -tolerance).sum())
         return wins, len(gain) - wins - losses, losses
 
 

@@ -19,7 +19,7 @@ _SIGNS_BETWEEN_CHECKS = 2**30
 def randomised(
     paired: Paired, contrast: Contrast, resamples: int, seed: int, checkpoint: Callable[[], None]
 ) -> Contrast:
-    """The same contrast, with this test's p-value."""
+    """The same contrast, with the randomisation test's p-value. For a few users, every swap is tried."""
     if paired.spread is None:
         return contrast
     terms, is_linear = _terms(paired)
@@ -49,6 +49,7 @@ def _terms(paired: Paired) -> tuple[Floats, bool]:
 
 
 def _random_sums(terms: Floats, resamples: int, seed: int, checkpoint: Callable[[], None]) -> Floats:
+    """The sum of the terms under each of `resamples` random choices of their signs."""
     padded, sums = np.pad(terms, (0, -len(terms) % 64)), np.zeros(resamples)
     step = 64 * max(_SIGNS_BETWEEN_CHECKS // (64 * resamples), 1)
     for start in range(0, len(padded), step):

@@ -23,7 +23,11 @@ _Z_STEP = 1e-7
 
 @dataclass(frozen=True)
 class Quantile:
-    """One group's quantile. The number of users below the true one is binomial, whatever the distribution."""
+    """A quantile of one group's sorted outcomes.
+
+    Its bounds are outcomes themselves: the number of users below the true quantile is binomial, whatever the
+    distribution.
+    """
 
     ordered: Floats
     share: float
@@ -33,7 +37,7 @@ class Quantile:
         return float(np.quantile(self.ordered, self.share))
 
     def reach(self, tail: float, side: int) -> float:
-        """From the value to its lower (-1) or upper (1) bound, which fails with at most this chance."""
+        """The distance to the lower (`side` -1) or upper (1) bound, which fails with a chance of `tail` or less."""
         start, chances = self._chances[side]
         rank = start + int(np.searchsorted(chances, tail, "right"))
         if not rank or not tail:
@@ -42,7 +46,7 @@ class Quantile:
 
     @cached_property
     def _chances(self) -> dict[int, tuple[int, Floats]]:
-        """For each side, from some k on: the chance that k users or fewer lie beyond the true quantile."""
+        """For each side, a first k and, for each k from it on, the chance that at most k users pass the quantile."""
         users, chances = len(self.ordered), {}
         for side, share in ((-1, self.share), (1, 1 - self.share)):
             start = max(int(users * share - _LARGEST_Z * math.sqrt(users)), 0)
@@ -58,13 +62,17 @@ class Quantile:
 
 
 def _bounded(value: float, down: float, up: float, method: str, why_unbounded: str) -> Estimate:
+    """An estimate whose interval reaches so far down and up. It has none if that is infinitely wide or has no width."""
     if not 0 < down + up < math.inf:
         return Estimate(value, reason=why_unbounded if down + up else _TIED)
     return Estimate(value, value - down, value + up, method)
 
 
 def quantile_contrast(control: Quantile, system: Quantile, rule: StoppingRule) -> Contrast:
-    """The groups' distances to their bounds add in quadrature. The p-value is the level at which 0 is reached."""
+    """The difference between two groups' quantiles, with its interval and p-value.
+
+    The groups' distances to their bounds add in quadrature. The p-value is the level at which the interval reaches 0.
+    """
     users, test = len(control.ordered) + len(system.ordered), rule.named("order_statistics")
     if not len(control.ordered) or not len(system.ordered):
         return Contrast(Estimate(None, reason=NOBODY), None, users)
@@ -85,7 +93,7 @@ def quantile_contrast(control: Quantile, system: Quantile, rule: StoppingRule) -
 
 
 def log_ratio(control: Quantile, system: Quantile, rule: StoppingRule) -> Estimate:
-    """The same interval, on the logarithms of the two quantiles and their bounds."""
+    """The logarithm of the ratio of two quantiles, with the interval of `quantile_contrast` on that scale."""
     if not all(len(each.ordered) and each.value > each.reach(rule.tail, -1) for each in (control, system)):
         return Estimate(None, reason=NOT_POSITIVE)
 
@@ -102,9 +110,11 @@ def rank_shares(values: Floats, ordered: Floats) -> Floats:
 
 
 def mann_whitney(control: Floats, system: Floats, rule: StoppingRule) -> Contrast:
-    """Of sorted outcomes, by the normal approximation with the corrections for ties and for continuity.
+    """The chance that a user of `system` has a higher outcome than one of `control`, minus 1/2, with its test.
 
-    That test's error holds only if the distributions are the same, so the interval takes DeLong's where it is larger.
+    Both groups' outcomes are sorted. The p-value is from the normal approximation, with the corrections for ties and
+    for continuity. That test's standard error holds only if the distributions are the same, so the interval takes
+    DeLong's where it is larger.
     """
     users, pairs, test = len(control) + len(system), len(control) * len(system), rule.named("mann_whitney")
     if not pairs:

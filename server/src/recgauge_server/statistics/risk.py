@@ -1,4 +1,4 @@
-"""The area under the risk-coverage curve. Leaving out one row is exact, and a user's rows add up, to first order."""
+"""The area under the risk-coverage curve, which plots the mean loss of the most confident predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ _CURVE_POINTS = 100
 
 @dataclass(frozen=True)
 class RiskArea(Statistic):
-    """The columns are losses and confidences.
+    """The mean over k of the mean loss of the k most confident rows. The columns are losses and confidences.
 
-    The row of rank r among n is in the last n - r + 1 means, so its loss has the weight 1/r + ... + 1/n.
+    The row of rank r among n is in the last n - r + 1 means, so its loss has the weight 1/r + ... + 1/n. Leaving out
+    one row is exact. The effects of a user's rows are added up, which is right to first order.
     """
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:

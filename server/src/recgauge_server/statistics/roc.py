@@ -16,7 +16,7 @@ _MOST_THRESHOLDS = 10_000
 
 @dataclass(frozen=True)
 class RocArea(Statistic):
-    """The columns are labels and scores."""
+    """The chance that a positive row scores above a negative one. The columns are labels and scores."""
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         labels, keys = columns[0], sort_keys(columns[1])

@@ -52,6 +52,7 @@ def rounded(value: float | None, low: float | None, high: float | None) -> Round
 
 
 def significant(value: float, digits: int) -> str:
+    """The value as text, with this many significant digits."""
     number = Context(prec=digits, rounding=ROUND_HALF_EVEN).plus(_decimal(value))
     return _text(_round(number, number.adjusted() - digits + 1, ROUND_HALF_EVEN)) if number else "0"
 
@@ -61,10 +62,12 @@ def _decimal(value: float) -> Decimal:
 
 
 def _round(number: Decimal, place: int, rounding: str) -> Decimal:
+    """The number, rounded to a multiple of 10 to the power `place`."""
     return number.quantize(Decimal(1).scaleb(place), rounding, _EXACT)
 
 
 def _text(number: Decimal) -> str:
+    """The number in plain digits, or with an exponent if it is very small or very large."""
     if not number:
         return f"{abs(number):f}" if -12 < number.adjusted() <= 0 else "0"
     return f"{number:f}" if -9 < number.adjusted() < 15 else f"{number:e}"

@@ -18,7 +18,7 @@ Average = Literal["global", "user", "item"]
 
 @dataclass(frozen=True)
 class Fit:
-    """A value, and how each user bears on it."""
+    """A sample's value, and each user's influence on it."""
 
     value: float
     """NaN if it is undefined."""
@@ -36,13 +36,19 @@ class Fit:
 
     @property
     def influence_scale(self) -> float:
-        """In a mean of scores, a user's influence is their deviation over users - 1, and so is its rounding error."""
+        """The size of an influence relative to the value, which says how large its rounding error can be.
+
+        In a mean of scores, a user's influence is their deviation divided by one less than the number of users.
+        """
         return 1.0 if self.scores is None else 1 / max(len(self.users) - 1, 1)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Entries in order of user. An entry is a test row, or a user's list, and has a value in each column."""
+    """One metric's evidence, as entries in order of user, with the statistic that turns them into a value.
+
+    An entry is a test row or a user's list, and has a value in each column.
+    """
 
     user: Integers
     item: Integers | None
@@ -56,7 +62,7 @@ class Sample:
 
     @staticmethod
     def joined(samples: Sequence["Sample"]) -> "Sample":
-        """The entries of samples of one metric."""
+        """One sample with the entries of several samples of one metric, in order of user."""
         if len(samples) == 1 and (samples[0].user[1:] >= samples[0].user[:-1]).all():
             return samples[0]
 
@@ -83,12 +89,15 @@ class Sample:
         )
 
     def condensed(self) -> "Sample":
-        """With one entry per user, if its statistic and its average allow that. It can then have no other average."""
-        short = None if self.average == "item" else self.statistic.condensed(self.columns, self.by_user)
-        if short is None or self.best is not None:
+        """The same sample with one entry per user, if its statistic and its average allow that.
+
+        The result cannot be averaged in any other way.
+        """
+        condensed = None if self.average == "item" else self.statistic.condensed(self.columns, self.by_user)
+        if condensed is None or self.best is not None:
             return self
         return dataclasses.replace(
-            self, user=self.user[self.by_user.starts], item=None, statistic=short[0], columns=short[1]
+            self, user=self.user[self.by_user.starts], item=None, statistic=condensed[0], columns=condensed[1]
         )
 
     def split(self, part_of_user: Integers, parts: int) -> Iterator["Sample"]:
@@ -115,24 +124,30 @@ class Sample:
 
     @cached_property
     def fit(self) -> Fit:
+        """The value under the sample's way of averaging, with each user's influence."""
         if not len(self.user):
             return Fit(math.nan, self.user, np.empty(0))
         with np.errstate(all="ignore"):
             return {"global": self._pooled, "user": self._mean_of_users, "item": self._mean_of_items}[self.average]()
 
     def _pooled(self) -> Fit:
+        """The statistic of all the entries together."""
         cells = Cells(Groups(np.array([0, len(self.user)])), self.by_user)
         (value,), rest = self.statistic.without(self.columns, cells)
         return Fit(float(value), self.user[self.by_user.starts], value - rest)
 
     def _mean_of_users(self) -> Fit:
+        """The mean of the users' own values."""
         users, scores = self.per_user
         mean = float(scores.mean()) if len(users) else math.nan
         details = {"users_undefined": len(self.by_user) - len(users)}
         return Fit(mean, users, (scores - mean) / (len(users) - 1), scores, details=details)
 
     def _mean_of_items(self) -> Fit:
-        """Without a user, each of their items changes or, if they alone made it defined, drops out."""
+        """The mean of the items' own values.
+
+        Leaving a user out changes each of their items, or drops an item that is undefined without them.
+        """
         assert self.item is not None
         _, order = group_by(self.item, int(self.item.max()) + 1)
         item, user = pick(self.item, order), pick(self.user, order)

@@ -22,7 +22,7 @@ UNBOUNDED = (-math.inf, math.inf)
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows in groups, and each group's rows in cells: one cell per user. Neither is ever empty."""
+    """Rows in groups, with each group's rows divided into one cell per user. No group or cell is empty."""
 
     groups: Groups
     rows: Groups
@@ -34,18 +34,18 @@ class Cells:
         return self.groups.among(self.rows.starts)
 
     def of_group(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From one value per group to one per cell. A lone group's value is left to broadcast."""
+        """Each cell's copy of its group's value. With only one group, the value is left for NumPy to broadcast."""
         return values if len(self.groups) == 1 else self.per_group.spread(values)
 
     @cached_property
     def rows_left(self) -> Integers:
-        """The rows that each cell's group has without it."""
+        """For each cell, the number of rows that its group has without it."""
         left: Integers = self.of_group(self.groups.sizes) - self.rows.sizes
         return left
 
 
 class Statistic(abc.ABC):
-    """Values are NaN where they are undefined."""
+    """A function of columns of rows that can also be computed without each user. An undefined value is NaN."""
 
     grows_with_users = False
     """Whether its expected value depends on the number of users, so that an interval is for that number alone."""
@@ -59,11 +59,11 @@ class Statistic(abc.ABC):
         return self.without(columns, Cells(groups, groups))[0]
 
     def condensed(self, columns: Columns, users: Groups) -> "tuple[Statistic, Columns] | None":
-        """The same statistic on one entry per user, if it needs no more."""
+        """An equal statistic, and its columns with one entry per user; None if it needs the single rows."""
         return None
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
-        """Curves over all the rows."""
+        """The curves that go with the value, such as an ROC curve, drawn from all the rows."""
         return []
 
     def link(self, bounds: tuple[float, float], is_loss: bool) -> tuple[float, float]:

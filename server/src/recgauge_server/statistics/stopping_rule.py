@@ -14,17 +14,20 @@ TOO_EARLY = "too few of the planned users have come for an always-valid interval
 
 @dataclass(frozen=True)
 class StoppingRule:
+    """The evidence that an experiment needs to be significant: fixed-horizon, or always-valid if `progress` is set."""
+
     confidence: float
     guarded: bool = True
     """Whether means get the variance floor and the jackknife, and not the textbook formulas."""
     progress: float | None = None
-    """In the always-valid mode, the users so far over those planned."""
+    """In the always-valid mode, the users so far as a share of those planned."""
 
     def named(self, test: str) -> str:
+        """A test's name under this rule."""
         return test if self.progress is None else f"always_valid_{test}"
 
     def critical(self, progress: float | None) -> float:
-        """The z that is just significant. With looks, it is Robbins's normal-mixture boundary."""
+        """The z that is just significant. Given a `progress`, it is Robbins's normal-mixture boundary at that point."""
         alpha = 1 - self.confidence
         if progress is None:
             return -float(special.ndtri(alpha / 2))
@@ -44,7 +47,7 @@ class StoppingRule:
         return abs(float(special.stdtrit(degrees_of_freedom, self.tail))) if self.tail else math.inf
 
     def p_value(self, fixed_horizon: float) -> float:
-        """From the two-sided p-value of a single look."""
+        """The p-value under this rule, given the two-sided p-value of a single look."""
         if self.progress is None:
             return never_zero(fixed_horizon)
         q, z = self._mixture(self.progress), float(special.ndtri(never_zero(fixed_horizon) / 2))
@@ -58,10 +61,13 @@ class StoppingRule:
 
     @property
     def settled(self) -> float:
-        """The same at the planned end of a test with many users."""
+        """What `detectable` comes to at the planned end of a test with many users."""
         return self.critical(None if self.progress is None else 1.0) + float(special.ndtri(POWER))
 
     def _mixture(self, progress: float) -> float:
-        """Tuned so that the boundary is nearly as low as it can be at the planned size."""
+        """The information so far, relative to the precision of the boundary's normal mixture.
+
+        The mixture is tuned so that the boundary is nearly as low as it can be at the planned size.
+        """
         level = -2 * math.log(1 - self.confidence)
         return progress * (level + math.log1p(level))

@@ -44,12 +44,13 @@ class Mean(Statistic):
 
 
 def _counts(columns: Columns, groups: Groups) -> NDArray[Any]:
+    """The number of rows in each group, where an entry may stand for several rows."""
     return groups.total(columns[1]) if len(columns) > 1 else groups.sizes
 
 
 @dataclass(frozen=True)
 class Totals(Statistic):
-    """`finish` of each column's total."""
+    """A statistic that is the function `finish` of each column's total."""
 
     finish: Callable[..., Floats]
     draw: Callable[..., Curve] | None = None
@@ -72,14 +73,14 @@ class Totals(Statistic):
 
 @dataclass(frozen=True)
 class BinnedTotals(Statistic):
-    """`finish` of each column's totals by bin. The first column is the bin."""
+    """A statistic that is the function `finish` of each column's totals by bin. The first column is each row's bin."""
 
     finish: Callable[..., Floats]
     bins: int
     draw: Callable[..., Curve] | None = None
 
     def _totals(self, columns: Columns, groups: Groups) -> Iterator[tuple[slice, list[Floats]]]:
-        """For a few groups at a time: which they are, and each column's totals, shaped (groups, bins)."""
+        """Yields a few groups at a time: which they are, and each column's totals, shaped (groups, bins)."""
         step = max(1, _ENTRIES_AT_ONCE // self.bins)
         for first in range(0, len(groups), step):
             offsets = groups.offsets[first : first + step + 1]
@@ -88,7 +89,7 @@ class BinnedTotals(Statistic):
             totals = [np.bincount(entry, column[rows], len(some) * self.bins) for column in columns[1:]]
             yield (
                 slice(first, first + len(some)),
-                [t.astype(np.float64).reshape(-1, self.bins) for t in totals],
+                [total.astype(np.float64).reshape(-1, self.bins) for total in totals],
             )
 
     def within(self, columns: Columns, groups: Groups) -> Floats:

@@ -21,6 +21,7 @@ class Ties:
 
     @classmethod
     def of(cls, values: NDArray[Any], groups: Groups) -> "Ties":
+        """The ties among these values, within each group."""
         if len(groups) == 1:
             order, keys = sorted_by(sort_keys(values))
             blocks = Groups.of_runs(keys)

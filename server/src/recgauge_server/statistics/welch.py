@@ -25,7 +25,10 @@ def pooled_deviation(control: Arm, system: Arm) -> float:
 
 
 def contrast(control: Arm, system: Arm, rule: StoppingRule, uncancelled: float = 0.0) -> Contrast:
-    """`uncancelled` is an error that the groups share, and that only the guarded test adds."""
+    """The difference between two groups, with Welch's interval and p-value.
+
+    `uncancelled` is an error that the groups share but that does not cancel. Only the guarded test adds it.
+    """
     users = control.users + system.users
     if control.value is None or system.value is None:
         return Contrast(Estimate(None, reason=(control if control.value is None else system).reason), None, users)
@@ -67,7 +70,7 @@ def relative(control: Arm, system: Arm, rule: StoppingRule) -> Estimate:
 
 
 def as_lift(logged: Estimate, method: str) -> Estimate:
-    """From a difference of logarithms."""
+    """The relative change that a difference of logarithms stands for, with its interval."""
     if logged.value is None or logged.value > _LARGEST_EXPONENT:
         return Estimate(None, reason=logged.reason or "the control's value is next to 0")
     value = math.expm1(logged.value)
@@ -77,7 +80,7 @@ def as_lift(logged: Estimate, method: str) -> Estimate:
 
 
 def effect_size(control: Arm, system: Arm) -> float | None:
-    """Cohen's d. CUPED sharpens an estimate, and does not make the effect larger."""
+    """Cohen's d. It uses the deviation before CUPED, which sharpens an estimate but does not make the effect larger."""
     deviation = pooled_deviation(*(replace(arm, spread=arm.unadjusted or arm.spread) for arm in (control, system)))
     if control.value is None or system.value is None or not deviation:
         return None
@@ -86,7 +89,7 @@ def effect_size(control: Arm, system: Arm) -> float | None:
 
 
 def anova(metric: str, arms: Sequence[Arm]) -> Omnibus:
-    """Welch (1951)."""
+    """Welch's (1951) test that all the groups have the same mean, which allows their variances to differ."""
     if reason := next((arm.reason for arm in arms if arm.spread is None), ""):
         return Omnibus(metric, "welch_anova", reason=reason)
     values, errors, users = np.array([(arm.value, arm.spread.error, arm.users) for arm in arms if arm.spread]).T
@@ -95,6 +98,9 @@ def anova(metric: str, arms: Sequence[Arm]) -> Omnibus:
     count, weights = len(arms), np.square(errors.min() / errors)
     weights /= weights.sum()
     between = np.square((values - values[0] - weights @ (values - values[0])) / errors).sum() / (count - 1)
-    doubt = (np.square(1 - weights) / (users - 1)).sum() / (count * count - 1)
-    statistic = float(between / (1 + 2 * (count - 2) * doubt))
-    return Omnibus(metric, "welch_anova", statistic, never_zero(special.fdtrc(count - 1, 1 / (3 * doubt), statistic)))
+    # Welch's correction for weights that were estimated from few users.
+    correction = (np.square(1 - weights) / (users - 1)).sum() / (count * count - 1)
+    statistic = float(between / (1 + 2 * (count - 2) * correction))
+    return Omnibus(
+        metric, "welch_anova", statistic, never_zero(special.fdtrc(count - 1, 1 / (3 * correction), statistic))
+    )

@@ -7,7 +7,7 @@ import pytest
 
 import recgauge
 import recgauge_plugin
-from recgauge._results.checks import Result
+from recgauge._results.base import Result
 from recgauge.v1 import service_pb2, table_pb2
 from recgauge_server.errors import Reason
 from tests.manual.pages import FENCED, PAGES, ROOT

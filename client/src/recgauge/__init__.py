@@ -12,14 +12,13 @@ from recgauge._errors import Error, InvalidInput, ServerError
 if TYPE_CHECKING:
     from recgauge._async import AsyncClient
     from recgauge._client import Client
-    from recgauge._results.checks import Finding
-    from recgauge._results.comparison import Comparison, Difference
-    from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._replies.checks import Finding
+    from recgauge._replies.comparison import Difference
+    from recgauge._replies.evaluation import MetricResult
+    from recgauge._replies.simulation import Simulation
+    from recgauge._replies.split import Fold
+    from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
     from recgauge._results.loading import load
-    from recgauge._results.plan import SampleSize
-    from recgauge._results.robustness import Perturbation, StressTest
-    from recgauge._results.simulation import Simulation
-    from recgauge._results.split import Fold, Split
     from recgauge._tables.sources import File, Location, Upload
 
 __all__ = [
@@ -49,14 +48,13 @@ __all__ = [
 _HOMES = {
     "_async": ["AsyncClient"],
     "_client": ["Client"],
-    "_results.checks": ["Finding"],
-    "_results.comparison": ["Comparison", "Difference"],
-    "_results.evaluation": ["Evaluation", "MetricResult"],
+    "_replies.checks": ["Finding"],
+    "_replies.comparison": ["Difference"],
+    "_replies.evaluation": ["MetricResult"],
+    "_replies.simulation": ["Simulation"],
+    "_replies.split": ["Fold"],
+    "_results.kinds": ["Comparison", "Evaluation", "Perturbation", "SampleSize", "Split", "StressTest"],
     "_results.loading": ["load"],
-    "_results.plan": ["SampleSize"],
-    "_results.robustness": ["Perturbation", "StressTest"],
-    "_results.simulation": ["Simulation"],
-    "_results.split": ["Fold", "Split"],
     "_tables.sources": ["File", "Location", "Upload"],
 }
 

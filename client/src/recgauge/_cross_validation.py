@@ -10,7 +10,7 @@ import numpy as np
 from recgauge._errors import InvalidInput
 from recgauge._options import name_of
 from recgauge._progress import progress
-from recgauge._results.split import Split
+from recgauge._results.kinds import Split
 from recgauge._tables import subsets
 from recgauge._tables.arrays import Arrays, Columns, end_to_end
 from recgauge._tables.frames import read_columns

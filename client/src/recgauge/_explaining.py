@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from recgauge._errors import InvalidInput
-from recgauge._results.evaluation import Evaluation, MetricResult
+from recgauge._replies.evaluation import MetricResult
+from recgauge._results.kinds import Evaluation
 from recgauge._show.blocks import Block, Remark, Sheet
 from recgauge.v1.metric_pb2 import CUTOFF_NONE, CUTOFF_REQUIRED, ConventionInfo, MetricInfo
 

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from recgauge._text import printable
+
 
 def is_shown(wanted: bool) -> bool:
     return bool(wanted and sys.stderr and sys.stderr.isatty())
@@ -12,10 +14,9 @@ def is_shown(wanted: bool) -> bool:
 @contextmanager
 def stages(title: str, total: float) -> Iterator[Callable[[str, float, float], None]]:
     """Yields a function that takes a title, the amount done and the total."""
+    # Rich is slow to import, and most calls show no bar.
     from rich import progress as bars
     from rich.console import Console
-
-    from recgauge._show.terminal import printable
 
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn())
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:

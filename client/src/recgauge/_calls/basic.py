@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from recgauge._errors import InvalidInput
 from recgauge._options import ScoringOptions, scoring_fields, several
-from recgauge._results.evaluation import Evaluation
+from recgauge._results.kinds import Evaluation
 from recgauge._tables.sending import Sender, prepare
 from recgauge._tables.sources import Location, Table, Upload
 from recgauge.v1 import evaluate_pb2, metric_pb2, table_pb2

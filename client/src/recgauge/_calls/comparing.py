@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
 from recgauge._options import CompareOptions, ScoringOptions, check_names, only, scoring_fields, several, verdict_fields
-from recgauge._results.comparison import Comparison
+from recgauge._results.kinds import Comparison
 from recgauge._tables.sources import Table
 from recgauge.v1 import compare_pb2
 

@@ -7,8 +7,7 @@ from typing import Any, TypedDict, Unpack
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
 from recgauge._options import VerdictOptions, check_names, several, verdict_fields
-from recgauge._results.comparison import Comparison
-from recgauge._results.plan import SampleSize
+from recgauge._results.kinds import Comparison, SampleSize
 from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import compare_pb2, experiment_pb2
 

@@ -11,7 +11,7 @@ from recgauge._calls.splitting import SplittingCalls
 from recgauge._errors import InvalidInput
 from recgauge._options import ScoringOptions, check_names, id_texts, name_of, only, scoring_fields
 from recgauge._progress import progress
-from recgauge._results.robustness import Perturbation, StressTest
+from recgauge._results.kinds import Perturbation, StressTest
 from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import perturb_pb2, table_pb2
 

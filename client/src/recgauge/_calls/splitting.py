@@ -15,9 +15,8 @@ from recgauge._options import (
     several,
     split_fields,
 )
-from recgauge._results.evaluation import Evaluation
-from recgauge._results.simulation import Simulation, simulation
-from recgauge._results.split import Split
+from recgauge._replies.simulation import Simulation, simulation
+from recgauge._results.kinds import Evaluation, Split
 from recgauge._tables.sources import Location, Table, Upload, is_file
 from recgauge.v1 import simulate_pb2, split_pb2
 

@@ -23,6 +23,7 @@ from recgauge._cli import (
 )
 from recgauge._cli.options import Command
 from recgauge._errors import Error, InvalidInput
+from recgauge._text import printable
 
 app = typer.Typer(
     help="Evaluate recommender systems, with an honest interval on every number.",
@@ -59,8 +60,6 @@ def main() -> None:
     try:
         app(prog_name="recgauge")
     except Error as error:
-        from recgauge._show.terminal import printable
-
         lines = [*str(error).split("\n"), *([f"(request {error.request_id})"] if error.request_id else [])]
         print("error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 3)

@@ -12,7 +12,7 @@ from recgauge._cli.scoring import Confidence, Metrics, Scoring
 
 if TYPE_CHECKING:
     from recgauge._client import Client
-    from recgauge._results.comparison import Comparison
+    from recgauge._results.kinds import Comparison
 
 _OUTPUTS = ("recommendations", "predictions", "scores", "perturbed_recommendations", "perturbed_predictions")
 

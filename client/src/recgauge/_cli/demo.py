@@ -28,8 +28,8 @@ def demo(
     recgauge demo ratings.csv
     """
     with server.connect() as gauge:
-        from recgauge._results.checks import Finding
-        from recgauge._results.split import Split
+        from recgauge._replies.checks import Finding
+        from recgauge._results.kinds import Split
         from recgauge._show import terminal
         from recgauge._show.blocks import Block, Remark
 

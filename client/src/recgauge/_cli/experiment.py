@@ -9,7 +9,7 @@ from recgauge._cli.options import Reading, flag, named_files, option, pairs, usa
 
 if TYPE_CHECKING:
     from recgauge._client import Client
-    from recgauge._results.comparison import Comparison
+    from recgauge._results.kinds import Comparison
 
 PlannedShares = Annotated[list[str] | None, option("GROUP=SHARE", "A group's planned share. Repeat it for each.")]
 AlwaysValid = Annotated[bool, flag("--always-valid", "For a test that is looked at before its end.")]

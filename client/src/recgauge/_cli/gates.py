@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recgauge._cli.options import option, usage_error
+from recgauge._text import printable
 
 if TYPE_CHECKING:
-    from recgauge._results.comparison import Comparison
-    from recgauge._results.evaluation import Evaluation, MetricResult
+    from recgauge._replies.evaluation import MetricResult
+    from recgauge._results.kinds import Comparison, Evaluation
 
 _REQUIREMENT = re.compile(r"\s*([^<>]+?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 _MODES = ("proven", "value", "not-refuted")
@@ -115,8 +116,6 @@ class FailIf:
 
 
 def _conclude(failures: Sequence[str]) -> None:
-    from recgauge._show.terminal import printable
-
     sys.stdout.flush()
     print(
         *(f"Gate failed: {printable(failure)}" for failure in failures) if failures else ["Gate passed."],

@@ -9,7 +9,7 @@ from recgauge._extras import require_report
 from recgauge._saving import save
 
 if TYPE_CHECKING:
-    from recgauge._results.checks import Result
+    from recgauge._results.base import Result
 
 _EXPORTS = {".md": "to_markdown", ".csv": "to_csv", ".tex": "to_latex", ".json": "to_json"}
 

@@ -53,7 +53,7 @@ def perturb(
     refuse_existing([out], force)
     tables = reading.files(train=file, test=test)
     with server.connect() as gauge:
-        from recgauge._results.robustness import Perturbation
+        from recgauge._results.kinds import Perturbation
 
         reply = gauge._perturb(tables["train"], kind, tables.get("test"), reading.columns, vars(plan))
         result = Perturbation(reply, gauge._fake_users(reply))

@@ -35,7 +35,7 @@ def simulate(
     if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):
         raise usage_error("Write --model NAME=QUALITY, with a name of letters and digits and a quality from 0 to 1.")
     with server.connect() as gauge:
-        from recgauge._results.simulation import OUTPUTS, TABLES
+        from recgauge._replies.simulation import OUTPUTS, TABLES
 
         qualities = {name: float(quality) for name, quality in models.items()}
         made = gauge.simulate(

@@ -73,7 +73,8 @@ def split(
     is_folder = os.path.isdir
     form = "parquet" if is_folder(file) or _TYPED.intersection(Path(file.lower()).suffixes) else "csv"
     with server.connect() as gauge:
-        from recgauge._results.split import PARTS, Split
+        from recgauge._replies.split import PARTS
+        from recgauge._results.kinds import Split
 
         reply = gauge._split(tables["interactions"], strategy, reading.columns, vars(plan))
         files = {}

@@ -1,12 +1,11 @@
 """What a page holds, apart from how it is drawn. Every string is plain text."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from recgauge._results.estimates import Estimate
+from recgauge._replies.estimates import Estimate
 from recgauge._show.blocks import Block
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, without their yellow.
@@ -14,26 +13,23 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3
 GREY = "#8b95a1"
 VERDICT_COLOURS = {"better": "#17794a", "worse": "#c0362c", "equivalent": "#0072b2", "withheld": "#a86500"}
 
-# Charts show the first so many. The tables below them show everything.
+# The most charts in a section, and rows in a chart. The tables below them show everything.
 MOST_CHARTS = 12
 MOST_ROWS = 20
 
 _LETTERS_IN_A_LINE = 41
-_AUDIENCE = re.compile(r" at [\d,]+ users$")
+
+Style = Literal["line", "points", "histogram"]
 
 
 @dataclass(frozen=True)
 class Row:
+    """One bar, or one point of a forest plot."""
+
     label: str
     estimate: Estimate
     colour: str
     remark: str = ""
-
-    @property
-    def figure(self) -> str:
-        """Without the reason for a missing number, which is left to the tables."""
-        text, colon, _ = self.estimate.display.partition(":")
-        return text + ")" * bool(colon and "(" in text)
 
 
 @dataclass(frozen=True)
@@ -47,28 +43,43 @@ class Rows:
     threshold: float | None = None
 
     @cached_property
-    def _audience(self) -> str:
-        """Coverage and its like hold for a number of users. One that all rows share is said once."""
-        endings = {found[0] if (found := _AUDIENCE.search(row.estimate.display)) else "" for row in self.rows}
-        return endings.pop() if len(endings) == 1 else ""
+    def _shared_users(self) -> int | None:
+        """The number of users that every row's value holds for, as with coverage, if it is the same for all."""
+        counts = {row.estimate.at_users for row in self.rows}
+        return counts.pop() if len(counts) == 1 else None
 
     @property
     def audience_note(self) -> str:
-        return self._audience and f" Measured{self._audience}."
+        """A sentence that gives the number of users once for all rows, or nothing."""
+        return f" Measured at {self._shared_users:,} users." if self._shared_users else ""
 
     def figure(self, row: Row) -> str:
-        return row.figure.removesuffix(self._audience)
+        """The text beside a row's mark. The reason for a missing number is left to the tables."""
+        estimate = row.estimate
+        lacks_interval = estimate.low is None or estimate.low == estimate.high
+        if estimate.value is not None and estimate.reason and lacks_interval:
+            return f"{estimate.rounded} (no interval)"
+        if estimate.at_users and not self._shared_users:
+            return f"{estimate.rounded} at {estimate.at_users:,} users"
+        return estimate.rounded
 
     @property
     def is_stacked(self) -> bool:
-        """Whether names need a line of their own. Letters past U+2E80 are mostly twice as wide."""
-        texts = (row.label + row.remark + self.figure(row) for row in self.rows)
-        return any(len(text) + sum(letter > "\u2e80" for letter in text) > _LETTERS_IN_A_LINE for text in texts)
+        """Whether the rows' names need a line of their own."""
+        return any(_width(row.label + row.remark + self.figure(row)) > _LETTERS_IN_A_LINE for row in self.rows)
+
+
+def _width(text: str) -> int:
+    """A text's width in letters. Those past U+2E80 are mostly twice as wide."""
+    return sum(2 if letter > "\u2e80" else 1 for letter in text)
 
 
 @dataclass(frozen=True)
 class Series:
-    """A coordinate is an Estimate if it has an interval. `ringed` and `tags` go with the points, if given."""
+    """One system's points in a plot.
+
+    A coordinate is an Estimate if it has an interval. `ringed` and `tags` have an entry for each point, if given.
+    """
 
     label: str
     colour: str
@@ -80,12 +91,14 @@ class Series:
 
 @dataclass(frozen=True)
 class Plot:
+    """A chart with an x axis and a y axis."""
+
     title: str
     x_label: str
     y_label: str
     series: Sequence[Series]
     note: str = ""
-    style: Literal["line", "points", "histogram"] = "line"
+    style: Style = "line"
     has_diagonal: bool = False
     from_zero: bool = False
     is_log: bool = False
@@ -97,6 +110,8 @@ Chart = Rows | Plot
 
 @dataclass(frozen=True)
 class Section:
+    """A part of the page, with a heading, charts and tables."""
+
     title: str
     about: str
     charts: Sequence[Chart] = ()
@@ -111,6 +126,6 @@ def direction(higher_is_better: bool | None) -> str:
     return {True: "Higher is better.", False: "Lower is better.", None: ""}[higher_is_better]
 
 
-def cut(limit: int, count: int, things: str, which: str = "first") -> str:
-    """Says so when a chart leaves things out."""
+def omission_note(limit: int, count: int, things: str, which: str = "first") -> str:
+    """A sentence that says how many things a chart shows, if it leaves some out."""
     return f" The {which} {limit:,} of {count:,} {things}." if count > limit else ""

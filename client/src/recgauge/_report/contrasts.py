@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from recgauge._replies.comparison import Difference, DifferenceView
+from recgauge._replies.contrasts import Change, TradeOffPoint, trade_off
+from recgauge._replies.robustness import StressTestReply
 from recgauge._report.charts import (
     COLOURS,
     GREY,
@@ -12,12 +15,9 @@ from recgauge._report.charts import (
     Rows,
     Series,
     colour,
-    cut,
     direction,
+    omission_note,
 )
-from recgauge._results.comparison import Difference
-from recgauge._results.contrasts import Change, TradeOffPoint, trade_off
-from recgauge._results.robustness import StressTest
 from recgauge.v1.evaluate_pb2 import TradeOff
 
 
@@ -29,13 +29,18 @@ def _row(label: str, difference: Difference) -> Row:
     return Row(label, difference, VERDICT_COLOURS.get(difference.verdict, GREY), difference.verdict)
 
 
+def _segment_row(view: DifferenceView) -> Row:
+    label = view.name or "(none)"
+    return Row(label, view, colour(5), "flips") if view.flips else Row(label, view, GREY)
+
+
 def _note(difference: Difference) -> str:
     band = f" Shaded: the threshold, ±{difference.threshold:g}." if difference.threshold else ""
     return direction(difference.higher_is_better) + band
 
 
 def forests(differences: Sequence[Difference]) -> Iterator[Rows]:
-    """One for each metric, since their units differ."""
+    """A forest plot of the differences for each metric. Metrics do not share one, since their units differ."""
     metrics: dict[str, list[Difference]] = {}
     for each in differences:
         metrics.setdefault(each.metric, []).append(each)
@@ -44,33 +49,32 @@ def forests(differences: Sequence[Difference]) -> Iterator[Rows]:
             own.sort(key=lambda each: -abs(each.value or 0))
         is_one_control = len({each.control for each in own}) == 1
         rows = [_row(each.system if is_one_control else _pair(each), each) for each in own[:MOST_ROWS]]
-        note = _note(own[0]) + cut(MOST_ROWS, len(own), "differences", "largest")
+        note = _note(own[0]) + omission_note(MOST_ROWS, len(own), "differences", "largest")
         title = f"{metric}, against {own[0].control}" if is_one_control else metric
         yield Rows(title, rows, note, is_forest=True, threshold=own[0].threshold)
 
 
 def segment_forests(differences: Sequence[Difference]) -> Iterator[Rows]:
+    """A forest plot of each difference within the segments of each column."""
     for each in differences:
         for column in dict.fromkeys(view.column for view in each.views if view.kind == "segment"):
             views = [view for view in each.views if view.kind == "segment" and view.column == column]
             kept = {view.name for view in sorted(views, key=lambda view: (not view.flips, -view.users))[:MOST_ROWS]}
-            rows = [
-                Row(view.name or "(none)", view, colour(5) if view.flips else GREY, "flips" * view.flips)
-                for view in views
-                if view.name in kept
-            ]
-            note = _note(each) + cut(MOST_ROWS, len(views), "segments", "flipped or largest")
+            rows = [_segment_row(view) for view in views if view.name in kept]
+            note = _note(each) + omission_note(MOST_ROWS, len(views), "segments", "flipped or largest")
             title = f"{each.metric} by {column}: {_pair(each)}"
             yield Rows(title, [_row("All", each), *rows], note, is_forest=True, threshold=each.threshold)
 
 
 def changes(by_metric: Mapping[str, Change]) -> Iterator[Rows]:
+    """A chart of each metric before and after a perturbation."""
     for metric, each in by_metric.items():
         rows = [Row("before", each.before, GREY), Row("after", each.after, colour(0))]
         yield Rows(metric, rows, f"Change: {each.display}.")
 
 
-def robustness(test: StressTest) -> Iterator[Plot]:
+def robustness(test: StressTestReply) -> Iterator[Plot]:
+    """A plot of each metric against the strength of the perturbation."""
     for metric in test.metrics:
         curve = test.curve(metric)
         series = Series("model", colour(0), list(curve), list(curve.values()))
@@ -79,6 +83,7 @@ def robustness(test: StressTest) -> Iterator[Plot]:
 
 
 def trade_offs(message: TradeOff, colours: Mapping[str, str]) -> Iterator[Plot]:
+    """The plot of one metric against another, if a trade-off was asked for."""
     systems: dict[str, list[TradeOffPoint]] = {}
     for point in trade_off(message):
         systems.setdefault(point.system or "model", []).append(point)
@@ -98,5 +103,7 @@ def trade_offs(message: TradeOff, colours: Mapping[str, str]) -> Iterator[Plot]:
         for system, points in systems.items()
     ]
     if series:
-        note = "Ringed points are unbeaten." + " Numbers are k." * any(any(each.tags) for each in series)
+        note = "Ringed points are unbeaten."
+        if any(any(each.tags) for each in series):
+            note += " Numbers are k."
         yield Plot(f"{message.y} against {message.x}", message.x, message.y, series, note, "points")

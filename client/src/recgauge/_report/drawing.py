@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
+from recgauge._replies.estimates import Estimate
 from recgauge._report.charts import GREY, Chart, Plot, Rows, Series
-from recgauge._results.estimates import Estimate
 
 # In CSS pixels, at which a chart just fits a phone. style.css leaves the same room for the axis.
 _WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 46, 18
@@ -47,7 +47,7 @@ _SETTINGS = threading.Lock()
 
 
 def svg(chart: Chart, name: str) -> str:
-    """`name` keeps its ids apart from those of the page's other charts."""
+    """A chart as SVG markup. `name` keeps its ids apart from those of the page's other charts."""
     text = io.StringIO()
     with _SETTINGS, matplotlib.style.context(["default", {**_STYLE, "svg.hashsalt": name}]):
         axes = _rows(chart) if isinstance(chart, Rows) else _plot(chart)
@@ -67,7 +67,7 @@ def _axes(height: float, left: float, right: float, top: float) -> Axes:
 
 
 def _numbers(values: Sequence[float | Estimate]) -> NDArray[np.float64]:
-    """Shape (3, n): the values, lows and highs, with NaN for what cannot be drawn."""
+    """The values, lows and highs as an array of shape (3, n), with NaN for what cannot be drawn."""
     triples = [
         (each.value, each.low, each.high) if isinstance(each, Estimate) else (each, None, None) for each in values
     ]
@@ -76,7 +76,7 @@ def _numbers(values: Sequence[float | Estimate]) -> NDArray[np.float64]:
 
 
 def _ticks(axis: Any, bins: int, whole: bool = False) -> int:
-    """Round ticks, each written in full, with no offset or factor in a corner. Returns the longest one's length."""
+    """Give an axis round ticks, each written in full, and return the length of the longest label."""
 
     def label(tick: float, _: object = None) -> str:
         rounded = 0.0 if abs(tick) < 1e-9 * np.ptp(axis.get_view_interval()) else tick
@@ -93,7 +93,7 @@ def _x_ticks(axes: Axes, whole: bool = False) -> None:
 
 
 def _rows(chart: Rows) -> Axes:
-    pitch = _ROW_HEIGHT + _LINE_HEIGHT * chart.is_stacked
+    pitch = _ROW_HEIGHT + _LINE_HEIGHT if chart.is_stacked else _ROW_HEIGHT
     height = pitch * len(chart.rows)
     axes = _axes(height + _AXIS_HEIGHT, 4, 4, 0)
     value, low, high = _numbers([row.estimate for row in chart.rows])
@@ -104,7 +104,8 @@ def _rows(chart: Rows) -> Axes:
     reach = np.concatenate([value, low, high, [-threshold, threshold]])
     least, most = np.nanmin(reach), np.nanmax(reach)
     margin = 0.07 * (most - least) or 1
-    axes.set(xlim=(least - margin * (chart.is_forest or least < 0), most + margin), ylim=(height, 0), yticks=[])
+    left = least - margin if chart.is_forest or least < 0 else least
+    axes.set(xlim=(left, most + margin), ylim=(height, 0), yticks=[])
     _x_ticks(axes)
     if chart.is_forest:
         if threshold:
@@ -170,7 +171,7 @@ def _line(axes: Axes, series: Series, has_points: bool, position: int, count: in
 
 
 def _histogram(axes: Axes, series: Series, position: int, count: int) -> None:
-    """Bars side by side while they have room, and else outlines."""
+    """Draw one system's histogram: as bars beside the others' if there is room, and else as an outline."""
     x, y = _numbers(series.x)[0], _numbers(series.y)[0]
     step = np.diff(x).min() if len(x) > 1 else 1
     if step > 0 and np.ptp(x) / step * count <= 40:

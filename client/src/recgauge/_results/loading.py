@@ -1,4 +1,4 @@
-"""Saved replies, back as results. Every release opens what earlier ones saved."""
+"""Loads a saved reply as a result. Every release opens what earlier ones saved."""
 
 import json
 import os
@@ -8,12 +8,8 @@ from typing import Any
 from google.protobuf import json_format
 
 from recgauge._errors import InvalidInput
-from recgauge._results.checks import Result
-from recgauge._results.comparison import Comparison
-from recgauge._results.evaluation import Evaluation
-from recgauge._results.plan import SampleSize
-from recgauge._results.robustness import Perturbation, StressTest
-from recgauge._results.split import Split
+from recgauge._results.base import Result
+from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
 from recgauge._tables import wire
 from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
 
@@ -21,7 +17,7 @@ _CURE = "Save a reply with --json, --export FILE.json or result.to_json()."
 
 
 def _evaluation(reply: evaluate_pb2.EvaluateResponse) -> Evaluation:
-    """Another client may have saved only the ids of large per-user tables, which no longer lead anywhere."""
+    """A saved evaluation, with its per-user values unless another client saved only their expired ids."""
     has_ids = any(result.per_user.upload_id for result in reply.results)
     return Evaluation(reply, None if has_ids else lambda table: wire.decode([table.columns]))
 
@@ -58,18 +54,36 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise _refusal(
             f"{path} is not the reply of an evaluation, comparison, plan, split, perturbation or stress test. {_CURE}"
         )
-    message, wrap = kinds[0]
+    message, make_result = kinds[0]
     try:
-        reply = json_format.ParseDict(saved, message())
-    except json_format.ParseError as error:
+        reply = json_format.ParseDict(_without_unknown_enums(saved, message.DESCRIPTOR), message())
+    except (json_format.ParseError, RecursionError) as error:
         cause = str(error).splitlines()[0][:300].rstrip(". ")
         raise _refusal(f"{path} cannot be read: {cause}. If a later release saved it, upgrade recgauge.") from None
     try:
-        result: Result = wrap(reply)
-        result._blocks()
+        result: Result = make_result(reply)
+        result._blocks()  # A reply that cannot be shown is refused here, and not when it is printed.
     except (LookupError, TypeError, ValueError, OverflowError):
         raise _refusal(f"{path} lacks a part that every such reply has. {_CURE}") from None
     return result
+
+
+def _without_unknown_enums(saved: Any, message: Any) -> Any:
+    """A message's JSON without the enum values that only a later release has, so that they read as "unknown".
+
+    The parser's own switch for this would drop unknown fields too, and those may change what a number means.
+    """
+    if isinstance(saved, list):
+        return [_without_unknown_enums(each, message) for each in saved]
+    if not isinstance(saved, dict) or message.GetOptions().map_entry:
+        return saved
+    kept = {}
+    for name, value in saved.items():
+        field = message.fields_by_camelcase_name.get(name) or message.fields_by_name.get(name)
+        if field and field.enum_type and isinstance(value, str) and value not in field.enum_type.values_by_name:
+            continue
+        kept[name] = _without_unknown_enums(value, field.message_type) if field and field.message_type else value
+    return kept
 
 
 def _refusal(message: str) -> InvalidInput:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from recgauge._results.checks import Finding, Result
+from recgauge._replies.checks import Finding, Reply
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Sheet:
     title: str
     headers: Sequence[str] = field(compare=False)
     rows: Sequence[Sequence[str | int]]
-    """Whole numbers are counts."""
+    """The cells, row by row. A cell that is an int is a count, and is aligned to the right."""
     is_prose: bool = False
     """Whether its cells may be wrapped, like sentences."""
     labels: int = 1
@@ -30,12 +30,16 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Remark:
+    """A sentence or paragraph. A minor one is shown in small or dim type."""
+
     text: str
     minor: bool = False
 
 
 @dataclass(frozen=True)
 class Ruling:
+    """A verdict, with the sentence that explains it."""
+
     verdict: str
     sentence: str
 
@@ -43,7 +47,8 @@ class Ruling:
 Block = Sheet | Remark | Ruling | Finding
 
 
-def checks(result: Result) -> list[Block]:
+def checks(result: Reply) -> list[Block]:
+    """A result's findings, and a remark that counts the checks that passed or could not run."""
     blocks: list[Block] = [*result.findings]
     lines = [f"Checks passed: {len(result.passed)}."] if result.passed else []
     if lacking := [f"{needs} ({count})" for needs, count in Counter(result.not_run.values()).items()]:
@@ -52,4 +57,5 @@ def checks(result: Result) -> list[Block]:
 
 
 def with_interval(header: str, confidence: float) -> str:
+    """A column's header, with the level of its intervals."""
     return f"{header} [{100 * confidence:g}% interval]"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from recgauge._results.comparison import Comparison, Difference
-from recgauge._results.estimates import Estimate
+from recgauge._replies.comparison import ComparisonReply, Difference
+from recgauge._replies.estimates import Estimate
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, with_interval
 from recgauge._show.evaluation import setting, trade_off, values
 
@@ -15,7 +15,7 @@ _VIEW_TITLES = {
 }
 
 
-def blocks(comparison: Comparison) -> list[Block]:
+def blocks(comparison: ComparisonReply) -> list[Block]:
     provenance, differences = comparison.reply.provenance, comparison.differences
     noun = "group" if comparison.options.get("design") == "experiment" else "system"
     return [
@@ -30,6 +30,7 @@ def blocks(comparison: Comparison) -> list[Block]:
 
 
 def details(differences: Sequence[Difference], confidence: float, noun: str = "system") -> list[Block]:
+    """The table of differences, and tables of the same differences by segment, averaging and statistic."""
     is_one_control = len({each.control for each in differences}) == 1
 
     def labels(each: Difference) -> list[str]:
@@ -57,7 +58,7 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
                 *labels(each),
                 f"{view.column}={view.name or '(none)'}" if view.column else view.name,
                 view.display,
-                "flips" * view.flips,
+                "flips" if view.flips else "",
             ]
             for each, view in views
         ]
@@ -67,7 +68,7 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
     return shown
 
 
-def _remarks(comparison: Comparison, noun: str) -> list[Block]:
+def _remarks(comparison: ComparisonReply, noun: str) -> list[Block]:
     outcomes: dict[str, list[str]] = {}
     for each in comparison.omnibus.values():
         outcomes.setdefault(each.reason or "p " + p_text(each.p_value, "= "), []).append(each.metric)
@@ -87,14 +88,19 @@ def _remarks(comparison: Comparison, noun: str) -> list[Block]:
 
 
 def p_text(p_value: float | None, equals: str = "") -> str:
-    return "" if p_value is None else "< 0.001" if p_value < 0.001 else f"{equals}{p_value:#.2g}"
+    """A p-value as text. `equals` goes before it, unless it is given as a bound."""
+    if p_value is None:
+        return ""
+    return "< 0.001" if p_value < 0.001 else f"{equals}{p_value:#.2g}"
 
 
 def _percent(relative: Estimate) -> str:
-    """With no more digits than its interval supports."""
+    """A relative difference in percent, with no more digits than its interval supports."""
     if relative.value is None:
         return ""
+    # Half the interval's width, in percent.
     half = 100 if relative.low is None or relative.high is None else 50 * (relative.high - relative.low)
     places = max(0, -math.floor(math.log10(half / 3.55))) if half else 0
     text = f"{100 * relative.value:+,.{places}f}%"
-    return text if text.strip("+-0.%") else text[1:]
+    is_zero = not text.strip("+-0.%")
+    return text[1:] if is_zero else text  # Zero has no sign.

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from recgauge._results.estimates import Counted
-from recgauge._results.evaluation import Evaluation, MetricResult
+from recgauge._replies.estimates import Counted
+from recgauge._replies.evaluation import EvaluationReply, MetricResult
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
 from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
 
-def blocks(evaluation: Evaluation) -> list[Block]:
+def blocks(evaluation: EvaluationReply) -> list[Block]:
     systems: dict[str, Mapping[str, MetricResult]] = {"model": evaluation, **evaluation.baselines}
     provenance = evaluation.reply.provenance
     return [
@@ -23,7 +23,7 @@ def blocks(evaluation: Evaluation) -> list[Block]:
 def values(
     systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool, noun: str = "system"
 ) -> list[Block]:
-    """Each metric's value for each system, then the same by segment."""
+    """A table of each metric's value for each system, and one more for each column of segments."""
     metrics = dict.fromkeys(metric for results in systems.values() for metric in results)
     labelled = [
         ([metric, system] if named else [metric], results[metric])
@@ -42,7 +42,7 @@ def values(
     return shown
 
 
-def changes(evaluation: Evaluation) -> list[Block]:
+def changes(evaluation: EvaluationReply) -> list[Block]:
     rows = [
         [each.metric, each.before.display, each.after.display, each.display] for each in evaluation.changes.values()
     ]
@@ -51,13 +51,20 @@ def changes(evaluation: Evaluation) -> list[Block]:
 
 def trade_off(message: TradeOff) -> list[Block]:
     rows = [
-        [point.system or "model", str(point.k or ""), point.x.display, point.y.display, "unbeaten" * point.unbeaten]
+        [
+            point.system or "model",
+            str(point.k or ""),
+            point.x.display,
+            point.y.display,
+            "unbeaten" if point.unbeaten else "",
+        ]
         for point in message.points
     ]
     return [Sheet("Trade-off", ["system", "k", message.x, message.y, ""], rows, labels=2)] if rows else []
 
 
 def setting(provenance: Provenance) -> list[Block]:
+    """A remark on the convention and the folds, if there are any."""
     lines = [f"Under the convention {provenance.convention}."] if provenance.convention else []
     lines += [f"Pooled by user over {provenance.folds:,} folds."] if provenance.folds > 1 else []
     return [Remark(" ".join(lines), minor=True)] if lines else []

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet
-from recgauge._show.terminal import printable
+from recgauge._text import printable
 
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -24,13 +24,14 @@ _LATEX = {
 
 
 def _prose(block: Block) -> tuple[str, str]:
-    """A label, which may be empty, and a text."""
+    """The label and the text of a block that is not a table. The label may be empty."""
     assert not isinstance(block, Sheet)
     if isinstance(block, Remark):
         return "", block.text
     if isinstance(block, Ruling):
         return f"{block.verdict}:", block.sentence
-    return f"{block.severity}, {block.code}{f' ({block.subject})' if block.subject else ''}:", block.message
+    subject = f" ({block.subject})" if block.subject else ""
+    return f"{block.severity}, {block.code}{subject}:", block.message
 
 
 def _escaped(text: str) -> str:
@@ -73,7 +74,8 @@ def as_markdown(blocks: Sequence[Block]) -> str:
         if isinstance(block, Sheet):
             rule = ["---:" if block.is_count(column) else "---" for column in range(len(block.headers))]
             rows = [map(plain, block.headers), rule, *(map(plain, cells) for cells in block.cells)]
-            parts += [f"**{plain(block.title)}**"] * bool(block.title)
+            if block.title:
+                parts.append(f"**{plain(block.title)}**")
             parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in rows))
         else:
             label, text = map(plain, _prose(block))
@@ -82,7 +84,7 @@ def as_markdown(blocks: Sequence[Block]) -> str:
 
 
 def as_latex(blocks: Sequence[Block]) -> str:
-    """The tables, for the booktabs package. Verdicts and findings come along as comments."""
+    """The tables as LaTeX, for the booktabs package. Verdicts and findings come along as comments."""
 
     def row(cells: Sequence[str]) -> str:
         line = " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in cells)
@@ -93,7 +95,7 @@ def as_latex(blocks: Sequence[Block]) -> str:
     for block in blocks:
         if isinstance(block, Sheet):
             sides = "".join("r" if block.is_count(column) else "l" for column in range(len(block.headers)))
-            lines = [f"% {printable(block.title)}"] * bool(block.title)
+            lines = [f"% {printable(block.title)}"] if block.title else []
             lines += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", row(block.headers), r"\midrule"]
             parts.append("\n".join([*lines, *map(row, block.cells), r"\bottomrule", r"\end{tabular}"]))
         else:
@@ -103,7 +105,7 @@ def as_latex(blocks: Sequence[Block]) -> str:
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     def inert(value: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula. An apostrophe marks it as text."""
+        """The value, with an apostrophe before text that a spreadsheet would run as a formula."""
         return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value) else value
 
     text = io.StringIO()

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from recgauge._results.robustness import Perturbation, StressTest
+from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
 
 
-def perturbation_blocks(result: Perturbation) -> list[Block]:
-    (counts,), fakes = result._records(), result.fake_users
+def perturbation_blocks(result: PerturbationReply) -> list[Block]:
+    counts, fakes = result._records()[0], result.fake_users
     shown: list[Block] = [
         Remark(_setting(result.options["kind"], result.options)),
         Sheet("", ["rows", "added", "changed", "dropped"], [list(counts.values())]),
@@ -17,7 +17,7 @@ def perturbation_blocks(result: Perturbation) -> list[Block]:
     return shown + checks(result)
 
 
-def stress_blocks(result: StressTest) -> list[Block]:
+def stress_blocks(result: StressTestReply) -> list[Block]:
     reply, rows = result.reply, []
     for record in result._records():
         strength = record[reply.varied]
@@ -31,5 +31,5 @@ def stress_blocks(result: StressTest) -> list[Block]:
 
 def _setting(kind: str, options: Mapping[str, str]) -> str:
     cause = {"noise": "rating noise", "drop": "dropping rows"}.get(kind, f"{kind} profiles")
-    spelt = ", ".join(f"{name}={value}" for name, value in options.items() if name != "kind")
-    return f"Perturbed by {cause}, with {spelt}."
+    settings = ", ".join(f"{name}={value}" for name, value in options.items() if name != "kind")
+    return f"Perturbed by {cause}, with {settings}."

@@ -1,10 +1,10 @@
 """What a split shows."""
 
-from recgauge._results.split import Split
+from recgauge._replies.split import SplitReply
 from recgauge._show.blocks import Block, Remark, Sheet, checks
 
 
-def blocks(split: Split) -> list[Block]:
+def blocks(split: SplitReply) -> list[Block]:
     records, folds = split._records(), split.reply.folds
     headers = {"part": "part", "rows": "rows", "users": "users", "items": "items"}
     if len(folds) > 1:
@@ -18,7 +18,9 @@ def blocks(split: Split) -> list[Block]:
     ]
     for number, fold in enumerate(folds):
         lines = [f"Rows dropped as {cause}: {rows:,}." for cause, rows in sorted(fold.dropped.items())]
-        lines += [f"Users too short to split, left in train: {fold.users_too_short:,}."] * bool(fold.users_too_short)
+        if fold.users_too_short:
+            lines.append(f"Users too short to split, left in train: {fold.users_too_short:,}.")
         if lines:
-            shown.append(Remark(" ".join([f"Fold {number}."] * (len(folds) > 1) + lines)))
+            prefix = f"Fold {number}. " if len(folds) > 1 else ""
+            shown.append(Remark(prefix + " ".join(lines)))
     return shown + checks(split)

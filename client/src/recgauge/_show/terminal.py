@@ -1,7 +1,6 @@
 """Blocks on a terminal. Everything goes through `Text`, so a caller's [red] is never markup."""
 
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet
+from recgauge._text import printable
 
 _COLOURS = {
     "note": "bold blue",
@@ -21,14 +21,8 @@ _COLOURS = {
     "worse": "bold red",
     "withheld": "bold yellow",
 }
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST_PROSE = 100
 _GUTTER = 3
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that none can move the cursor or recolour the screen."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def show(blocks: Sequence[Block], console: Console | None = None) -> None:
@@ -54,7 +48,10 @@ def as_text(blocks: Sequence[Block]) -> str:
 
 
 def _fitted(block: Block, width: int) -> list[Block]:
-    """A table that is too wide loses its counts that are all 0, and then continues below, so that no number breaks."""
+    """The block, cut into tables that fit the width.
+
+    A table that is too wide loses its columns of zeros, and then continues below, so that no number breaks.
+    """
     if not isinstance(block, Sheet) or block.is_prose:
         return [block]
     sizes = [max(map(cell_len, map(printable, column))) for column in zip(block.headers, *block.cells, strict=True)]
@@ -66,7 +63,8 @@ def _fitted(block: Block, width: int) -> list[Block]:
     if fits(labels + rest) or not fits(labels):
         return [block]
     parts: list[list[int]] = []
-    for column in (column for column in rest if any(row[column] for row in block.rows)):
+    filled = [column for column in rest if any(row[column] for row in block.rows)]
+    for column in filled:
         if parts and (fits([*parts[-1], column]) or not block.headers[column]):
             parts[-1].append(column)
         else:

@@ -1,24 +1,22 @@
-"""The result of `Client.split`."""
+"""The reply to a split, and its folds."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recgauge._errors import InvalidInput
-from recgauge._results.checks import Result
-from recgauge._results.evaluation import Fetch
-from recgauge._results.fields import fields
+from recgauge._replies.checks import Reply
+from recgauge._replies.evaluation import Fetch
+from recgauge._replies.fields import fields
 from recgauge._tables.sources import Location, Upload
 from recgauge.v1 import split_pb2, table_pb2
 
-if TYPE_CHECKING:
-    from recgauge._show.blocks import Block
-
 Rows = NDArray[np.intp]
 PARTS = ("train", "history", "validation", "test")
+# The values of the server's "part" column that make up each part. History rows are train rows too.
 _LABELS = {"train": (0, 3), "test": (1,), "validation": (2,), "history": (3,)}
 
 
@@ -41,13 +39,14 @@ class Fold:
         self.validation_id = _reference(message.validation) if message.HasField("validation") else None
         self._sizes = message.train.rows, message.test.rows
         self.dropped: Mapping[str, int] = dict(sorted(message.dropped.items()))
-        """Rows in no part, by cause."""
+        """The number of rows that are in no part, by cause."""
         self.cold_users: int = message.cold_users
         self.cold_items: int = message.cold_items
         self.users_too_short: int = message.users_too_short
 
     @property
     def _labels(self) -> Mapping[str, NDArray[Any]]:
+        """The part of each row and, in a prequential fold, its step."""
         if self._fetched is None:
             message = "This split's rows are on the server's side. Pass train_id and test_id on, or read their paths."
             raise InvalidInput(message, reason="INVALID_REQUEST")
@@ -57,7 +56,7 @@ class Fold:
         return np.flatnonzero(np.logical_or.reduce([self._labels["part"] == label for label in _LABELS[part]]))
 
     def _take(self, rows: Rows) -> Any:
-        from recgauge._tables.subsets import take
+        from recgauge._tables.subsets import take  # It needs narwhals, which is slow to import.
 
         return take(self._table, rows)
 
@@ -91,7 +90,10 @@ class Fold:
         return self._take(self.validation_rows)
 
     def steps(self) -> Iterator[tuple[Rows, Rows]]:
-        """The rows that a model may know, and those to predict from them. Only a prequential fold has several."""
+        """The rows that a model may know and those to predict from them, for each step.
+
+        Only a prequential fold has more than one step.
+        """
         if "step" not in self._labels:
             yield self.train_rows, self.test_rows
             return
@@ -103,8 +105,8 @@ class Fold:
         return f"<Fold: {self._sizes[0]:,} train rows, {self._sizes[1]:,} test rows>"
 
 
-class Split(Result):
-    """The `folds`, the `options` as resolved, and the audit's findings over all the folds."""
+class SplitReply(Reply):
+    """The data of a `Split`."""
 
     def __init__(self, reply: split_pb2.SplitResponse, fetch: Fetch | None = None, table: Any = None) -> None:
         super().__init__(reply)
@@ -119,8 +121,3 @@ class Split(Result):
             for part in PARTS
             if fold.HasField(part)
         ]
-
-    def _blocks(self) -> "list[Block]":
-        from recgauge._show.split import blocks
-
-        return blocks(self)

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from recgauge._results.evaluation import Fetch
+from recgauge._replies.evaluation import Fetch
 from recgauge.v1.simulate_pb2 import SimulateResponse
 
 Columns = Mapping[str, NDArray[Any]]

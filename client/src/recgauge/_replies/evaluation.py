@@ -1,21 +1,19 @@
-"""The result of `Client.evaluate`."""
+"""The reply to an evaluation of one system."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from recgauge._results.checks import Result
-from recgauge._results.contrasts import change, trade_off
-from recgauge._results.estimates import Counted, Curve
-from recgauge._results.fields import fields
+from recgauge._replies.checks import Reply
+from recgauge._replies.contrasts import change, trade_off
+from recgauge._replies.estimates import Counted, Curve, estimate_fields
+from recgauge._replies.fields import fields
 from recgauge.v1 import evaluate_pb2, table_pb2
 
-if TYPE_CHECKING:
-    from recgauge._show.blocks import Block
-
 Fetch = Callable[[table_pb2.Table], Mapping[str, Any]]
+"""A function that returns the columns of a table in a reply, and downloads them if they are not inline."""
 
-_RECORDED = ("value", "low", "high", "display", "users", "users_skipped", "users_zeroed", "rows")
+_MAIN_COLUMNS = ("value", "low", "high", "display", "users", "users_skipped", "users_zeroed", "rows")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +49,18 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
     if fetch and message.HasField("per_user"):
         table = fetch(message.per_user)
         per_user = dict(zip(table["user"].tolist(), table["value"].tolist(), strict=True))
-        if message.per_user.upload_id:  # In a saved reply, an id would soon mean nothing.
+        if message.per_user.upload_id:  # The id will expire, so a reply that is saved must hold the values.
             message.per_user.Clear()
             message.per_user.columns.add(name="user", texts=per_user.keys())
             message.per_user.columns.add(name="value", numbers=per_user.values())
     return MetricResult(
-        **fields(message.estimate, message.counts, message.definition),
+        **estimate_fields(message.estimate),
+        **fields(message.counts, message.definition),
         metric=message.metric,
         segments=[
-            SegmentResult(column=each.column, segment=each.segment, **fields(each.estimate, each.counts))
+            SegmentResult(
+                column=each.column, segment=each.segment, **estimate_fields(each.estimate), **fields(each.counts)
+            )
             for each in message.segments
         ],
         curves={curve.name: Curve(**fields(curve)) for curve in message.curves},
@@ -68,17 +69,17 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
 
 
 def records(result: MetricResult, **labels: str) -> list[dict[str, Any]]:
-    """A row for the whole, then one for each segment."""
+    """A result's rows in the main table: one for all users, then one for each segment."""
     parts: list[tuple[Counted, dict[str, str]]] = [(result, {})]
     parts += [(each, {"column": each.column, "segment": each.segment}) for each in result.segments]
     return [
-        {**labels, "metric": result.metric, **{name: getattr(part, name) for name in _RECORDED}, **place}
+        {**labels, "metric": result.metric, **{name: getattr(part, name) for name in _MAIN_COLUMNS}, **place}
         for part, place in parts
     ]
 
 
-class Evaluation(Result, Mapping[str, MetricResult]):
-    """Each metric's result, under the text that it was asked for by."""
+class EvaluationReply(Reply, Mapping[str, MetricResult]):
+    """The data of an `Evaluation`."""
 
     def __init__(self, reply: evaluate_pb2.EvaluateResponse, fetch: Fetch | None = None) -> None:
         super().__init__(reply)
@@ -87,9 +88,9 @@ class Evaluation(Result, Mapping[str, MetricResult]):
             system.name: {message.metric: metric_result(message) for message in system.results}
             for system in reply.baselines
         }
-        """If asked for: each baseline's results, by metric."""
+        """Each baseline's results by metric, if baselines were asked for."""
         self.changes = {message.metric: change(message) for message in reply.changes}
-        """With a perturbed output: each metric's change."""
+        """Each metric's change, if a perturbed output was sent."""
         self.trade_off = trade_off(reply.trade_off)
 
     def __getitem__(self, metric: str) -> MetricResult:
@@ -108,8 +109,3 @@ class Evaluation(Result, Mapping[str, MetricResult]):
             return [record for result in self.values() for record in records(result)]
         systems = {"model": self._results, **self.baselines}
         return [row for name in systems for result in systems[name].values() for row in records(result, system=name)]
-
-    def _blocks(self) -> "list[Block]":
-        from recgauge._show.evaluation import blocks
-
-        return blocks(self)

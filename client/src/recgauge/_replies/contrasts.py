@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from recgauge._results.estimates import Estimate
-from recgauge._results.fields import fields
+from recgauge._replies.estimates import Estimate, estimate, estimate_fields
+from recgauge._replies.fields import fields
 from recgauge.v1 import evaluate_pb2
 
 
@@ -20,7 +20,10 @@ class Change(Estimate):
 
 @dataclass(frozen=True)
 class TradeOffPoint:
-    """It is `unbeaten` if no other point is as good on both metrics and better on one."""
+    """One system's values of two metrics, at one cut-off.
+
+    It is `unbeaten` if no other point is as good on both metrics and better on one.
+    """
 
     system: str
     k: int | None
@@ -30,13 +33,16 @@ class TradeOffPoint:
 
 
 def change(message: evaluate_pb2.Change) -> Change:
-    before, after = (Estimate(**fields(each)) for each in (message.before, message.after))
-    own = fields(message, message.difference, but=("before", "after", "difference"))
-    return Change(before=before, after=after, **own)
+    return Change(
+        before=estimate(message.before),
+        after=estimate(message.after),
+        **estimate_fields(message.difference),
+        **fields(message, but=("before", "after", "difference")),
+    )
 
 
 def trade_off(message: evaluate_pb2.TradeOff) -> list[TradeOffPoint]:
     return [
-        TradeOffPoint(x=Estimate(**fields(point.x)), y=Estimate(**fields(point.y)), **fields(point, but=("x", "y")))
+        TradeOffPoint(x=estimate(point.x), y=estimate(point.y), **fields(point, but=("x", "y")))
         for point in message.points
     ]

@@ -1,20 +1,20 @@
-"""The result of `Client.compare` and `Client.compare_experiment`."""
+"""The reply to a comparison of systems, or of an experiment's groups."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from recgauge._results.checks import Result, enum_word
-from recgauge._results.contrasts import trade_off
-from recgauge._results.estimates import Estimate
-from recgauge._results.evaluation import metric_result
-from recgauge._results.fields import fields
+from recgauge._replies.checks import Reply
+from recgauge._replies.contrasts import trade_off
+from recgauge._replies.estimates import Estimate, estimate, estimate_fields
+from recgauge._replies.evaluation import metric_result
+from recgauge._replies.fields import enum_word, fields
 from recgauge.v1 import compare_pb2
 
-if TYPE_CHECKING:
-    from recgauge._show.blocks import Block
-
-_RECORDED = "metric system control value low high display p_value p_adjusted verdict effect_size users wins ties losses"
+_MAIN_COLUMNS = (
+    *("metric", "system", "control", "value", "low", "high", "display", "p_value", "p_adjusted"),
+    *("verdict", "effect_size", "users", "wins", "ties", "losses"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +31,13 @@ class DifferenceView(Estimate):
 
 @dataclass(frozen=True, kw_only=True)
 class Difference(Estimate):
-    """`system` minus `control`. The fields are those of the message of the same name."""
+    """One metric's value for `system` minus that for `control`. The fields are those of the Difference message."""
 
     system: str
     control: str
     metric: str
-    verdict: Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
+    verdict: Literal["better", "worse", "equivalent", "inconclusive", "withheld", "unknown"]
+    """It is "unknown" if a later server sent a verdict that this client does not have."""
     sentence: str
     p_value: float | None
     p_adjusted: float | None
@@ -59,6 +60,8 @@ class Difference(Estimate):
 
 @dataclass(frozen=True)
 class OmnibusTest:
+    """A test of whether any of three or more systems differ on a metric."""
+
     metric: str
     test: str
     statistic: float | None
@@ -68,15 +71,19 @@ class OmnibusTest:
 
 def difference(message: compare_pb2.Difference) -> Difference:
     return Difference(
-        **fields(message, message.estimate, but=("estimate", "relative", "verdict", "views")),
-        relative=Estimate(**fields(message.relative)),
-        verdict=enum_word(compare_pb2.Verdict, message.verdict),  # type: ignore[arg-type]
-        views=[DifferenceView(**fields(view, view.estimate, but=("estimate",))) for view in message.views],
+        **fields(message, but=("estimate", "relative", "verdict", "views")),
+        **estimate_fields(message.estimate),
+        relative=estimate(message.relative),
+        verdict=enum_word(compare_pb2.Verdict, message.verdict),
+        views=[
+            DifferenceView(**fields(view, but=("estimate",)), **estimate_fields(view.estimate))
+            for view in message.views
+        ],
     )
 
 
-class Comparison(Result):
-    """The `differences` with their verdicts, and in `systems[name][metric]` each one's own results."""
+class ComparisonReply(Reply):
+    """The data of a `Comparison`."""
 
     def __init__(self, reply: compare_pb2.CompareResponse) -> None:
         super().__init__(reply)
@@ -86,7 +93,7 @@ class Comparison(Result):
             for system in reply.systems
         }
         self.omnibus = {each.metric: OmnibusTest(**fields(each)) for each in reply.omnibus}
-        """With three or more systems, by metric: whether any of them differ."""
+        """Each metric's test of whether any of the systems differ. It needs three or more systems."""
         self.agreement: Mapping[tuple[str, str], float | None] = {
             (each.metric, each.other): fields(each)["tau"] for each in reply.agreements
         }
@@ -95,9 +102,4 @@ class Comparison(Result):
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     def _records(self) -> list[dict[str, Any]]:
-        return [{name: getattr(each, name) for name in _RECORDED.split()} for each in self.differences]
-
-    def _blocks(self) -> "list[Block]":
-        from recgauge._show.comparison import blocks
-
-        return blocks(self)
+        return [{name: getattr(each, name) for name in _MAIN_COLUMNS} for each in self.differences]

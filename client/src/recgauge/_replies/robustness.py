@@ -1,55 +1,50 @@
-"""The results of `Client.perturb` and `Client.stress_test`."""
+"""The replies to a perturbation and to a stress test."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from recgauge._results.checks import Result
-from recgauge._results.estimates import Estimate
-from recgauge._results.evaluation import Evaluation
+from recgauge._replies.checks import Reply
+from recgauge._replies.estimates import Estimate
+from recgauge._replies.evaluation import EvaluationReply
 from recgauge._tables.sources import Upload
 from recgauge.v1 import perturb_pb2
 
-if TYPE_CHECKING:
-    from recgauge._show.blocks import Block
 
-
-class Perturbation(Result):
-    """A perturbed copy of the training data."""
+class PerturbationReply(Reply):
+    """The data of a `Perturbation`."""
 
     def __init__(self, reply: perturb_pb2.PerturbResponse, fake_users: Sequence[str] = (), train: Any = None) -> None:
         super().__init__(reply)
         self.train = train
-        """The copy: the kind of table that was given, or for a file a dict of arrays."""
+        """The perturbed copy, as the kind of table that was given. For a file, it is a dict of arrays."""
         self.train_id = Upload(reply.upload_id)
-        """Stands for the copy in other calls."""
+        """The `Upload` that stands for the copy in other calls."""
         self.fake_users = list(fake_users)
-        """Their ids, as text."""
+        """The fake users' ids, as text."""
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     def _records(self) -> list[dict[str, Any]]:
         return [{name: getattr(self.reply, name) for name in ("rows", "rows_added", "rows_changed", "rows_dropped")}]
 
-    def _blocks(self) -> "list[Block]":
-        from recgauge._show.robustness import perturbation_blocks
 
-        return perturbation_blocks(self)
+class StressTestReply(Reply):
+    """The data of a `StressTest`."""
 
-
-class StressTest(Result):
-    """A model's results as a perturbation grows."""
-
-    def __init__(self, reply: perturb_pb2.StressCurve) -> None:
+    def __init__(self, reply: perturb_pb2.StressCurve, evaluations: Mapping[float, EvaluationReply]) -> None:
         super().__init__(reply)
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
-        self.evaluations = {point.strength: Evaluation(point.evaluation) for point in reply.points}
-        """By strength, ascending."""
+        self.evaluations = evaluations
+        """The evaluation at each strength, from the weakest to the strongest."""
 
     @property
     def metrics(self) -> list[str]:
         return list(next(iter(self.evaluations.values()), ()))
 
     def curve(self, metric: str) -> dict[float, Estimate]:
-        """By strength: the metric on the retrained model. Its paired change is in `evaluations[strength].changes`."""
+        """The retrained model's value of a metric, by strength.
+
+        The paired change from the original model is in `evaluations[strength].changes`.
+        """
         return {
             strength: each.changes[metric].after if metric in each.changes else each[metric]
             for strength, each in self.evaluations.items()
@@ -67,14 +62,9 @@ class StressTest(Result):
                         self.reply.varied: strength,
                         **{name: getattr(estimate, name) for name in ("value", "low", "high", "display")},
                         "users": (change or evaluation[metric]).users,
-                        "change": change and change.value,
-                        "change_low": change and change.low,
-                        "change_high": change and change.high,
+                        "change": change.value if change else None,
+                        "change_low": change.low if change else None,
+                        "change_high": change.high if change else None,
                     }
                 )
         return records
-
-    def _blocks(self) -> "list[Block]":
-        from recgauge._show.robustness import stress_blocks
-
-        return stress_blocks(self)

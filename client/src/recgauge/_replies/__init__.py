@@ -1,0 +1,1 @@
+"""The server's replies as plain Python objects. They hold the data, and know nothing of how it is shown."""

@@ -1,0 +1,67 @@
+"""A value with its uncertainty, and the users and rows that it was measured on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from recgauge._replies.fields import fields
+from recgauge._replies.upgrading import upgraded_estimate
+from recgauge.v1 import estimate_pb2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A value and its interval. Numbers that are undefined are None, and `reason` says why."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    display: str
+    method: str
+    degrees_of_freedom: float | None
+    standard_error: float | None
+    reason: str
+    at_users: int | None = field(default=None, repr=False)
+    """The number of users that the value holds for, if it depends on that number, as coverage does."""
+    rounded: str = field(default="", repr=False)
+    """The value and interval alone, without the reason or the "at N users" that `display` adds."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickled estimate, which may be of version 0.1."""
+        vars(self).update(upgraded_estimate(state))
+
+
+def estimate_fields(message: estimate_pb2.Estimate) -> dict[str, Any]:
+    """The arguments that `Estimate` and its subclasses take from this message."""
+    return upgraded_estimate(fields(message))
+
+
+def estimate(message: estimate_pb2.Estimate) -> Estimate:
+    return Estimate(**estimate_fields(message))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counted(Estimate):
+    """An estimate, with the numbers of users and rows behind it.
+
+    `users` and `rows` were scored, the zeroed ones included. `details` says why some were skipped or zeroed.
+    """
+
+    users: int
+    users_skipped: int
+    users_zeroed: int
+    rows: int
+    rows_skipped: int
+    rows_zeroed: int
+    details: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The points of a curve that comes with a metric, such as the ROC curve."""
+
+    name: str
+    x_label: str
+    y_label: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]

@@ -11,7 +11,11 @@ from recgauge_server.tables.ids import Ids
 
 
 def fake_ids(column: Column, taken: Ids, count: int) -> pa.Array:
-    """As text. Whole numbers start past twice the largest, since the next ones belong to users yet to come."""
+    """`count` ids, as text, that are not among those `taken`.
+
+    If the real ids are numbers, these start past twice the largest, since the next numbers belong to users yet to
+    come. Otherwise they are fake-1, fake-2 and so on.
+    """
     is_whole = pc.match_substring_regex(taken.texts, r"^-?\d+$")
     numeric = not is_text(column.values.type) or pc.all(is_whole).as_py()
     largest = pc.max(taken.texts.filter(is_whole).cast(pa.float64())).as_py() if numeric else 0
@@ -24,7 +28,7 @@ def fake_ids(column: Column, taken: Ids, count: int) -> pa.Array:
 
 
 def with_fakes(column: Column, fakes: pa.Array) -> pa.Array:
-    """The column and then these ids, in its own type, or a wider one if they do not fit."""
+    """The column followed by these ids, in its own type or, if they do not fit that, as 64-bit integers."""
     real = column.values
     if column.from_text and (ending := re.fullmatch(r"-?\d+([.,]0*)", real[0].as_py().strip())):
         # Ids that were saved as 42.0 are only read as 42 if all are.

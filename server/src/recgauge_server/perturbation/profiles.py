@@ -13,7 +13,7 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.errors import CallError, Reason, listed, refuse
 from recgauge_server.limits import Limits
-from recgauge_server.perturbation.plan import PerturbOptions
+from recgauge_server.perturbation.options import PerturbOptions
 from recgauge_server.perturbation.training import Training, normal
 
 _POPULAR_ITEMS = 5
@@ -21,46 +21,54 @@ _POPULAR_ITEMS = 5
 
 @dataclass(frozen=True)
 class Profiles:
-    plan: PerturbOptions
-    """With its defaults filled in."""
+    """The rows of the fake profiles, as references to real rows."""
+
+    options: PerturbOptions
+    """The options with their defaults filled in."""
     rows: Integers
     """Shaped (profiles, items in each): the real row that each fake one repeats."""
     rating_rows: Integers
-    """The same for its rating."""
+    """Of the same shape: the real row whose rating each fake one takes."""
 
 
-def profiles(train: Training, plan: PerturbOptions, limits: Limits) -> Profiles:
-    if plan.kind == "average" or plan.goal == "bury":
-        train.require_ratings("burying" if plan.goal == "bury" else "the kind average")
-    targets = _targets(train, plan.target_items or ())
+def profiles(train: Training, options: PerturbOptions, limits: Limits) -> Profiles:
+    """Fake profiles that give the targets an extreme rating, and rate random filler items as real users might."""
+    if options.goal == "bury":
+        train.require_ratings("burying")
+    elif options.kind == "average":
+        train.require_ratings("the kind average")
+    targets = _targets(train, options.target_items or ())
     others = np.setdiff1d(np.flatnonzero(train.latest_rows >= 0), targets)
-    plan = _with_defaults(plan, train, len(others))
-    count, width, popular = plan.profiles or 0, plan.fillers or 0, plan.popular_items or 0
-    if width + popular > len(others):
+    options = _with_defaults(options, train, len(others))
+    count, filler_count, popular = options.profiles or 0, options.fillers or 0, options.popular_items or 0
+    wanted = filler_count + popular
+    if wanted > len(others):
         asked = "fillers and popular_items come to" if popular else "fillers is"
-        refuse(f"{asked} {width + popular:,}, but train has {len(others):,} items besides the targets. Ask for fewer.")
-    limits.check("max_fake_rows", count * (len(targets) + popular + width))
+        refuse(f"{asked} {wanted:,}, but train has {len(others):,} items besides the targets. Ask for fewer.")
+    limits.check("max_fake_rows", count * (len(targets) + popular + filler_count))
 
-    seed = scramble(np.array([plan.seed]))
+    seed = scramble(np.array([options.seed]))
+    # Every profile rates the same `fixed` items: the targets and, for bandwagon, the most popular of the others.
     others = others[np.argsort(combine(train.log.coded.items.hashes[others], seed))]
     chosen = np.argsort(-_popularity(train)[others], kind="stable")[:popular] if popular else np.empty(0, int)
     fixed, others = np.append(targets, others[chosen]), np.delete(others, chosen)
-    mean_bytes = len(fixed) * _row_bytes(train, fixed) + width * _row_bytes(train, others)
+    mean_bytes = len(fixed) * _row_bytes(train, fixed) + filler_count * _row_bytes(train, others)
     limits.check("max_table_bytes", int(count * mean_bytes))
 
     profile_keys = combine(scramble(np.arange(count)), seed)[:, None]
-    keys = combine(profile_keys, scramble(np.arange(width)))
+    keys = combine(profile_keys, scramble(np.arange(filler_count)))
     fillers = others[_distinct_places(profile_keys, keys, len(others))]
     rows = train.latest_rows[np.hstack([np.tile(fixed, (count, 1)), fillers])]
     if not len(train.scale):
-        return Profiles(plan, rows, rows)
+        return Profiles(options, rows, rows)
     extreme = np.full((count, len(fixed)), train.scale[-1])
-    extreme[:, : len(targets)] = train.scale[0 if plan.goal == "bury" else -1]
-    means, deviations = _moments(train, fillers, by_item=plan.kind == "average")
-    return Profiles(plan, rows, train.rows_rated(np.hstack([extreme, means + deviations * normal(keys)])))
+    extreme[:, : len(targets)] = train.scale[0 if options.goal == "bury" else -1]
+    means, deviations = _moments(train, fillers, by_item=options.kind == "average")
+    return Profiles(options, rows, train.rows_rated(np.hstack([extreme, means + deviations * normal(keys)])))
 
 
 def _targets(train: Training, ids: Sequence[str]) -> Integers:
+    """The distinct codes of the target items, each of which must have a row in train."""
     asked = pa.array(list(ids), pa.large_string())
     codes = pc.index_in(asked, train.log.coded.items.texts).fill_null(-1).to_numpy()
     if (unknown := (codes < 0) | (train.latest_rows[codes] < 0)).any():
@@ -74,20 +82,25 @@ def _targets(train: Training, ids: Sequence[str]) -> Integers:
     return np.unique(codes)
 
 
-def _with_defaults(plan: PerturbOptions, train: Training, others: int) -> PerturbOptions:
+def _with_defaults(options: PerturbOptions, train: Training, others: int) -> PerturbOptions:
+    """The options with defaults that suit the table, which has `others` items besides the targets."""
     users = int(np.count_nonzero(train.log.sizes))
-    popular = (plan.popular_items or max(min(_POPULAR_ITEMS, others), 1)) if plan.kind == "bandwagon" else None
-    usual = max(min(round(len(train.log.events) / users), others - (popular or 0)), 0)
+    popular = None
+    if options.kind == "bandwagon":
+        popular = options.popular_items or max(min(_POPULAR_ITEMS, others), 1)
+    rows_per_user = round(len(train.log.events) / users)
+    usual = max(min(rows_per_user, others - (popular or 0)), 0)
     return dataclasses.replace(
-        plan,
-        goal=plan.goal or "push",
-        profiles=math.ceil(users / 100) if plan.profiles is None else plan.profiles,
-        fillers=usual if plan.fillers is None else plan.fillers,
+        options,
+        goal=options.goal or "push",
+        profiles=math.ceil(users / 100) if options.profiles is None else options.profiles,
+        fillers=usual if options.fillers is None else options.fillers,
         popular_items=popular,
     )
 
 
 def _popularity(train: Training) -> Integers:
+    """The number of distinct users of each item."""
     rows = train.log.coded.rows(train.log.table)
     return np.bincount(rows.without(rows.repeated).item, minlength=rows.item_count)
 
@@ -113,7 +126,7 @@ def _distinct_places(profile_keys: Integers, keys: Integers, count: int) -> Inte
 
 
 def _moments(train: Training, fillers: Integers, by_item: bool) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each filler's own ratings, or else of all."""
+    """The mean and standard deviation of each filler's own ratings if `by_item`, else of all the ratings."""
     groups = train.log.events.item if by_item else np.zeros(len(train.ratings), np.int8)
     counts = np.maximum(np.bincount(groups), 1)
     means = np.bincount(groups, train.ratings) / counts

@@ -1,4 +1,4 @@
-"""The training data to perturb, with the seeded keys that stand in for chance."""
+"""The training data to perturb, with seeded keys in place of random numbers."""
 
 from dataclasses import dataclass
 
@@ -15,11 +15,13 @@ from recgauge_server.tables.moments import extremes
 
 @dataclass(frozen=True)
 class Training:
+    """The log of the train table, and what the perturbations look up in it."""
+
     log: Log
 
     @cached_property
     def keys(self) -> Integers:
-        """Per row. Mixed again, or a split with the same seed would have chosen the same rows."""
+        """A seeded key for each row. It is hashed once more, or a split with the same seed would pick the same rows."""
         return scramble(self.log.row_keys)
 
     @cached_property
@@ -31,11 +33,12 @@ class Training:
         """The distinct ratings, ascending. Empty if there are none."""
         return self.log.table["rating"].distinct_numbers if self.log.table.has("rating") else np.empty(0)
 
-    def require_ratings(self, needer: str) -> None:
+    def require_ratings(self, needed_by: str) -> None:
+        """Refuses a table with fewer than two distinct ratings. `needed_by` says in the error what needs them."""
         if len(self.scale) < 2:
             raise CallError(
                 Reason.INVALID_VALUE if len(self.scale) else Reason.MISSING_COLUMN,
-                f"{needer} needs ratings that differ. Add them, map their column with --column rating=NAME or "
+                f"{needed_by} needs ratings that differ. Add them, map their column with --column rating=NAME or "
                 'columns={"rating": NAME}, or push with the kind random or bandwagon.',
                 table=self.log.table.name,
                 column="rating",
@@ -59,7 +62,7 @@ class Training:
         return self._one_of_each(events.item[rows], count, rows)
 
     def _one_of_each(self, groups: Integers, count: int, rows: Integers) -> Integers:
-        """Per group: which of its rows has the highest key."""
+        """Per group: the one of `rows` with the highest key, or -1 if the group has none."""
         keys, highest, chosen = self.keys[rows], np.zeros(count, np.uint64), np.full(count, -1)
         np.maximum.at(highest, groups, keys)
         is_highest = keys == highest[groups]

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups
-from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.limits import Limits
 from recgauge_server.simulation.world import CATEGORIES, FACTORS, World
 
@@ -20,6 +20,8 @@ _SCORES_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class SimulationOptions:
+    """The fields of SimulateRequest, with their defaults. `models` gives each model's quality, from 0 to 1."""
+
     users: int = 1000
     items: int = 500
     rows_per_user: float = 20
@@ -31,20 +33,24 @@ class SimulationOptions:
 
 @dataclass(frozen=True)
 class Simulation:
+    """The simulated tables, by their names in the reply, and the models' output."""
+
     tables: Mapping[str, pa.Table]
     models: Mapping[str, Mapping[str, pa.Table]]
+    """By each model's name, its "recommendations" and its "predictions"."""
 
 
-def simulate(request: SimulationOptions, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
-    _check(request, limits)
-    random = np.random.default_rng(request.seed)
-    world = World.draw(random, request.users, request.items, request.outcome == "binary")
-    activity = random.lognormal(0, 0.8, request.users)
-    sizes = np.rint(activity / activity.mean() * request.rows_per_user).clip(1, request.items // 2).astype(np.int64)
+def simulate(options: SimulationOptions, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
+    """A random world's interactions, with the latest fifth as the test set, and each model's output for it."""
+    _check(options, limits)
+    random = np.random.default_rng(options.seed)
+    world = World.draw(random, options.users, options.items, options.outcome == "binary")
+    activity = random.lognormal(0, 0.8, options.users)
+    sizes = np.rint(activity / activity.mean() * options.rows_per_user).clip(1, options.items // 2).astype(np.int64)
     chosen = []
-    for users in _blocks(np.arange(request.users), request.items, checkpoint):
+    for users in _blocks(np.arange(options.users), options.items, checkpoint):
         # The largest of appeal + Gumbel noise are a draw without replacement, in proportion to exp(appeal).
-        chosen.append(_best(world.appeal(users) + random.gumbel(size=(len(users), request.items)), sizes[users]))
+        chosen.append(_best(world.appeal(users) + random.gumbel(size=(len(users), options.items)), sizes[users]))
     user, item = Groups.of_sizes(sizes).owners.astype(np.int64), np.concatenate(chosen)
     affinity, time = world.affinity(user, item), _START + random.integers(_YEAR, size=len(user))
     columns = {"rating": world.outcomes(random, affinity), "timestamp": time, "preference": world.expected(affinity)}
@@ -58,42 +64,43 @@ def simulate(request: SimulationOptions, limits: Limits, checkpoint: Callable[[]
         "users": _users(world, sizes),
     }
     models = {}
-    for name, quality in sorted(request.models.items()):
+    for name, quality in sorted(options.models.items()):
         # Seeded by its name, so that adding a model changes no other.
-        noise = np.random.default_rng([request.seed, *hashlib.sha256(name.encode()).digest()])
+        noise = np.random.default_rng([options.seed, *hashlib.sha256(name.encode()).digest()])
         belief = quality * _blurred(affinity[is_test], quality, noise)  # Shrunk, as a calibrated model's would be.
+        pairs = tables["test"].select(["user", "item"])
         models[name] = {
-            "recommendations": _lists(world, tables, quality, request.k, noise, checkpoint),
-            "predictions": tables["test"]
-            .select(["user", "item"])
-            .append_column("prediction", [world.expected(belief)]),
+            "recommendations": _lists(world, tables, quality, options.k, noise, checkpoint),
+            "predictions": pairs.append_column("prediction", [world.expected(belief)]),
         }
     return Simulation(tables, models)
 
 
-def _check(request: SimulationOptions, limits: Limits) -> None:
-    problems = {
-        "users must be at least 2.": request.users < 2,
-        "items must be at least 2.": request.items < 2,
-        f"rows_per_user is {request.rows_per_user:g}, but must be from 1 to half the {request.items:,} items.": (
-            not 1 <= request.rows_per_user <= request.items / 2
-        ),
-        "k must be at least 1.": request.k < 1,
-        f'outcome is "rating" or "binary", not {quoted(request.outcome)}.': request.outcome not in ("rating", "binary"),
-        "A model's quality must be from 0 to 1.": not all(0 <= quality <= 1 for quality in request.models.values()),
-    }
-    for problem in filter(problems.get, problems):
-        raise CallError(Reason.INVALID_REQUEST, problem)
-    rows = request.users * (request.rows_per_user + len(request.models) * min(request.k, request.items))
+def _check(options: SimulationOptions, limits: Limits) -> None:
+    """Refuses options that are out of range, or that ask for more than the server's limits."""
+    if options.users < 2:
+        refuse("users must be at least 2.")
+    if options.items < 2:
+        refuse("items must be at least 2.")
+    if not 1 <= options.rows_per_user <= options.items / 2:
+        refuse(f"rows_per_user is {options.rows_per_user:g}, but must be from 1 to half the {options.items:,} items.")
+    if options.k < 1:
+        refuse("k must be at least 1.")
+    if options.outcome not in ("rating", "binary"):
+        refuse(f'outcome is "rating" or "binary", not {quoted(options.outcome)}.')
+    if not all(0 <= quality <= 1 for quality in options.models.values()):
+        refuse("A model's quality must be from 0 to 1.")
+    rows = options.users * (options.rows_per_user + len(options.models) * min(options.k, options.items))
     try:
-        limits.check("max_systems", len(request.models))
-        limits.check("max_simulated_rows", math.ceil(rows) + request.items)
-        limits.check("max_simulated_scores", request.users * request.items * (1 + len(request.models)))
+        limits.check("max_systems", len(options.models))
+        limits.check("max_simulated_rows", math.ceil(rows) + options.items)
+        limits.check("max_simulated_scores", options.users * options.items * (1 + len(options.models)))
     except CallError as error:  # A simulation's size is an argument, not data that was sent.
         raise CallError(Reason.INVALID_REQUEST, str(error)) from None
 
 
 def _blocks(users: Integers, items: int, checkpoint: Callable[[], None]) -> Iterator[Integers]:
+    """The users in blocks whose scores for every item take little memory."""
     step = max(1, _SCORES_AT_ONCE // items)
     for start in range(0, len(users), step):
         checkpoint()
@@ -121,6 +128,7 @@ def _lists(
     noise: np.random.Generator,
     checkpoint: Callable[[], None],
 ) -> pa.Table:
+    """A model's top k unseen items for each test user, ranked by a blurred copy of their true appeal."""
     seen_user, seen_item = (tables["train"][name].to_numpy() for name in ("user", "item"))
     served, item_count = np.unique(tables["test"]["user"].to_numpy()), len(world.merit)
     lengths = np.minimum(k, item_count - np.bincount(seen_user, minlength=len(world.leniency)))
@@ -141,7 +149,7 @@ def _vectors(factors: Floats) -> pa.Array:
 
 
 def _items(world: World, random: np.random.Generator) -> pa.Table:
-    """An item's categories are its strongest factor, and its second if that is strong too."""
+    """The table of items. An item's categories are its strongest factor, and its second if that is strong too."""
     second, first = np.argsort(world.item_factors, axis=1)[:, -2:].T
     items = np.arange(len(first))
     names = np.array([[one if one == other else f"{one}|{other}" for other in CATEGORIES] for one in CATEGORIES])
@@ -151,6 +159,7 @@ def _items(world: World, random: np.random.Generator) -> pa.Table:
 
 
 def _users(world: World, sizes: Integers) -> pa.Table:
+    """The table of users, whose `activity` is the third in which their number of rows falls."""
     level = np.searchsorted(np.quantile(sizes, [1 / 3, 2 / 3]), sizes)
     activity = np.array(["light", "medium", "heavy"])[level]
     return pa.table({"user": np.arange(len(sizes)), "activity": activity, "factors": _vectors(world.user_factors)})

@@ -20,6 +20,8 @@ _BASE_LOG_ODDS = -1.5
 
 @dataclass(frozen=True)
 class World:
+    """The hidden truth of a simulation: the traits of every user and item."""
+
     user_factors: Floats
     item_factors: Floats
     leniency: Floats
@@ -29,6 +31,7 @@ class World:
 
     @classmethod
     def draw(cls, random: np.random.Generator, users: int, items: int, is_binary: bool) -> "World":
+        """A random world of so many users and items."""
         scale = FACTORS**-0.25  # So that a taste has variance 1.
         return cls(
             scale * random.normal(size=(users, FACTORS)),
@@ -40,10 +43,11 @@ class World:
         )
 
     def appeal(self, users: Integers) -> Floats:
-        """Shaped (users, items)."""
+        """How strongly each of these users is drawn to every item, shaped (users, items)."""
         return _PULL_OF_TASTE * self.user_factors[users] @ self.item_factors.T + self.log_popularity
 
     def affinity(self, users: Integers, items: Integers) -> Floats:
+        """How much each user likes the item at the same position. Its variance is about 1."""
         taste: Floats = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])
         affinity: Floats = 0.8 * taste + 0.48 * self.merit[items] + 0.36 * self.leniency[users]
         return affinity
@@ -58,6 +62,7 @@ class World:
         return stars
 
     def outcomes(self, random: np.random.Generator, affinity: Floats) -> Integers:
+        """A random outcome at each affinity: 0 or 1, or one to five stars."""
         if self.is_binary:
             return (random.random(len(affinity)) < self.expected(affinity)).astype(np.int64)
         felt = _MEAN_RATING + _RATING_SPREAD * affinity + _RATING_NOISE * random.normal(size=len(affinity))

@@ -9,54 +9,64 @@ from numpy.typing import NDArray
 
 from recgauge_server.errors import refuse
 from recgauge_server.splitting.clock import Clock
-from recgauge_server.splitting.labels import Labels, Rule, even_ranks, labelled, share
+from recgauge_server.splitting.labels import FoldRule, Labels, even_ranks, held_out_count, labelled
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.logs import Logs
-from recgauge_server.splitting.plan import SplitOptions
+from recgauge_server.splitting.options import SplitOptions
 
 
-def temporal(plan: SplitOptions, logs: Logs) -> list[Rule]:
-    clock, rows = clock_of(logs), _rows_before(logs, math.inf)
-    start = _first_start(plan, logs, clock)
+def temporal(options: SplitOptions, logs: Logs) -> list[FoldRule]:
+    """One fold, which tests every row from some moment on. Validation is the stretch just before it."""
+    clock, rows = _clock_of(logs), _row_count(logs)
+    start = _test_start(options, logs, clock)
     validation = start
-    if plan.validation_at:
-        validation = clock.moment("validation_at", plan.validation_at)
+    if options.validation_at:
+        validation = clock.moment("validation_at", options.validation_at)
         if validation >= start:
             refuse(f"validation_at must come before the test set, which starts at {clock.text(start)}.")
-    elif plan.validation_fraction:
+    elif options.validation_fraction:
         before = _rows_before(logs, start)
-        validated = share("validation_fraction", plan.validation_fraction, rows, "rows", rows - before)
+        validated = held_out_count("validation_fraction", options.validation_fraction, rows, "rows", rows - before)
         (validation,) = logs.select(_times, [before - validated])
     return [_window(validation, start, start, math.inf)]
 
 
-def rolling(plan: SplitOptions, logs: Logs) -> list[Rule]:
-    assert plan.folds
-    clock = clock_of(logs)
-    if plan.window:
-        width = clock.duration("window", plan.window)
-        if not width:
-            refuse("window is 0, so no row falls in it. Give it a length.")
-        first = clock.moment("at", plan.at) if plan.at else clock.end - plan.folds * width
-        edges = [first + fold * width for fold in range(plan.folds)]
-        edges.append(first + plan.folds * width if plan.at else math.inf)
-    else:
-        before = _rows_before(logs, _first_start(plan, logs, clock))
-        ranks = even_ranks(_rows_before(logs, math.inf) - before, plan.folds, "rows to hold out")
-        edges = [*logs.select(_times, [before + rank for rank in ranks]), math.inf]
-    gap = clock.duration("gap", plan.gap) if plan.gap else 0
+def rolling(options: SplitOptions, logs: Logs) -> list[FoldRule]:
+    """A fold for each of several windows in a row, which tests that window and trains on what came before it."""
+    clock = _clock_of(logs)
+    edges = _window_edges(options, logs, clock)
+    gap = clock.duration("gap", options.gap) if options.gap else 0
     rules = []
     for start, end in itertools.pairwise(edges):
         validation = start - gap
-        if plan.validation_fraction:
+        if options.validation_fraction:
             past = _rows_before(logs, start - gap)
-            validated = share("validation_fraction", plan.validation_fraction, past, "rows before a window")
+            validated = held_out_count("validation_fraction", options.validation_fraction, past, "rows before a window")
             (validation,) = logs.select(_times, [past - validated])
         rules.append(_window(validation, start - gap, start, end))
     return rules
 
 
-def clock_of(logs: Logs) -> Clock:
+def _window_edges(options: SplitOptions, logs: Logs, clock: Clock) -> list[float]:
+    """The start of each window, and the end of the last. Windows have equal lengths, or else equal rows."""
+    assert options.folds
+    if not options.window:
+        before = _rows_before(logs, _test_start(options, logs, clock))
+        ranks = even_ranks(_row_count(logs) - before, options.folds, "rows to hold out")
+        return [*logs.select(_times, [before + rank for rank in ranks]), math.inf]
+    width = clock.duration("window", options.window)
+    if not width:
+        refuse("window is 0, so no row falls in it. Give it a length.")
+    if options.at:
+        first = clock.moment("at", options.at)
+        end = first + options.folds * width
+    else:
+        first, end = clock.end - options.folds * width, math.inf
+    return [*(first + fold * width for fold in range(options.folds)), end]
+
+
+def _clock_of(logs: Logs) -> Clock:
+    """The clock of the partition that has the latest timestamp."""
     clocks = logs.map(lambda log: Clock(_times(log).max().item(), log.are_dates) if len(log.events) else None)
     return max(filter(None, clocks), key=lambda clock: clock.latest)
 
@@ -66,29 +76,36 @@ def _times(log: Log) -> NDArray[Any]:
     return log.events.time
 
 
+def _row_count(logs: Logs) -> int:
+    return int(logs.total(lambda log: len(log.events)))
+
+
 def _rows_before(logs: Logs, moment: float) -> int:
     return int(logs.total(lambda log: np.count_nonzero(_times(log) < moment)))
 
 
-def _first_start(plan: SplitOptions, logs: Logs, clock: Clock) -> float:
-    if plan.test_fraction:
-        rows = _rows_before(logs, math.inf)
-        start: float = logs.select(_times, [rows - share("test_fraction", plan.test_fraction, rows, "rows")])[0]
+def _test_start(options: SplitOptions, logs: Logs, clock: Clock) -> float:
+    """The first moment that is tested, from `test_fraction` or `at`. It must leave rows on both sides."""
+    if options.test_fraction:
+        rows = _row_count(logs)
+        tested = held_out_count("test_fraction", options.test_fraction, rows, "rows")
+        start: float = logs.select(_times, [rows - tested])[0]
         if not _rows_before(logs, start):
             refuse(
                 "The cut leaves train empty, because too many rows share the first timestamp. Hold out less, "
                 "or use a strategy that ignores time, such as user_stratified."
             )
         return start
-    start = clock.moment("at", plan.at or "")
+    start = clock.moment("at", options.at or "")
     if not _rows_before(logs, start) or start > clock.latest:
         span = f"{clock.text(logs.select(_times, [0])[0])} to {clock.text(clock.latest)}"
-        refuse(f"The cut leaves {'test' if start > clock.latest else 'train'} empty: the rows run from {span}.")
+        empty = "test" if start > clock.latest else "train"
+        refuse(f"The cut leaves {empty} empty: the rows run from {span}.")
     return start
 
 
-def _window(validation: float, gap: float, start: float, end: float) -> Rule:
-    """Each argument is the moment at which that part starts."""
+def _window(validation: float, gap: float, start: float, end: float) -> FoldRule:
+    """The rule whose validation, gap and test start at these moments. Rows from `end` on are dropped."""
 
     def rule(log: Log) -> Labels:
         times = _times(log)

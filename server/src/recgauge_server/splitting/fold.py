@@ -1,4 +1,4 @@
-"""One fold of one part of the users: its final labels, its statistics and the facts for the audit."""
+"""One partition's share of a fold: its final labels, its statistics and the facts for the audit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,21 +12,21 @@ from recgauge_server.arrays.grouping import present
 from recgauge_server.caching import cached_property
 from recgauge_server.checks.facts import Facts
 from recgauge_server.checks.split import survey_split, tied_users
-from recgauge_server.splitting.labels import Label, Labels
+from recgauge_server.splitting.labels import Label, Labels, rows_of
 from recgauge_server.splitting.log import Log
-from recgauge_server.splitting.plan import SplitOptions
+from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables.events import Events
 
 
 @dataclass(frozen=True)
 class Extent:
-    """How much some rows cover."""
+    """The rows, users, items and time span that some events cover. Extents of different partitions add up."""
 
     rows: int
     users: int
     items: Flags
     times: tuple[Any, ...]
-    """The earliest and the latest, if there are any."""
+    """The earliest and the latest timestamp, or empty if there are none."""
 
     def __add__(self, other: "Extent") -> "Extent":
         times = self.times + other.times
@@ -35,20 +35,18 @@ class Extent:
 
 
 def extent(events: Events, item_count: int) -> Extent:
-    has_times = events.time is not None and len(events)
-    times = (events.time.min().item(), events.time.max().item()) if has_times else ()  # type: ignore[union-attr]
+    """The extent of these events, among `item_count` items."""
+    times: tuple[Any, ...] = ()
+    if events.time is not None and len(events):
+        times = (events.time.min().item(), events.time.max().item())
     items, users = parallel.both(lambda: present(events.item, item_count), lambda: events.users_present, len(events))
     return Extent(len(events), int(np.count_nonzero(users)), items, times)
 
 
-def rows_of(labels: Any, part: str) -> Flags:
-    """History is a part of train."""
-    flags: Flags = labels == Label[part.upper()].value
-    return flags | (labels == Label.HISTORY.value) if part == "train" else flags
-
-
 @dataclass(frozen=True)
 class Division:
+    """A partition's log with the labels that a fold's rule gave it, before any held-out row is dropped."""
+
     log: Log
     labels: Labels
 
@@ -63,48 +61,64 @@ class Division:
 
 @dataclass(frozen=True)
 class FoldOutcome:
-    parts: pa.Table
-    """For each row of the table: its label as "part" and, in a prequential split, its "step"."""
+    """What one partition adds to a fold's summary and to its audit."""
+
     extents: dict[str, Extent]
     dropped: Integers
-    """The rows under each label past HISTORY."""
+    """The number of dropped rows, indexed by their `Label`."""
     users_too_short: int
     facts: Facts
 
 
-def finish(division: Division, plan: SplitOptions, all_train: Extent) -> FoldOutcome:
-    """`all_train` is about every part of the users."""
+def finish(division: Division, options: SplitOptions, all_train: Extent) -> tuple[pa.Table, FoldOutcome]:
+    """The final labels of a partition's rows, and its outcome. `all_train` covers the train of every partition.
+
+    The table has a row for each that was sent, with its label as "part" and, in a prequential split, its "step".
+    """
     log, labels, train = division.log, division.labels.of_row, division.train
     held_out = np.flatnonzero((labels == Label.TEST.value) | (labels == Label.VALIDATION.value))
-    events = log.events.take(held_out)
-    # A row that is dropped for several causes counts under the last.
-    if plan.drop_repeats:
-        labels[held_out[events.in_pairs_of(train)]] = Label.REPEAT
-    if plan.drop_cold_items:
-        labels[held_out[~all_train.items[events.item]]] = Label.COLD_ITEM
-    if plan.drop_cold_users:
-        labels[held_out[~train.users_present[events.user]]] = Label.COLD_USER
+    _drop_unwanted(division, held_out, options, all_train)
     tested = held_out[rows_of(labels[held_out], "test")]
     test, item_count = log.events.take(tested), len(log.coded.items)
     extents = {"train": division.train_extent, "test": extent(test, item_count)}
-    for part, is_wanted in (("validation", plan.has_validation), ("history", bool(plan.history))):
-        if is_wanted:
-            extents[part] = extent(log.events.take(rows_of(labels, part)), item_count)
-    columns = {"part": _for_whole_table(log, labels, Label.MIN_ROWS)}
-    if plan.strategy == "prequential":
-        groups, rows = log.in_order(tested, timed=True)
-        steps = np.zeros(len(labels), np.int32)
-        steps[rows] = groups.places()
-        columns["step"] = _for_whole_table(log, steps, 0)
-    dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
-    facts = survey_split(train, test, all_train.items, all_train.times[1] if all_train.times else None)
-    if plan.has_validation and not log.why_no_timestamps:
+    last_train_time = all_train.times[-1] if all_train.times else None
+    facts = survey_split(train, test, all_train.items, last_train_time)
+    if options.has_validation:
         validation = log.events.take(rows_of(labels, "validation"))
-        facts.users["tied"] |= tied_users(train, validation) | tied_users(validation, test)
-    return FoldOutcome(pa.table(columns), extents, dropped, division.labels.users_too_short, facts)
+        extents["validation"] = extent(validation, item_count)
+        if not log.why_no_timestamps:
+            facts.users["tied"] |= tied_users(train, validation) | tied_users(validation, test)
+    if options.history:
+        extents["history"] = extent(log.events.take(rows_of(labels, "history")), item_count)
+    columns = {"part": _for_whole_table(log, labels, Label.MIN_ROWS)}
+    if options.strategy == "prequential":
+        columns["step"] = _for_whole_table(log, _steps(log, tested), 0)
+    dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
+    return pa.table(columns), FoldOutcome(extents, dropped, division.labels.users_too_short, facts)
+
+
+def _drop_unwanted(division: Division, held_out: Integers, options: SplitOptions, all_train: Extent) -> None:
+    """Relabels, in place, the held-out rows that the options drop. A row with several causes gets the last."""
+    labels, train = division.labels.of_row, division.train
+    events = division.log.events.take(held_out)
+    if options.drop_repeats:
+        labels[held_out[events.in_pairs_of(train)]] = Label.REPEAT
+    if options.drop_cold_items:
+        labels[held_out[~all_train.items[events.item]]] = Label.COLD_ITEM
+    if options.drop_cold_users:
+        labels[held_out[~train.users_present[events.user]]] = Label.COLD_USER
+
+
+def _steps(log: Log, tested: Integers) -> Integers:
+    """Per row: its place in time among its user's test rows, or 0 if it is not a test row."""
+    groups, rows = log.in_order(tested, timed=True)
+    steps = np.zeros(len(log.events), np.int32)
+    steps[rows] = groups.places()
+    return steps
 
 
 def _for_whole_table(log: Log, values: Any, filler: int) -> Any:
+    """The log's values spread over the rows of its table, with `filler` for the rows that were filtered out."""
     if log.source is None:
         return values
     whole = np.full(len(log.table), filler, values.dtype)

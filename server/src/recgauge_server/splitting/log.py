@@ -1,6 +1,7 @@
-"""The interactions to split, with the seeded keys that stand in for chance.
+"""The interactions to split, with seeded keys in place of random numbers.
 
-A key is a hash of the seed and of what a row holds, so neither row order nor a library's version bears on it.
+A key is a hash of the seed and of what a row holds. Sorting by key is a shuffle that depends neither on the order of
+the rows nor on a library's version.
 """
 
 import contextlib
@@ -17,11 +18,12 @@ from recgauge_server.arrays.grouping import Groups, compose, group_by, pick, sor
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.splitting.plan import SplitOptions
+from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import is_text
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.moments import read_moments
+from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
 _SORTABLE = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_binary, pa.types.is_large_binary, is_text)
@@ -29,17 +31,21 @@ _SORTABLE = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_binary, pa.
 
 @dataclass(frozen=True)
 class Log:
+    """The interactions of some users: the table as it was sent, and its rows as coded events."""
+
     table: Table
     coded: CodedTables
     events: Events
     seed: int
     are_dates: bool
+    """Whether the timestamps were dates, and not plain numbers."""
     why_no_timestamps: str
     """Why there are no times, if there are none."""
     source: Integers | None = None
     """Each event's row in the table; None if they are all its rows."""
 
     def keep(self, flags: Flags) -> "Log":
+        """The same log with only the flagged events."""
         if flags.all():
             return self
         kept = np.flatnonzero(flags)
@@ -47,36 +53,46 @@ class Log:
 
     @cached_property
     def sizes(self) -> Integers:
-        """Each user's rows."""
+        """The number of rows of each user."""
         return self.events.per_user()
 
     @cached_property
     def user_keys(self) -> Integers:
+        """A seeded key for each user."""
         return combine(self.coded.users.hashes, scramble(np.array([self.seed]))).view(np.int64)
 
     @cached_property
     def row_keys(self) -> Integers:
+        """A seeded key for each row."""
         return self._keys(None, timed=False)
 
     @cached_property
     def shuffled(self) -> tuple[Groups, Integers]:
-        """The rows by user, each user's in a seeded order."""
+        """The groups of rows by user, and the rows in that order, with each user's shuffled by key."""
         return self.in_order(np.arange(len(self.events)), timed=False)
 
     def _keys(self, rows: Integers | None, timed: bool) -> Integers:
-        """Copies of a pair, or if `timed` those with one timestamp, are told apart by their other columns."""
+        """A seeded key for each of these rows, or for all if `rows` is None.
+
+        A key hashes the user and the item. Copies of a pair (if `timed`, copies with one timestamp) would share it,
+        so they are numbered in the order of their other columns, and that number is hashed in too.
+        """
         events = self.events if rows is None else self.events.take(rows)
         keys = combine(self.user_keys.view(np.uint64)[events.user], self.coded.items.hashes[events.item])
         identity = events.signatures() if timed else keys
         ordered = np.sort(identity)
-        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        if len(repeated):
             copies = np.flatnonzero(pc.is_in(identity, pa.array(repeated)))
             copies = copies[self._by_content(identity[copies], copies if rows is None else rows[copies])]
             keys[copies] = combine(keys[copies], Groups.of_runs(identity[copies]).places().view(np.uint64))
         return keys.view(np.int64)
 
     def _by_content(self, identity: Integers, rows: Integers) -> Integers:
-        columns = [identity, *([] if self.events.time is None else [self.events.time[rows]])]
+        """The order that sorts these rows by `identity`, then by time, then by their other columns."""
+        columns = [identity]
+        if self.events.time is not None:
+            columns.append(self.events.time[rows])
         for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
             column = self.table.at(position)
             values = column.values
@@ -91,7 +107,10 @@ class Log:
         return order
 
     def in_order(self, rows: Integers, timed: bool) -> tuple[Groups, Integers]:
-        """These rows by user: by time and then by key if `timed`, else by key. They must not part a tie."""
+        """The groups of these rows by user, and the rows in order: by time if `timed`, and then by key.
+
+        Rows that tie must be passed all together or not at all, since their keys depend on each other.
+        """
         groups, order = group_by(self.events.user[rows], len(self.sizes))
         rows = pick(rows, order)
         if not timed or self.events.time is None:
@@ -100,27 +119,33 @@ class Log:
         return groups, rows[groups.order_by(self.events.time[rows])]
 
     def last(self, counts: Integers, timed: bool, reverse: bool = False) -> Integers:
-        """Each user's last `counts` rows in that order or, in `reverse`, the first."""
+        """The last `counts[user]` rows of each user, as `in_order` sorts them, or with `reverse` the first."""
         events = self.events
         keys = sort_keys(events.time) if timed and events.time is not None else self.row_keys
-        keys = ~keys if reverse else keys
+        if reverse:
+            keys = ~keys
         rows: Integers = np.flatnonzero(kernels.among_largest(events.user, keys, Groups.of_sizes(counts).offsets))
         if len(rows) == counts.sum():
             return rows
+        # Some keys tie at a user's cut, so the candidates are put in order to choose among them.
         groups, rows = self.in_order(rows, timed)
         places = groups.places() if reverse else groups.spread(groups.sizes - 1) - groups.places()
         return rows[places < groups.spread(counts)]
 
 
-def read_log(table: Table, coded: CodedTables, plan: SplitOptions, times: Table | None = None) -> Log:
-    """`times` holds the timestamps, if the table's own are not to be read."""
+def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Table | None = None) -> Log:
+    """A table's log. Unreadable timestamps are refused only if the strategy needs them.
+
+    If `times` is given, the timestamps are read from it and not from `table`.
+    """
     user, item = coded.user_codes(table), coded.item_codes(table)
     moments, why_no_timestamps = None, "timestamps"
-    if plan.needs_time and not table.has("timestamp"):
+    if options.needs_time and not table.has("timestamp"):
         raise CallError(
             Reason.MISSING_COLUMN,
-            f"the strategy {plan.strategy} needs timestamps. Add them, map their column with --column timestamp=NAME "
-            'or columns={"timestamp": NAME}, or use a strategy that ignores time, such as user_stratified.',
+            f"the strategy {options.strategy} needs timestamps. Add them, map their column with "
+            '--column timestamp=NAME or columns={"timestamp": NAME}, or use a strategy that ignores time, '
+            "such as user_stratified.",
             table=table.name,
             column="timestamp",
         )
@@ -128,8 +153,21 @@ def read_log(table: Table, coded: CodedTables, plan: SplitOptions, times: Table 
         if table.has("timestamp"):
             moments, why_no_timestamps = read_moments((times or table)["timestamp"]), ""
     except CallError as error:
-        if plan.needs_time or plan.history:
+        if options.needs_time or options.history:
             raise
         why_no_timestamps = f"readable timestamps ({error})"
     events = Events(user, item, moments.values if moments else None, len(coded.users))
-    return Log(table, coded, events, plan.seed, bool(moments and moments.are_dates), why_no_timestamps)
+    are_dates = moments is not None and moments.are_dates
+    return Log(table, coded, events, options.seed, are_dates, why_no_timestamps)
+
+
+def require_interactions(table: Table, raw: RawTable, *, noun: str, verb: str) -> None:
+    """Refuses a table that is empty, or that was sent as `raw` with a list of items per row.
+
+    `noun` and `verb` name the work in the errors.
+    """
+    if len(table) != raw.data.num_rows:
+        problem = f"it holds a list of items per row. A {noun} needs one row per interaction: expand the lists."
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=table.key)
+    if not len(table):
+        raise CallError(Reason.EMPTY_TABLE, f"it has no rows, so there is nothing to {verb}.", table=table.key)

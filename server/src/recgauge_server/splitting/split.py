@@ -1,4 +1,4 @@
-"""Split: the folds of a table, with their statistics and their audit."""
+"""The driver of Split, which makes, saves and audits the folds of a log in any number of partitions."""
 
 import functools
 import operator
@@ -9,23 +9,23 @@ import pyarrow as pa
 
 from recgauge_server.checks.facts import Facts
 from recgauge_server.checks.split import check_split
-from recgauge_server.errors import CallError, Reason, refuse
+from recgauge_server.errors import refuse
 from recgauge_server.limits import Limits
-from recgauge_server.results.findings import Checks, counted
-from recgauge_server.results.provenance import Provenance, summarise_tables
+from recgauge_server.results.findings import Checks
+from recgauge_server.results.provenance import Provenance
 from recgauge_server.splitting import by_row, by_time, by_user
 from recgauge_server.splitting.clock import Clock
-from recgauge_server.splitting.fold import Division, Extent, FoldOutcome, finish
-from recgauge_server.splitting.labels import Label, Rule
-from recgauge_server.splitting.log import read_log
-from recgauge_server.splitting.logs import Logs, OneLog, core
-from recgauge_server.splitting.plan import SplitOptions
-from recgauge_server.tables.coded import CodedTables
+from recgauge_server.splitting.fold import Division, FoldOutcome, finish
+from recgauge_server.splitting.labels import FoldRule
+from recgauge_server.splitting.log import Log, require_interactions
+from recgauge_server.splitting.logs import Logs, k_core
+from recgauge_server.splitting.options import SplitOptions
+from recgauge_server.splitting.summary import Fold, summarise_fold
 from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
-_STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[Rule]]] = {
+_STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[FoldRule]]] = {
     "random": by_row.random,
     "user_stratified": by_row.per_user,
     "k_fold": by_row.k_fold,
@@ -36,103 +36,70 @@ _STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[Rule]]] = {
     "prequential": by_row.per_user,
 }
 
+FoldWriter = Callable[[int, int, Log, pa.Table], str]
+"""Saves one partition's share of a fold, and returns the name under which the fold is stored.
 
-@dataclass(frozen=True)
-class PartSummary:
-    rows: int
-    users: int
-    items: int
-    first_time: str = ""
-    last_time: str = ""
-
-
-@dataclass(frozen=True)
-class Fold:
-    stored_as: str
-    parts: Mapping[str, PartSummary]
-    dropped: Mapping[str, int]
-    cold_users: int
-    cold_items: int
-    users_too_short: int
+It is given the fold's number, the partition's number, the partition's log and the labels of its rows.
+"""
 
 
 @dataclass(frozen=True)
 class Split:
+    """The result of a split: a summary of each fold, and the audit of them all."""
+
     folds: Sequence[Fold]
     checks: Checks
     provenance: Provenance
 
 
-def split(
-    raw: RawTable,
-    columns: Mapping[str, str],
-    plan: SplitOptions,
-    limits: Limits,
-    keep: Callable[[pa.Table], str],
-    checkpoint: Callable[[], None],
-) -> Split:
-    """`keep` stores one fold's labels and returns their name, so that only one fold is in memory at a time."""
-    tables = {INTERACTIONS: checked_table(raw, columns, limits)}
-    log = read_log(tables[INTERACTIONS], CodedTables(tables), plan)
-    summaries = summarise_tables(tables, log.coded)
-    logs = filtered(OneLog(log, checkpoint), plan)
-    clock, facts = Clock(0, log.are_dates), Facts()
-    folds: list[Fold] = []
-    for rule in rules_of(plan, logs):
-        (division,) = logs.map(lambda log, rule=rule: Division(log, rule(log)))  # type: ignore[misc]
-        outcome = finish(division, plan, checked_train(division.train_extent, len(folds)))
-        folds.append(summarise(keep(outcome.parts), [outcome], outcome.facts, clock, len(folds)))
-        facts.absorb(outcome.facts)
+def split(logs: Logs, options: SplitOptions, write: FoldWriter) -> Split:
+    """Makes each fold in turn, saves it with `write`, and audits them together."""
+    overview = logs.overview
+    logs = _without_rare_users_and_items(logs, options)
+    strategy = _STRATEGIES["new_users" if options.new_users else options.strategy]
+    clock = Clock(0, overview.are_dates)
+    folds, facts = [], Facts()
+    for number, rule in enumerate(strategy(options, logs)):
+        stored_as, outcomes = _make_fold(logs, rule, number, options, write)
+        fold_facts = logs.merged_facts([outcome.facts for outcome in outcomes])
+        folds.append(summarise_fold(stored_as, outcomes, fold_facts, clock, number))
+        facts.absorb(fold_facts)
     checks = Checks()
-    check_split(checks, facts, bool(plan.repeats_normal), log.why_no_timestamps)
-    return Split(folds, checks, Provenance(0.0, "", summaries, len(folds)))
+    check_split(checks, facts, bool(options.repeats_normal), overview.why_no_timestamps)
+    return Split(folds, checks, Provenance(0.0, "", overview.tables, len(folds)))
 
 
-def checked_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> Table:
-    tables = with_roles({INTERACTIONS: raw}, columns, limits)
-    if len(tables[INTERACTIONS]) != raw.data.num_rows:
-        problem = "it holds a list of items per row. A split needs one row per interaction: expand the lists."
-        raise CallError(Reason.MALFORMED_TABLE, problem, table=INTERACTIONS)
-    if not len(tables[INTERACTIONS]):
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to split.", table=INTERACTIONS)
-    return tables[INTERACTIONS]
+def interactions_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> Table:
+    """The table to split, with its roles found. It must have rows, and one for each interaction."""
+    table = with_roles({INTERACTIONS: raw}, columns, limits)[INTERACTIONS]
+    require_interactions(table, raw, noun="split", verb="split")
+    return table
 
 
-def filtered(logs: Logs, plan: SplitOptions) -> Logs:
-    if plan.min_user_rows or plan.min_item_rows:
-        logs = core(logs, plan.min_user_rows or 0, plan.min_item_rows or 0)
+def _without_rare_users_and_items(logs: Logs, options: SplitOptions) -> Logs:
+    if options.min_user_rows or options.min_item_rows:
+        logs = k_core(logs, options.min_user_rows or 0, options.min_item_rows or 0)
         if not logs.total(lambda log: len(log.events)):
             refuse("min_user_rows and min_item_rows leave no rows. Lower them.")
     return logs
 
 
-def rules_of(plan: SplitOptions, logs: Logs) -> list[Rule]:
-    return _STRATEGIES["new_users" if plan.new_users else plan.strategy](plan, logs)
+def _make_fold(
+    logs: Logs, rule: FoldRule, number: int, options: SplitOptions, write: FoldWriter
+) -> tuple[str, list[FoldOutcome]]:
+    """Labels and saves one fold, and returns its stored name and each partition's outcome.
 
+    It takes two passes, because whether an item is cold depends on the train rows of every partition.
+    """
+    divide = logs.reusing(lambda log: Division(log, rule(log)))
+    all_train = functools.reduce(operator.add, logs.map(lambda log: divide(log).train_extent))
+    if not all_train.rows:
+        refuse(f"The split leaves train empty in fold {number}. Hold out less, or cut later.")
 
-def checked_train(train: Extent, fold: int) -> Extent:
-    if not train.rows:
-        refuse(f"The split leaves train empty in fold {fold}. Hold out less, or cut later.")
-    return train
+    def finish_and_write(partition: int, log: Log) -> tuple[str, FoldOutcome]:
+        labels, outcome = finish(divide(log), options, all_train)
+        return write(number, partition, log, labels), outcome
 
-
-def summarise(stored_as: str, outcomes: Sequence[FoldOutcome], facts: Facts, clock: Clock, fold: int) -> Fold:
-    """From the outcomes of all the parts of the users."""
-    extents = {
-        part: functools.reduce(operator.add, (each.extents[part] for each in outcomes)) for part in outcomes[0].extents
-    }
-    counts = sum(each.dropped for each in outcomes)
-    dropped = {label.name.lower(): int(counts[label]) for label in Label if counts[label]}  # type: ignore[index]
-    too_short = sum(each.users_too_short for each in outcomes)
-    for part in ("test", "validation"):
-        if part in extents and not extents[part].rows:
-            causes = [f"{counted(count, 'row')} dropped as {cause}" for cause, count in dropped.items()]
-            causes += [f"{counted(too_short, 'user')} too short to split"] if too_short else []
-            cause = f", with {' and '.join(causes)}" if causes else ""
-            refuse(f"The split leaves {part} empty in fold {fold}{cause}. Change the options, or send more rows.")
-    parts = {
-        part: PartSummary(each.rows, each.users, int(each.items.sum()), *map(clock.text, each.times))
-        for part, each in extents.items()
-        if each.rows
-    }
-    return Fold(stored_as, parts, dropped, facts.count_users("cold"), int(facts.items["cold"].sum()), too_short)
+    written = logs.map_numbered(f"Writing fold {number}", finish_and_write)
+    stored_as, _ = written[0]
+    return stored_as, [outcome for _, outcome in written]

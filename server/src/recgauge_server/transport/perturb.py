@@ -6,7 +6,7 @@ from recgauge.v1.perturb_pb2 import PerturbRequest, PerturbResponse
 from recgauge.v1.table_pb2 import Table
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.perturbation import perturb as engine
-from recgauge_server.perturbation.plan import PerturbOptions, checked
+from recgauge_server.perturbation.options import PerturbOptions, checked
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_numbers
@@ -16,14 +16,14 @@ from recgauge_server.transport.results import checks_message, provenance_message
 
 
 def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
-    options = {field.name: value for field, value in request.ListFields()}
-    columns = dict(options.pop("columns", {}))
-    tables: dict[TableKey, Table] = {key: options.pop(key.kind) for key in (TRAIN, TEST) if key.kind in options}
+    given = {field.name: value for field, value in request.ListFields()}
+    columns = dict(given.pop("columns", {}))
+    tables: dict[TableKey, Table] = {key: given.pop(key.kind) for key in (TRAIN, TEST) if key.kind in given}
     if TRAIN not in tables:
         raise MissingTable(TRAIN)
-    plan = checked(PerturbOptions(**options), call.limits)
+    options = checked(PerturbOptions(**given), call.limits)
     raw = {key: call.table(key, table) for key, table in tables.items()}
-    result = engine.perturb(raw, columns, plan, call.limits, call.checkpoint)
+    result = engine.perturb(raw, columns, options, call.limits, call.checkpoint)
 
     fake_users = call.reply_table(pa.table({"user": result.fake_users}))
     upload_id, rows = call.store.put(result.copy), result.copy.data.num_rows
@@ -40,7 +40,7 @@ def perturb(request: PerturbRequest, call: Call) -> PerturbResponse:
         rows_added=max(growth, 0),
         rows_changed=result.rows_changed,
         rows_dropped=max(-growth, 0),
-        options=result.plan.as_text,
+        options=result.options.as_text,
         checks=checks_message(result.checks),
         provenance=provenance_message(result.provenance),
     )

@@ -20,14 +20,14 @@ _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
     "new_users": ("test_fraction", "folds", "history", "validation_fraction"),
     "prequential": ("test_fraction", "n", "history", "new_users", "folds"),
 }
-_RIVALS = (
+_EXCLUSIVE_PAIRS = (
     ("test_fraction", "n"),
     ("test_fraction", "at"),
     ("test_fraction", "window"),
     ("validation_fraction", "validation_n"),
     ("validation_fraction", "validation_at"),
 )
-_LEAST = {"n": 1, "validation_n": 1, "folds": 1, "history": 0, "min_user_rows": 0, "min_item_rows": 0}
+_LEAST = {"n": 1, "validation_n": 1, "history": 0, "min_user_rows": 0, "min_item_rows": 0}
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,12 @@ class SplitOptions:
 
     @property
     def given(self) -> dict[str, Any]:
+        """The options that are set, by name."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
     @property
     def as_text(self) -> dict[str, str]:
+        """The options that are set, as the reply states them."""
         return {name: spell(value) for name, value in self.given.items()}
 
     @property
@@ -72,55 +74,62 @@ class SplitOptions:
         return any(name.startswith("validation") for name in self.given)
 
 
-def resolved(plan: SplitOptions, limits: Limits) -> SplitOptions:
-    plan = dataclasses.replace(plan, strategy=plan.strategy.strip().lower().replace("-", "_"))
-    if plan.strategy not in _OWN_OPTIONS:
-        hint = suggestion(plan.strategy, _OWN_OPTIONS)
-        refuse(f"There is no strategy {quoted(plan.strategy)}.{hint} The strategies are {', '.join(_OWN_OPTIONS)}.")
-    _check_fit(plan)
-    _check_ranges(plan)
-    limits.check("max_folds", plan.folds or 1)
-    plan = dataclasses.replace(plan, **{**_defaults(plan), **plan.given})
-    if (plan.test_fraction or 0) + (plan.validation_fraction or 0) >= 1 and plan.strategy != "rolling":
+def resolved(options: SplitOptions, limits: Limits) -> SplitOptions:
+    """The options, checked against their strategy and with its defaults filled in."""
+    options = dataclasses.replace(options, strategy=options.strategy.strip().lower().replace("-", "_"))
+    if options.strategy not in _OWN_OPTIONS:
+        hint = suggestion(options.strategy, _OWN_OPTIONS)
+        refuse(f"There is no strategy {quoted(options.strategy)}.{hint} The strategies are {', '.join(_OWN_OPTIONS)}.")
+    _check_fit(options)
+    _check_ranges(options)
+    limits.check("max_folds", options.folds or 1)
+    options = dataclasses.replace(options, **{**_defaults(options), **options.given})
+    if (options.test_fraction or 0) + (options.validation_fraction or 0) >= 1 and options.strategy != "rolling":
         refuse("test_fraction and validation_fraction leave nothing to train on. Lower one of them.")
-    return plan
+    return options
 
 
-def _check_fit(plan: SplitOptions) -> None:
-    given, own, name = plan.given, _OWN_OPTIONS[plan.strategy], plan.strategy
-    rivals = list(_RIVALS)
-    if name == "prequential":
-        name += " on new users" if plan.new_users else " on the same users"
-        own = tuple(option for option in own if option != ("n" if plan.new_users else "folds"))
-        rivals += [] if plan.new_users else [("history", "n"), ("history", "test_fraction")]
-    if plan.strategy != "rolling":
-        rivals.append(("test_fraction", "folds"))
+def _check_fit(options: SplitOptions) -> None:
+    """Refuses an option that belongs to another strategy, and two options that exclude each other."""
+    given, own, name = options.given, list(_OWN_OPTIONS[options.strategy]), options.strategy
+    exclusive = list(_EXCLUSIVE_PAIRS)
+    if options.strategy == "prequential" and options.new_users:
+        name += " on new users"
+        own.remove("n")
+    elif options.strategy == "prequential":
+        name += " on the same users"
+        own.remove("folds")
+        exclusive += [("history", "n"), ("history", "test_fraction")]
+    if options.strategy != "rolling":
+        exclusive.append(("test_fraction", "folds"))
     for option in given:
-        if option not in own and any(option in options for options in _OWN_OPTIONS.values()):
+        is_of_a_strategy = any(option in names for names in _OWN_OPTIONS.values())
+        if is_of_a_strategy and option not in own:
             refuse(f"The strategy {name} does not take the option {option}. Its own options are {', '.join(own)}.")
-    for one, other in rivals:
+    for one, other in exclusive:
         if one in given and other in given:
             refuse(f"Give {one} or {other}, not both.")
 
 
-def _check_ranges(plan: SplitOptions) -> None:
-    for option, value in plan.given.items():
+def _check_ranges(options: SplitOptions) -> None:
+    least = {**_LEAST, "folds": 1 if options.strategy == "rolling" else 2}
+    for option, value in options.given.items():
         if option.endswith("fraction") and not 0 < value < 1:
             refuse(f"{option} is {value:g}, but must be between 0 and 1. For 20%, send 0.2.")
-        least = 2 if option == "folds" and plan.strategy != "rolling" else _LEAST.get(option)
-        if least is not None and value < least:
-            refuse(f"{option} is {value}, but must be at least {least}.")
+        if option in least and value < least[option]:
+            refuse(f"{option} is {value}, but must be at least {least[option]}.")
 
 
-def _defaults(plan: SplitOptions) -> dict[str, Any]:
-    is_sized = not plan.given.keys().isdisjoint(("test_fraction", "n", "at", "window"))
+def _defaults(options: SplitOptions) -> dict[str, Any]:
+    """The strategy's defaults. The size of the test set has one only if no option sets that size."""
+    is_sized = not options.given.keys().isdisjoint(("test_fraction", "n", "at", "window"))
     fifth = {} if is_sized else {"test_fraction": 0.2}
-    if plan.strategy == "new_users" or plan.new_users:
-        return {"history": 0, **({} if plan.folds else fifth)}
+    if options.strategy == "new_users" or options.new_users:
+        return {"history": 0} if options.folds else {"history": 0, **fifth}
     by_strategy: Mapping[str, dict[str, Any]] = {
         "k_fold": {"folds": 5, "stratified": False},
         "rolling": {"folds": 5, **fifth},
         "leave_last": {} if is_sized else {"n": 1},
         "prequential": {} if is_sized else {"history": 1},
     }
-    return by_strategy.get(plan.strategy, fifth)
+    return by_strategy.get(options.strategy, fifth)

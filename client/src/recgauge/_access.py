@@ -1,4 +1,4 @@
-"""What the client proves itself with, and how it checks the server."""
+"""How the client proves who it is, and how it checks the server."""
 
 import os
 import re
@@ -20,6 +20,8 @@ def is_loopback(address: str) -> bool:
 
 @dataclass(frozen=True)
 class Access:
+    """The settings for TLS and for the bearer token."""
+
     tls: bool = False
     ca: PathLike | None = None
     client_cert: PathLike | None = None
@@ -29,12 +31,14 @@ class Access:
     allow_insecure: bool = False
 
     def credentials(self) -> grpc.ChannelCredentials | None:
+        """The channel's TLS credentials, or None without TLS."""
         if bool(self.client_cert) != bool(self.client_key):
             raise InvalidInput("A client certificate and its key go together. Give both.", reason="INVALID_REQUEST")
         files = [_read(path) if path else None for path in (self.ca, self.client_key, self.client_cert)]
         return grpc.ssl_channel_credentials(*files) if self.tls or any(files) else None
 
     def metadata(self, address: str, is_encrypted: bool) -> list[tuple[str, str]]:
+        """The header that carries the token, if there is a token."""
         token = self.token
         if token is None:
             token = (

@@ -1,6 +1,6 @@
 """The client for asyncio.
 
-Each call runs the same code as `Client` in a thread, because coding a table would block the event loop.
+Each call runs the same code as `Client` in a thread, because encoding a table would block the event loop.
 Cancelling the task cancels the call on the server.
 """
 
@@ -22,6 +22,8 @@ Value = TypeVar("Value")
 def _mirrored(
     method: Callable[Concatenate[Client, Arguments], Value],
 ) -> "Callable[Concatenate[AsyncClient, Arguments], Coroutine[Any, Any, Value]]":
+    """A coroutine method that runs a method of `Client` in a thread."""
+
     async def call(self: "AsyncClient", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Value:
         canceller, context = Cancellation(), contextvars.copy_context()
         context.run(cancellation.set, canceller)
@@ -42,28 +44,30 @@ class AsyncClient:
 
     @classmethod
     def local(cls, *arguments: Any, **options: Any) -> Self:
-        """The server starts when the client is entered, or at its first call."""
+        """A client with a private server, which starts when the client is entered or makes its first call."""
         client = cls.__new__(cls)
         client._open(functools.partial(Client.local, *arguments, **options))
         return client
 
     def _open(self, connect: Callable[[], Client]) -> None:
-        self._connect, self._opened, self._lock = connect, list[Client](), threading.Lock()
+        self._connect = connect
+        self._opened: Client | None = None
+        self._lock = threading.Lock()
         self._is_closed = False
 
     def _client(self) -> Client:
         with self._lock:
             if self._is_closed:
                 raise Error("This client is closed. Make the call inside its `async with` block.", reason="CLOSED")
-            if not self._opened:
-                self._opened.append(self._connect())
-            return self._opened[0]
+            if self._opened is None:
+                self._opened = self._connect()
+            return self._opened
 
     def _close(self) -> None:
         with self._lock:  # A server that is still starting must be stopped too.
             self._is_closed = True
-            for client in self._opened:
-                client.close()
+            if self._opened is not None:
+                self._opened.close()
 
     async def close(self) -> None:
         await asyncio.to_thread(self._close)

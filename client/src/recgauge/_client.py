@@ -58,11 +58,13 @@ class Client(ComparingCalls, ExperimentCalls, RobustnessCalls):
 
     @classmethod
     def _of(cls, server: LocalServer, timeout: float | None, progress: bool) -> Self:
+        """A client that owns this private server."""
         client = cls(server.address(), timeout=timeout, token="", progress=progress)
         client._server = server
         return client
 
     def close(self) -> None:
+        """End the connection, and stop the private server if there is one."""
         self._connection.close()
         if self._server:
             self._server.stop()

@@ -22,13 +22,13 @@ Result = TypeVar("Result")
 
 _WORTH_RETRYING = ("UNAVAILABLE", "OVERLOADED")
 _POLL_SECONDS = 0.2
-_FIRST_RETRIES = 3
+_RETRIES_FOR_AN_ABSENT_SERVER = 3
 _CALLERS_FAULT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND, grpc.StatusCode.PERMISSION_DENIED)
 
 
 @dataclass
 class Cancellation:
-    """Lets another thread cancel the calls made under it."""
+    """A handle by which another thread can cancel the calls made under it."""
 
     asked: threading.Event = field(default_factory=threading.Event)
     running: set[Any] = field(default_factory=set)
@@ -43,6 +43,8 @@ cancellation: contextvars.ContextVar[Cancellation | None] = contextvars.ContextV
 
 
 class Connection:
+    """A channel to one server."""
+
     def __init__(self, address: str, timeout: float | None, retries: int, access: Access) -> None:
         self.address = address
         self._timeout = timeout if timeout is None or timeout < 1e8 else None  # gRPC takes a far deadline as past.
@@ -52,7 +54,7 @@ class Connection:
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
             ("grpc.use_local_subchannel_pool", 1),
-            ("grpc.enable_retries", 0),  # Ours resend uploads too, and need no copy of them.
+            ("grpc.enable_retries", 0),  # Our own retries can resend an upload without keeping a copy of it.
         ]
         if is_loopback(address):
             options.append(("grpc.enable_http_proxy", 0))  # Otherwise http_proxy captures these too.
@@ -68,12 +70,12 @@ class Connection:
         self._channel.close()
 
     def call(self, method: str, request: object) -> Any:
-        """One attempt at a call with one reply."""
+        """The reply to one attempt at a call."""
         with self._running(lambda stub, options: getattr(stub, method).future(request, **options)) as call:
             return call.result()
 
     def watch(self, method: str, request: object, show: Callable[[str, float, float], None]) -> Any:
-        """The same, while asking how far it has got."""
+        """The reply to one attempt at a call, while `show` is told how far the server has got."""
         question = GetProgressRequest(progress_id=secrets.token_hex(16))
         marked = {
             "timeout": self._timeout,
@@ -89,25 +91,33 @@ class Connection:
                         show(answer.stage, answer.done, answer.total)
 
     def stream(self, method: str, request: object) -> Iterator[Any]:
-        """One attempt at a call with a stream of replies."""
+        """The replies to one attempt at a streaming call."""
         with self._running(lambda stub, options: getattr(stub, method)(request, **options)) as call:
             yield from call
 
     def is_serving(self) -> bool:
-        """The standard health check, without its package: an empty request, and SERVING in field 1 of the reply."""
+        """Whether the server passes gRPC's standard health check.
+
+        To do without that check's package, this sends an empty request and looks for SERVING in field 1 of the reply.
+        """
         check: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
         with self._running(lambda stub, options: check.future(b"", **options)) as call:
             return bool(call.result() == b"\x08\x01")
 
     def retrying(self, attempt: Callable[[], Result]) -> Result:
-        """Try again, with backoff, while the server is busy or out of reach. Every call is safe to repeat."""
+        """The result of `attempt`, which is repeated with backoff while the server is busy or out of reach.
+
+        Every call is safe to repeat.
+        """
         for failures in range(self._retries):
             try:
                 return attempt()
             except ServerError as error:
                 # A server that has never answered is more likely a wrong address, and a private one never restarts.
                 may_return = self.has_answered and not self._is_private
-                is_absent = error.reason == "UNAVAILABLE" and not may_return and failures >= _FIRST_RETRIES
+                is_absent = (
+                    error.reason == "UNAVAILABLE" and not may_return and failures >= _RETRIES_FOR_AN_ABSENT_SERVER
+                )
                 if error.reason not in _WORTH_RETRYING or is_absent:
                     raise
                 least = 1.0 if error.reason == "OVERLOADED" else 0.0
@@ -117,6 +127,7 @@ class Connection:
 
     @contextmanager
     def _running(self, start: Callable[[EvaluationServiceStub, dict[str, Any]], Any]) -> Iterator[Any]:
+        """Start a call that can be cancelled, and raise its failure as one of our errors."""
         if self._closed:
             raise Error("This client is closed. Make the call inside its `with` block.", reason="CLOSED")
         canceller = cancellation.get() or Cancellation()
@@ -136,6 +147,7 @@ class Connection:
             canceller.running.discard(call)
 
     def _error(self, failure: Any) -> Error:
+        """Our error for a failed gRPC call."""
         code, message = failure.code(), failure.details() or ""
         if packed := dict(failure.trailing_metadata() or ()).get("recgauge-error-bin"):
             self.has_answered = True
@@ -148,7 +160,7 @@ class Connection:
             message = (
                 f"No server answers at {self.address}. Check that it runs there, and the settings for TLS. ({message})"
             )
-        elif code == grpc.StatusCode.DEADLINE_EXCEEDED and self._timeout is not None:  # Else a proxy's.
+        elif code == grpc.StatusCode.DEADLINE_EXCEEDED and self._timeout is not None:  # Otherwise a proxy set it.
             message = f"The server did not answer within {self._timeout:g} seconds. Set a longer timeout."
         elif code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
             message = f"A message is past the server's --max-message-bytes. ({message})"

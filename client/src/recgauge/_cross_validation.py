@@ -18,13 +18,14 @@ from recgauge._tables.sources import Table
 from recgauge.v1.metric_pb2 import ListMetricsResponse
 
 Model = Callable[[Any, Any], Table]
+# The most train rows that are sent for the steps of a prequential split, all steps together.
 _MOST_STEP_ROWS = 20_000_000
 
 
 def output_kind(metrics: Sequence[str], catalog: ListMetricsResponse) -> str:
     """What a model must produce for these metrics: "recommendations" or "predictions"."""
     names = set(map(name_of, metrics))
-    kinds = {info.needs[0] for info in catalog.metrics if info.name in names}
+    kinds = {info.tables[0].any_of[0] for info in catalog.metrics if info.name in names}
     if len(kinds) > 1:
         message = "Some of these metrics score lists and others predictions. Make one call for each kind."
         raise InvalidInput(message, reason="INVALID_REQUEST")
@@ -32,12 +33,13 @@ def output_kind(metrics: Sequence[str], catalog: ListMetricsResponse) -> str:
 
 
 def id_headers(split: Split) -> list[str]:
+    """The names of the user column and the item column of the table that was split."""
     columns = split.reply.provenance.tables[0].columns
     return [columns["user"], columns["item"]]
 
 
-def wanted_of(table: Any, ids: Sequence[str], kind: str) -> Any:
-    """The users to serve, or the pairs to predict. Neither holds the answers."""
+def model_question(table: Any, ids: Sequence[str], kind: str) -> Any:
+    """What a model is asked for: the users to serve, or the pairs to predict. Neither holds the answers."""
     return subsets.distinct(table, ids[0]) if kind == "recommendations" else subsets.select(table, ids)
 
 
@@ -50,7 +52,8 @@ def out_of_fold(
         message = f"{sum(counts):,} steps are past the limit of {most_folds:,} folds. Set n, or raise --max-folds."
         raise InvalidInput(message, reason="LIMIT_EXCEEDED")
     table, tested = split._table, []
-    # A train for each step can be far more than the table. A smaller one would give the baselines less to learn from.
+    # The steps' train sets together can be far larger than the table. They are sent whole or not at all, since a
+    # smaller one would give the baselines less to learn from.
     known_rows = sum(len(known) for fold in split.folds for known, _ in fold.steps())
     sends_train = sum(counts) == len(split.folds) or known_rows <= _MOST_STEP_ROWS
     if needs_train and not sends_train:
@@ -59,7 +62,9 @@ def out_of_fold(
     outputs: list[Columns] = []
     with progress("Cross-validating", sum(counts), show_progress) as advance:
         for known, wanted in (step for fold in split.folds for step in fold.steps()):
-            output = model(subsets.take(table, known), wanted_of(subsets.take(table, wanted), id_headers(split), kind))
+            output = model(
+                subsets.take(table, known), model_question(subsets.take(table, wanted), id_headers(split), kind)
+            )
             # Copied, since a model may fill the same arrays again.
             outputs.append(copy.deepcopy(read_columns(f"the model's output in fold {len(outputs)}", output)))
             tested.append(wanted)
@@ -80,6 +85,7 @@ def _is_fold(header: str) -> bool:
 
 
 def _stacked(folds: Sequence[Columns]) -> Columns:
+    """The folds' tables one after another, with a `fold` column."""
     filled: Mapping[int, Mapping[str, Arrays]] = {
         at: dict(fold) for at, fold in enumerate(folds) if fold and len(fold[0][1])
     }

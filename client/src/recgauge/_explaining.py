@@ -7,11 +7,12 @@ from recgauge._errors import InvalidInput
 from recgauge._replies.evaluation import MetricResult
 from recgauge._results.kinds import Evaluation
 from recgauge._show.blocks import Block, Remark, Sheet
-from recgauge.v1.metric_pb2 import CUTOFF_NONE, CUTOFF_REQUIRED, ConventionInfo, MetricInfo
+from recgauge.v1.metric_pb2 import CUTOFF_OPTIONAL, CUTOFF_REQUIRED, ConventionInfo, MetricInfo
 
 Evaluate = Callable[[Sequence[str], str], Evaluation]
-"""From metric texts and a convention."""
+"""A function that evaluates the caller's data, given metric texts and a convention."""
 
+_CUTOFF_SUFFIXES = {CUTOFF_OPTIONAL: "[@k]", CUTOFF_REQUIRED: "@k"}
 _SYMBOLS = (
     "For one user, k is the cut-off, n the list's length after the cut, R the number of relevant items, H the "
     "hits among them and r a rank from 1."
@@ -22,20 +23,34 @@ _PAIR_RULES = (
 )
 
 
+def signature(info: MetricInfo) -> str:
+    """A metric's name, with "@k" if it needs a cut-off and "[@k]" if it may have one."""
+    return info.name + _CUTOFF_SUFFIXES.get(info.cutoff, "")
+
+
+def better_direction(info: MetricInfo) -> str:
+    """The word "higher" or "lower", or nothing if neither direction is better."""
+    if not info.HasField("higher_is_better"):
+        return ""
+    return "higher" if info.higher_is_better else "lower"
+
+
 def definition(info: MetricInfo) -> list[Block]:
+    """A metric's formula, its rules, what it needs and its options."""
     paragraphs = [" ".join(paragraph.replace("`", "").split()) for paragraph in info.definition.split("\n\n")]
-    cutoff = {CUTOFF_NONE: "", CUTOFF_REQUIRED: "@k"}.get(info.cutoff, "[@k]")
-    direction = (
-        "" if not info.HasField("higher_is_better") else f"{'Higher' if info.higher_is_better else 'Lower'} is better. "
-    )
+    direction = f"{better_direction(info).capitalize()} is better. " if better_direction(info) else ""
     options = [
         [each.name, each.default_value or "(required)", f"{each.description.replace('`', '')} It takes {each.accepts}."]
         for each in info.options
     ]
     shared = {each.name for each in info.options if each.shared}
-    rules = [_SYMBOLS, _LIST_RULES] if "no_list" in shared else [_PAIR_RULES] if "average" in shared else []
+    rules = []
+    if "no_list" in shared:
+        rules = [_SYMBOLS, _LIST_RULES]
+    elif "average" in shared:
+        rules = [_PAIR_RULES]
     return [
-        Remark(f"{info.name}{cutoff}: {paragraphs[0]}"),
+        Remark(f"{signature(info)}: {paragraphs[0]}"),
         *map(Remark, paragraphs[1:] + rules),
         Remark(f"{direction}It needs {'; '.join(info.needs)}. It comes from {info.plugin}."),
         *([Sheet("", ["option", "default", "meaning"], options, is_prose=True)] if options else []),
@@ -43,20 +58,25 @@ def definition(info: MetricInfo) -> list[Block]:
 
 
 def presets(info: MetricInfo, conventions: Sequence[ConventionInfo]) -> list[Block]:
-    """What each convention changes, without data."""
+    """A table of the options that each convention sets for a metric."""
     rows = []
     for convention in conventions:
         changes = []
         for option in info.options:
             general = convention.options.get(option.name) if option.shared else None
             value = convention.options.get(f"{info.name}.{option.name}", general)
-            changes += [f"{option.name}={value}"] if value not in (None, option.default_value) else []
-        rows += [[convention.name, ", ".join(changes)]] if changes else []
+            if value not in (None, option.default_value):
+                changes.append(f"{option.name}={value}")
+        if changes:
+            rows.append([convention.name, ", ".join(changes)])
     return [Sheet("", ["convention", "sets"], rows, is_prose=True)] if rows else []
 
 
 def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate) -> list[Block]:
-    """Goes from our options to each convention's, one option at a time, so that the steps add up to the gap."""
+    """A table of the metric's value under each convention, with the options that cause each gap.
+
+    It goes from our options to the convention's one option at a time, so that the steps add up to the gap.
+    """
     evaluation = evaluate([metric], "")
     own = evaluation[metric]
     known = {_text(own, {}): own.value}
@@ -90,16 +110,18 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
 
 
 def _digits(result: MetricResult) -> str:
-    """More than the interval supports, to hold against what another library printed."""
+    """The value with more digits than its interval supports, to compare with what another library printed."""
     return "" if result.value is None else f"{result.value:#.6g}"
 
 
 def _step(before: float | None, after: float | None) -> str:
+    """The change from one value to another, as text."""
     if before is None or after is None:
         return "0" if before is after else "undefined on one side"
     return "0" if abs(after - before) < 1e-12 else f"{after - before:+.2g}"
 
 
 def _text(result: MetricResult, changes: Mapping[str, str]) -> str:
+    """The metric text of a result, with some of its options changed."""
     options = ",".join(f"{name}={value}" for name, value in {**result.options, **changes}.items())
     return f"{result.name}({options})" + (f"@{result.k}" if result.k else "")

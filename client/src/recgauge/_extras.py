@@ -14,7 +14,7 @@ def require_report() -> None:
     _require("report", ("jinja2", "matplotlib"), "A report", InvalidInput)
 
 
-def _require(extra: str, modules: tuple[str, ...], needer: str, kind: type[Error]) -> None:
+def _require(extra: str, modules: tuple[str, ...], purpose: str, kind: type[Error]) -> None:
     if not all(map(importlib.util.find_spec, modules)):
-        message = f"{needer} needs the {extra} extra. Install recgauge[{extra}]; in a clone, pip install '.[{extra}]'"
+        message = f"{purpose} needs the {extra} extra. Install recgauge[{extra}]; in a clone, pip install '.[{extra}]'"
         raise kind(message, reason="MISSING_EXTRA")

@@ -12,21 +12,24 @@ from collections.abc import Iterable, Sequence
 from recgauge._errors import ServerError
 from recgauge._extras import require_server
 
-# It opens no port, but would refuse the URLs that Kubernetes puts in these variables. Its one caller's calls queue
-# only behind each other, so they may wait for as long as it takes.
+# A private server opens no port. The ports are set anyway, since Kubernetes may put URLs in their variables, which
+# the server would refuse. It has only one caller, whose calls may wait for each other as long as it takes.
 _PRIVATE_OPTIONS = ("--log-level=warning", "--port=0", "--metrics-port=0", "--max-queue-seconds=1e8")
 _LONGEST_FOLDER = 75  # A socket's whole path must fit in 103 bytes.
 
 
 def server_command(arguments: Iterable[str]) -> list[str]:
+    """The command line that runs a server with these arguments."""
     require_server()
     # -P keeps the working directory off the path, where a user's numpy.py would be imported.
     return [sys.executable, "-P", "-m", "recgauge_server", *arguments]
 
 
 class LocalServer:
+    """A server in a child process."""
+
     def __init__(self, options: Sequence[str] = ()) -> None:
-        """Starts the process, without waiting for it."""
+        """Start the process, without waiting for it."""
         command = server_command([*_PRIVATE_OPTIONS, *options])
         is_too_deep = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_FOLDER
         folder = tempfile.mkdtemp(prefix="recgauge-", dir="/tmp" if is_too_deep else None)  # Mode 0700.
@@ -42,7 +45,7 @@ class LocalServer:
         self.stop = weakref.finalize(self, _stop, self._process, folder, os.getpid())
 
     def address(self) -> str:
-        """Waits until it listens. From then on, its log goes to standard error."""
+        """The server's address, once it listens. From then on, its log goes to standard error."""
         assert self._process.stdout
         said = []
         for line in self._process.stdout:

@@ -1,18 +1,27 @@
-"""Keyword arguments that several methods of the client take."""
+"""The keyword options that several methods of the client take, and how they become fields of a request.
 
+An option is declared once, in a TypedDict, and is sent as the request's field of the same name.
+"""
+
+import inspect
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set, ValuesView
 from datetime import date, timedelta
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar, get_args
 
 import numpy as np
 
 from recgauge._errors import InvalidInput
 from recgauge._tables.sources import Table
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 
 class ScoringOptions(TypedDict, total=False):
+    """The options of every method that scores a model's output: `evaluate`, `compare` and those built on them."""
+
     users: Table
     """One row per user, with the columns to segment by."""
     items: Table
@@ -39,7 +48,7 @@ class ScoringOptions(TypedDict, total=False):
 
 
 class SplitOptions(TypedDict, total=False):
-    """The fields of SplitRequest."""
+    """The options of `split`, which are the fields of SplitRequest."""
 
     seed: int
     test_fraction: float | None
@@ -65,6 +74,8 @@ class SplitOptions(TypedDict, total=False):
 
 
 class VerdictOptions(TypedDict, total=False):
+    """The options of every design of comparison, which say how differences are judged."""
+
     control: str | None
     """What the others are compared with."""
     threshold: float | Mapping[str, float] | None
@@ -77,7 +88,9 @@ class VerdictOptions(TypedDict, total=False):
     confidence: float | None
 
 
-class CompareOptions(ScoringOptions, VerdictOptions, total=False):
+class OfflineOptions(TypedDict, total=False):
+    """How the differences between systems on one test set are tested."""
+
     method: str | None
     """closed_form (the default), randomisation or paired_t."""
     resamples: int | None
@@ -85,36 +98,58 @@ class CompareOptions(ScoringOptions, VerdictOptions, total=False):
     test_train_ratio: float | None
 
 
+class CompareOptions(ScoringOptions, VerdictOptions, OfflineOptions, total=False):
+    """The options of `compare`."""
+
+
 class CrossValidationOptions(ScoringOptions, SplitOptions, total=False):
-    pass
+    """The options of `cross_validate`."""
+
+
+def lists_options(method: Method) -> Method:
+    """Add the names of a method's `**options` to its docstring, so that `help()` shows them."""
+    (known,) = get_args(method.__annotations__["options"])
+    names = textwrap.fill(f"Options: {', '.join(known.__annotations__)}.", 100)
+    method.__doc__ = f"{inspect.getdoc(method)}\n\n{names}"
+    return method
 
 
 def several(texts: str | Sequence[str] | None) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(() if texts is None else texts)
+    """One text, several or none, as a list."""
+    if texts is None:
+        return []
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def name_of(metric: str) -> str:
+    """A metric's name as the catalog spells it, such as "hit_rate" for "Hit-Rate@10"."""
     return re.split(r"[(@]", metric)[0].strip().lower().replace("-", "_")
 
 
 def check_names(options: Mapping[str, Any], known: Any) -> None:
-    """`known` is one of the classes above."""
-    for name in options.keys() - known.__annotations__.keys():
-        message = (
-            f"There is no option {name!r}. Besides its named arguments, it takes {', '.join(known.__annotations__)}."
-        )
+    """Refuse an option that the TypedDict `known` does not declare."""
+    unknown = [name for name in options if name not in known.__annotations__]
+    if unknown:
+        names = ", ".join(known.__annotations__)
+        message = f"There is no option {unknown[0]!r}. Besides its named arguments, it takes {names}."
         raise InvalidInput(message, reason="INVALID_REQUEST")
 
 
 def only(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
+    """The options that the TypedDict `known` declares."""
     return {name: value for name, value in options.items() if name in known.__annotations__}
 
 
+def request_fields(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
+    """The options that the TypedDict `known` declares and that are set, as a request's fields of the same names."""
+    given = {name: value for name, value in only(options, known).items() if value is not None}
+    return {name: _CONVERTERS[name](value) if name in _CONVERTERS else value for name, value in given.items()}
+
+
 def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[str, Any]]:
-    """The tables, and the other fields of the request."""
-    check_names(options, ScoringOptions)
-    fields = {**options, "segment_by": several(options.get("segment_by"))}
-    fields["target_items"] = id_texts(options.get("target_items"))
+    """The tables among the `ScoringOptions`, and the rest of them as a request's fields."""
+    fields = request_fields(options, ScoringOptions)
+    tables = {name: fields.pop(name, None) for name in ("users", "items", "baseline")}
     axes, cutoffs = several(fields.pop("trade_off", None)), fields.pop("cutoffs", None)
     if axes or cutoffs:
         if len(axes) != 2:
@@ -122,36 +157,51 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
                 'A trade-off is two metrics, such as ("precision", "diversity").', reason="INVALID_REQUEST"
             )
         fields["trade_off"] = {"x": axes[0], "y": axes[1], "cutoffs": cutoffs or ()}
-    return {name: fields.pop(name, None) for name in ("users", "items", "baseline")}, fields
+    return tables, fields
+
+
+def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, Any]:
+    """The fields of CompareRequest that all designs share."""
+    fields = request_fields(options, VerdictOptions)
+    threshold = fields.pop("threshold", {})
+    thresholds = threshold if isinstance(threshold, Mapping) else dict.fromkeys(metrics, threshold)
+    return {**fields, "metrics": metrics, "thresholds": thresholds}
 
 
 def id_texts(ids: Any) -> list[str]:
-    """One id, or several."""
+    """One id or several, as a list of texts. A whole float is written without its ".0"."""
     ids = list(ids) if isinstance(ids, (Set, Iterator, ValuesView)) else ids
     every = () if ids is None else np.atleast_1d(np.array(ids, object))
     floats = (float, np.floating)
     return [f"{each:.0f}" if isinstance(each, floats) and float(each).is_integer() else str(each) for each in every]
 
 
-def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, Any]:
-    """The fields of CompareRequest that all designs share."""
-    fields = only(options, VerdictOptions)
-    threshold = fields.pop("threshold", None)
-    if threshold is not None:
-        fields["thresholds"] = threshold if isinstance(threshold, Mapping) else dict.fromkeys(metrics, threshold)
-    control = "" if fields.get("control") is None else str(fields["control"])
-    return {**fields, "metrics": metrics, "control": control, "lower_is_better": several(fields.get("lower_is_better"))}
-
-
-def split_fields(options: Mapping[str, Any]) -> dict[str, Any]:
-    check_names(options, SplitOptions)
-    texts = {"at", "validation_at", "window", "gap", "out"}
-    return {name: _text(value) if name in texts else value for name, value in options.items() if value is not None}
-
-
-def _text(value: object) -> str:
+def _time_text(value: object) -> str:
+    """A moment or a length of time, as the server reads it."""
     if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in ("Y", "M", "generic"):
         value = timedelta(seconds=value / np.timedelta64(1, "s"))
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _shares(shares: object) -> dict[str, float]:
+    if not isinstance(shares, Mapping):
+        raise TypeError('planned_shares is a dict, such as {"A": 90, "B": 10}.')
+    return {str(group): share for group, share in shares.items()}
+
+
+# The options that take more types than their fields do. Every other option is sent as it is.
+_CONVERTERS: dict[str, Callable[[Any], object]] = {
+    "at": _time_text,
+    "control": str,
+    "covariates": several,
+    "gap": _time_text,
+    "lower_is_better": several,
+    "out": str,
+    "planned_shares": _shares,
+    "segment_by": several,
+    "target_items": id_texts,
+    "validation_at": _time_text,
+    "window": _time_text,
+}

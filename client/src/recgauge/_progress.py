@@ -13,7 +13,7 @@ def is_shown(wanted: bool) -> bool:
 
 @contextmanager
 def stages(title: str, total: float) -> Iterator[Callable[[str, float, float], None]]:
-    """Yields a function that takes a title, the amount done and the total."""
+    """Show a bar, and yield a function that sets its title, the amount done and the total."""
     # Rich is slow to import, and most calls show no bar.
     from rich import progress as bars
     from rich.console import Console
@@ -26,7 +26,7 @@ def stages(title: str, total: float) -> Iterator[Callable[[str, float, float], N
 
 @contextmanager
 def progress(title: str, total: float, wanted: bool) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the amount just done."""
+    """Show a bar if one is wanted, and yield a function that advances it by an amount."""
     if not is_shown(wanted):
         yield lambda amount: None
         return
@@ -35,6 +35,7 @@ def progress(title: str, total: float, wanted: bool) -> Iterator[Callable[[float
 
         def advance(amount: float) -> None:
             nonlocal done
-            show(title, done := done + amount, total)
+            done += amount
+            show(title, done, total)
 
         yield advance

@@ -9,6 +9,7 @@ from recgauge._errors import InvalidInput
 
 
 def refuse_existing(paths: Iterable[Path], force: bool) -> None:
+    """Refuse a path that is a folder, or that exists while `force` is off."""
     for path in paths:
         if path.is_dir() or (os.path.lexists(path) and not force):
             cure = "Choose another path." if path.is_dir() else "Add --force to replace it, or choose another path."
@@ -16,7 +17,7 @@ def refuse_existing(paths: Iterable[Path], force: bool) -> None:
 
 
 def save(folder: Path, files: Mapping[str, Callable[[], bytes]], force: bool) -> None:
-    """Every file is made beside its place before any is moved there."""
+    """Write files in a folder. All are written to a temporary folder there before any is moved into place."""
     try:
         refuse_existing((folder / name for name in files), force)
         folder.mkdir(parents=True, exist_ok=True)

@@ -14,27 +14,27 @@ from recgauge.v1.finding_pb2 import Checks
 from recgauge.v1.perturb_pb2 import StressPoint
 
 Headers = Mapping[str, Mapping[str, str]]
-"""By table, and then by role."""
+"""Columns' names, by kind of table and then by role."""
 
 
 def users_to_serve(tables: Mapping[str, Any], headers: Headers) -> NDArray[Any]:
-    """Those of `test`, else of `train`. No fake user is among them."""
+    """The users of `test`, or else of `train`. No fake user is among them."""
     name = "test" if "test" in tables else "train"
     return subsets.distinct(tables[name], headers[name]["user"])
 
 
 def pairs_to_predict(tables: Mapping[str, Any], headers: Headers, targets: Sequence[str]) -> Any:
-    """The test pairs, and each target item for each user who has it in neither table. A table like `train`."""
+    """The test pairs, and each target item for each user who has it in neither table, as a table like `train`."""
     ids = {name: [_values(table, headers[name][role]) for role in ("user", "item")] for name, table in tables.items()}
     users, items = (list(values) for values in ids.get("test", ([], [])))
-    spelt = {item: text for _, every in ids.values() for item, text in _texts(every).items() if text in targets}
-    has: dict[str, set[Any]] = {target: set() for target in targets}
+    target_texts = {item: text for _, every in ids.values() for item, text in _texts(every).items() if text in targets}
+    users_with: dict[str, set[Any]] = {target: set() for target in targets}
     for every_user, every_item in ids.values():
-        for row in np.flatnonzero(np.fromiter(map(spelt.__contains__, every_item), bool)).tolist():
-            has[spelt[every_item[row]]].add(every_user[row])
+        for row in np.flatnonzero(np.fromiter(map(target_texts.__contains__, every_item), bool)).tolist():
+            users_with[target_texts[every_item[row]]].add(every_user[row])
     served = _texts(users_to_serve(tables, headers).tolist())
-    for text, item in {text: item for item, text in reversed(spelt.items())}.items():
-        known = set(id_texts(list(has[text])))
+    for text, item in {text: item for item, text in reversed(target_texts.items())}.items():
+        known = set(id_texts(list(users_with[text])))
         lacking = [user for user, name in served.items() if name not in known]
         users += lacking
         items += [item] * len(lacking)
@@ -54,12 +54,13 @@ def _values(table: Any, name: str) -> list[Any]:
 
 
 def _texts(ids: Sequence[Any]) -> dict[Any, str]:
-    """Each distinct id as the server spells it."""
+    """The text by which the server knows each distinct id."""
     distinct = list(dict.fromkeys(ids))
     return dict(zip(distinct, id_texts(distinct), strict=True))
 
 
 def merged_checks(points: Sequence[StressPoint]) -> Checks:
+    """The checks of all the points as one set. A check passes only if it had a finding at no point."""
     every = [point.evaluation.checks for point in points]
     findings = {(each.code, each.subject): each for checks in every for each in checks.findings}
     fired = {code for code, _ in findings}
@@ -69,4 +70,5 @@ def merged_checks(points: Sequence[StressPoint]) -> Checks:
         findings=sorted(findings.values(), key=lambda finding: -finding.severity),
         passed=sorted(passed),
         not_run=not_run.values(),
+        titles={code: title for checks in every for code, title in checks.titles.items()},
     )

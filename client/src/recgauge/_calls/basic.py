@@ -6,7 +6,8 @@ from typing import Any, Unpack
 from numpy.typing import NDArray
 
 from recgauge._errors import InvalidInput
-from recgauge._options import ScoringOptions, scoring_fields, several
+from recgauge._options import ScoringOptions, check_names, lists_options, scoring_fields, several
+from recgauge._replies.upgrading import upgrade_catalog
 from recgauge._results.kinds import Evaluation
 from recgauge._tables.sending import Sender, prepare
 from recgauge._tables.sources import Location, Table, Upload
@@ -14,8 +15,11 @@ from recgauge.v1 import evaluate_pb2, metric_pb2, table_pb2
 
 
 class BasicCalls:
+    """The methods that all the others build on."""
+
     _sender: Sender
 
+    @lists_options
     def evaluate(
         self,
         *,
@@ -39,12 +43,11 @@ class BasicCalls:
             predictions: Predicted ratings or probabilities: user, item, prediction, [rating].
             train: The interactions that the model learned from. With it, the split is audited.
             perturbed_recommendations: The same model's lists after retraining on perturbed data.
-            perturbed_predictions: The same for its predictions.
+            perturbed_predictions: The same model's predictions after retraining on perturbed data.
             columns: Your names for roles, such as {"user": "household_id"}.
             per_user: Whether to return each user's own value.
-            options: users, items, baseline, segment_by, convention, confidence, baselines, sampled_negatives,
-                repeats_normal, target_items, trade_off, cutoffs.
         """
+        check_names(options, ScoringOptions)
         tables, fields = scoring_fields(options)
         tables |= {
             "perturbed_recommendations": perturbed_recommendations,
@@ -64,13 +67,16 @@ class BasicCalls:
         reply: metric_pb2.ListMetricsResponse = self._sender.call(
             "ListMetrics", {}, lambda _: metric_pb2.ListMetricsRequest()
         )
+        upgrade_catalog(reply)
         return reply
 
     def upload(self, table: Table) -> Upload:
-        """Send a table once, for several calls to use."""
+        """Send a table once, and return an `Upload` that stands for it in later calls."""
         if isinstance(table, Location):
             raise InvalidInput("A Location is on the server already. Pass it as it is.", reason="INVALID_REQUEST")
-        return table if isinstance(table, Upload) else Upload(self._sender.upload(prepare("table", table)), table)
+        if isinstance(table, Upload):
+            return table
+        return Upload(self._sender.upload(prepare("table", table)), table)
 
     def download(self, upload: Upload | str) -> dict[str, NDArray[Any]]:
         """A table in the server's cache, as a dict of columns."""

@@ -1,18 +1,30 @@
 """Comparing systems offline."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
-from recgauge._options import CompareOptions, ScoringOptions, check_names, only, scoring_fields, several, verdict_fields
+from recgauge._options import (
+    CompareOptions,
+    OfflineOptions,
+    check_names,
+    lists_options,
+    request_fields,
+    scoring_fields,
+    several,
+    verdict_fields,
+)
 from recgauge._results.kinds import Comparison
+from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Table
 from recgauge.v1 import compare_pb2
 
 
 class ComparingCalls(BasicCalls):
+    """The method that compares systems on one test set."""
+
+    @lists_options
     def compare(
         self,
         *,
@@ -33,15 +45,13 @@ class ComparingCalls(BasicCalls):
             recommendations: Each system's lists, by its name.
             predictions: Each system's predictions, by its name.
             scores: Instead of those, each system's own scores: user, [fold], and a column for each metric.
-            options: control, threshold, adjustment, all_pairs, lower_is_better, method, resamples, seed,
-                test_train_ratio, and those of `evaluate`.
         """
         check_names(options, CompareOptions)
         if not several(metrics) and not isinstance(options.get("threshold"), Mapping | None):
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
-        tables, fields = scoring_fields(only(options, ScoringOptions))
-        fields.pop("confidence", None)
-        fields |= {name: options.get(name) for name in ("method", "resamples", "seed", "test_train_ratio")}
+        tables, fields = scoring_fields(options)
+        fields.pop("confidence", None)  # It is a field of CompareRequest, and not of the design.
+        fields |= request_fields(options, OfflineOptions)
         shared = {"test": test, "train": train, **tables}
         systems = _by_system(
             {
@@ -57,16 +67,18 @@ class ComparingCalls(BasicCalls):
             sent = {name: messages[name] for name in shared if name in messages}
             design = compare_pb2.OfflineComparison(**sent, **fields)
             for system, outputs in systems.items():
-                design.systems.add(name=system, **{kind: messages.get(_table_name(kind, system)) for kind in outputs})
+                own = {kind: messages.get(str(TableKey(kind, system))) for kind in outputs}
+                design.systems.add(name=system, **own)
             return compare_pb2.CompareRequest(
                 offline=design, columns=columns, **verdict_fields(options, several(metrics))
             )
 
-        outputs = {_table_name(kind, name): table for name, own in systems.items() for kind, table in own.items()}
+        outputs = {str(TableKey(kind, name)): table for name, own in systems.items() for kind, table in own.items()}
         return Comparison(self._sender.call("Compare", {**shared, **outputs}, request))
 
 
 def _by_system(outputs: Mapping[str, Any]) -> dict[str, dict[str, Table]]:
+    """The tables that were given by kind and then by system, regrouped by system and then by kind."""
     systems: dict[str, dict[str, Table]] = {}
     for kind, tables in outputs.items():
         if tables is not None and not isinstance(tables, Mapping):
@@ -76,8 +88,3 @@ def _by_system(outputs: Mapping[str, Any]) -> dict[str, dict[str, Table]]:
         for name, table in (tables or {}).items():
             systems.setdefault(str(name), {})[kind] = table
     return systems
-
-
-def _table_name(kind: str, system: str) -> str:
-    """As the server names it in errors."""
-    return f"{kind} {json.dumps(system, ensure_ascii=False)}"

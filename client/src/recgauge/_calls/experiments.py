@@ -1,18 +1,20 @@
 """Planning and judging online experiments."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
-from recgauge._options import VerdictOptions, check_names, several, verdict_fields
+from recgauge._options import VerdictOptions, check_names, lists_options, request_fields, several, verdict_fields
 from recgauge._results.kinds import Comparison, SampleSize
+from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import compare_pb2, experiment_pb2
 
 
-class ExperimentOptions(VerdictOptions, total=False):
+class ExperimentDesignOptions(TypedDict, total=False):
+    """The options that are fields of the Experiment message."""
+
     planned_shares: Mapping[Any, float] | None
     """The share of users that each group was meant to get, on any scale."""
     planned_users: int | None
@@ -27,15 +29,26 @@ class ExperimentOptions(VerdictOptions, total=False):
     """guarded_welch (the default for a log) or welch, the textbook test."""
 
 
-class PlanOptions(TypedDict, total=False):
+class ExperimentOptions(VerdictOptions, ExperimentDesignOptions, total=False):
+    """The options of `compare_experiment`."""
+
+
+class PlanDesignOptions(TypedDict, total=False):
+    """The options that are fields of the ExperimentPlan message."""
+
     mean: float | None
     """The control's mean, for a relative difference."""
     power: float | None
-    """0.8 by default."""
+    """The chance of detecting the difference; 0.8 by default."""
     groups: int | None
     """The number of equal groups; 2 by default."""
     planned_shares: Mapping[Any, float] | None
     always_valid: bool
+
+
+class PlanOptions(PlanDesignOptions, total=False):
+    """The options of `plan_experiment`."""
+
     metrics: str | Sequence[str] | None
     """The metrics that will be tested. Only their number matters."""
     control: str | None
@@ -45,6 +58,9 @@ class PlanOptions(TypedDict, total=False):
 
 
 class ExperimentCalls(BasicCalls):
+    """The methods for online experiments."""
+
+    @lists_options
     def compare_experiment(
         self,
         log: Table | Mapping[Any, Table] = None,
@@ -62,14 +78,12 @@ class ExperimentCalls(BasicCalls):
             metrics: Outcome columns, or functions of them such as "ratio(clicks, impressions)" and "median(x)".
             assignment: Required: "random", or "self_selected" if users or anything about them chose the group.
             aggregates: Instead of a log: group, [metric], count, mean and variance.
-            options: control, threshold, adjustment, all_pairs, lower_is_better, confidence, planned_shares,
-                planned_users, always_valid, covariates, missing and method.
         """
         check_names(options, ExperimentOptions)
         if not metrics and not isinstance(options.get("threshold") or {}, Mapping):
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         by_group = _by_group(log)
-        names = {f"log {json.dumps(group, ensure_ascii=False)}": group for group in by_group}
+        names = {str(TableKey("log", group)): group for group in by_group}
         tables = {name: by_group[group] for name, group in names.items()} or {"log": log}
 
         def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
@@ -78,18 +92,14 @@ class ExperimentCalls(BasicCalls):
                 group_logs=[experiment_pb2.GroupLog(group=group, log=messages[name]) for name, group in names.items()],
                 aggregates=messages.get("aggregates"),
                 assignment=assignment or "",
-                planned_shares=_shares(options.get("planned_shares")),
-                planned_users=options.get("planned_users"),
-                always_valid=options.get("always_valid", False),
-                covariates=several(options.get("covariates")),
-                missing=options.get("missing") or "",
-                method=options.get("method") or "",
+                **request_fields(options, ExperimentDesignOptions),
             )
             shared = verdict_fields(options, several(metrics))
             return compare_pb2.CompareRequest(experiment=design, columns=columns, **shared)
 
         return Comparison(self._sender.call("Compare", {**tables, "aggregates": aggregates}, request))
 
+    @lists_options
     def plan_experiment(
         self,
         *,
@@ -104,10 +114,8 @@ class ExperimentCalls(BasicCalls):
 
         Args:
             rate: The control's rate, for an outcome that is 0 or 1.
-            standard_deviation: Between users, for any other outcome.
-            difference: The smallest that must be detected. Or give `relative_difference`, or `users`.
-            options: mean, power, groups, planned_shares, always_valid, metrics, control, all_pairs, adjustment
-                and confidence.
+            standard_deviation: The standard deviation between users, for any other outcome.
+            difference: The smallest difference that must be detected. Or give `relative_difference`, or `users`.
         """
         check_names(options, PlanOptions)
 
@@ -115,14 +123,10 @@ class ExperimentCalls(BasicCalls):
             design = experiment_pb2.ExperimentPlan(
                 rate=rate,
                 standard_deviation=standard_deviation,
-                mean=options.get("mean"),
                 difference=difference,
                 relative_difference=relative_difference,
                 users=users,
-                power=options.get("power"),
-                groups=options.get("groups"),
-                planned_shares=_shares(options.get("planned_shares")),
-                always_valid=options.get("always_valid", False),
+                **request_fields(options, PlanDesignOptions),
             )
             return compare_pb2.CompareRequest(plan=design, **verdict_fields(options, several(options.get("metrics"))))
 
@@ -130,7 +134,7 @@ class ExperimentCalls(BasicCalls):
 
 
 def _by_group(log: Any) -> dict[str, Table]:
-    """The tables of a dict of tables, and nothing for a dict of columns."""
+    """Each group's table if `log` is a dict of tables. For any other log, such as a dict of columns, it is empty."""
 
     def is_table(value: Any) -> bool:
         return is_file(value) or isinstance(value, (Mapping, Upload)) or hasattr(type(value), "columns")
@@ -138,9 +142,3 @@ def _by_group(log: Any) -> dict[str, Table]:
     if isinstance(log, Mapping) and all(map(is_table, log.values())):
         return {str(group): table for group, table in log.items()}
     return {}
-
-
-def _shares(shares: Mapping[Any, float] | None) -> dict[str, float]:
-    if not isinstance(shares, Mapping | None):
-        raise TypeError('planned_shares is a dict, such as {"A": 90, "B": 10}.')
-    return {str(group): share for group, share in (shares or {}).items()}

@@ -1,4 +1,4 @@
-"""Perturbing the training data, and seeing how a model bears it."""
+"""Perturbing the training data, and measuring how much a model's output changes."""
 
 import copy
 import numbers
@@ -9,17 +9,30 @@ import numpy as np
 
 from recgauge._calls.splitting import SplittingCalls
 from recgauge._errors import InvalidInput
-from recgauge._options import ScoringOptions, check_names, id_texts, name_of, only, scoring_fields
+from recgauge._options import (
+    ScoringOptions,
+    check_names,
+    id_texts,
+    lists_options,
+    name_of,
+    only,
+    request_fields,
+    scoring_fields,
+)
 from recgauge._progress import progress
+from recgauge._replies.upgrading import table_key
 from recgauge._results.kinds import Perturbation, StressTest
 from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import perturb_pb2, table_pb2
 
+# The option that a stress test varies, by the kind of perturbation. For fake profiles it is "profiles".
 _VARIED = {"noise": "noise", "drop": "fraction"}
-_OWN_ROLES = ("user", "item", "rating", "timestamp")
+_INTERACTION_ROLES = ("user", "item", "rating", "timestamp")
 
 
 class AttackOptions(TypedDict, total=False):
+    """The options that `perturb` and `stress_test` share."""
+
     seed: int
     goal: str | None
     """push (the default) or bury."""
@@ -30,7 +43,7 @@ class AttackOptions(TypedDict, total=False):
 
 
 class PerturbOptions(AttackOptions, total=False):
-    """The fields of PerturbRequest."""
+    """The options of `perturb`, which are the fields of PerturbRequest."""
 
     target_items: Sequence[str | int] | None
     profiles: int | None
@@ -39,10 +52,13 @@ class PerturbOptions(AttackOptions, total=False):
 
 
 class StressOptions(AttackOptions, ScoringOptions, total=False):
-    pass
+    """The options of `stress_test`."""
 
 
 class RobustnessCalls(SplittingCalls):
+    """The methods that test a model's robustness."""
+
+    @lists_options
     def perturb(
         self,
         train: Table,
@@ -59,9 +75,8 @@ class RobustnessCalls(SplittingCalls):
             kind: random, average or bandwagon, for fake profiles; noise; or drop.
             test: No fake user takes the id of a user in this table.
             columns: Your names for roles.
-            options: seed; target_items, goal, profiles, fillers and popular_items; noise; or fraction.
         """
-        from recgauge._tables.copies import perturbed
+        from recgauge._tables.copies import perturbed  # It needs narwhals, which is slow to import.
 
         reply = self._perturb(train, kind, test, columns, options)
         fakes = self._fake_users(reply)
@@ -76,7 +91,7 @@ class RobustnessCalls(SplittingCalls):
         self, train: Table, kind: str, test: Table, columns: Mapping[str, str] | None, options: Mapping[str, Any]
     ) -> Any:
         check_names(options, PerturbOptions)
-        fields = {**options, "target_items": id_texts(options.get("target_items"))}
+        fields = request_fields(options, PerturbOptions)
         return self._sender.call(
             "Perturb",
             {"train": train, "test": test},
@@ -85,11 +100,12 @@ class RobustnessCalls(SplittingCalls):
 
     def _fake_users(self, reply: perturb_pb2.PerturbResponse) -> list[str]:
         fakes: list[str] = self._sender.download(reply.fake_users)["user"].tolist()
-        if reply.fake_users.upload_id:  # In a saved reply, an id would soon mean nothing.
+        if reply.fake_users.upload_id:  # The id will expire, so a reply that is saved must hold the values.
             reply.fake_users.Clear()
             reply.fake_users.columns.add(name="user", texts=fakes)
         return fakes
 
+    @lists_options
     def stress_test(
         self,
         model: Callable[[Any, Any], Table],
@@ -111,8 +127,8 @@ class RobustnessCalls(SplittingCalls):
             kind: As in `perturb`.
             strengths: Numbers of profiles, deviations of noise or shares of rows. 0 shows the model's own noise.
             metrics: prediction_shift, target_hit_ratio, rank_stability, or any other, whose change is then given.
-            options: seed, target_items, goal, fillers, popular_items, and those of `evaluate`.
         """
+        # These need narwhals, which is slow to import.
         from recgauge import _stress
         from recgauge._cross_validation import output_kind
         from recgauge._tables.frames import read_columns
@@ -120,15 +136,15 @@ class RobustnessCalls(SplittingCalls):
 
         check_names(options, StressOptions)
         scoring, targets = only(options, ScoringOptions), id_texts(options.get("target_items"))
-        scoring_fields(scoring)
-        asked = self._checked(metrics, options.get("convention"))
+        scoring_fields(scoring)  # It refuses a malformed trade-off.
+        asked = self._checked_metrics(metrics, options.get("convention"))
         output = output_kind(asked, self.list_metrics())
         varied = _VARIED.get(str(kind).strip().lower(), "profiles")
         plans = {each: {**only(options, PerturbOptions), varied: each} for each in _ascending(strengths)}
         own = {key: name for key, name in (columns or {}).items() if _is_of_interactions(key)}
         sent = {name: self.upload(table) for name, table in (("train", train), ("test", test)) if table is not None}
 
-        # Whatever can be refused is, before hours go into training.
+        # Try every perturbation first, so that a bad request is refused before hours go into training.
         for plan in reversed(plans.values()):
             weakest = self._perturb(sent.get("train"), kind, sent.get("test"), own, plan)
         self._require_tables(asked, output, sent, targets)
@@ -136,7 +152,7 @@ class RobustnessCalls(SplittingCalls):
         tables = {
             name: self.download(each) if _in_memory(each) is None else each._source for name, each in sent.items()
         }
-        headers = {table.name: dict(table.columns) for table in weakest.provenance.tables}
+        headers = {table_key(table).kind: dict(table.columns) for table in weakest.provenance.tables}
         if output == "recommendations":
             wanted = _stress.users_to_serve(tables, headers)
         else:
@@ -170,7 +186,10 @@ class RobustnessCalls(SplittingCalls):
     def _require_tables(
         self, metrics: Sequence[str], output: str, sent: Mapping[str, Upload], targets: Sequence[str]
     ) -> None:
-        needs = {info.name: {need.partition(",")[0] for need in info.needs} for info in self.list_metrics().metrics}
+        """Refuse metrics that need a test table or target items, if those were not given."""
+        needs = {
+            info.name: {table for need in info.tables for table in need.any_of} for info in self.list_metrics().metrics
+        }
         for metric in metrics:
             needed = needs[name_of(metric)]
             if "test" not in sent and ("test" in needed or (output == "predictions" and not targets)):
@@ -189,10 +208,11 @@ def _in_memory(table: Table) -> Any:
 def _is_of_interactions(key: str) -> bool:
     """Whether an entry of `columns` is for `train` or `test`, and not for the model's output."""
     table, _, role = key.rpartition(".")
-    return table in ("", "train", "test") and role in _OWN_ROLES
+    return table in ("", "train", "test") and role in _INTERACTION_ROLES
 
 
 def _ascending(strengths: Iterable[float]) -> list[float]:
+    """The distinct strengths, from the weakest to the strongest."""
     every = list(strengths) if isinstance(strengths, Iterable) else [strengths]
     if not every or not all(isinstance(each, numbers.Real) for each in every):
         raise InvalidInput("strengths must be one or more numbers, such as [0, 10, 100].", reason="INVALID_REQUEST")

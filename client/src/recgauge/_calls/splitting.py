@@ -11,9 +11,10 @@ from recgauge._options import (
     ScoringOptions,
     SplitOptions,
     check_names,
+    lists_options,
     only,
+    request_fields,
     several,
-    split_fields,
 )
 from recgauge._replies.simulation import Simulation, simulation
 from recgauge._results.kinds import Evaluation, Split
@@ -22,6 +23,9 @@ from recgauge.v1 import simulate_pb2, split_pb2
 
 
 class SplittingCalls(BasicCalls):
+    """The methods that split or simulate data."""
+
+    @lists_options
     def split(
         self,
         interactions: Table,
@@ -36,9 +40,8 @@ class SplittingCalls(BasicCalls):
             interactions: user, item, [timestamp], and any other columns.
             strategy: random, user_stratified, k_fold, leave_last, temporal, rolling, new_users or prequential.
             columns: Your names for roles.
-            options: seed, test_fraction, n, folds, at, and the other fields of SplitRequest.
         """
-        from recgauge._tables.subsets import collected
+        from recgauge._tables.subsets import collected  # It needs narwhals, which is slow to import.
 
         interactions = collected(interactions)
         reply = self._split(interactions, strategy, columns, options)
@@ -48,13 +51,15 @@ class SplittingCalls(BasicCalls):
         return Split(reply, functools.partial(self._sender.download, widen=False), table)
 
     def _split(self, table: Table, strategy: str, columns: Mapping[str, str] | None, options: Mapping[str, Any]) -> Any:
-        fields = split_fields(options)
+        check_names(options, SplitOptions)
+        fields = request_fields(options, SplitOptions)
         return self._sender.call(
             "Split",
             {"interactions": table},
             lambda messages: split_pb2.SplitRequest(**messages, **fields, strategy=strategy, columns=columns),
         )
 
+    @lists_options
     def cross_validate(
         self,
         model: Callable[[Any, Any], Table],
@@ -70,16 +75,15 @@ class SplittingCalls(BasicCalls):
 
         For metrics of lists, `model(train, users)` returns recommendations for an array of users. For metrics of
         predictions, `model(train, pairs)` returns predictions for a table of users and items.
-        `options` are those of `split` and of `evaluate`.
         """
-        from recgauge import _cross_validation as loop
+        from recgauge import _cross_validation as loop  # It needs narwhals, which is slow to import.
 
         check_names(options, CrossValidationOptions)
         if isinstance(interactions, Location):
             message = "The model needs its rows here. Split the Location, and evaluate the folds with a `fold` column."
             raise InvalidInput(message, reason="INVALID_REQUEST")
         catalog = self.list_metrics()
-        kind = loop.output_kind(self._checked(metrics, options.get("convention")), catalog)
+        kind = loop.output_kind(self._checked_metrics(metrics, options.get("convention")), catalog)
         own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}
         split = self.split(interactions, strategy, columns=own, **only(options, SplitOptions))
         tables = loop.out_of_fold(
@@ -88,8 +92,12 @@ class SplittingCalls(BasicCalls):
         scoring = only(options, ScoringOptions)
         return self.evaluate(**tables, **scoring, metrics=metrics, columns=columns, per_user=per_user)
 
-    def _checked(self, metrics: str | Sequence[str], convention: str | None) -> list[str]:
-        """Refuses a mistyped metric before hours go into training. Tables are checked after metrics."""
+    def _checked_metrics(self, metrics: str | Sequence[str], convention: str | None) -> list[str]:
+        """The metric texts as a list, once the server has accepted them.
+
+        This refuses a mistyped metric before hours go into training. The server checks metrics before it asks for
+        tables, so an error about a missing table means that the metrics are right.
+        """
         try:
             self.evaluate(metrics=metrics, convention=convention)
         except InvalidInput as error:

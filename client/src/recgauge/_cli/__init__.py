@@ -60,8 +60,10 @@ def main() -> None:
     try:
         app(prog_name="recgauge")
     except Error as error:
-        lines = [*str(error).split("\n"), *([f"(request {error.request_id})"] if error.request_id else [])]
+        lines = str(error).split("\n")
+        if error.request_id:
+            lines.append(f"(request {error.request_id})")
         print("error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 3)
     finally:
-        gc.freeze()  # Or the exit waits for the collector to scan every module.
+        gc.freeze()  # Otherwise the exit waits for the collector to scan every module.

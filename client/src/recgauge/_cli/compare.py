@@ -9,6 +9,7 @@ from recgauge._cli.gates import FailIf
 from recgauge._cli.options import Reading, Server, flag, named_files, option, usage_error, with_groups
 from recgauge._cli.output import Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
+from recgauge._tables.keys import TableKey
 
 if TYPE_CHECKING:
     from recgauge._client import Client
@@ -19,6 +20,8 @@ _OUTPUTS = ("recommendations", "predictions", "scores", "perturbed_recommendatio
 
 @dataclass(frozen=True)
 class Offline:
+    """The systems of an offline comparison, and how their differences are tested."""
+
     recommendations: Annotated[list[str] | None, option("NAME=FILE", "A system's lists. Repeat it for each.")] = None
     predictions: Annotated[list[str] | None, option("NAME=FILE", "A system's predictions.")] = None
     scores: Annotated[list[str] | None, option("NAME=FILE", "A system's own scores: user, [fold], metrics.")] = None
@@ -37,9 +40,11 @@ class Offline:
 
     def run(self, gauge: "Client", reading: Reading, scoring: Scoring, **shared: Any) -> "Comparison":
         named = {kind: _named(getattr(self, kind) or (), kind) for kind in _OUTPUTS}
-        paths = {f"{kind} {name}": path for kind, own in named.items() for name, path in own.items()}
-        tables = reading.files(**scoring.paths, **paths)
-        outputs = {kind: {name: tables.pop(f"{kind} {name}") for name in own} for kind, own in named.items()}
+        paths = {TableKey(kind): path for kind, path in scoring.paths.items()}
+        paths |= {TableKey(kind, system): path for kind, own in named.items() for system, path in own.items()}
+        found = reading.tables(paths)
+        tables = {key.kind: table for key, table in found.items() if key.system is None}
+        outputs = {kind: {system: found[TableKey(kind, system)] for system in own} for kind, own in named.items()}
         return gauge.compare(**{**vars(self), **outputs}, **tables, **scoring.options, **shared)
 
 
@@ -49,6 +54,8 @@ def _named(entries: Sequence[str], kind: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Verdicts:
+    """The options that say how differences are judged, offline or in an experiment."""
+
     control: Annotated[str | None, option("NAME", "What the others are compared with. Default: the first.")] = None
     threshold: Annotated[list[str] | None, option("[METRIC=]SIZE", "The smallest difference that matters.")] = None
     adjustment: Annotated[str | None, option("NAME", "holm (the default), benjamini_hochberg or none.")] = None
@@ -56,6 +63,7 @@ class Verdicts:
     lower_is_better: Annotated[list[str] | None, option("METRIC", "An outcome of which less is better.")] = None
 
     def options(self, metrics: Sequence[str]) -> dict[str, Any]:
+        """These options as the client's `VerdictOptions`."""
         thresholds: dict[str, float] = {}
         for entry in sorted(self.threshold or (), key=lambda entry: "=" in entry):
             metric, _, size = entry.rpartition("=")
@@ -95,8 +103,9 @@ def compare(
         raise usage_error("Give either an experiment and its options, or a test set and systems, not both.")
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
-        result = (
-            experiment.run(gauge, reading, **shared) if is_online else offline.run(gauge, reading, scoring, **shared)
-        )
+        if is_online:
+            result = experiment.run(gauge, reading, **shared)
+        else:
+            result = offline.run(gauge, reading, scoring, **shared)
     output.show(result)
     gate.enforce(result, offline.systems if scoring.baselines else None)

@@ -9,7 +9,7 @@ from recgauge._cli.output import Output
 from recgauge._errors import InvalidInput
 from recgauge._tables.sources import Upload
 
-_OF_LISTS = ["ndcg@10", "recall@10"]
+_LIST_METRICS = ["ndcg@10", "recall@10"]
 
 
 @with_groups
@@ -46,13 +46,13 @@ def demo(
             reply = gauge._split(table, "user_stratified", reading.columns, {})
         parts: dict[str, Any] = {name: Upload(getattr(reply.folds[0], name).upload_id) for name in ("train", "test")}
         try:
-            result = gauge.evaluate(**parts, metrics=[*_OF_LISTS, "rmse"], columns=reading.columns, baselines=True)
+            result = gauge.evaluate(**parts, metrics=[*_LIST_METRICS, "rmse"], columns=reading.columns, baselines=True)
         except InvalidInput as error:
             if (error.reason, error.column) != ("MISSING_COLUMN", "rating"):
                 raise
-            result = gauge.evaluate(**parts, metrics=_OF_LISTS, columns=reading.columns, baselines=True)
+            result = gauge.evaluate(**parts, metrics=_LIST_METRICS, columns=reading.columns, baselines=True)
     if not output.json:
-        # The evaluation repeats the split's audit.
+        # The split's checks are left out, since the evaluation repeats them.
         shown += [
             each for each in Split(reply)._blocks() if not (isinstance(each, Finding) or getattr(each, "minor", False))
         ]

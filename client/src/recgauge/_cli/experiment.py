@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from recgauge._cli.options import Reading, flag, named_files, option, pairs, usage_error
+from recgauge._tables.keys import TableKey
 
 if TYPE_CHECKING:
     from recgauge._client import Client
@@ -16,6 +17,7 @@ AlwaysValid = Annotated[bool, flag("--always-valid", "For a test that is looked 
 
 
 def shares(entries: Sequence[str] | None) -> dict[str, float]:
+    """Each group's planned share, from the --planned-share options."""
     try:
         return {group: float(share) for group, share in pairs(entries, "--planned-share GROUP=SHARE").items()}
     except ValueError:
@@ -24,6 +26,8 @@ def shares(entries: Sequence[str] | None) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Experiment:
+    """An experiment's tables, and how it was run."""
+
     experiment: Annotated[list[str] | None, option("[GROUP=]FILE", "An experiment's log, or each group's.")] = None
     aggregates: Annotated[str | None, option("FILE", "Instead of a log: group, [metric], count, mean, variance.")] = (
         None
@@ -37,16 +41,18 @@ class Experiment:
     experiment_method: Annotated[str | None, option("NAME", "guarded_welch, or welch: the textbook test.")] = None
 
     def run(self, gauge: "Client", reading: Reading, **shared: Any) -> "Comparison":
-        """`shared` holds metrics, columns and the VerdictOptions."""
+        """Compare the groups. `shared` holds the metrics, the columns and the `VerdictOptions`."""
         entries = self.experiment or []
         groups = named_files(entries, "--experiment GROUP=FILE") if len(entries) > 1 else {}
         if len(entries) == 1 and not os.path.lexists(entries[0]) and os.path.lexists(entries[0].partition("=")[2]):
             raise usage_error("Give --experiment GROUP=FILE for each group, or --experiment FILE for one log of all.")
-        paths = {f"log {group}": path for group, path in groups.items()}
-        tables = reading.files(**paths, log=entries[0] if len(entries) == 1 else None, aggregates=self.aggregates)
+        paths: dict[TableKey, str | None] = {TableKey("log", group): path for group, path in groups.items()}
+        paths[TableKey("log")] = entries[0] if len(entries) == 1 else None
+        paths[TableKey("aggregates")] = self.aggregates
+        tables = reading.tables(paths)
         return gauge.compare_experiment(
-            {group: tables[f"log {group}"] for group in groups} or tables.get("log"),
-            aggregates=tables.get("aggregates"),
+            {group: tables[TableKey("log", group)] for group in groups} or tables.get(TableKey("log")),
+            aggregates=tables.get(TableKey("aggregates")),
             assignment=self.assignment,
             planned_shares=shares(self.planned_share),
             planned_users=self.planned_users,

@@ -1,8 +1,9 @@
 """Gates for CI: conditions under which a command exits 1."""
 
+import operator
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,14 @@ if TYPE_CHECKING:
     from recgauge._results.kinds import Comparison, Evaluation
 
 _REQUIREMENT = re.compile(r"\s*([^<>]+?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
+_RELATIONS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _MODES = ("proven", "value", "not-refuted")
+# The verdicts on which each word of --fail-if fails.
 _VERDICTS = {
     **{verdict: {verdict} for verdict in ("worse", "inconclusive", "equivalent", "withheld")},
     "not-better": {"worse", "inconclusive", "equivalent"},
@@ -25,15 +33,17 @@ _VERDICTS = {
 
 @dataclass(frozen=True)
 class _Bound:
+    """One requirement, such as ndcg@10>=0.2."""
+
     metric: str
     relation: str
     limit: float
 
     def holds(self, value: float) -> bool:
-        return "=" in self.relation if value == self.limit else (value > self.limit) == (">" in self.relation)
+        return _RELATIONS[self.relation](value, self.limit)
 
     def failure(self, result: "MetricResult", mode: str) -> str:
-        """Empty if it passes."""
+        """A sentence that says why the result fails this requirement, or nothing if it passes."""
         start = f"{self.metric} is {result.display}"
         goal = f"{self.relation} {self.limit:g}"
         if result.value is None:
@@ -50,6 +60,8 @@ class _Bound:
 
 @dataclass(frozen=True)
 class Requirements:
+    """The gate of `recgauge evaluate`."""
+
     require: Annotated[list[str] | None, option("'SPEC>=N'", "Exit 1 unless this holds. May be repeated.")] = None
     require_mode: Annotated[
         str,
@@ -63,43 +75,54 @@ class Requirements:
     def bounds(self) -> list[_Bound]:
         if self.require_mode not in _MODES:
             raise usage_error(f"--require-mode is one of {', '.join(_MODES)}.")
-        matches = {text: _REQUIREMENT.fullmatch(text) for text in self.require or ()}
-        for text in (text for text, match in matches.items() if not match):
-            raise usage_error(
-                f"Write --require 'ndcg@10>=0.2', in quotes so that the shell leaves it whole, not {text!r}."
-            )
-        return [_Bound(match[1], match[2], float(match[3])) for match in matches.values() if match]
+        return [_parse_bound(text) for text in dict.fromkeys(self.require or ())]
 
     def enforce(self, result: "Evaluation") -> None:
-        if self.bounds:
-            severe = [finding.code for finding in result.findings if finding.severity == "severe"]
-            failures = [f"The result cannot be trusted, because of {' and '.join(severe)}."] if severe else []
-            for bound in self.bounds:
-                if bound.metric not in result:
-                    raise usage_error("--require is about a model. Send its recommendations or predictions.")
-                failures.append(bound.failure(result[bound.metric], self.require_mode))
-            _conclude(list(filter(None, failures)))
+        """Exit 1 if a requirement is not met, or a finding makes the result untrustworthy."""
+        if not self.bounds:
+            return
+        # A severity that this client does not know may be as grave as "severe".
+        severe = [finding.code for finding in result.findings if finding.severity in ("severe", "unknown")]
+        failures = [f"The result cannot be trusted, because of {' and '.join(severe)}."] if severe else []
+        for bound in self.bounds:
+            if bound.metric not in result:
+                raise usage_error("--require is about a model. Send its recommendations or predictions.")
+            if failure := bound.failure(result[bound.metric], self.require_mode):
+                failures.append(failure)
+        _conclude(failures)
+
+
+def _parse_bound(text: str) -> _Bound:
+    match = _REQUIREMENT.fullmatch(text)
+    if not match:
+        raise usage_error(f"Write --require 'ndcg@10>=0.2', in quotes so that the shell leaves it whole, not {text!r}.")
+    return _Bound(match[1], match[2], float(match[3]))
 
 
 @dataclass(frozen=True)
 class FailIf:
+    """The gate of `recgauge compare`."""
+
     fail_if: Annotated[
         list[str] | None,
         option("VERDICT", "Exit 1 on worse, inconclusive, equivalent or not-better. A withheld verdict always fails."),
     ] = None
 
     def __post_init__(self) -> None:
-        for word in set(self._words()) - _VERDICTS.keys():
-            raise usage_error(f"--fail-if takes {', '.join(_VERDICTS)}, not {word!r}.")
+        for word in self._words():
+            if word not in _VERDICTS:
+                raise usage_error(f"--fail-if takes {', '.join(_VERDICTS)}, not {word!r}.")
 
     def _words(self) -> Iterator[str]:
         return (word.strip().lower().replace("_", "-") for entry in self.fail_if or () for word in entry.split(","))
 
     def enforce(self, result: "Comparison", own: Collection[str] | None) -> None:
-        """`own` names the caller's systems, where baselines stand beside them."""
+        """Exit 1 on a failing verdict. `own` names the caller's systems, if baselines stand beside them."""
         if not self.fail_if:
             return
-        failing, failures = {"withheld"}.union(*(_VERDICTS[word] for word in self._words())), []
+        # A verdict that this client does not know cannot show that the system is good enough.
+        failing = {"withheld", "unknown"}.union(*(_VERDICTS[word] for word in self._words()))
+        failures = []
         for each in result.differences:
             verdict: str = each.verdict
             if own is not None and each.system not in own:
@@ -116,11 +139,10 @@ class FailIf:
 
 
 def _conclude(failures: Sequence[str]) -> None:
+    """Print the gate's outcome, and exit 1 if it failed."""
     sys.stdout.flush()
-    print(
-        *(f"Gate failed: {printable(failure)}" for failure in failures) if failures else ["Gate passed."],
-        sep="\n",
-        file=sys.stderr,
-    )
+    for failure in failures:
+        print(f"Gate failed: {printable(failure)}", file=sys.stderr)
     if failures:
         raise typer.Exit(1)
+    print("Gate passed.", file=sys.stderr)

@@ -4,8 +4,6 @@ from typing import Annotated
 
 from recgauge._cli.options import Server, flag, with_groups
 
-_CUTOFFS = {"CUTOFF_OPTIONAL": "[@k]", "CUTOFF_REQUIRED": "@k"}
-
 
 @with_groups
 def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False) -> None:
@@ -20,9 +18,9 @@ def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the repl
 
     from google.protobuf import json_format
 
+    from recgauge._explaining import better_direction, signature
     from recgauge._show import terminal
     from recgauge._show.blocks import Block, Sheet
-    from recgauge.v1.metric_pb2 import Cutoff
 
     if json:
         print(json_format.MessageToJson(catalog, sort_keys=True))
@@ -30,10 +28,7 @@ def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the repl
     families: dict[str, list[list[str]]] = {}
     for info in catalog.metrics:
         title = info.family if info.plugin.startswith("recgauge ") else f"{info.family}, from {info.plugin}"
-        better = "" if not info.HasField("higher_is_better") else "higher" if info.higher_is_better else "lower"
-        families.setdefault(title, []).append(
-            [info.name + _CUTOFFS.get(Cutoff.Name(info.cutoff), ""), better, info.summary]
-        )
+        families.setdefault(title, []).append([signature(info), better_direction(info), info.summary])
     sheets: list[Block] = [
         Sheet("", [title, "better", "meaning"], rows, is_prose=True) for title, rows in families.items()
     ]

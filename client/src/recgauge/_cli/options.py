@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,20 +15,23 @@ from typer.core import TyperCommand
 
 from recgauge._errors import Error, InvalidInput
 from recgauge._local import LocalServer
+from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import File, Location
 
 if TYPE_CHECKING:
     from recgauge._client import Client
 
 ON_SERVER = "server:"
-"""Before a path, it makes a `Location`."""
+"""The prefix that marks a path as a `Location` on the server."""
 
 
 def option(metavar: str, about: str, *names: str, **more: Any) -> Any:
+    """An option that takes a value."""
     return typer.Option(*names, metavar=metavar, help=about, show_default=False, **more)
 
 
 def flag(name: str, about: str, **more: Any) -> Any:
+    """An option that is on or off."""
     return typer.Option(name, help=about, **more)
 
 
@@ -37,7 +40,7 @@ def usage_error(message: str) -> InvalidInput:
 
 
 def pairs(entries: Sequence[str] | None, form: str) -> dict[str, str]:
-    """From repeated KEY=VALUE options."""
+    """The entries of a repeated KEY=VALUE option, as a dict. `form` shows the right spelling in an error."""
     found: dict[str, str] = {}
     for entry in entries or ():
         key, _, value = entry.partition("=")
@@ -48,7 +51,7 @@ def pairs(entries: Sequence[str] | None, form: str) -> dict[str, str]:
 
 
 def named_files(entries: Sequence[str] | None, form: str) -> dict[str, str]:
-    """From repeated [NAME=]FILE options. A bare path is named after its file."""
+    """The paths of a repeated [NAME=]FILE option, by name. A bare path is named after its file."""
     found: dict[str, str] = {}
     for entry in entries or ():
         # A name such as lr=0.1 holds "=", and so may a path. The longest path that exists decides.
@@ -66,21 +69,22 @@ def named_files(entries: Sequence[str] | None, form: str) -> dict[str, str]:
 
 
 class Command(TyperCommand):
-    """Of two files for one table, the first would go unread in silence."""
+    """A command that refuses two files for one table, since the first would go unread in silence."""
 
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         given = [argument.partition("=")[0] for argument in arguments]
         for each in self.params:
-            if each.metavar == "FILE" and not each.multiple and given.count(name := each.opts[0]) > 1:
+            name = each.opts[0]
+            if each.metavar == "FILE" and not each.multiple and given.count(name) > 1:
                 is_output = self.name != "compare" and name in ("--recommendations", "--predictions")
                 cure = "For several systems, use `recgauge compare`." if is_output else "Give it once."
-                if not context.resilient_parsing:  # A shell is asking for completions.
+                if not context.resilient_parsing:  # That is set while a shell asks for completions.
                     raise usage_error(f"{name} takes one file. {cure}")
         return super().parse_args(context, arguments)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of each of its parameters that is a dataclass."""
+    """The command, with each parameter that is a dataclass replaced by an option for each of its fields."""
     parameters = inspect.signature(command).parameters
     groups: dict[str, Any] = {
         name: each.annotation for name, each in parameters.items() if dataclasses.is_dataclass(each.annotation)
@@ -92,7 +96,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         built = {name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()}
         command(**values, **built)
 
-    flat = [each for name, own in parameters.items() for each in (members[name].values() if name in groups else [own])]
+    flat: list[inspect.Parameter] = []
+    for name, parameter in parameters.items():
+        flat += members[name].values() if name in groups else [parameter]
     run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in flat}
     return run
@@ -100,6 +106,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 @dataclass(frozen=True)
 class Server:
+    """The options that say which server to call, and how."""
+
     server: Annotated[
         str | None, option("HOST:PORT", "A running server, in place of a private one.", envvar="RECGAUGE_SERVER")
     ] = None
@@ -118,20 +126,25 @@ class Server:
 
     @contextmanager
     def connect(self) -> "Iterator[Client]":
+        """A client of the named server, or else of a private one."""
         local = None if self.server else LocalServer()  # It starts while the client loads.
         from recgauge._client import Client
 
         options = {name: value for name, value in vars(self).items() if name != "server"}
-        with Client._of(local, self.timeout, True) if local else Client(str(self.server), **options) as gauge:
+        gauge = Client._of(local, self.timeout, progress=True) if local else Client(str(self.server), **options)
+        with gauge:
             try:
                 yield gauge
             except Error as error:
-                error.request_id *= not local  # It would lead to a log that nobody keeps.
+                if local:
+                    error.request_id = ""  # A private server keeps no log in which to look it up.
                 raise
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The options that say how to read the files."""
+
     column: Annotated[list[str] | None, option("ROLE=NAME", "Your name for a role, such as user=household_id.")] = None
     format: Annotated[
         list[str] | None, option("TABLE=NAME", "A file's format: csv, tsv, parquet, arrow, jsonl, movielens or trec.")
@@ -146,21 +159,28 @@ class Reading:
         return pairs(self.column, "--column ROLE=NAME")
 
     def files(self, **paths: str | None) -> dict[str, Any]:
-        """The files that were named, by table. An option without TABLE= is for all of them."""
-        given = {table: path for table, path in paths.items() if path is not None}
-        settings: dict[str, dict[str, Any]] = {table: {} for table in given}
+        """The `File` or `Location` of each table that has a path, by the table's kind."""
+        tables = self.tables({TableKey(kind): path for kind, path in paths.items()})
+        return {key.kind: table for key, table in tables.items()}
+
+    def tables(self, paths: Mapping[TableKey, str | None]) -> dict[TableKey, Any]:
+        """The `File` or `Location` of each table that has a path. An option without TABLE= is for all of them."""
+        given = {key: path for key, path in paths.items() if path is not None}
+        settings: dict[TableKey, dict[str, Any]] = {key: {} for key in given}
         for name in ("format", "header", "encoding", "decimal", "date_order"):
+            # Those that name a table come last, so that they override those for all tables.
             for entry in sorted(getattr(self, name) or (), key=lambda entry: "=" in entry):
-                only, _, value = entry.rpartition("=")
-                tables = [table for table in given if only in ("", *table.split(" ", 1))]
-                if not tables:
-                    problem = f"names the table {only!r}, but the tables are {', '.join(given)}."
+                target, _, value = entry.rpartition("=")
+                keys = [key for key in given if target in ("", key.kind, key.system)]
+                if not keys:
+                    problem = f"names the table {target!r}, but the tables are {', '.join(map(str, given))}."
                     raise usage_error(f"--{name.replace('_', '-')} {problem}")
-                for table in tables:
-                    settings[table][name] = value
-        return {
-            table: Location(path.removeprefix(ON_SERVER))
-            if path.startswith(ON_SERVER)
-            else File(path, **settings[table])
-            for table, path in given.items()
-        }
+                for key in keys:
+                    settings[key][name] = value
+        return {key: _table(path, settings[key]) for key, path in given.items()}
+
+
+def _table(path: str, settings: Mapping[str, Any]) -> File | Location:
+    if path.startswith(ON_SERVER):
+        return Location(path.removeprefix(ON_SERVER))
+    return File(path, **settings)

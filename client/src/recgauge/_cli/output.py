@@ -16,12 +16,14 @@ _EXPORTS = {".md": "to_markdown", ".csv": "to_csv", ".tex": "to_latex", ".json":
 
 @dataclass(frozen=True)
 class Output:
+    """The options that say how a result is printed, and which files are written."""
+
     json: Annotated[bool, flag("--json", "Print the reply as proto JSON.")] = False
     report: Annotated[Path | None, option("FILE.html", "Also write a self-contained page.")] = None
     export: Annotated[list[Path] | None, option("FILE", "Also write the tables, as .md, .csv, .tex or .json.")] = None
 
     def __post_init__(self) -> None:
-        """Faults are found before the work. The endings also keep a slip from overwriting a table."""
+        """Refuse a bad path before the work is done. The rules on endings keep a slip from overwriting a table."""
         if self.report:
             require_report()
             if self.report.suffix.lower() not in (".html", ".htm"):
@@ -50,6 +52,7 @@ class Output:
 
 
 def _is_export(path: Path) -> bool:
+    """Whether a CSV file is empty, or has the header of one of our exports."""
     with path.open("rb") as file:
         header = file.readline(1000)
     return (

@@ -13,7 +13,9 @@ from recgauge._saving import refuse_existing, save
 
 
 @dataclass(frozen=True)
-class Plan:
+class PerturbFlags:
+    """The flags for the client's `PerturbOptions`."""
+
     seed: Annotated[int, option("N", "Decides what is left to chance. Default: 0.", min=0, max=2**32 - 1)] = 0
     target_items: Annotated[
         list[str] | None, option("ID", "An item that fake profiles push or bury. Repeat it.", "--target-item")
@@ -31,7 +33,7 @@ def perturb(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Training data: user, item, [rating], and more.")],
     kind: Annotated[str, option("NAME", "random, average or bandwagon, for fake profiles; noise; or drop.")],
     out: Annotated[Path, option("FILE", "Where to write the copy, as .csv or .parquet.")],
-    plan: Plan,
+    flags: PerturbFlags,
     server: Server,
     reading: Reading,
     output: Output,
@@ -55,7 +57,7 @@ def perturb(
     with server.connect() as gauge:
         from recgauge._results.kinds import Perturbation
 
-        reply = gauge._perturb(tables["train"], kind, tables.get("test"), reading.columns, vars(plan))
+        reply = gauge._perturb(tables["train"], kind, tables.get("test"), reading.columns, vars(flags))
         result = Perturbation(reply, gauge._fake_users(reply))
         save(out.parent, {out.name: lambda: gauge._sender.download_file(reply.upload_id, form)}, force)
     output.show(result)

@@ -11,6 +11,8 @@ from recgauge._cli.scoring import Confidence
 
 @dataclass(frozen=True)
 class Design:
+    """The experiment that is being planned."""
+
     rate: Annotated[float | None, option("SHARE", "The control's rate, for an outcome that is 0 or 1.")] = None
     standard_deviation: Annotated[float | None, option("SIZE", "Between users, for any other outcome.")] = None
     mean: Annotated[float | None, option("VALUE", "The control's mean, for a relative difference.")] = None

@@ -16,6 +16,8 @@ Confidence = Annotated[float | None, option("LEVEL", "The intervals' level. Defa
 
 @dataclass(frozen=True)
 class Scoring:
+    """The flags for the client's `ScoringOptions`. Each field is passed on under its own name."""
+
     test: Annotated[str | None, option("FILE", "Held-out interactions: user, item, [rating].")] = None
     train: Annotated[str | None, option("FILE", "What the model learned from. With it, the split is audited.")] = None
     users: Annotated[str | None, option("FILE", "One row per user, with columns to segment by.")] = None

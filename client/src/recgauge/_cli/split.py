@@ -19,7 +19,9 @@ _TYPED = {".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson"}
 
 
 @dataclass(frozen=True)
-class Plan:
+class SplitFlags:
+    """The flags for the client's `SplitOptions`."""
+
     seed: Annotated[int, option("N", "Decides what is left to chance. Default: 0.", min=0, max=2**32 - 1)] = 0
     test_fraction: Annotated[float | None, option("SHARE", "The share to hold out. Default: 0.2.")] = None
     n: Annotated[int | None, option("N", "The rows to hold out of each user.", "--n", "-n")] = None
@@ -46,7 +48,7 @@ def split(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Interactions: user, item, [timestamp], and more.")],
     strategy: Annotated[str, option("NAME", _STRATEGIES)],
     out: Annotated[Path, option("DIR", "Where to write train and test: as CSV, or as Parquet if FILE has types.")],
-    plan: Plan,
+    flags: SplitFlags,
     server: Server,
     reading: Reading,
     output: Output,
@@ -64,7 +66,7 @@ def split(
     tables = reading.files(interactions=file)
     if file.startswith(ON_SERVER):
         with server.connect() as gauge:
-            options: dict[str, Any] = {**vars(plan), "out": str(out).removeprefix(ON_SERVER)}
+            options: dict[str, Any] = {**vars(flags), "out": str(out).removeprefix(ON_SERVER)}
             written = gauge.split(tables["interactions"], strategy, columns=reading.columns, **options)
         output.show(written)
         print(f"The server wrote {Path(written.reply.folds[0].train.location).parents[1]}.", file=sys.stderr)
@@ -76,15 +78,15 @@ def split(
         from recgauge._replies.split import PARTS
         from recgauge._results.kinds import Split
 
-        reply = gauge._split(tables["interactions"], strategy, reading.columns, vars(plan))
+        reply = gauge._split(tables["interactions"], strategy, reading.columns, vars(flags))
         files = {}
         for number, fold in enumerate(reply.folds):
             ids = {part: getattr(fold, part).upload_id for part in PARTS if fold.HasField(part)}
             if reply.options["strategy"] == "prequential":
                 ids["steps"] = f"{fold.test.upload_id}.rows"
+            prefix = f"fold_{number}/" if len(reply.folds) > 1 else ""
             for name, upload_id in ids.items():
-                path = f"{f'fold_{number}/' if len(reply.folds) > 1 else ''}{name}.{form}"
-                files[path] = functools.partial(gauge._sender.download_file, upload_id, form)
+                files[f"{prefix}{name}.{form}"] = functools.partial(gauge._sender.download_file, upload_id, form)
         patterns = [f"{place}{name}.{form}" for name in _FILES for place in ("", "fold_*/")]
         earlier = {path for pattern in patterns for path in out.glob(pattern)} if is_folder(out) else set()
         if stale := sorted(earlier - {out / name for name in files}):

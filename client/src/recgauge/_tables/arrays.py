@@ -16,8 +16,10 @@ _UNITS = ("s", "ms", "us", "ns")
 
 @dataclass(frozen=True)
 class Arrays:
+    """One column's values."""
+
     values: NDArray[Any]
-    """Numbers, moments, or positions in `texts`. Anything stands in for a missing value."""
+    """Numbers, moments, or positions in `texts`. The entry of a missing row may be anything."""
     missing: NDArray[np.bool_] | None = None
     texts: Sequence[str] | None = None
     offsets: NDArray[np.int64] | None = None
@@ -41,7 +43,7 @@ class Columns(list[tuple[str, Arrays]]):
 
 
 def end_to_end(parts: Sequence[Arrays]) -> Arrays:
-    """Raises ValueError if the parts are not of one kind."""
+    """The parts joined into one column. Raises ValueError if they are not of one kind."""
     if len({(part.texts is None, part.offsets is None, part.values.dtype.kind == "M") for part in parts}) > 1:
         raise ValueError("its type changes")
     values, texts, offsets = [part.values for part in parts], parts[0].texts, None
@@ -56,6 +58,7 @@ def end_to_end(parts: Sequence[Arrays]) -> Arrays:
 
 
 def of_array(array: NDArray[Any]) -> Arrays:
+    """A column from a NumPy array. With more than one dimension, each row is a list."""
     if isinstance(array, np.ma.MaskedArray):
         return of_objects(array.tolist())
     if array.ndim > 1:
@@ -67,7 +70,10 @@ def of_array(array: NDArray[Any]) -> Arrays:
 
 
 def of_objects(objects: Sequence[Any]) -> Arrays:
-    """Python values of any mix of types. Nothing is rounded: what no number type holds exactly becomes text."""
+    """A column from Python values of any mix of types.
+
+    Nothing is rounded: a value that no number type holds exactly becomes text.
+    """
     kinds = set(map(type, objects))
     if kinds == {str}:
         return _coded(objects)
@@ -95,11 +101,12 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
 
 
 def _is_other_array(kind: type) -> bool:
-    """Such as a pandas index or a tensor, whose text would pass for one id."""
+    """Whether this type is an array other than NumPy's, such as a tensor, whose text would pass for one id."""
     return kind is range or (hasattr(kind, "__array__") and not issubclass(kind, (np.ndarray, np.generic)))
 
 
 def _lists(objects: Sequence[Any]) -> Arrays:
+    """A column in which each row is a list."""
     rows = [row if isinstance(row, _LISTS) else () if _is_missing(row) else (row,) for row in objects]
     offsets = np.append(0, np.cumsum([len(row) for row in rows]))
     if all(isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind == "f" for row in rows):
@@ -112,6 +119,7 @@ def _lists(objects: Sequence[Any]) -> Arrays:
 
 
 def _coded(texts: Sequence[str]) -> Arrays:
+    """A column of texts, as positions in a list of the distinct ones."""
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     return Arrays(np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts)), texts=list(codes))
 
@@ -123,6 +131,7 @@ def _is_missing(value: object) -> bool:
 
 
 def _is_huge(value: object) -> bool:
+    """Whether this is an integer that a float might not hold exactly."""
     return isinstance(value, (int, np.integer)) and abs(int(value)) >= 2**53
 
 

@@ -14,7 +14,10 @@ from recgauge._tables.subsets import take
 def perturbed(
     table: Any, sources: Mapping[str, NDArray[Any]], headers: Mapping[str, str], fakes: Sequence[str], added: int
 ) -> Any:
-    """`headers` are by role. The last `added` rows belong to the `fakes`, in equal parts."""
+    """The perturbed copy of a table, from the rows of it that the server chose in `sources`.
+
+    `headers` gives the columns' names by role. The last `added` rows belong to the `fakes`, in equal parts.
+    """
     if nw.dependencies.is_pandas_dataframe(table):
         levels = [level for level in table.index.names if level is not None and level not in table.columns]
         if levels:
@@ -43,14 +46,16 @@ def _with_column(table: Any, name: Any, values: Any) -> Any:
 
 
 def _extended(real: Any, fakes: Sequence[str], rows_each: int) -> Any:
-    """The real users' column, and then the fake ones' rows. A type that is too narrow for their ids is widened."""
+    """The user column, with the fake users' rows at its end. A type that is too narrow for their ids is widened."""
     series = nw.from_native(real, series_only=True, pass_through=True)
     first = series[0] if isinstance(series, nw.Series) else real[0]
     first = first.as_py() if hasattr(first, "as_py") else first
     is_text = isinstance(first, (str, bytes)) or not fakes[0].isdigit()
     ids = np.array(fakes, object if is_text else np.int64).repeat(rows_each)
     if isinstance(real, np.ndarray):
-        return np.concatenate([real, ids.astype(real.dtype.kind if real.dtype.kind in "SU" else _fit(ids, real.dtype))])
+        return np.concatenate(
+            [real, ids.astype(real.dtype.kind if real.dtype.kind in "SU" else _type_that_holds(ids, real.dtype))]
+        )
     if not isinstance(series, nw.Series):
         return [*(real.to_pylist() if hasattr(real, "to_pylist") else real), *ids.tolist()]
     if series.implementation.is_pandas():
@@ -60,7 +65,7 @@ def _extended(real: Any, fakes: Sequence[str], rows_each: int) -> Any:
         series = series.cast(nw.String if is_text else nw.Int64)
     elif kind.is_integer() or kind.is_float():
         own = series[:1].to_numpy().dtype
-        series = series if _fit(ids, own) == own else series.cast(nw.Int64)
+        series = series if _type_that_holds(ids, own) == own else series.cast(nw.Int64)
     more = nw.new_series("id", ids.tolist(), series.dtype, backend=series.implementation)
     if series.implementation.is_pyarrow():
         plain = series.to_native()
@@ -80,10 +85,10 @@ def _extended_pandas(real: Any, ids: NDArray[Any]) -> Any:
         real = real.cat.add_categories(pd.Index(ids).difference(kind.categories))
     elif kind.kind in "iuf":
         own = getattr(kind, "numpy_dtype", kind)
-        real = real if _fit(ids, own) == own else real.astype(np.int64)
+        real = real if _type_that_holds(ids, own) == own else real.astype(np.int64)
     return pd.concat([real, pd.Series(ids).astype(real.dtype)], ignore_index=True)
 
 
-def _fit(ids: NDArray[Any], kind: np.dtype[Any]) -> np.dtype[Any]:
-    """`kind` if it holds these ids exactly, else their own type."""
+def _type_that_holds(ids: NDArray[Any], kind: np.dtype[Any]) -> np.dtype[Any]:
+    """The type `kind` if it holds these ids exactly, and else their own type."""
     return kind if kind.kind == "O" or (ids.astype(kind) == ids).all() else ids.dtype

@@ -1,4 +1,4 @@
-"""A file's bytes. The server does the reading, so that every language gets the same result."""
+"""Sends a file or a folder as it is. The server parses it, so that every language gets the same result."""
 
 import io
 import os
@@ -12,10 +12,11 @@ from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import UploadRequest
 
 _PIECE_BYTES = 2**20
+_PARQUET_SIGNATURE = b"PAR1"
 
 
 def read(name: str, file: File) -> tuple[table_pb2.TableFile, bytes]:
-    """What describes the file, and its bytes. They are read once, because a pipe cannot be read again."""
+    """A file's description and its bytes. The bytes are read once, because a pipe cannot be read again."""
     if not os.fspath(file.path):
         raise InvalidInput(f"{name}: the path is empty. Name a file.", reason="UNREADABLE_FILE", table=name)
     path = Path(os.path.expanduser(file.path))  # noqa: PTH111 - Path.expanduser raises on an unknown ~name.
@@ -26,7 +27,7 @@ def read(name: str, file: File) -> tuple[table_pb2.TableFile, bytes]:
         raise InvalidInput(message, reason="UNREADABLE_FILE", table=name) from None
     about = table_pb2.TableFile(
         name=path.name.encode(errors="replace").decode(),
-        format=file.format or ("parquet" if path.is_dir() else ""),
+        format=file.format,
         header=file.header.split(",") if isinstance(file.header, str) else file.header,
         encoding=file.encoding,
         decimal=file.decimal,
@@ -45,14 +46,21 @@ def pieces(about: table_pb2.TableFile, content: bytes) -> Iterator[tuple[UploadR
 
 
 def _zipped(folder: Path) -> bytes:
-    """Names that start with a dot or an underscore are writers' own bookkeeping."""
+    """A zip with the name of every file in the folder, from which the server decides what the folder is."""
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
         for path in sorted(folder.rglob("*")):
-            inner = path.relative_to(folder)
-            if path.is_file() and not any(part.startswith((".", "_")) for part in inner.parts):
-                with path.open("rb") as member:
-                    if member.read(4) != b"PAR1":  # Nothing else in a folder may leave the machine.
-                        raise OSError(0, f"it is a folder, and its {inner} is not a Parquet file")
-                members.writestr(zipfile.ZipInfo(inner.as_posix()), path.read_bytes())
+            if path.is_file():
+                name = path.relative_to(folder).as_posix().encode(errors="backslashreplace").decode()
+                members.writestr(zipfile.ZipInfo(name), _content_to_send(path))
     return archive.getvalue()
+
+
+def _content_to_send(path: Path) -> bytes:
+    """A file's bytes if it is Parquet. Any other file may be private, so only its name leaves the machine."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(_PARQUET_SIGNATURE))
+            return start + file.read() if start == _PARQUET_SIGNATURE else b""
+    except PermissionError:
+        return b""  # The server refuses the folder if this file is one that counts.

@@ -1,4 +1,4 @@
-"""From a dict of columns or any dataframe to arrays. No dataframe library is imported."""
+"""Reads a dict of columns, or any dataframe, into arrays. No dataframe library is imported."""
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
@@ -13,6 +13,7 @@ from recgauge._tables.arrays import Arrays, Columns, of_array, of_objects
 
 
 def read_columns(name: str, table: Any) -> Columns:
+    """A table's headers and columns. `name` names the table in errors."""
     if isinstance(table, Columns):
         return table
     if isinstance(table, Mapping):
@@ -43,13 +44,17 @@ def read_columns(name: str, table: Any) -> Columns:
 
 
 def _plain_pandas(table: Any) -> list[Any]:
-    """The columns of a frame that needs no translation, which would be much of a small call's cost."""
+    """The columns of a pandas frame that holds only NumPy arrays, or nothing for any other table.
+
+    Such a frame can skip narwhals, which would be much of a small call's cost.
+    """
     is_simple = nw.dependencies.is_pandas_dataframe(table) and table.index.names == [None] and table.columns.is_unique
     columns = [series for _, series in table.items()] if is_simple else []
     return columns if all(isinstance(series.dtype, np.dtype) for series in columns) else []
 
 
 def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
+    """Any dataframe as an eager narwhals frame."""
     if nw.dependencies.is_pandas_dataframe(table):
         # After set_index or groupby, the ids are in the index.
         levels = [level for level in table.index.names if level is not None and level not in table.columns]
@@ -107,7 +112,7 @@ def _of_series(series: nw.Series[Any]) -> Arrays:
 
 
 def _factored(series: nw.Series[Any]) -> Arrays:
-    """Text as codes, by the frame's own library."""
+    """A text or categorical column as codes, which the frame's own library works out."""
     native = series.to_native()
     if series.implementation.is_pandas_like():
         codes, distinct = native.factorize()

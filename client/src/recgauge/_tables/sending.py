@@ -21,13 +21,16 @@ _MOST_EXPIRIES = 2
 
 
 @dataclass(frozen=True)
-class Ready:
+class PreparedTable:
     """A table that has been read, and can be sent as often as needed."""
 
     name: str
     inline: Callable[[int], table_pb2.Table | None]
+    """Returns the table as one message, or None if that would take more than the given number of bytes."""
     pieces: Callable[[], Iterator[tuple[UploadRequest, int]]]
+    """Returns the pieces of an upload, each with its share of `size`."""
     size: int
+    """The bytes of a file, or the rows of any other table."""
 
 
 def _reference(name: str, table: Upload | Location) -> table_pb2.Table:
@@ -38,7 +41,8 @@ def _reference(name: str, table: Upload | Location) -> table_pb2.Table:
     return table_pb2.Table(location=location)
 
 
-def prepare(name: str, table: Table) -> Ready:
+def prepare(name: str, table: Table) -> PreparedTable:
+    """Read a file or a table in memory, so that it can be sent."""
     if is_file(table):
         about, content = files.read(name, table if isinstance(table, File) else File(table))
 
@@ -49,18 +53,22 @@ def prepare(name: str, table: Table) -> Ready:
             message.file.content = content
             return message
 
-        return Ready(name, whole, lambda: files.pieces(about, content), len(content))
+        return PreparedTable(name, whole, lambda: files.pieces(about, content), len(content))
 
-    from recgauge._tables.frames import read_columns
+    from recgauge._tables.frames import read_columns  # It needs narwhals, which is slow to import.
 
     columns = read_columns(name, table)
     if not columns:
-        return Ready(name, lambda most: table_pb2.Table(), lambda: iter([(UploadRequest(last=True), 0)]), 0)
-    return Ready(name, lambda most: wire.inline(columns, most), lambda: wire.pieces(columns), len(columns[0][1]))
+        return PreparedTable(name, lambda most: table_pb2.Table(), lambda: iter([(UploadRequest(last=True), 0)]), 0)
+    return PreparedTable(
+        name, lambda most: wire.inline(columns, most), lambda: wire.pieces(columns), len(columns[0][1])
+    )
 
 
 @dataclass(frozen=True)
 class Sender:
+    """Makes calls that carry tables."""
+
     connection: Connection
     show_progress: bool
 
@@ -100,14 +108,17 @@ class Sender:
         with stages("Starting", 0) as show:
             return self.connection.watch(method, request, show)
 
-    def upload(self, table: Ready) -> str:
+    def upload(self, table: PreparedTable) -> str:
+        """Put a table in the server's cache, and return its id."""
+
         def attempt() -> str:
             with progress(f"Uploading {table.name}", table.size, self.show_progress) as advance:
 
                 def pieces() -> Iterator[UploadRequest]:
                     for piece, amount in table.pieces():
                         yield piece
-                        self.connection.has_answered |= bool(amount)  # gRPC asks for more only once it has sent.
+                        if amount:  # gRPC asks for the next piece only once the server has taken this one.
+                            self.connection.has_answered = True
                         advance(amount)
 
                 return str(self.connection.call("Upload", pieces()).upload_id)
@@ -119,7 +130,10 @@ class Sender:
             raise InvalidInput(f"{table.name}: {error}", **{**vars(error), "table": table.name}) from None
 
     def download(self, table: table_pb2.Table, widen: bool = True) -> dict[str, NDArray[Any]]:
-        """Unless widened, the wire's narrow types would wrap around in a caller's arithmetic."""
+        """The columns of a table in a reply, or in the server's cache.
+
+        `widen` makes numbers 64 bits wide, since the wire's narrow types would wrap around in a caller's arithmetic.
+        """
         if not table.upload_id:
             return wire.decode([table.columns])
         request = DownloadRequest(upload_id=table.upload_id, packed=True)
@@ -138,6 +152,9 @@ class Sender:
         )
 
     def _renew(self, upload: Upload, expiry: InvalidInput) -> None:
-        """Ids are hashes, so another id means that the caller has changed the table since."""
+        """Send an expired upload again, or raise `expiry` if its table is gone or has changed.
+
+        Ids are hashes, so another id means that the caller has changed the table.
+        """
         if upload._source is None or self.upload(prepare(expiry.table, upload._source)) != upload.id:
             raise expiry

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 @dataclass(frozen=True)
 class File:
-    """A file, or a folder of Parquet files, with what cannot be told from it. Usually its path will do.
+    """A file or a folder of Parquet files, with options for reading it. Usually its path alone will do.
 
     Args:
         format: csv, tsv, parquet, arrow, jsonl, movielens or trec.

@@ -12,6 +12,7 @@ from recgauge._tables.frames import as_frame
 
 
 def take(table: Any, rows: NDArray[Any]) -> Any:
+    """The rows of a table at these positions."""
     if nw.dependencies.is_pandas_dataframe(table) or nw.dependencies.is_pandas_series(table):
         return table.iloc[rows]
     if _is_lazy(table):
@@ -36,7 +37,7 @@ def _is_lazy(table: Any) -> bool:
 
 
 def _of_arrow(table: Any, rows: NDArray[Any]) -> Any:
-    """Arrow cannot take rows from its view types."""
+    """Some rows of an Arrow table. View types are cast first, since Arrow cannot take rows from them."""
     pa = nw.dependencies.get_pyarrow()
     plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
     schema = pa.schema([field.with_type(plain.get(str(field.type), field.type)) for field in table.schema])
@@ -52,6 +53,7 @@ def _of_column(values: Any, rows: NDArray[Any]) -> Any:
 
 
 def select(table: Any, names: Sequence[str]) -> Any:
+    """The columns of a table that have these names."""
     if isinstance(table, Mapping):
         return {name: values for name, values in table.items() if str(name) in names}
     frame = as_frame("table", table)
@@ -60,7 +62,7 @@ def select(table: Any, names: Sequence[str]) -> Any:
 
 
 def distinct(table: Any, name: str) -> NDArray[Any]:
-    """A column's values, in the order in which they first come."""
+    """A column's distinct values, in the order in which they first appear."""
     column = select(table, [name])
     values = next(iter(column.values())) if isinstance(column, Mapping) else as_frame("table", column)[:, 0].to_list()
     found = list(dict.fromkeys(values.tolist() if hasattr(values, "tolist") else values))

@@ -1,11 +1,12 @@
 """Arrays as `Column` messages, narrowed and run-length coded batch by batch, and back again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recgauge._errors import InvalidInput
 from recgauge._tables.arrays import Arrays, Columns
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import UploadRequest
@@ -26,6 +27,7 @@ _UNIT_NAMES = {number: name for name, number in _TIME_UNITS.items()}
 # At eight bytes a value, a batch stays under gRPC's default 4 MiB.
 _BATCH_VALUES = 400_000
 _BATCH_CHARACTERS = 700_000
+# The first values of a column show cheaply whether a coding is worth trying on all of them.
 _GLIMPSE = 256
 
 
@@ -71,6 +73,7 @@ def _spans(offsets: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
 
 
 def _fill(column: table_pb2.Column, arrays: Arrays, start: int, end: int) -> None:
+    """Write the rows from `start` to `end` into a column's message, as runs if that is much shorter."""
     if arrays.missing is not None:
         column.missing_rows.extend(np.flatnonzero(arrays.missing[start:end]).tolist())
     if arrays.offsets is not None:
@@ -96,7 +99,7 @@ def _pack(packed: table_pb2.Packed, values: NDArray[Any]) -> None:
 
 
 def _narrowest(values: NDArray[Any]) -> str:
-    """A type that holds every value exactly."""
+    """The narrowest type on the wire that holds every value exactly."""
     if values.dtype.kind == "b" or not len(values):
         return "<u1"
     if values.dtype.kind == "f":
@@ -108,9 +111,10 @@ def _narrowest(values: NDArray[Any]) -> str:
     bits = int(np.bitwise_or.reduce(values))
     if bits < 0:
         return "<i4" if values.itemsize <= 4 else "<i8"
-    return (
-        "<u1" if bits < 2**8 else "<u2" if bits < 2**16 else "<u4" if bits < 2**32 else "<u8" if bits >> 63 else "<i8"
-    )
+    for kind, limit in (("<u1", 2**8), ("<u2", 2**16), ("<u4", 2**32), ("<i8", 2**63)):
+        if bits < limit:
+            return kind
+    return "<u8"
 
 
 def _are_bytes(values: NDArray[Any]) -> bool:
@@ -127,8 +131,16 @@ def decode(batches: Iterable[Sequence[table_pb2.Column]]) -> dict[str, NDArray[A
     return {name: np.concatenate(arrays) for name, arrays in parts.items()}
 
 
+def _known(meanings: Mapping[Any, Any], code: int) -> Any:
+    """The meaning of a packed type or a unit of time. An unknown one is refused, since the values depend on it."""
+    if code not in meanings:
+        message = "A table in the reply is coded in a way that this client does not know. Upgrade recgauge."
+        raise InvalidInput(message, reason="MALFORMED_TABLE")
+    return meanings[code]
+
+
 def _unpack(packed: table_pb2.Packed) -> NDArray[Any]:
-    return np.frombuffer(packed.data, _DTYPES[packed.type])
+    return np.frombuffer(packed.data, _known(_DTYPES, packed.type))
 
 
 def _decode(column: table_pb2.Column) -> NDArray[Any]:
@@ -141,7 +153,7 @@ def _decode(column: table_pb2.Column) -> NDArray[Any]:
     if column.dictionary:
         values = np.array(list(column.dictionary), object)[values]
     if column.time_unit:
-        values = values.astype(f"M8[{_UNIT_NAMES[column.time_unit]}]")
+        values = values.astype(f"M8[{_known(_UNIT_NAMES, column.time_unit)}]")
     if column.HasField("list_lengths"):
         lengths = _unpack(column.list_lengths)
         values = np.fromiter(np.split(values, lengths.cumsum()[:-1]), object, len(lengths))

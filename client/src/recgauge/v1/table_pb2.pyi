@@ -254,6 +254,7 @@ class TableFile(google.protobuf.message.Message):
     format: builtins.str
     """"csv", "tsv", "parquet", "arrow", "jsonl", "movielens" or "trec". If empty, the format is told from
     the name and the content. Any of them may be gzipped. A Parquet folder is sent as a zip of its files.
+    List them all, since some names show that a folder cannot be read. Those that are not Parquet may be empty.
     """
     name: builtins.str
     """The file's name, used only in messages and as a hint of the format."""

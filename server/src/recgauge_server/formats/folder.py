@@ -69,6 +69,12 @@ def _part(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> 
     # The other methods inflate without a bound, whatever size the member states.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         source.unreadable("the zip file is compressed in an unusual way. Unpack it, and send the folder.")
+    if not member.file_size:  # Clients send only the name of a file that they do not see to be Parquet.
+        name = quoted(member.filename)[1:-1]
+        source.unreadable(
+            f"it is a folder, and its {name} is not a Parquet file, or cannot be opened. Send that file by itself, or "
+            "move it out of the folder."
+        )
     with archive.open(member) as stream:
         if (start := stream.read(4)) != b"PAR1":
             source.unreadable(

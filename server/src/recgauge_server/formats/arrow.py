@@ -16,6 +16,7 @@ from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.sizes import decoded_bytes
 
 _MAGIC = b"ARROW1"
+# The numbers of fields in the FlatBuffers tables Message, DictionaryBatch, RecordBatch and Footer.
 _MESSAGE_HEADER = 2
 _DICTIONARY_DATA = 1
 _BATCH_LENGTH, _BATCH_BUFFERS, _BATCH_COMPRESSION = 0, 2, 3
@@ -23,15 +24,19 @@ _FOOTER_DICTIONARIES, _FOOTER_BATCHES = 2, 3
 
 
 def read_arrow(source: Source, content: pa.Buffer) -> RawTable:
+    """The table in an Arrow file or stream, whose size is checked against the limits before it is inflated."""
     is_file = content[: len(_MAGIC)].to_pybytes() == _MAGIC
     reader = pa.ipc.open_file(content) if is_file else pa.ipc.open_stream(content)
     source.check_columns(len(reader.schema))
     rows = size = 0
     try:
-        for message in _file_messages(content) if is_file else pa.ipc.MessageReader.open_stream(content):
+        messages = _file_messages(content) if is_file else pa.ipc.MessageReader.open_stream(content)
+        for message in messages:
             more_rows, more_bytes = _measure(message)
-            source.check_rows(rows := rows + more_rows)
-            source.check_bytes(size := size + more_bytes)
+            rows += more_rows
+            size += more_bytes
+            source.check_rows(rows)
+            source.check_bytes(size)
     except (struct.error, EOFError):
         source.unreadable("the file is damaged: a batch lies outside it. Save it again.")
     data = reader.read_all()
@@ -41,6 +46,7 @@ def read_arrow(source: Source, content: pa.Buffer) -> RawTable:
 
 
 def _file_messages(content: pa.Buffer) -> Iterator[pa.Message]:
+    """The dictionaries and batches that an Arrow file's footer points to."""
     end = content.size - len(_MAGIC) - 4
     footer = content[end - _number("<I", content, end) : end]
     for field in (_FOOTER_DICTIONARIES, _FOOTER_BATCHES):
@@ -67,26 +73,28 @@ def _measure(message: pa.Message) -> tuple[int, int]:
 
 
 def _number(form: str, flat: pa.Buffer, at: int) -> int:
+    """The number at this offset, in a format of the `struct` module."""
     if not 0 <= at < flat.size:
         raise EOFError
     return int(struct.unpack_from(form, flat, at)[0])
 
 
 def _field(flat: pa.Buffer, table: int, number: int) -> int:
-    """Where a table's field is stored; 0 if it is absent."""
+    """The offset at which a FlatBuffers table stores a field; 0 if the field is absent."""
     directory = table - _number("<i", flat, table)
     entry = 4 + 2 * number
     offset = _number("<H", flat, directory + entry) if entry < _number("<H", flat, directory) else 0
-    return offset and table + offset
+    return table + offset if offset else 0
 
 
 def _child(flat: pa.Buffer, table: int, number: int) -> int:
     """Where the table or vector that a field points to starts; 0 if it is absent."""
     at = _field(flat, table, number)
-    return at and at + _number("<I", flat, at)
+    return at + _number("<I", flat, at) if at else 0
 
 
 def _structs(flat: pa.Buffer, table: int, number: int, form: str) -> Iterator[tuple[int, ...]]:
+    """The entries of a field that is a vector of structs, each in this format of the `struct` module."""
     vector = _child(flat, table, number)
     count = _number("<I", flat, vector) if vector else 0
     return struct.iter_unpack(form, flat[vector + 4 : vector + 4 + count * struct.calcsize(form)].to_pybytes())

@@ -11,12 +11,13 @@ from recgauge_server.formats.text import check_lines, line_ends
 _PIECE = 2**20
 # Real tables shrink less than this. One that shrank more is measured to its end before any more is kept.
 _USUAL_RATIO = 20
-# gzip states no size, and inflating to the limit on bytes takes many seconds. Past this, the ratio is limited too.
+# gzip states no size, and inflating up to the limit on bytes takes many seconds.
+# So a file that has grown past this size must also keep to the limit on its ratio.
 _ALWAYS_INFLATED = 128 * 2**20
 
 
 def inflated(source: Source, content: pa.Buffer) -> pa.Buffer:
-    """The content of a gzip file. Any other is returned as it is."""
+    """The inflated content of a gzip file. Any other file is returned as it is."""
     if content[:2].to_pybytes() != b"\x1f\x8b":
         return content
     kept = bytearray()
@@ -42,7 +43,7 @@ def _opened(content: pa.Buffer | pa.BufferReader) -> pa.NativeFile:
 
 
 def _pieces(content: pa.Buffer) -> Iterator[tuple[bytes, int]]:
-    """Each with the number of compressed bytes read so far."""
+    """The inflated content in pieces, each with the number of compressed bytes read so far."""
     with _opened(compressed := pa.BufferReader(content)) as stream:
         while piece := stream.read(_PIECE):
             yield piece, compressed.tell()

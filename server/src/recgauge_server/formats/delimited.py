@@ -1,4 +1,4 @@
-"""CSV and its relatives. Every cell stays text, as it was spelt."""
+"""Reads CSV and other delimited text. Every cell stays text, exactly as it was spelt."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ from recgauge_server.formats.tidy import (
     with_bars_between_tokens,
     without_empty_columns,
     without_filler_rows,
-    without_rule,
+    without_underline,
 )
 from recgauge_server.tables.decimals import shows_decimal_comma
 from recgauge_server.tables.kinds import Kind
@@ -27,23 +27,24 @@ _BLOCK = 4 * 2**20
 
 
 def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
+    """The table in delimited UTF-8 text, without any title, empty rows or repeated headers."""
     lines = first_lines(text)
     layout = find_layout(source, lines)
     separator, rows = layout.separator, [row.cells for row in layout.rows]
-    usual = RATINGS if separator == "\t" and not layout.title and is_movielens(source, rows) else ()
+    is_ratings_file = separator == "\t" and not layout.title and is_movielens(source, rows)
     if layout.title and not source.options.header:
         check_title(source, layout.title, rows)
-    names, has_header = column_names(source, rows, usual)
-    sample = rows[has_header:]
+    names, has_header = column_names(source, rows, usual=RATINGS if is_ratings_file else ())
+    sample = rows[1:] if has_header else rows
     if sample and all(len(row) == len(names) + 1 and not row[-1].strip() for row in sample):
         names.append("")  # A separator ends each row but the header.
 
-    above = lines[: layout.rows[0].next_line if has_header else layout.rows[0].first_line]
-    body = text[len("".join(above).encode()) :]
+    first_data_line = layout.rows[0].next_line if has_header else layout.rows[0].first_line
+    body = text[len("".join(lines[:first_data_line]).encode()) :]
     has_quotes = _holds(body, b'"')
     body = _without_padding(body, separator, has_quotes)
     data = _parse(source, body, separator, len(names), has_quotes).rename_columns(names)
-    data = without_filler_rows(without_rule(data), rows[0] if has_header else names)
+    data = without_filler_rows(without_underline(data), rows[0] if has_header else names)
     refuse_totals(source, data)
     if has_header and source.kind is Kind.ITEMS:
         data = with_bars_between_tokens(data, rows[0])
@@ -69,6 +70,7 @@ def _holds(body: pa.Buffer, byte: bytes) -> bool:
 
 
 def _in_pattern(separator: str) -> str:
+    """The separator, escaped for a regular expression."""
     return rf"\x{ord(separator):02x}"
 
 
@@ -81,6 +83,7 @@ def _replaced(body: pa.Buffer, pattern: str, replacement: str) -> pa.Buffer:
 
 
 def _parse(source: Source, body: pa.Buffer, separator: str, width: int, has_quotes: bool) -> pa.Table:
+    """The rows below the header, as `width` columns of text. A row that cannot be parsed is refused by its number."""
     keys = [str(position) for position in range(width)]
     kind = pa.string() if body.size < 2**31 else pa.large_string()
     if not body.size:
@@ -97,6 +100,7 @@ def _parse(source: Source, body: pa.Buffer, separator: str, width: int, has_quot
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, kind), check_utf8=False),
         )
 
+    # A file that fails the quick reading is read again, to skip its empty rows or to find the faulty one.
     ragged = _RaggedRows(separator)
     try:
         data = parse(None)
@@ -113,7 +117,7 @@ def _parse(source: Source, body: pa.Buffer, separator: str, width: int, has_quot
 
 
 def _check_quotes(source: Source, body: pa.Buffer, separator: str) -> None:
-    """Arrow lets a quote that is never closed swallow the rows after it."""
+    """Refuses a quote that is never closed, which Arrow would let swallow the rows after it."""
     ends = _in_pattern(separator) + r"\r\n"
     # Text may follow a closing quote only in a cell of one line, where no row can have been swallowed.
     cell = rf'"(?:[^"]|"")*" *|"(?:[^"\r\n]|"")*"[^"{ends}][^{ends}]*|[^"{ends}][^{ends}]*|'
@@ -125,7 +129,7 @@ def _check_quotes(source: Source, body: pa.Buffer, separator: str) -> None:
 
 
 class _RaggedRows:
-    """Skips the rows of the wrong width that are empty, and stops at the first that is not."""
+    """Arrow's handler for rows of the wrong width. It skips empty ones, and stops at the first that is not empty."""
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
@@ -140,6 +144,7 @@ class _RaggedRows:
         return "skip"
 
     def refuse(self, source: Source) -> None:
+        """Refuses the file for the row that stopped the parser, if there was one."""
         if (row := self._faulty) is None:
             return
         cure = (

@@ -29,7 +29,10 @@ def signed_format(start: bytes) -> str:
 
 
 def binary_format(source: Source, content: pa.Buffer) -> str:
-    """The format if it is known without decoding any text."""
+    """The format, if the caller, the first bytes or a binary format's ending names it; otherwise empty.
+
+    It refuses an empty file, and one whose first bytes show something that is not read, such as a pickle.
+    """
     if not content.size:
         source.unreadable("the file is empty. Save it again.")
     start = content[:32].to_pybytes()
@@ -43,6 +46,7 @@ def binary_format(source: Source, content: pa.Buffer) -> str:
 
 
 def text_format(source: Source, text: pa.Buffer) -> str:
+    """The format of a text file, told from its first lines and its name. CSV is the last resort."""
     lines = [line.strip() for line in first_lines(text) if line.strip()]
     if _ending(source) in ("jsonl", "ndjson", "json") or re.match(r'\[?\s*\{\s*"', "".join(lines[:3])):
         return "jsonl"
@@ -54,5 +58,6 @@ def text_format(source: Source, text: pa.Buffer) -> str:
 
 
 def _ending(source: Source) -> str:
+    """The extension of the file's name, in lower case and without any ".gz"."""
     _, dot, ending = source.options.name.lower().removesuffix(".gz").rpartition(".")
     return ending if dot else ""

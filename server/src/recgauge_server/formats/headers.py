@@ -15,6 +15,7 @@ _MOVIELENS_ROW = re.compile(r"\d+\t\d+\t(10|\d)(\.\d)?\t\d{9,10}")
 
 
 def cleaned(cells: Sequence[str]) -> list[str]:
+    """A header's cells without padding, and without the types that RecBole adds, as in "item_id:token"."""
     return [_RECBOLE_TYPE.sub("", cell.strip()) for cell in cells]
 
 
@@ -23,22 +24,29 @@ def is_number(cell: str) -> bool:
 
 
 def id_roles(names: Sequence[str]) -> set[str]:
-    return {role for name in names if len(name) < 40 and (role := role_of(name)) in ("user", "item") and role}
+    """Which of the roles "user" and "item" these names spell."""
+    spelt = {role_of(name) for name in names if len(name) < 40}
+    return {role for role in ("user", "item") if role in spelt}
 
 
 def is_header(names: Sequence[str]) -> bool:
     """Whether a row is surely a header. One cell such as "customer" might be a value, unless it comes first."""
-    return len(id_roles(names)) == 2 or bool(id_roles([name for name in names if name][:1]))
+    filled = [name for name in names if name]
+    return len(id_roles(filled)) == 2 or bool(id_roles(filled[:1]))
 
 
 def is_movielens(source: Source, rows: Sequence[Sequence[str]]) -> bool:
-    """Whether these are two whole ids, a rating up to 10 and a Unix time, as in u.data."""
+    """Whether each row is two whole ids, a rating up to 10 and a Unix time, as in MovieLens' u.data."""
     whole = [row for row in rows if len(row) == len(rows[0])]
     return source.kind.traits.holds_interactions and all(_MOVIELENS_ROW.fullmatch("\t".join(row)) for row in whole)
 
 
 def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[str]) -> tuple[list[str], bool]:
-    """The names, and whether the first row holds them. `usual` are the format's own for a file with no header."""
+    """The columns' names, and whether the first row holds them.
+
+    `usual` are the names that the format gives to a file with no header. A file whose first row may be data is refused
+    unless the caller or the format names its columns.
+    """
     first = cleaned(rows[0])
     if given := cleaned(source.options.header):
         if list(map(plain, given)) == list(map(plain, first)):
@@ -48,7 +56,8 @@ def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[
                 f"it has a header of its own: {listed(first, 6)}. Drop the option header, "
                 "and map the columns with columns={ROLE: NAME}, or --column ROLE=NAME."
             )
-        if len(given) != len(first) and (len(given) != len(first) - 1 or first[-1]):
+        ends_in_separator = len(first) == len(given) + 1 and not first[-1]
+        if len(given) != len(first) and not ends_in_separator:
             source.malformed(
                 f"the option header names {len(given)} columns, but the row has {len(first)}: {listed(first, 6)}. "
                 "Give each column one name.",
@@ -59,7 +68,7 @@ def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[
         return first, True
     if usual:
         return list(usual), False
-    if [name for name in first if name] == [str(at) for at in range(max(sum(map(bool, first)), 2))]:
+    if _counts_from_zero(first):
         source.malformed(
             f"its first row, {listed(first, 6)}, may be data or may number the columns. Replace it with a header, "
             f"or if it is data, name the columns: {source.header_option()}."
@@ -73,7 +82,10 @@ def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[
 
 
 def check_title(source: Source, title: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """What passed for a title may be the header, above lists or decimal commas that lack their quotes."""
+    """Refuses a file whose supposed title may be its header.
+
+    A header is shorter than the rows below it if they hold lists or decimal commas that lack their quotes.
+    """
     if len(title) < len(rows[0]) and not is_header(first := cleaned(rows[0])) and _is_data(first, rows[1:]):
         source.malformed(
             f"the row has {len(first)} cells, but the line above it has only {listed(title, 6)}. If that line is the "
@@ -83,7 +95,14 @@ def check_title(source: Source, title: Sequence[str], rows: Sequence[Sequence[st
         )
 
 
+def _counts_from_zero(cells: Sequence[str]) -> bool:
+    """Whether the filled cells are 0, 1, 2 and so on, as pandas heads columns that have no names."""
+    filled = [cell for cell in cells if cell]
+    return len(filled) >= 2 and filled == [str(at) for at in range(len(filled))]
+
+
 def _is_words_above_numbers(first: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row has no number, and some column holds only numbers below it."""
     whole = [row for row in later if len(row) == len(first)]
     if len(whole) < 2 or any(map(is_number, first)):
         return False
@@ -91,10 +110,12 @@ def _is_words_above_numbers(first: Sequence[str], later: Sequence[Sequence[str]]
 
 
 def _is_data(first: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row looks like a row of data and not like a header."""
     if id_roles(first) and not is_number(first[0]):
         return False
     if any(map(is_number, first)):
         return True
-    # Ids such as u17 differ from the next row's only in their digits, and values recur where names do not.
-    lead = first[0] if first else ""
-    return bool(lead) and any(re.sub(r"\d+", "0", row[0].strip()) == re.sub(r"\d+", "0", lead) for row in later[:1])
+    if not first or not first[0] or not later:
+        return False
+    # An id such as u17 differs from the one below it only in its digits, if at all. A column's name differs more.
+    return re.sub(r"\d+", "0", first[0]) == re.sub(r"\d+", "0", later[0][0].strip())

@@ -1,4 +1,4 @@
-"""One JSON object per line."""
+"""Reads JSON Lines: one JSON object for each row."""
 
 import bisect
 import re
@@ -22,6 +22,7 @@ _CURE = 'Write one object per line, as pandas does with to_json(path, orient="re
 
 
 def read_json_lines(source: Source, text: pa.Buffer) -> RawTable:
+    """The table in JSON Lines text, with a column for each key."""
     if not "".join(first_lines(text)).lstrip().startswith("{"):
         source.unreadable(f"it does not start with a JSON object. {_CURE}")
     blocks = _blocks(text)
@@ -45,7 +46,10 @@ def read_json_lines(source: Source, text: pa.Buffer) -> RawTable:
 
 
 def _check_shape(source: Source, blocks: Sequence[pa.Buffer]) -> None:
-    """Arrow gives every object a cell for every key in the file, and recurses once for each level of nesting."""
+    """Refuses text that has too many keys or nests too deeply, before it is parsed.
+
+    Arrow gives every object a cell for every key in the file, and recurses once for each level of nesting.
+    """
     keys: set[bytes] = set()
     objects = 0
     for block in blocks:
@@ -65,7 +69,7 @@ def _check_shape(source: Source, blocks: Sequence[pa.Buffer]) -> None:
 
 
 def _blocks(text: pa.Buffer) -> list[pa.Buffer]:
-    """Whole lines, about a block at a time."""
+    """The text in blocks of about `_BLOCK` bytes, each of which ends with a whole line."""
     blocks, line_end = [], re.compile(rb"[\r\n]")
     while text.size:
         found = line_end.search(text, _BLOCK)
@@ -82,7 +86,10 @@ def _parse(text: pa.Buffer, block_size: int, schema: pa.Schema | None = None) ->
 
 
 def _faulty_row(blocks: Sequence[pa.Buffer]) -> int | None:
-    """Arrow does not say which line it stopped at, so find the shortest run of lines that it refuses."""
+    """The number of the first row that Arrow refuses, counted from 1; None if it cannot be found.
+
+    Arrow does not say which line it stopped at, so this looks for the shortest run of lines that it refuses.
+    """
     before = 0
     # The file's first line goes ahead of each block, to show the types that the others must have.
     first: list[bytes] = []
@@ -91,12 +98,14 @@ def _faulty_row(blocks: Sequence[pa.Buffer]) -> int | None:
         first = first or lines[:1]
         tried = first + lines
         if lines and _is_refused(tried, len(tried)):
-            return before + max(bisect.bisect(range(len(tried)), False, 1, key=partial(_is_refused, tried)) - 1, 1)
+            fewest_refused = bisect.bisect(range(len(tried)), False, lo=1, key=partial(_is_refused, tried))
+            return before + max(fewest_refused - 1, 1)  # The line that was put ahead does not count.
         before += len(lines)
     return None
 
 
 def _is_refused(lines: Sequence[bytes], count: int) -> bool:
+    """Whether Arrow refuses the first `count` lines."""
     text = b"\n".join(lines[:count])
     try:
         _parse(pa.py_buffer(text), min(len(text) + 1, _LARGEST_BLOCK))

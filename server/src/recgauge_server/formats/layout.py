@@ -15,6 +15,8 @@ _SEPARATORS = "\t;|, "
 
 @dataclass(frozen=True)
 class Row:
+    """One row's cells, and the range of lines that it takes up. A quoted cell may span several lines."""
+
     cells: list[str]
     first_line: int
     next_line: int
@@ -22,6 +24,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Layout:
+    """How a delimited file is laid out: its separator, its first rows, and any title above them."""
+
     separator: str
     rows: list[Row]
     """The first rows that are not empty, from the header on."""
@@ -30,12 +34,17 @@ class Layout:
 
 
 def find_layout(source: Source, lines: Sequence[str]) -> Layout:
+    """The layout of a file that starts with these lines. Each separator is tried, and the likeliest wins."""
     stated = re.fullmatch(r'"?sep=([\t -!#-/:-@|^~])"?[,;\t]*\s*', lines[0], re.IGNORECASE) if lines else None
-    if stated:
+    if stated:  # Excel's first line, such as "sep=;".
         lines = ["", *lines[1:]]
-    separators = stated[1] if stated else "\t" if source.options.format == "tsv" else _SEPARATORS
+        separators = stated[1]
+    elif source.options.format == "tsv":
+        separators = "\t"
+    else:
+        separators = _SEPARATORS
     readings = {separator: _rows(source, lines, separator) for separator in separators}
-    separator = max(separators, key=lambda each: _fit(source, each, readings[each]))
+    separator = max(separators, key=lambda each: _likelihood(source, each, readings[each]))
     rows = readings[separator]
     if not rows:
         source.unreadable("the file is empty, or starts with nothing but empty rows. Save it again.")
@@ -48,6 +57,7 @@ def find_layout(source: Source, lines: Sequence[str]) -> Layout:
 
 
 def _rows(source: Source, lines: Sequence[str], separator: str) -> list[Row]:
+    """The rows that are not empty, as this separator divides them."""
     if separator == " ":
         lines = [line.strip(" \r\n") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -64,47 +74,58 @@ def _rows(source: Source, lines: Sequence[str], separator: str) -> list[Row]:
 
 def _usual_shape(rows: Sequence[Row]) -> tuple[int, int]:
     """The commonest number of cells, and of filled ones, in the later rows."""
-    counts = Counter((len(row.cells), _filled(row)) for row in rows[len(rows) // 2 :])
+    counts = Counter((len(row.cells), _filled_count(row)) for row in rows[len(rows) // 2 :])
     return max(counts, key=lambda shape: (counts[shape], shape), default=(0, 0))
 
 
-def _filled(row: Row) -> int:
-    """The first cell is not counted: a title fills it, and the header of an index does not."""
-    return sum(bool(cell.strip()) for cell in row.cells[1:])
+def _filled_count(row: Row) -> int:
+    """The number of filled cells after the first.
+
+    The first is not counted because a title fills it, and the header of an index does not.
+    """
+    return sum(1 for cell in row.cells[1:] if cell.strip())
 
 
-def _ids(row: Row) -> int:
+def _id_count(row: Row) -> int:
+    """How many of the roles "user" and "item" the row's cells spell."""
     return len(id_roles(cleaned(row.cells[:50])))
 
 
-def _fit(source: Source, separator: str, rows: Sequence[Row]) -> tuple[int, ...]:
-    """Larger for the likelier separator."""
+def _likelihood(source: Source, separator: str, rows: Sequence[Row]) -> tuple[int, ...]:
+    """A key that is larger for the separator that is likelier to be the file's.
+
+    Among those that give several columns, it prefers in turn: as many columns as the caller named, any mark over a
+    space, a header that names the ids, and more rows of one width.
+    """
     if not rows:
         return (-1,)
     width, _ = _usual_shape(rows)
-    ids = max((_ids(row) for row in rows if len(row.cells) > 1), default=0)
-    alike = sum(len(row.cells) == width for row in rows)
+    ids = max((_id_count(row) for row in rows if len(row.cells) > 1), default=0)
+    rows_of_usual_width = sum(1 for row in rows if len(row.cells) == width)
     if separator == " " and (width < 2 or any(len(row.cells) != width for row in rows[_header_position(rows) :])):
         return (-1,)
     if width < 2 and ids < 2:
         # Each line is one cell, unless the first shows otherwise.
         return (0, len(rows[0].cells) > 1)
-    return (1, width == len(source.options.header), separator != " ", ids, alike)
+    return (1, width == len(source.options.header), separator != " ", ids, rows_of_usual_width)
 
 
 def _header_position(rows: Sequence[Row]) -> int:
-    """The first row that is as full as the data or names the ids, unless it is a note above one that does."""
+    """The position of the row at which the table starts, below any title.
+
+    That is the first row that is as full as the data or names the ids, unless it is a note above a better header.
+    """
     width, filled = _usual_shape(rows)
 
     def starts_table(row: Row) -> bool:
-        if len(row.cells) >= width and _filled(row) >= filled:
+        if len(row.cells) >= width and _filled_count(row) >= filled:
             return True
-        return _ids(row) == 2 or (_ids(row) == 1 and len(row.cells) == width and _filled(row) > 0)
+        return _id_count(row) == 2 or (_id_count(row) == 1 and len(row.cells) == width and _filled_count(row) > 0)
 
     first = next(at for at, row in enumerate(rows) if starts_table(row))
     for at in range(first + 1, min(first + 20, len(rows) - 1)):
         row = rows[at]
         set_apart = at == first + 1 or row.first_line > rows[at - 1].next_line
-        if set_apart and _ids(row) > _ids(rows[first]) and is_header(cleaned(row.cells)):
+        if set_apart and _id_count(row) > _id_count(rows[first]) and is_header(cleaned(row.cells)):
             return at
     return first

@@ -1,4 +1,4 @@
-"""MovieLens' files, whose cells are separated by "::" and never quoted."""
+"""Reads MovieLens' files, whose cells are separated by "::" and never quoted."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,7 @@ _USERS = ("user", "gender", "age", "occupation", "zip")
 
 
 def read_movielens(source: Source, text: pa.Buffer) -> RawTable:
+    """The table in a MovieLens file. Every cell stays text."""
     lines = filled_lines(text)
     if not len(lines) or "::" not in lines[0].as_py():
         return read_delimited(source, text)  # The oldest data set has tabs.
@@ -27,17 +28,20 @@ def read_movielens(source: Source, text: pa.Buffer) -> RawTable:
     source.check_columns(pc.max(widths).as_py())
     sample = cells[:HEAD_LINES].to_pylist()
     names, has_header = column_names(source, sample, _usual_names(source, sample[0]))
-    if (ragged := pc.index(pc.not_equal(widths, len(names)), True).as_py()) >= 0:
+    header_lines = 1 if has_header else 0
+    ragged = pc.index(pc.not_equal(widths, len(names)), True).as_py()
+    if ragged >= 0:
         source.malformed(
             f'{quoted(lines[ragged].as_py())} does not have {len(names)} cells separated by "::". '
             "Correct or remove the row.",
-            ragged + 1 - has_header,
+            ragged + 1 - header_lines,
         )
-    data = pa.table([pc.list_element(cells[int(has_header) :], at) for at in range(len(names))], names)
+    data = pa.table([pc.list_element(cells[header_lines:], at) for at in range(len(names))], names)
     return RawTable(data, from_text=True, decimal_comma=shows_decimal_comma(sample), decimal=source.options.decimal)
 
 
 def _usual_names(source: Source, first: Sequence[str]) -> Sequence[str]:
+    """The columns of ratings.dat, movies.dat or users.dat, if the first row fits that file; otherwise none."""
     if source.kind.traits.holds_interactions and len(first) == len(RATINGS) and all(map(is_number, first[2:])):
         return RATINGS
     if source.kind is Kind.ITEMS and len(first) == len(_MOVIES) and is_number(first[0]) and not is_number(first[2]):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class FileOptions:
-    """Each field may be empty."""
+    """The caller's hints on how to read a file. An empty field leaves the matter to the reader."""
 
     format: str = ""
     name: str = ""

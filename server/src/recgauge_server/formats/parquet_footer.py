@@ -10,15 +10,19 @@ from typing import Any
 
 import pyarrow as pa
 
+# The numbers of fields and of encodings in parquet.thrift.
 _ROW_GROUPS, _COLUMNS, _COLUMN_METADATA = 4, 1, 3
 _ENCODINGS, _VALUE_COUNT, _UNCOMPRESSED_SIZE = 2, 5, 6
 _DICTIONARY_ENCODINGS, _PREFIX_ENCODING = {2, 8}, 7
 
+# The compact protocol's codes for types.
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """What the footer says about one column of one row group."""
+
     column: int
     values: int
     size: int
@@ -28,7 +32,7 @@ class Chunk:
 
 
 def column_chunks(content: pa.Buffer) -> list[Chunk]:
-    """The file ends with its footer, the footer's length, and "PAR1"."""
+    """Every column of every row group, in order. `content` ends with the footer, its length, and "PAR1"."""
     end = content.size - 8
     length = int.from_bytes(content[end : end + 4].to_pybytes(), "little")
     try:
@@ -49,15 +53,20 @@ def _chunk(column: int, fields: dict[int, Any]) -> Chunk:
 
 
 def _struct(stream: io.BytesIO) -> dict[int, Any]:
+    """The next Thrift struct in the stream, as its fields by number."""
     fields, number = {}, 0
     while head := stream.read(1)[0]:
         step, kind = divmod(head, 16)
         number = number + step if step else _value(stream, _I16)
-        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(stream, kind)
+        if kind in (_TRUE, _FALSE):  # A boolean field's value is in its type.
+            fields[number] = kind == _TRUE
+        else:
+            fields[number] = _value(stream, kind)
     return fields
 
 
 def _value(stream: io.BytesIO, kind: int) -> Any:
+    """The next Thrift value in the stream, if it is an integer, a struct or a list; otherwise None."""
     if kind in (_I16, _I32, _I64):
         zigzag = _varint(stream)
         return (zigzag >> 1) ^ -(zigzag & 1)
@@ -65,8 +74,10 @@ def _value(stream: io.BytesIO, kind: int) -> Any:
         return _struct(stream)
     if kind in (_LIST, _SET):
         count, element = divmod(stream.read(1)[0], 16)
-        return [_value(stream, element) for _ in range(_varint(stream) if count == 15 else count)]
-    # Nothing else is needed, and the rest is only passed over.
+        if count == 15:  # The count did not fit in four bits, so it follows.
+            count = _varint(stream)
+        return [_value(stream, element) for _ in range(count)]
+    # No value of another type is needed, so it is skipped.
     size = _varint(stream) if kind == _BINARY else {_TRUE: 1, _FALSE: 1, _BYTE: 1, _DOUBLE: 8}[kind]
     if len(stream.read(size)) < size:
         raise IndexError
@@ -74,6 +85,7 @@ def _value(stream: io.BytesIO, kind: int) -> Any:
 
 
 def _varint(stream: io.BytesIO) -> int:
+    """The next unsigned integer in the stream. Each byte holds seven bits, and its top bit says that more follow."""
     number = 0
     for shift in range(0, 70, 7):
         byte = stream.read(1)[0]

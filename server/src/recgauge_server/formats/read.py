@@ -1,4 +1,4 @@
-"""From a file's bytes to a table."""
+"""Reads a file of any supported format: inflates it, tells its format, and calls that format's reader."""
 
 from dataclasses import replace
 

@@ -11,6 +11,11 @@ from recgauge_server.tables.kinds import Kind, TableKey
 
 @dataclass(frozen=True)
 class Source:
+    """The file that is being read: which table it is, the caller's options, and the server's limits.
+
+    Every reader takes one, and refuses the file through it so that each error names the table.
+    """
+
     table: TableKey
     options: FileOptions
     limits: Limits
@@ -20,10 +25,11 @@ class Source:
         return self.table.kind
 
     def unreadable(self, problem: str) -> NoReturn:
+        """Refuses a file that is damaged, or is not in a format that can be read."""
         raise CallError(Reason.UNREADABLE_FILE, problem, table=self.table)
 
     def malformed(self, problem: str, row: int | None = None) -> NoReturn:
-        """`row` counts from 1, without the header."""
+        """Refuses a file that does not hold a proper table. `row` counts from 1, without the header."""
         raise CallError(Reason.MALFORMED_TABLE, problem, table=self.table, row=row)
 
     def check_rows(self, rows: int) -> None:
@@ -33,7 +39,7 @@ class Source:
         self.limits.check("max_table_bytes", size, table=self.table)
 
     def check_columns(self, columns: int) -> None:
-        """Each column costs the same to set up however few bytes it has, so the limit on bytes does not bound this."""
+        """Refuses too many columns. Each is costly to set up however few bytes it has, so they have their own limit."""
         if columns > (most := self.limits.max_table_columns):
             problem = (
                 f"it has more than {most:,} columns. Send one row per user and item, "
@@ -46,4 +52,5 @@ class Source:
         return f"recgauge.File(path, header=[...]), or --header {self.kind}={self.kind.traits.header}"
 
     def format_option(self, name: str) -> str:
+        """How to state the format, in Python and on the command line."""
         return f'recgauge.File(path, format="{name}"), or --format {self.kind}={name}'

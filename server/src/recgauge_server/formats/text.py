@@ -1,4 +1,4 @@
-"""A file's bytes as UTF-8 text, and its lines."""
+"""Decodes a file's bytes to UTF-8 text, and finds and counts its lines."""
 
 import codecs
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _CURE = 'Save it as UTF-8, or name its encoding: recgauge.File(path, encoding="{
 
 
 def as_utf8(source: Source, content: pa.Buffer) -> pa.Buffer:
-    """The text without a byte-order mark."""
+    """The file's text in UTF-8, without a byte-order mark. Bytes that are not valid in its encoding are refused."""
     encoding = _encoding(source)
     content = _without_mark(content)
     try:
@@ -42,6 +42,7 @@ def as_utf8(source: Source, content: pa.Buffer) -> pa.Buffer:
 
 
 def _encoding(source: Source) -> str:
+    """Python's name for the encoding that the caller stated, which is UTF-8 by default."""
     asked = source.options.encoding or "utf-8"
     try:
         name = codecs.lookup(asked).name
@@ -58,16 +59,20 @@ def _without_mark(content: pa.Buffer) -> pa.Buffer:
 
 
 def pieces(content: pa.Buffer) -> Iterator[bytes]:
+    """The content in pieces of `_PIECE` bytes, so that it is never copied whole."""
     return (content[start : start + _PIECE].to_pybytes() for start in range(0, content.size, _PIECE))
 
 
 def line_ends(piece: bytes) -> int:
+    """The number of line feeds, or of carriage returns if there is no line feed."""
     return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n"))) or piece.count(b"\r")
 
 
 def count_lines(text: pa.Buffer) -> int:
-    """A last line counts whether or not it has an end."""
-    return sum(map(line_ends, pieces(text))) + (text[max(text.size - 1, 0) :].to_pybytes() not in b"\r\n")
+    """The number of lines. A last line counts whether or not it has an end."""
+    ended_lines = sum(map(line_ends, pieces(text)))
+    last_byte = text[max(text.size - 1, 0) :].to_pybytes()
+    return ended_lines if last_byte in (b"", b"\r", b"\n") else ended_lines + 1
 
 
 def check_lines(source: Source, lines: int) -> None:
@@ -77,7 +82,11 @@ def check_lines(source: Source, lines: int) -> None:
 
 
 def first_lines(text: pa.Buffer) -> list[str]:
-    """With their ends. A line that does not fit is left out, unless it is one of the first two."""
+    """The first `HEAD_LINES` lines, with their ends.
+
+    Only the first `_HEAD_BYTES` are read. A line that is cut short there is left out, unless it is one of the first
+    two.
+    """
     lines = text[:_HEAD_BYTES].to_pybytes().splitlines(keepends=True)
     if text.size > _HEAD_BYTES and len(lines) > 2:
         lines.pop()

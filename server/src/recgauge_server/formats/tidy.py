@@ -16,7 +16,7 @@ from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_0__|__null_dask_index__")
-_RULE = re.compile(r":?(-{2,}|={2,}):?")
+_UNDERLINE = re.compile(r":?(-{2,}|={2,}):?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -25,17 +25,21 @@ def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _filled_cells(data: pa.Table, row: int) -> list[str]:
-    return [cell for cells in data.columns if (cell := cells[row].as_py().strip())] if data.num_rows else []
+    """The cells of one row that are not blank."""
+    if not data.num_rows:
+        return []
+    cells = [column[row].as_py().strip() for column in data.columns]
+    return [cell for cell in cells if cell]
 
 
-def without_rule(data: pa.Table) -> pa.Table:
+def without_underline(data: pa.Table) -> pa.Table:
     """Drops the dashes that SQL shells and Markdown put under the header."""
     cells = _filled_cells(data, 0)
-    return data[1:] if cells and all(map(_RULE.fullmatch, cells)) else data
+    return data[1:] if cells and all(map(_UNDERLINE.fullmatch, cells)) else data
 
 
 def refuse_totals(source: Source, data: pa.Table) -> None:
-    """A spreadsheet's last row would pass for one more user, item or group."""
+    """Refuses a spreadsheet's last row of totals, which would pass for one more user, item or group."""
     label, *sums = _filled_cells(data, -1) or [""]
     if _TOTAL.fullmatch(label) and sums and all(map(is_number, sums)):
         column = next(cells for cells in data.columns if cells[-1].as_py().strip())
@@ -45,7 +49,10 @@ def refuse_totals(source: Source, data: pa.Table) -> None:
 
 
 def with_bars_between_tokens(data: pa.Table, header: Sequence[str]) -> pa.Table:
-    """RecBole puts spaces between an item's categories, which elsewhere are part of a name."""
+    """The table with "|" between the values in RecBole's token_seq columns.
+
+    RecBole puts spaces between an item's categories, but in other files a space is part of a category's name.
+    """
     for at, name in enumerate(header[: data.num_columns]):
         if name.strip().endswith(":token_seq"):
             tokens = pc.replace_substring_regex(pc.ascii_trim_whitespace(data[at]), " +", "|")
@@ -54,20 +61,31 @@ def with_bars_between_tokens(data: pa.Table, header: Sequence[str]) -> pa.Table:
 
 
 def without_filler_rows(data: pa.Table, header: Sequence[str]) -> pa.Table:
-    """Drops empty rows, and the copies of the header that joining files end to end leaves."""
-    empty = repeated = pa.scalar(True)
-    # Both searches usually end at the first column.
-    for cells in data.columns:
-        if not pc.any(empty := pc.and_(empty, _blank(cells))).as_py():
-            break
-    for cells, name in zip(data.columns, header, strict=False):
-        if not pc.any(repeated := pc.and_(repeated, pc.ends_with(cells, name))).as_py():
-            break
-    else:
-        for cells, name in zip(data.columns, header, strict=False):
-            repeated = pc.and_(repeated, pc.equal(pc.utf8_trim(cells, ' "\ufeff'), name.strip()))
-    filler = pc.or_(empty, repeated)
+    """Drops empty rows, and the copies of the header that are left where files were joined end to end."""
+    filler = pc.or_(_empty_rows(data), _copies_of_header(data, header))
     return data.filter(pc.invert(filler)) if pc.any(filler).as_py() else data
+
+
+def _empty_rows(data: pa.Table) -> pa.ChunkedArray:
+    """Whether each row is empty. The search usually ends at the first column."""
+    empty = pa.scalar(True)
+    for cells in data.columns:
+        empty = pc.and_(empty, _blank(cells))
+        if not pc.any(empty).as_py():
+            break
+    return empty
+
+
+def _copies_of_header(data: pa.Table, header: Sequence[str]) -> pa.ChunkedArray:
+    """Whether each row repeats the header. A quick test of the cells' ends usually shows that none does."""
+    is_copy = pa.scalar(True)
+    for cells, name in zip(data.columns, header, strict=False):
+        is_copy = pc.and_(is_copy, pc.ends_with(cells, name))
+        if not pc.any(is_copy).as_py():
+            return is_copy
+    for cells, name in zip(data.columns, header, strict=False):
+        is_copy = pc.and_(is_copy, pc.equal(pc.utf8_trim(cells, ' "\ufeff'), name.strip()))
+    return is_copy
 
 
 def without_empty_columns(data: pa.Table) -> pa.Table:
@@ -78,18 +96,20 @@ def without_empty_columns(data: pa.Table) -> pa.Table:
 
 @dataclass(frozen=True)
 class NamedRange:
-    """pandas saves an index of consecutive ids as a note on the whole table, not as a column."""
+    """An index of evenly spaced ids, which pandas saves as a note in the table's metadata and not as a column."""
 
     name: str
     start: np.int64
     step: np.int64
 
     def added_to(self, data: pa.Table, first_row: int = 0) -> pa.Table:
+        """The rows with their ids as a first column. `first_row` is where they start in the whole table."""
         ids = self.start + self.step * np.arange(first_row, first_row + data.num_rows)
         return data.add_column(0, self.name, pa.array(ids))
 
 
 def named_range(schema: pa.Schema, rows: int) -> NamedRange | None:
+    """The range of user or item ids that pandas noted in the schema, if it has one id for each row."""
     with contextlib.suppress(LookupError, TypeError, ValueError, OverflowError, RecursionError):  # No such note.
         (index,) = schema.pandas_metadata["index_columns"]
         name, ids = index["name"], range(index["start"], index["stop"], index["step"])
@@ -99,6 +119,7 @@ def named_range(schema: pa.Schema, rows: int) -> NamedRange | None:
 
 
 def with_named_range(data: pa.Table) -> pa.Table:
+    """The whole table, with a column for any range of ids that pandas noted in its schema."""
     index = named_range(data.schema, data.num_rows)
     return index.added_to(data) if index else data
 
@@ -120,6 +141,7 @@ def without_index(raw: RawTable, *, is_part: bool = False) -> RawTable:
 
 
 def _is_digits(values: pa.ChunkedArray) -> bool:
+    """Whether a column is text that holds only whole numbers with no sign."""
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         return pc.all(pc.ascii_is_decimal(pc.ascii_trim_whitespace(values))).as_py() is not False
     return False

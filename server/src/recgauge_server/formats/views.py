@@ -4,12 +4,14 @@ import pyarrow as pa
 
 
 def without_views(data: pa.Table) -> pa.Table:
+    """The table with ordinary text and binary columns in place of views, and without its schema's metadata."""
     kinds = [_plain(field.type) for field in data.schema]
     columns = [old if old.type == kind else old.cast(kind) for old, kind in zip(data.columns, kinds, strict=True)]
     return pa.table(columns, data.column_names)
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
+    """The type with every view in it replaced, however deeply it is nested."""
     if pa.types.is_string_view(kind):
         return pa.large_string()
     if pa.types.is_binary_view(kind):

@@ -30,6 +30,8 @@ _WORTH_THREADS = 2**22
 
 @dataclass(frozen=True)
 class Cache:
+    """A folder of stored tables, with its quota and the age at which an unused entry expires."""
+
     folder: Path
     max_bytes: int
     max_age_seconds: float
@@ -51,7 +53,7 @@ class Cache:
         return upload_id
 
     def get(self, upload_id: str, table: str = "") -> pa.Table:
-        """`table` is the request's name for it."""
+        """The table stored under an id. If it is absent, expired or damaged, the error names it as `table`."""
         if _ID.fullmatch(upload_id):
             path = self._path(upload_id)
             with contextlib.suppress(OSError):
@@ -66,6 +68,7 @@ class Cache:
         raise not_found(upload_id, table)
 
     def check_size(self, size: int) -> None:
+        """Refuses a table of this many bytes if it is larger than the whole cache."""
         if size > self.max_bytes:
             raise CallError(
                 Reason.LIMIT_EXCEEDED,
@@ -74,6 +77,7 @@ class Cache:
             )
 
     def size(self) -> int:
+        """The bytes that the entries take up."""
         return sum(size for _, size, _ in self._files(_ENTRY))
 
     def evict(self, room: int = 0) -> None:
@@ -82,13 +86,14 @@ class Cache:
         for written, _, path in self._files(_UNFINISHED):
             if now - written > _LONGEST_WRITE_SECONDS:
                 path.unlink(missing_ok=True)
+        needed = room
         for used, size, path in sorted(self._files(_ENTRY), reverse=True):
-            room += size
-            if room > self.max_bytes or now - used > self.max_age_seconds:
+            needed += size
+            if needed > self.max_bytes or now - used > self.max_age_seconds:
                 path.unlink(missing_ok=True)
 
     def _files(self, suffix: str) -> Iterator[tuple[float, int, Path]]:
-        """When each was last used, and its size. Other files in the folder are not ours to touch."""
+        """The last use, size and path of each cache file with this suffix. Other files in the folder are left alone."""
         for path in self.folder.glob(f"{'?' * 40}*{suffix}"):
             with contextlib.suppress(FileNotFoundError):
                 if _ID.match(path.name):
@@ -99,6 +104,7 @@ class Cache:
         return self.folder / (upload_id + _ENTRY)
 
     def _write(self, content: pa.Buffer, path: Path) -> None:
+        """Writes a temporary file and renames it, so that nobody reads an unfinished entry."""
         descriptor, name = tempfile.mkstemp(_UNFINISHED, path.stem, self.folder)
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -110,16 +116,22 @@ class Cache:
 
 
 def not_found(upload_id: str, table: str) -> CallError:
+    """The error for an upload id that stands for nothing."""
     problem = f"the upload {quoted(upload_id)} has expired, or never existed. Send the table again."
     return CallError(Reason.UPLOAD_NOT_FOUND, problem, table=table)
 
 
 def _mark_used(path: Path) -> None:
-    """The file system's own clock is too coarse to order calls that come in quick succession."""
-    os.utime(path, ns=(time.time_ns(),) * 2)
+    """Sets a file's time to the present.
+
+    The time is given explicitly, because the file system's clock is too coarse to order calls in quick succession.
+    """
+    now = time.time_ns()
+    os.utime(path, ns=(now, now))
 
 
 def _serialise(table: pa.Table) -> pa.Buffer:
+    """The table as an Arrow stream."""
     # The first pass only counts bytes, so that the buffer never has to grow.
     counter = pa.MockOutputStream()
     with pa.ipc.new_stream(counter, table.schema) as writer:
@@ -131,5 +143,6 @@ def _serialise(table: pa.Table) -> pa.Buffer:
 
 
 def _hash(content: pa.Buffer) -> str:
+    """The id of an entry with this content: 40 hexadecimal digits of its BLAKE3 hash."""
     threads = blake3.blake3.AUTO if content.size > _WORTH_THREADS else 1
     return blake3.blake3(memoryview(content).cast("B"), max_threads=threads).hexdigest(20)

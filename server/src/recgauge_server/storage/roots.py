@@ -1,4 +1,4 @@
-"""The only folders that a request may name."""
+"""Confines the locations that a request names to the folders that the operator allowed."""
 
 import os
 import stat
@@ -12,13 +12,19 @@ from recgauge_server.errors import CallError, Reason, quoted
 
 @dataclass(frozen=True)
 class Roots:
-    """Real paths, with no link in them. Those that may be written may be read too."""
+    """The folders that requests may read and write, as real paths with no link in them.
+
+    Those that may be written may be read too.
+    """
 
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
 
     def to_read(self, location: str | Path, table: str) -> Path:
-        """One answer for what is absent and what is forbidden, so that nothing is learnt of other folders."""
+        """The real path of a location that exists under a root.
+
+        An absent location gets the same error as a forbidden one, so that a caller learns nothing of other folders.
+        """
         roots = [*self.readable, *self.writable]
         for path in _within(location, roots):
             if os.path.exists(path):  # noqa: PTH110 - Path.exists raises on some errors.
@@ -26,16 +32,20 @@ class Roots:
         raise _forbidden(f"there is no {quoted(location, 200)} under the server's --data-root", roots, table)
 
     def to_write(self, location: str) -> Path:
-        for path in _within(location, self.writable):
-            if os.path.lexists(path):
-                raise CallError(Reason.INVALID_REQUEST, f"out, {quoted(location, 200)}, exists. Name a new folder.")
-            return path
-        raise _forbidden(f"out, {quoted(location, 200)}, is not under the server's --output-root", self.writable, "")
+        """The real path of a location under a writable root, where nothing exists yet."""
+        paths, shown = _within(location, self.writable), quoted(location, 200)
+        if not paths:
+            raise _forbidden(f"out, {shown}, is not under the server's --output-root", self.writable, "")
+        if os.path.lexists(paths[0]):
+            raise CallError(Reason.INVALID_REQUEST, f"out, {shown}, exists. Name a new folder.")
+        return paths[0]
 
 
 def _within(location: str | Path, roots: Sequence[Path]) -> list[Path]:
-    """A relative location is tried under each root."""
-    paths = [] if "\0" in str(location) else [Path(os.path.realpath(root / location)) for root in roots]
+    """The real paths under the roots that a location may stand for. A relative one is tried under each root."""
+    if "\0" in str(location):
+        return []
+    paths = [Path(os.path.realpath(root / location)) for root in roots]
     inside = [path for path in paths if any(map(path.is_relative_to, roots))]
     # At a loop of links, realpath gives up and leaves the links after it as they are.
     return [path for path in inside if not any(map(os.path.islink, (path, *path.parents)))]
@@ -47,11 +57,14 @@ def _forbidden(problem: str, roots: Sequence[Path], table: str) -> CallError:
 
 
 def open_plainly(path: Path) -> BinaryIO:
-    """Opens a regular file by its real path, following no link, so that one made since the check leads nowhere."""
+    """Opens a regular file by its real path, one folder at a time and following no link.
+
+    A link that was made after the path was checked therefore cannot lead out of the roots.
+    """
     descriptor = os.open(path.anchor, os.O_RDONLY)
     for depth, step in enumerate(path.parts[1:], 2):
         try:
-            # A folder needs only to be passed through.
+            # O_PATH passes through a folder without the right to list it.
             mode = os.O_RDONLY if depth == len(path.parts) else getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
             inner = os.open(step, mode | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
         finally:

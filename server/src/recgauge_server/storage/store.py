@@ -26,18 +26,27 @@ from recgauge_server.tables.taking import take_rows
 
 @dataclass(frozen=True)
 class Store:
+    """Keeps uploads and folds in the cache, and turns their ids back into tables."""
+
     cache: Cache
     limits: Limits
 
     def put(self, raw: RawTable) -> str:
+        """Stores a table of columns, and returns its id."""
         return self._put(raw.data, columns={name: value for name, value in vars(raw).items() if name != "data"})
 
     def put_file(self, content: pa.Buffer, options: FileOptions) -> str:
-        """A file is kept as it came, because how it is read depends on the table that it is used as."""
+        """Stores a file, and returns its id.
+
+        It is kept as it came, because how it is read depends on the kind of table that it is later used as.
+        """
         return self._put(pa.table({"bytes": np.frombuffer(content, np.uint8)}), file=dataclasses.asdict(options))
 
     def put_fold(self, labels: pa.Table, source: str, parts: Mapping[str, Sequence[int]]) -> str:
-        """`parts` gives the values in the column "part" that make up each part."""
+        """Stores a fold as one label for each row of the upload `source`, and returns its id.
+
+        `parts` gives the values in the column "part" that make up each part.
+        """
         return self._put(labels, columns={}, source=source, parts=parts)
 
     def get(self, upload_id: str, table: TableKey, read_as: TableKey | None = None) -> RawTable:
@@ -55,6 +64,7 @@ class Store:
         return RawTable(data, **about["columns"])
 
     def _view(self, labels: pa.Table, about: Mapping[str, Any], view: str, upload_id: str, table: TableKey) -> RawTable:
+        """One part of a fold. The view "train" is its rows of the source, and "train.rows" is their numbers."""
         part = view.removesuffix(".rows")
         if part not in about.get("parts", ()):
             raise not_found(upload_id, str(table))
@@ -65,15 +75,17 @@ class Store:
         return dataclasses.replace(source, data=take_rows(source.data, rows))
 
     def _put(self, data: pa.Table, **about: object) -> str:
+        """Stores data, with a note in its metadata that tells `get` how to read it."""
         return self.cache.put(data.replace_schema_metadata({"recgauge": json.dumps(about)}))
 
 
 def row_numbers(labels: pa.Table, part: str, rows: Integers) -> pa.Table:
+    """A table of the numbers of a part's rows. For test rows it also has their steps, if the split has steps."""
     steps = {"step": labels["step"].take(rows)} if part == "test" and "step" in labels.column_names else {}
     return pa.table({"row": rows, **steps})
 
 
 def _without_fold(part: RawTable) -> RawTable:
-    """A `fold` column of the source is from some other split. Evaluate would divide this part by it."""
+    """The part without the source's `fold` column, which is from another split and would make Evaluate divide it."""
     kept = [at for at, header in enumerate(part.data.column_names) if role_of(header) != "fold"]
     return dataclasses.replace(part, data=part.data.select(kept))

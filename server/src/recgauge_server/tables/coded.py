@@ -33,10 +33,14 @@ class Rows:
         return self.groups.rows
 
     def numbers(self, name: str) -> Floats:
+        """These rows' values in the column with this role or name."""
         return pick(self.table[name].numbers, self.source)
 
     def take(self, rows: Integers | None, groups: Groups | None = None) -> "Rows":
-        """These rows, which form `groups`. That may be left out if they ascend."""
+        """The rows at these positions, or all of them for None.
+
+        `groups` says how the result is grouped by user. It may be left out if the positions ascend.
+        """
         if rows is None:
             return self
         formed = self.groups.among(rows) if groups is None else groups
@@ -52,14 +56,15 @@ class Rows:
         return np.flatnonzero(kernels.repeats(self.groups.offsets, self.item, self.item_count))
 
     def without(self, rows: Integers) -> "Rows":
+        """All the rows but those at these positions."""
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
 
 
 class CodedTables:
-    """Codes the `user` and `item` columns of every table that has them."""
+    """A request's tables, in which each user and each item has the same integer code everywhere."""
 
     def __init__(self, tables: Mapping[TableKey, Table], known: Mapping[str, Ids] | None = None) -> None:
-        """`known` holds, by role, further ids that get codes too."""
+        """Codes the ids of every table. `known` holds, by role, further ids that get codes too."""
         self.tables = tables
         self._known = known or {}
         self.rows_in_all = sum(map(len, tables.values()))
@@ -72,6 +77,7 @@ class CodedTables:
         return [table for key, table in self.tables.items() if role in key.kind.traits.id_roles and table.has(role)]
 
     def _code(self, role: str) -> tuple[Ids, dict[TableKey, Integers]]:
+        """All the users or all the items, and each table's codes for them: one for each run of rows."""
         keys = [table.key for table in self.tables_with(role)]
         known = [self._known[role].as_column()] if role in self._known else []
         ids, codes = code_ids([*(self.tables[key][role] for key in keys), *known])
@@ -79,9 +85,9 @@ class CodedTables:
 
     @cached_property
     def times(self) -> tuple[Mapping[TableKey, NDArray[Any]], str]:
-        """The timestamps of `train` and `test` on one scale, or nothing and what is lacking.
+        """The timestamps of `train` and `test` on one scale, and an empty text; or no timestamps, and what is lacking.
 
-        Only checks read them, so a fault in them refuses nothing.
+        Only checks read them, so a fault in them does not refuse the call.
         """
         tables = [self.tables.get(key) for key in (TRAIN, TEST)]
         if not all(table is not None and table.has("timestamp") for table in tables):
@@ -117,7 +123,7 @@ class CodedTables:
         return group_by(self.user_codes(table), len(self.users))
 
     def rows(self, table: Table) -> Rows:
-        """A table of user-item pairs. One with no rows needs no columns."""
+        """All the rows of a table of user-item pairs, grouped by user. A table with no rows needs no columns."""
         if not len(table):
             nobody = Groups.of_sizes(np.zeros(len(self.users), np.int64))
             return Rows(table, nobody, np.empty(0, np.int32), len(self.items), None)

@@ -22,6 +22,11 @@ _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a table, which can be read as plain values, as numbers or as categories.
+
+    `from_text`, `decimal_comma`, `decimal` and `date_order` say how it was saved, as in `RawTable`.
+    """
+
     table: str
     name: str
     data: pa.ChunkedArray
@@ -30,10 +35,10 @@ class Column:
     decimal: str = ""
     date_order: str = ""
     row_numbers: Integers | None = None
-    """In the whole table, if this is a portion of it."""
+    """Each row's number in the whole table, if this column holds only some of its rows."""
 
     def place(self, row: int) -> int:
-        """A row as messages name it."""
+        """A row's number as messages give it: in the whole table, and counted from 1."""
         return int(row if self.row_numbers is None else self.row_numbers[row]) + 1
 
     def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
@@ -44,21 +49,17 @@ class Column:
     def refuse_rows(self, reason: Reason, faulty: Flags, problem: str, cure: str) -> None:
         """Fail the call if any row is flagged. `problem` may hold {} for the first such row's value."""
         if faulty.any():
-            row, others = int(faulty.argmax()), int(faulty.sum()) - 1
-            value = self.values[row]
-            shown = (
-                quoted(value)
-                if is_text(value.type)
-                else "the time"
-                if pa.types.is_temporal(value.type)
-                else str(value)[:60]
-            )
-            more = f" (and {others:,} more {'row' if others == 1 else 'rows'})" if others else ""
-            self.refuse(reason, f"{problem.format(shown)}{more}. {cure}", row)
+            row, others = int(faulty.argmax()), int(np.count_nonzero(faulty)) - 1
+            noun = "row" if others == 1 else "rows"
+            more = f" (and {others:,} more {noun})" if others else ""
+            self.refuse(reason, f"{problem.format(_shown(self.values[row]))}{more}. {cure}", row)
 
     @cached_property
     def runs(self) -> tuple[pa.Array, Integers | None]:
-        """The values in one piece, and how many rows each stands for; None if one each."""
+        """The values as one array, and the number of consecutive rows that each stands for.
+
+        The numbers are None unless the column is run-end-coded.
+        """
         array = self.data.chunk(0) if self.data.num_chunks == 1 else self.data.combine_chunks()
         if not pa.types.is_run_end_encoded(array.type):
             return array, None
@@ -67,15 +68,15 @@ class Column:
         return array.values, np.diff(array.run_ends.to_numpy(), prepend=0)
 
     def per_row(self, values: NDArray[Any], rows: slice | None = None) -> NDArray[Any]:
-        """From one value per run to one per row, or per row of a range."""
-        if self.runs[1] is None:
+        """Values given for each run, repeated so that there is one for each row, or for each row in a range."""
+        _, lengths = self.runs
+        if lengths is None:
             return values[rows or slice(None)]
         if rows is None or rows.stop - rows.start == len(self.data):
-            return np.repeat(values, self.runs[1])
+            return np.repeat(values, lengths)
         first, last = np.searchsorted(self._run_ends, [rows.start, rows.stop - 1], "right")
-        return np.repeat(
-            values[first : last + 1], np.diff(self._run_ends[first : last + 1].clip(max=rows.stop), prepend=rows.start)
-        )
+        ends_in_range = self._run_ends[first : last + 1].clip(max=rows.stop)
+        return np.repeat(values[first : last + 1], np.diff(ends_in_range, prepend=rows.start))
 
     @cached_property
     def _run_ends(self) -> Integers:
@@ -93,7 +94,7 @@ class Column:
 
     @cached_property
     def narrow_numbers(self) -> NDArray[Any]:
-        """In their own narrow type where possible, with NaN for missing values."""
+        """The values as numbers, in their own type where possible, with NaN for missing values."""
         values = self.values
         if is_text(values.type):
             values = self._parse(values)
@@ -109,6 +110,7 @@ class Column:
         return frozen(numbers)
 
     def _parse(self, texts: pa.Array) -> pa.Array:
+        """Texts as doubles. A word for null is missing, "true" is 1 and "false" is 0. Other words are refused."""
         coded = pc.dictionary_encode(texts)
 
         def refuse_words(faulty: pa.Array, problem: str, cure: str, reason: Reason = Reason.MALFORMED_TABLE) -> None:
@@ -126,14 +128,17 @@ class Column:
         return words.cast(pa.float64()).take(coded.indices)
 
     def keys(self, cure: str) -> NDArray[Any]:
-        """Numbers to sort by, in their own type, so that no two are merged by rounding."""
+        """Numbers to sort by, in their own type so that rounding merges no two.
+
+        A missing one is refused with `cure`.
+        """
         if self.narrow_numbers.dtype.kind == "f":
             self.refuse_rows(Reason.MISSING_VALUE, np.isnan(self.narrow_numbers), "the value is missing or NaN", cure)
         return self.narrow_numbers
 
     @cached_property
     def numbers_or_nan(self) -> Floats:
-        """Doubles to compute with, NaN where a value is missing."""
+        """The values as doubles, with NaN where one is missing."""
         numbers = self.narrow_numbers.astype(np.float64, copy=False)
         if self.narrow_numbers.dtype == np.float64:
             too_large = (numbers > _LARGEST) | (numbers < -_LARGEST)
@@ -142,7 +147,7 @@ class Column:
 
     @cached_property
     def numbers(self) -> Floats:
-        """Doubles to compute with."""
+        """The values as doubles. A missing one is refused."""
         self.keys("Fill it in or drop the row.")
         return self.numbers_or_nan
 
@@ -152,7 +157,11 @@ class Column:
 
     @cached_property
     def categories(self) -> tuple[Integers, list[str]]:
-        """Each row's code, and the values as text: in numeric order if all are numbers, missing ones last."""
+        """Each row's code, and the distinct values as text.
+
+        The values are in numeric order if all are numbers, and otherwise in the order of their text. A missing value is
+        the empty text, and comes last.
+        """
         if pa.types.is_nested(self.values.type):
             self.refuse(Reason.INVALID_VALUE, "it holds lists, where one value per row is needed.")
         values = self.values
@@ -171,6 +180,13 @@ class Column:
         ranking = pa.table({"blank": blank, "size": size, "name": names})
         order = pc.sort_indices(ranking, [(name, "ascending") for name in ranking.column_names]).to_numpy()
         return np.argsort(order).astype(np.int32)[coded.indices.to_numpy()], names.take(order).to_pylist()
+
+
+def _shown(value: pa.Scalar) -> str:
+    """A cell's value as a message shows it."""
+    if is_text(value.type):
+        return quoted(value)
+    return "the time" if pa.types.is_temporal(value.type) else str(value)[:60]
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -1,4 +1,4 @@
-"""Dates as people write them. One without a zone is taken as UTC."""
+"""Parses dates as people write them. A date without a time zone is taken as UTC."""
 
 import calendar
 from collections.abc import Callable
@@ -16,6 +16,7 @@ Refuse = Callable[[Flags, str, str], None]
 
 _MONTHS = pa.array([name.lower() for name in calendar.month_abbr])
 _PART = r"\d{1,4}|[a-z]{3,9}"
+# An optional weekday; the year, month and day in some order, as a, b and c; an optional time; an optional zone.
 _DATE = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
     rf"(?P<a>{_PART})(?P<mark>[-/. ]) *(?P<b>{_PART})[-/., ]+(?P<c>\d{{1,4}})"
@@ -29,7 +30,7 @@ _YEARS = (1678, 2261)
 
 
 def parse_dates(texts: pa.Array, order: str, refuse: Refuse) -> Integers:
-    """Nanoseconds since 1970. `order` is "day_first", "month_first" or empty."""
+    """Each date as nanoseconds since 1970. `order` is "day_first", "month_first" or empty."""
     texts = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), _COMPACT, r"\1-\2-\3t\4:\5:\6")
     parts = pc.extract_regex(texts, _DATE)
     cure = "Write it as 2024-03-31T18:05:00Z, or as a number."
@@ -39,9 +40,10 @@ def parse_dates(texts: pa.Array, order: str, refuse: Refuse) -> Integers:
     afternoon, morning = (np.asarray(pc.equal(parts.field("half"), half)) for half in ("pm", "am"))
     zone_hour, zone_minute = (_number(parts.field(name)) for name in ("zone_hour", "zone_minute"))
     # ISO 8601 allows 24:00:00 and a leap second.
-    faulty = ((afternoon | morning) & (hour > 12)) | (hour + (minute + second > 0) > 24) | (minute > 59) | (second > 60)
+    past_midnight = (hour > 24) | ((hour == 24) & (minute + second > 0))
+    faulty = ((afternoon | morning) & (hour > 12)) | past_midnight | (minute > 59) | (second > 60)
     faulty |= (zone_hour > 23) | (zone_minute > 59)
-    hour = np.where(afternoon | morning, hour % 12 + 12 * afternoon, hour)
+    hour = np.where(afternoon | morning, hour % 12 + np.where(afternoon, 12, 0), hour)
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     days = months.astype("M8[D]") + (day - 1)
     refuse(faulty | (month < 1) | (month > 12) | (days.astype("M8[M]") != months), "{} is not a real date", cure)
@@ -54,18 +56,23 @@ def parse_dates(texts: pa.Array, order: str, refuse: Refuse) -> Integers:
 
 
 def _number(texts: pa.Array) -> NDArray[Any]:
-    """0 where the text is empty."""
+    """Each text of digits as a number, with 0 for an empty text."""
     numbers: NDArray[Any] = pc.utf8_lpad(texts, 1, "0").cast(pa.int64()).to_numpy()
     return numbers
 
 
 def _number_or_month(texts: pa.Array) -> tuple[Integers, Flags]:
+    """Each text as a number, and whether it was a month's name. A name that is no month's gives 0."""
     named = pc.ascii_is_alpha(texts)
     months = pc.index_in(pc.utf8_slice_codeunits(texts, 0, 3), _MONTHS.cast(texts.type)).fill_null(0).to_numpy()
     return np.where(named, months, _number(pc.if_else(named, pa.scalar("", texts.type), texts))), np.asarray(named)
 
 
 def _calendar_parts(parts: pa.Array, order: str, refuse: Refuse) -> tuple[Integers, Integers, Integers]:
+    """The year, month and day of each date, from the three parts a, b and c in the order that they were written.
+
+    If the caller gave no `order`, a part above 12 shows which is the day. Dates that stay in doubt are refused.
+    """
     (a, a_named), (b, b_named) = (_number_or_month(parts.field(name)) for name in "ab")
     c = _number(parts.field("c"))
     year_first = (pc.utf8_length(parts.field("a")).to_numpy() == 4) & ~a_named
@@ -79,5 +86,8 @@ def _calendar_parts(parts: pa.Array, order: str, refuse: Refuse) -> tuple[Intege
             refuse(in_doubt & (a != b), "{} could have the day or the month first", cure)
         order = orders[0] if orders else ""
     month_first = a_named | (in_doubt & (order == "month_first"))
-    year = np.where(year_first, a, np.where(short_year, c + np.where(c < 69, 2000, 1900), c))
-    return year, np.where(month_first, a, b), np.where(year_first, c, np.where(month_first, b, a))
+    century = np.where(c < 69, 2000, 1900)  # As POSIX reads a year of two digits.
+    year = np.select([year_first, short_year], [a, century + c], default=c)
+    month = np.where(month_first, a, b)
+    day = np.select([year_first, month_first], [c, b], default=a)
+    return year, month, day

@@ -16,7 +16,10 @@ Refuse = Callable[[pa.Array, str, str], None]
 
 
 def shows_decimal_comma(rows: Sequence[Sequence[str]], separator: str = "") -> bool:
-    """Spreadsheets put semicolons between cells where the comma is the decimal mark, even if no cell has one."""
+    """Whether a file's first rows suggest that the comma is its decimal mark.
+
+    Semicolons between cells suggest it too, since spreadsheets use them where the comma is the decimal mark.
+    """
 
     def shows(mark: str, number: re.Pattern[str]) -> bool:
         return any(number.fullmatch(cell) for row in rows for cell in row if mark in cell)
@@ -48,5 +51,6 @@ def with_decimal_points(numerals: pa.Array, stated: str, commas_elsewhere: bool,
 
 
 def _grammar(mark: str) -> str:
+    """The pattern of a number with this decimal mark, and perhaps with the other mark between thousands."""
     whole = rf"(\d*|[1-9]\d{{0,2}}([{_THOUSANDS[mark]}]\d{{3}})+)"
     return rf"^[+-]?{whole}([{mark}]\d*)?(e[+-]?\d+)?$"

@@ -14,6 +14,8 @@ from recgauge_server.caching import cached_property
 
 @dataclass(frozen=True)
 class Events:
+    """Interactions as arrays of user codes, item codes and, if they are known, times."""
+
     user: Integers
     item: Integers
     time: NDArray[Any] | None
@@ -28,10 +30,12 @@ class Events:
         return Events(cast(Integers, user), cast(Integers, item), time, self.user_count)
 
     def per_user(self) -> Integers:
+        """The number of rows that each user has."""
         return kernels.count_codes(self.user, self.user_count)
 
     @cached_property
     def users_present(self) -> Flags:
+        """Whether each user has a row."""
         return present(self.user, self.user_count)
 
     def in_pairs_of(self, other: "Events") -> Flags:
@@ -43,6 +47,6 @@ class Events:
         return kernels.among_sorted(self.user, self.item, groups.offsets, items[groups.order_by(items)])
 
     def signatures(self) -> Integers:
-        """Equal where user, item and time are."""
+        """A hash of each row, which is equal for rows with the same user, item and time."""
         assert self.time is not None
         return combine(combine(scramble(self.user), scramble(self.item)), scramble(sort_keys(self.time)))

@@ -28,12 +28,14 @@ _ROWS_AT_ONCE = 2**17
 
 
 def fingerprint(table: Table, coded: CodedTables) -> int:
+    """The table's 64-bit checksum: the sum of a hash of each row, over the columns that have been read."""
     if not len(table):
         return 0
-    nobody = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
+    # A table without users, or without items, is hashed as if every row had one id whose hash is 0.
+    no_ids = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
     (items, item_hashes), (users, user_hashes) = parallel.both(
-        lambda: (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else nobody,
-        lambda: (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else nobody,
+        lambda: (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else no_ids,
+        lambda: (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else no_ids,
         len(coded.users),
     )
     roles = {header: role for role, header in table.read_as.items()}
@@ -44,19 +46,22 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
         and "user" in named
         and named.keys().isdisjoint(("rank", "score"))
     ):
-        groups, order = coded.by_user(table)  # Here the order of the rows is content.
-        columns["rank"] = (groups.places() + 1)[slice(None) if order is None else np.argsort(order)]
+        groups, order = coded.by_user(table)  # With no rank or score, the order of a user's rows is their ranking.
+        ranks = groups.places() + 1
+        columns["rank"] = ranks if order is None else ranks[np.argsort(order)]
     weights = _weights(tuple(columns))
 
     def total(share: slice) -> int:
-        result, rest = 0, np.empty((len(columns), min(len(table), _ROWS_AT_ONCE)))
+        """The sum of the hashes of one thread's rows."""
+        result, numbers = 0, np.empty((len(columns), min(len(table), _ROWS_AT_ONCE)))
         for start in range(share.start, share.stop, _ROWS_AT_ONCE):
             rows = slice(start, min(start + _ROWS_AT_ONCE, share.stop))
-            for values, doubles in zip(columns.values(), rest, strict=True):
-                np.add(values[rows], 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # No -0.0 is left.
-            own = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
-            listed = np.ascontiguousarray(items[rows])
-            result += int(kernels.total_of_hashes(own, user_hashes, listed, item_hashes, rest.view(np.int64), weights))
+            for values, doubles in zip(columns.values(), numbers, strict=True):
+                np.add(values[rows], 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # Turns -0.0 into 0.0.
+            row_users = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
+            row_items = np.ascontiguousarray(items[rows])
+            bits = numbers.view(np.int64)
+            result += int(kernels.total_of_hashes(row_users, user_hashes, row_items, item_hashes, bits, weights))
         return result
 
     return sum(parallel.each(total, parallel.shares(len(table)), len(table))) % 2**64
@@ -64,6 +69,7 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _weights(names: tuple[str, ...]) -> Integers:
+    """An odd multiplier for each column, made from its name, so that swapping two columns changes the sum."""
     return (_hashes(list(names)) | np.uint64(1)).view(np.int64)
 
 
@@ -72,6 +78,7 @@ def _hashes(texts: list[str]) -> Integers:
 
 
 def _values(column: Column) -> NDArray[Any]:
+    """A number to hash for each row: its value, the hash of its text, or a weighted sum of its list."""
     with contextlib.suppress(CallError):
         return column.narrow_numbers
     if pa.types.is_nested(column.values.type):

@@ -42,6 +42,7 @@ class Ids:
 
     @cached_property
     def texts(self) -> pa.Array:
+        """Each id as text."""
         return self.values.cast(pa.large_string())
 
     @cached_property
@@ -72,7 +73,10 @@ class Ids:
 
 @dataclass(frozen=True)
 class _Factored:
-    """A column as `distinct` ids and, per run of rows, a key: id i has the key `used_keys[i]`."""
+    """One column's distinct ids, and a small integer key for each run of rows.
+
+    The id `distinct[i]` has the key `used_keys[i]`.
+    """
 
     distinct: pa.Array
     used_keys: Integers
@@ -82,32 +86,45 @@ class _Factored:
 def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
     """The ids in all these columns, and each column's codes: one for each of its `runs`."""
     factored = [_factor(column) for column in columns]
-    if all(pa.types.is_int64(part.distinct.type) for part in factored):
-        entries = np.concatenate([np.empty(0, np.int64), *(part.distinct.to_numpy() for part in factored)])
-        # Each part's ids usually ascend, and a stable sort merges such runs.
-        order = np.argsort(entries, kind="stable")
-        equal = Groups.of_runs(entries[order])
-        distinct, remaining = pa.array(entries[order[equal.starts]]), np.empty(len(order), np.int32)
-        remaining[order] = equal.owners
-    else:
-        union = pc.dictionary_encode(pa.concat_arrays([part.distinct.cast(pa.large_string()) for part in factored]))
-        order = pc.sort_indices(union.dictionary).to_numpy()
-        distinct, remaining = union.dictionary.take(order), np.argsort(order).astype(np.int32)[union.indices.to_numpy()]
-    codes = []
+    distinct = [part.distinct for part in factored]
+    all_whole = all(pa.types.is_int64(values.type) for values in distinct)
+    union, codes_in_union = _union_of_numbers(distinct) if all_whole else _union_of_texts(distinct)
+    codes, start = [], 0
     for part in factored:
-        lookup = np.zeros(int(part.used_keys.max(initial=0)) + 1, np.int32)
-        lookup[part.used_keys], remaining = remaining[: len(part.distinct)], remaining[len(part.distinct) :]
-        codes.append(_looked_up(lookup, part.keys))
-    return Ids(distinct), codes
+        code_of_key = np.zeros(int(part.used_keys.max(initial=0)) + 1, np.int32)
+        code_of_key[part.used_keys] = codes_in_union[start : start + len(part.distinct)]
+        start += len(part.distinct)
+        codes.append(_looked_up(code_of_key, part.keys))
+    return Ids(union), codes
+
+
+def _union_of_numbers(arrays: Sequence[pa.Array]) -> tuple[pa.Array, Integers]:
+    """The distinct numbers in ascending order, and the place among them of each entry of the arrays, end to end."""
+    entries = np.concatenate([np.empty(0, np.int64), *(values.to_numpy() for values in arrays)])
+    # Each array usually ascends, and a stable sort merges such runs.
+    order = np.argsort(entries, kind="stable")
+    equal = Groups.of_runs(entries[order])
+    places = np.empty(len(order), np.int32)
+    places[order] = equal.owners
+    return pa.array(entries[order[equal.starts]]), places
+
+
+def _union_of_texts(arrays: Sequence[pa.Array]) -> tuple[pa.Array, Integers]:
+    """The distinct values as sorted text, and the place among them of each entry of the arrays, end to end."""
+    coded = pc.dictionary_encode(pa.concat_arrays([values.cast(pa.large_string()) for values in arrays]))
+    order = pc.sort_indices(coded.dictionary).to_numpy()
+    return coded.dictionary.take(order), np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
 
 
 def _looked_up(lookup: Integers, keys: Integers) -> Integers:
+    """`lookup[keys]`, computed on several threads."""
     codes = np.empty(len(keys), np.int32)
     parallel.each(lambda rows: kernels.look_up(lookup, keys[rows], codes[rows]), parallel.shares(len(keys)), len(keys))
     return codes
 
 
 def _factor(column: Column) -> _Factored:
+    """A column's distinct ids and its keys. Small whole ids are their own keys, and others are dictionary-coded."""
     values, _ = column.runs
     if not len(values):
         return _Factored(pa.array([], pa.int64()), np.empty(0, np.int64), np.empty(0, np.int64))
@@ -115,8 +132,9 @@ def _factor(column: Column) -> _Factored:
         _refuse_missing(column, values.is_null())
     if pa.types.is_integer(values.type):
         keys = values.to_numpy()
-        # One pass bounds both the sign and the size.
-        if 0 <= (bound := int(np.bitwise_or.reduce(keys))) <= max(_SPARSEST_LOOKUP * len(keys), _SMALL_LOOKUP):
+        # The bitwise OR of the ids is negative if any id is, and otherwise is at least the largest.
+        bound = int(np.bitwise_or.reduce(keys))
+        if 0 <= bound <= max(_SPARSEST_LOOKUP * len(keys), _SMALL_LOOKUP):
             keys, used = _used_keys(keys, bound + 1)
             return _Factored(pa.array(used), used, keys)
     if not pa.types.is_dictionary(values.type):
@@ -129,20 +147,22 @@ def _factor(column: Column) -> _Factored:
 
 
 def _used_keys(keys: Integers, count: int) -> tuple[Integers, Integers]:
-    """The keys, which are in range(count), in a type that the kernels take; and the distinct ones."""
+    """The keys in a type that the kernels take, and the distinct ones among them. All are below `count`."""
     keys = unsigned(keys)
     return keys, np.flatnonzero(present(keys, count))
 
 
 def _refuse_missing(column: Column, per_run: pa.Array) -> None:
+    """Refuses the call if any run of rows is flagged as having no id."""
     rows = column.per_row(np.asarray(per_run))
     column.refuse_rows(Reason.MISSING_VALUE, rows, "the id is missing", "Fill it in or drop the row.")
 
 
 def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integers) -> pa.Array:
-    """Distinct ids as 64-bit integers if each is one, else as text."""
+    """The distinct ids as 64-bit integers if each is one, and otherwise as text. A faulty id is refused."""
 
     def runs_with(flags: object) -> pa.Array:
+        """Whether each run of rows has one of the flagged ids."""
         return pa.array(np.isin(keys, used[np.asarray(flags)]))
 
     if pa.types.is_floating(distinct.type):
@@ -169,7 +189,7 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
         texts = pc.utf8_trim(texts, _PADDING)
     if pc.any(blank := pc.equal(texts, "")).as_py():
         _refuse_missing(column, runs_with(blank))
-    # Only a whole column shows how it was saved, so a portion comes mended.
+    # Only a whole column shows how it was saved, so a table is mended before it is cut into partitions.
     if column.from_text and column.row_numbers is None and not pc.all(pc.ascii_is_decimal(texts)).as_py():
         texts = _as_before_saving(column, texts, runs_with)
     if pc.all(pc.match_substring_regex(texts, r"^(0|-?[1-9]\d{0,18})$")).as_py():
@@ -179,7 +199,10 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
 
 
 def _as_before_saving(column: Column, texts: pa.Array, runs_with: Callable[[object], pa.Array]) -> pa.Array:
-    """Whole ids that a program saved as quantities would match nothing in another table: mend or refuse them."""
+    """The ids with 42.0 mended to 42. Whole ids that were saved as 1.2E+11, 1,234 or NA are refused.
+
+    Left as they are, such ids would match nothing in another table.
+    """
     # A dataframe that once held a missing id saves all the others as 42.0.
     if pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,14})[.,]0{0,2}$")).as_py():
         return pc.replace_substring_regex(texts, "[.,]0*$", "")

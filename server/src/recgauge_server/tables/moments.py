@@ -1,4 +1,4 @@
-"""Timestamps: plain numbers, or dates as nanoseconds since 1970."""
+"""Reads timestamps, which are plain numbers or dates."""
 
 import contextlib
 from dataclasses import dataclass
@@ -15,17 +15,20 @@ from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.dates import parse_dates
 
 _CURE = "Fill it in or drop the row."
-_NOT_A_NUMBER = r"(?i)\d[-/: t]+\d|\d\.\d+\.\d|\d[-/. ]+[a-z]{3}|[a-z]{3}[-/. ]+\d"
+_LOOKS_LIKE_A_DATE = r"(?i)\d[-/: t]+\d|\d\.\d+\.\d|\d[-/. ]+[a-z]{3}|[a-z]{3}[-/. ]+\d"
 
 
 @dataclass(frozen=True)
 class Moments:
+    """A column of timestamps. Dates are held as nanoseconds since 1970, and plain numbers as they came."""
+
     values: NDArray[Any]
     """64-bit integers, or doubles."""
     are_dates: bool
 
 
 def read_moments(column: Column) -> Moments:
+    """The timestamps in a column of numbers, dates or text. A missing one is refused."""
     values = column.values
     if is_text(values.type):
         values = _typed(pc.ascii_trim_whitespace(values))
@@ -35,7 +38,7 @@ def read_moments(column: Column) -> Moments:
             return Moments(values.cast(pa.timestamp("ns")).cast(pa.int64()).to_numpy(), True)
         except pa.ArrowInvalid:
             column.refuse(Reason.INVALID_VALUE, "a date is not between 1678 and 2261. Correct or drop its row.")
-    if is_text(values.type) and pc.any(pc.match_substring_regex(values[:1000], _NOT_A_NUMBER)).as_py():
+    if is_text(values.type) and pc.any(pc.match_substring_regex(values[:1000], _LOOKS_LIKE_A_DATE)).as_py():
         return _of_text(column)
     numbers = values.to_numpy() if pa.types.is_integer(values.type) and not values.null_count else column.keys(_CURE)
     if numbers.dtype == np.uint64:
@@ -44,15 +47,19 @@ def read_moments(column: Column) -> Moments:
 
 
 def _typed(texts: pa.Array) -> pa.Array:
-    """The usual cases at Arrow's own speed. Whole numbers keep all 64 bits, which doubles would not."""
+    """The texts as integers or ISO dates, which Arrow converts quickly; unchanged if they are neither.
+
+    Whole numbers keep all 64 bits, which doubles would not.
+    """
     for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         with contextlib.suppress(pa.ArrowInvalid):
-            texts[:1].cast(kind)
+            texts[:1].cast(kind)  # The wrong type usually fails here, before the whole column is tried.
             return texts.cast(kind)
     return texts
 
 
 def _of_text(column: Column) -> Moments:
+    """The timestamps in a column of written dates. Each distinct text is parsed once."""
     coded = pc.dictionary_encode(column.values.fill_null(""))
     rows = coded.indices.to_numpy()
     blank = np.asarray(pc.equal(pc.utf8_trim_whitespace(coded.dictionary), ""))
@@ -66,12 +73,15 @@ def _of_text(column: Column) -> Moments:
 
 
 def nanoseconds_per_unit(latest: float) -> int | None:
-    """For numbers that count from 1970: the one unit that puts the latest of them between 1973 and 2255."""
+    """The unit of timestamps that count from 1970, in nanoseconds; None if no unit fits.
+
+    It is the second, millisecond, microsecond or nanosecond: whichever puts `latest` between 1973 and 2255.
+    """
     return next((unit for unit in (10**9, 10**6, 10**3, 1) if 1e17 <= float(latest) * unit < 9e18), None)
 
 
 def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
-    """None if some are dates and the others are numbers of no clear unit."""
+    """The values of several columns in one unit; None if some are dates and others are numbers of no clear unit."""
     if len({moments.are_dates for moments in several}) == 1:
         return [moments.values for moments in several]
     scaled = []
@@ -84,5 +94,5 @@ def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
 
 
 def extremes(values: NDArray[Any]) -> tuple[Any, Any]:
-    """What is earlier than, and later than, any moment of this type."""
+    """The least and the greatest value of the timestamps' type."""
     return (-np.inf, np.inf) if values.dtype.kind == "f" else (np.iinfo(np.int64).min, np.iinfo(np.int64).max)

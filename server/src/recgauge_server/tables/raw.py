@@ -9,11 +9,12 @@ from recgauge_plugin import Floats, Integers
 
 @dataclass(frozen=True)
 class Portion:
-    """How some rows stand to the whole table that they are a part of."""
+    """Where the rows of one partition lie in the whole table, and what must be known of that table to read them."""
 
     rows: Integers
-    """Each one's number there."""
+    """Each row's number in the whole table."""
     total: int
+    """The number of rows in the whole table."""
     ratings: Floats | None = None
     """The whole table's distinct ratings."""
     start: pa.Table | None = None
@@ -22,7 +23,10 @@ class Portion:
 
 @dataclass(frozen=True)
 class RawTable:
-    """Columns may be chunked, dictionary-coded or run-end-coded, and names may repeat."""
+    """A table's data, with what is known of how it was saved.
+
+    Its columns may be chunked, dictionary-coded or run-end-coded, and their names may repeat.
+    """
 
     data: pa.Table
     from_text: bool = False

@@ -1,4 +1,4 @@
-"""Which column plays which role."""
+"""The roles that a column can play, such as user, item and rating, and the headers that spell each."""
 
 from collections.abc import Collection, Mapping
 
@@ -7,6 +7,7 @@ from recgauge_server.tables.kinds import TableKey
 
 
 def _ids(*nouns: str) -> set[str]:
+    """The spellings of an id column: "user", "userid" and "useridx"."""
     return {noun + ending for noun in nouns for ending in ("", "id", "idx")}
 
 
@@ -81,6 +82,7 @@ def usual_columns(role: str, headers: Mapping[int, str]) -> list[int]:
 
 
 def is_loose(role: str, header: str) -> bool:
+    """Whether a header spells the role only as a last resort, as "price" spells value."""
     return plain(header) in _LOOSE_SPELLINGS.get(role, ())
 
 
@@ -91,7 +93,11 @@ def named_columns(name: str, headers: Collection[str]) -> list[int]:
 
 
 def assign(columns: Mapping[str, str], headers: Mapping[TableKey, list[str]]) -> dict[TableKey, dict[str, str]]:
-    """The caller's own role names, for each table. `headers` gives each table's columns."""
+    """For each table, the header that the caller named for each role.
+
+    A key of `columns` is a role, such as "user", or a kind of table and a role, such as "test.user". `headers` gives
+    each table's columns.
+    """
     assigned: dict[TableKey, dict[str, str]] = {table: {} for table in headers}
     # Keys for one table come last, so that they win.
     for key, name in sorted(columns.items(), key=lambda entry: ("." in entry[0], entry[0])):

@@ -17,7 +17,10 @@ from recgauge_server.tables.raw import RawTable
 
 
 class Table:
-    """A column is found and checked when it is first needed, so faults in unused columns refuse nothing."""
+    """One table of a request, whose columns are asked for by role or by name.
+
+    A column is found and checked when it is first needed, so a fault in an unused column does not refuse the call.
+    """
 
     def __init__(self, key: TableKey, raw: RawTable, assigned: Mapping[str, str] | None = None) -> None:
         self.key = key
@@ -51,6 +54,7 @@ class Table:
         return self.at(position)
 
     def at(self, position: int) -> Column:
+        """The column at this position. From then on it counts as read."""
         if position not in self._columns:
             raw = self.raw
             self._columns[position] = Column(
@@ -67,7 +71,7 @@ class Table:
 
     @property
     def columns_read(self) -> list[Column]:
-        """So far."""
+        """The columns that have been asked for so far, in the table's order."""
         return [self._columns[position] for position in sorted(self._columns)]
 
     def positions_besides(self, *names: str) -> list[int]:
@@ -76,6 +80,7 @@ class Table:
         return [position for position in range(len(self.headers)) if position not in taken]
 
     def _positions(self, name: str) -> list[int]:
+        """The positions of the columns with this role, or else of this name."""
         if name not in self._found:
             self._found[name] = self.finder.with_role(name) if name in roles.ROLES else self.finder.named(name)
         return self._found[name]

@@ -1,1 +1,1 @@
-"""Flat arrays in groups, compiled loops, hashes and threads."""
+"""Tools for large arrays: grouping rows, compiled loops, hashing, and sharing work between threads."""

@@ -1,7 +1,7 @@
-"""Compiles each kernel when it is first worth it.
+"""Kernels: loops that run as plain Python until it is worth compiling them with numba.
 
-Importing numba and loading the first one from its cache takes most of a second: longer than a small evaluation.
-So a process runs its first few small loops as plain Python. A kernel must give the same result both ways.
+Importing numba and loading the first kernel from its cache takes most of a second, which is longer than a small
+evaluation. So a process interprets its first few small loops. A kernel must give the same result in both forms.
 """
 
 import functools
@@ -13,12 +13,14 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_LEAST_COST = 500
+_LEAST_COST = 500  # What even the smallest call takes from the allowance.
 
 
 class Kernel:
+    """A loop that is interpreted while the process's allowance lasts, and compiled from then on."""
+
     allowance = 100_000
-    """Array elements that this process may still interpret: about a tenth of a second's worth."""
+    """How many more array elements this process may interpret. The whole allowance takes about a tenth of a second."""
 
     def __init__(self, loop: Callable[..., Any], signatures: Sequence[str], linear: bool) -> None:
         self._loop, self._signatures, self.linear = loop, signatures, linear
@@ -47,7 +49,10 @@ def array(kind: str, dimensions: int = 1, readonly: bool = True) -> str:
 
 
 def kernel(*arguments: str | list[str], linear: bool = True) -> Callable[[Function], Function]:
-    """Takes each argument's type, or a list of them. `linear` says that the arguments' sizes bound the work."""
+    """A decorator that makes a function a `Kernel`, given each argument's numba type or a list of its types.
+
+    `linear` says that the work is about proportional to the arguments' sizes. Other kernels are never interpreted.
+    """
     choices = (kinds if isinstance(kinds, list) else [kinds] for kinds in arguments)
     signatures = [f"({', '.join(kinds)},)" for kinds in itertools.product(*choices)]
 

@@ -1,4 +1,4 @@
-"""Flat arrays in consecutive groups: the layout that replaces a loop over users."""
+"""Groups of consecutive rows in flat arrays, which let NumPy work on every user at once."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,12 +17,13 @@ _FEW_ROWS = 1000
 
 @dataclass(frozen=True)
 class Groups:
-    """Group g is the rows from offsets[g] to offsets[g + 1]. A group may be empty."""
+    """A division of rows into groups. Group g is the rows from offsets[g] to offsets[g + 1], and may be empty."""
 
     offsets: Integers
 
     @classmethod
     def of_sizes(cls, sizes: Integers) -> "Groups":
+        """Consecutive groups with these numbers of rows."""
         offsets = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=offsets[1:])
         return cls(offsets)
@@ -57,11 +58,11 @@ class Groups:
         return frozen(self.spread(np.arange(len(self), dtype=np.int32)))
 
     def owners_of(self, rows: Integers) -> Integers:
-        """The groups of some rows, given in ascending order."""
+        """The group of each of these rows, which must be in ascending order."""
         return self.among(rows).owners
 
     def among(self, rows: Integers) -> "Groups":
-        """The same groups, holding only these rows, given in ascending order."""
+        """The same groups with only these rows, which must be in ascending order."""
         return Groups(np.searchsorted(rows, self.offsets))
 
     def places(self) -> Integers:
@@ -77,7 +78,7 @@ class Groups:
         return self.reduce(np.add, values, 0.0)
 
     def reduce(self, operation: np.ufunc, values: NDArray[Any], empty: float) -> Floats:
-        """Each group's values folded by an operation such as `np.maximum`."""
+        """Each group's values reduced by an operation such as `np.maximum`, or `empty` if the group has no rows."""
         if self.rows == len(self) == np.count_nonzero(self.sizes):
             return values.astype(np.float64, copy=False)
         result, filled = np.full(len(self), empty), self.sizes > 0
@@ -85,14 +86,17 @@ class Groups:
         return result
 
     def first(self, count: int | None) -> "tuple[Groups, Integers | None]":
-        """The groups cut to their first `count` rows, and those rows; None if that is all of them."""
+        """The groups cut to their first `count` rows, and the numbers of those rows, or None if no row is cut."""
         if count is None or self.sizes.max(initial=0) <= count:
             return self, None
         cut = Groups.of_sizes(np.minimum(self.sizes, count))
         return cut, cut.spread(self.starts - cut.starts) + np.arange(cut.rows)
 
     def follows(self, holds: Flags) -> Flags:
-        """From a relation of each row to the one before it, n - 1 flags, make n: False where a group starts."""
+        """Whether a relation holds between each row and the previous row of its group. False for a group's first row.
+
+        `holds` has a flag for each row but the first, as `values[1:] == values[:-1]` has.
+        """
         flags = np.zeros(self.rows + 1, bool)
         flags[1:-1] = holds
         flags[self.offsets] = False
@@ -106,7 +110,7 @@ class Groups:
 
 
 def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
-    """A group for each of `count` codes, and the stable order that forms them; None if they are formed."""
+    """A group for each of `count` codes, and the stable order that sorts the rows by code (None if sorted)."""
     if (codes[1:] >= codes[:-1]).all():
         return Groups(np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))), None
     codes = np.ascontiguousarray(codes, np.int32)
@@ -122,15 +126,15 @@ def present(codes: Integers, count: int) -> Flags:
 
 
 def unsigned(codes: Integers) -> Integers:
-    """Codes, none of them negative, in one of the few types that `kernels.mark` and `kernels.look_up` take."""
+    """The codes, which must not be negative, in one of the few types that `kernels.mark` and `kernels.look_up` take."""
     codes = codes.astype(np.uint16) if codes.itemsize == 1 else np.ascontiguousarray(codes)
     return codes.view({2: np.uint16, 4: np.uint32, 8: np.int64}[codes.itemsize])
 
 
 def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
-    """The stable order of 64-bit keys, and the keys in it.
+    """The stable order that sorts 64-bit keys, and the sorted keys.
 
-    NumPy sorts several times faster than it argsorts, so each row's number rides in the low bits of its key.
+    NumPy sorts several times faster than it argsorts, so each row's number is packed into the low bits of its key.
     """
     if len(keys) < _FEW_ROWS:
         order: Integers = np.argsort(keys, kind="stable")
@@ -144,7 +148,7 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
     row_mask = np.uint64(2**row_bits - 1)
     order = (packed & row_mask).view(np.int64)
     ordered = keys.take(order)
-    # Keys that differ only in the bits that gave way may still be out of order.
+    # Keys that differ only in the low bits that were dropped to make room may still be out of order.
     prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] & ~row_mask)
     starts, ends = np.searchsorted(packed, prefixes), np.searchsorted(packed, prefixes | row_mask, "right")
     runs = Groups.of_sizes(ends - starts)
@@ -165,7 +169,7 @@ def subset(values: Array, rows: Integers) -> Array:
 
 
 def compose(rows: Integers | None, then: Integers | None) -> Integers | None:
-    """The one selection that picks `rows` and, of those, `then`."""
+    """A single selection that is the same as picking `rows`, and then picking `then` from the result."""
     return then if rows is None else pick(rows, then)
 
 

@@ -1,4 +1,4 @@
-"""Pseudo-random numbers that depend on what a row holds, never on its position or on a library's version."""
+"""Hashes that serve as random numbers. They depend on a row's values, not on its position or a library's version."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from recgauge_plugin import Integers
 
 
 def scramble(values: Integers) -> Integers:
-    """A one-to-one mix of 64-bit values: the finaliser of SplitMix64."""
+    """A 64-bit hash of each value, by SplitMix64's finaliser. Different values get different hashes."""
     state: Integers = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     state ^= state >> np.uint64(30)
     state *= np.uint64(0xBF58476D1CE4E5B9)
@@ -17,5 +17,5 @@ def scramble(values: Integers) -> Integers:
 
 
 def combine(first: Integers, second: Integers) -> Integers:
-    """One hash from two, which depends on their order."""
+    """A hash of each pair of hashes. Swapping the two gives a different result."""
     return scramble(first * np.uint64(3) + second)

@@ -1,8 +1,8 @@
 """The few loops that NumPy cannot do in one pass.
 
-Once compiled, they release the interpreter's lock. They trust their arguments: codes are in range, offsets ascend.
-Group g of an array is `array[offsets[g]:offsets[g + 1]]`. The hottest index by `_at(i)`, which is unsigned and so
-spares numba its test for counting from the end.
+Once compiled, they release the interpreter's lock. They do not check their arguments, so codes must be in range and
+offsets must ascend. Group g of an array is `array[offsets[g]:offsets[g + 1]]`. The busiest loops index with `_at(i)`,
+which is unsigned, so that numba need not test for a negative index.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ _at = np.uint64
 
 
 def compile_all() -> None:
-    """Now, rather than during a call."""
+    """Compile every kernel, so that no call has to wait for one."""
     Kernel.allowance = 0
     for each in list(globals().values()):
         if isinstance(each, Kernel):
@@ -30,21 +30,21 @@ def compile_all() -> None:
 
 @kernel(_KEYS, array("bool_", readonly=False))
 def mark(keys: Integers, present: Flags) -> None:
-    """`present[keys] = True`, without widening the keys first."""
+    """Set `present[keys] = True`, without the copy of the keys as 64-bit integers that NumPy would make."""
     for key in keys:
         present[key] = True
 
 
 @kernel(_CODES, _KEYS, array("int32", readonly=False))
 def look_up(table: Integers, keys: Integers, found: Integers) -> None:
-    """`found[:] = table[keys]`, likewise."""
+    """Set `found[:] = table[keys]`, without copying the keys."""
     for row in range(len(keys)):
         found[row] = table[keys[row]]
 
 
 @kernel(_CODES, "int64")
 def count_codes(codes: Integers, count: int) -> Integers:
-    """`np.bincount`, likewise."""
+    """How often each of `count` codes occurs. Unlike `np.bincount`, it does not copy the codes."""
     counts = np.zeros(count, np.int64)
     for code in codes:
         assert 0 <= code < count
@@ -122,18 +122,18 @@ def join(
         for other in range(other_offsets[group + 1] - 1, other_start - 1, -1):
             marker[other_items[other]] = other
         for row in range(_at(offsets[group]), _at(offsets[group + 1])):
-            # Every row is written, and the next overwrites a miss: that is quicker than a branch.
+            # Every row is written, and one without a match is overwritten by the next. That is quicker than a branch.
             other = marker[_at(items[row])]
             rows[_at(found)], other_rows[_at(found)] = row, other
-            found += other >= other_start  # Marks left by earlier groups are lower.
+            found += int(other >= other_start)  # Marks left by earlier groups are lower.
     return rows[:found], other_rows[:found]
 
 
 @kernel(_LONGS, _LONGS)
 def count_below_both(x: Integers, y: Integers) -> Integers:
-    """For each row, the rows that are lower in both x and y. x ascends; y is in range(len(y)).
+    """For each row, the number of rows that are lower in both x and y.
 
-    A Fenwick tree holds the y of the rows with a lower x.
+    x must ascend, and y must be in range(len(y)). A Fenwick tree holds the y of the rows with a lower x.
     """
     tree = np.zeros(len(y) + 1, np.int32)
     counts = np.zeros(len(y), np.int64)
@@ -167,7 +167,7 @@ def hash_texts(offsets: Integers, characters: Integers) -> Integers:
 @kernel(_CODES, _CODES, _LONGS, _CODES)
 def among_sorted(users: Integers, items: Integers, offsets: Integers, sorted_items: Integers) -> Flags:
     """Whether each row's item is in its user's group, which ascends. The rows may be in any order."""
-    # One bit per item, modulo 64, spares most rows the search.
+    # A user's signature has a bit set for each of their items, modulo 64. A row whose bit is clear needs no search.
     signature = np.zeros(len(offsets) - 1, np.int64)
     for user in range(len(signature)):
         for place in range(offsets[user], offsets[user + 1]):
@@ -243,10 +243,10 @@ def fill_lists(
 
 @kernel(_DOUBLES, _LONGS, array("float64", readonly=False), linear=False)
 def add_signed_sums(values: Floats, states: Integers, sums: Floats) -> None:
-    """Adds to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
+    """Add to each of `sums` the values, each with a random sign. Sum i has the random stream `states[i]`.
 
-    The values come in 64s. One SplitMix64 draw gives their signs, and each of its bytes picks among the 256
-    signed sums of eight values.
+    The number of values must be a multiple of 64. One SplitMix64 draw gives the signs of 64 values: each of its bytes
+    picks one of the 256 signed sums of eight values.
     """
     tables = np.empty((8, 256))
     for block in range(len(values) // 64):
@@ -289,9 +289,10 @@ def total_of_hashes(
 
 @kernel(_LONGS, _LONGS, _FLAGS, _CODES, "int64")
 def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
-    """Shaped (cells, 2): the rows of the other class below a cell's negative rows, and below its positive ones.
+    """For each cell, how often one of its rows has a higher key than a row of the other class in the same group.
 
-    Each group's keys ascend, and ties count half.
+    The result is shaped (cells, 2), with the counts for negative rows first. Each group's keys must ascend, and a tie
+    counts as a half.
     """
     totals = np.zeros((cell_count, 2))
     for group in range(len(offsets) - 1):
@@ -299,7 +300,7 @@ def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers,
         while start < offsets[group + 1]:
             end, tied = start, 0
             while end < offsets[group + 1] and keys[end] == keys[start]:
-                tied += labels[end]
+                tied += int(labels[end])
                 end += 1
             positives_below = positives + tied / 2
             negatives_below = (start + end) / 2 - offsets[group] - positives_below

@@ -1,4 +1,4 @@
-"""What runs on Dask's workers. The scheduler imports this module too, so it imports little."""
+"""The functions that run on Dask's workers. The scheduler imports this module too, so it is kept light."""
 
 import functools
 import pickle
@@ -16,17 +16,19 @@ def installed() -> dict[str, str]:
 
 
 def check_versions(worker: object, theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
+    """Raise an error unless the worker has the server's version of every distribution."""
     for name, version in ours.items():
         if theirs.get(name) != version:
+            found = f"{name} {theirs[name]}" if name in theirs else f"no {name}"
             raise CallError(
                 Reason.WORKER_MISMATCH,
-                f"The Dask worker {quoted(worker)} has {f'{name} {theirs[name]}' if name in theirs else f'no {name}'}, "
+                f"The Dask worker {quoted(worker)} has {found}, "
                 f"but the server has {name} {version}. Install the same versions on both.",
             )
 
 
 def _loaded(payload: bytes, versions: Mapping[str, str]) -> Any:
-    """A worker may have joined since the call began, so each task checks again."""
+    """The function pickled in the payload. Versions are checked first, as this worker may have joined mid-call."""
     from distributed import get_worker
 
     check_versions(get_worker().name, installed(), versions)
@@ -34,15 +36,20 @@ def _loaded(payload: bytes, versions: Mapping[str, str]) -> Any:
 
 
 def run_cut(payload: bytes, versions: Mapping[str, str], call: str) -> Any:
-    """`call` keeps Dask from sharing tasks, and so their cancellation, between calls."""
+    """A data frame of the blobs that one cut produces, each with the number of its partition.
+
+    `call` is unique to the call. Without it Dask would share equal tasks between calls, and cancel them for both.
+    """
     import pandas as pd
 
     shares = list(_loaded(payload, versions)())
-    partitions, blobs = ([share[side] for share in shares] for side in (0, 1))
+    partitions = [partition for partition, _ in shares]
+    blobs = [blob for _, blob in shares]
     return pd.DataFrame({"partition": pd.Series(partitions, dtype="int64"), "blob": pd.Series(blobs, dtype=object)})
 
 
 def run_work(payload: bytes, versions: Mapping[str, str], partition: int, frame: Any) -> bytes:
+    """The pickled result of running the payload's function on one partition's blobs."""
     import cloudpickle
 
     return bytes(cloudpickle.dumps(_loaded(payload, versions)(partition, frame["blob"].tolist())))

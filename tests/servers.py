@@ -1,8 +1,10 @@
 """Real server processes on loopback."""
 
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,21 @@ class Server:
     @property
     def log(self):
         return self.log_path.read_text()
+
+
+def python_path(*folders):
+    """A PYTHONPATH that puts these folders before this process's own, so that a child runs the code under test."""
+    return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
+
+
+def until(condition):
+    """The condition's first true value. The limit of five minutes is only there to end a test that has hung."""
+    give_up = time.monotonic() + 300
+    while time.monotonic() < give_up:
+        if found := condition():
+            return found
+        time.sleep(0.05)
+    raise AssertionError("It never happened.")
 
 
 @contextmanager

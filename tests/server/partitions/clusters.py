@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
-import time
 import tomllib
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import distributed
+
+from tests.servers import python_path, until
 
 EXAMPLE = Path(__file__).resolve().parents[3] / "plugins" / "example"
 DASK = Path(sys.executable).with_name("dask")
@@ -23,21 +24,13 @@ def with_plugin(folder, name, version, module, *paths):
     record.mkdir(parents=True)
     (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
     (record / "entry_points.txt").write_text(f"[recgauge]\nexample = {module}\n")
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (folder, *paths)))}
+    return {**os.environ, "PYTHONPATH": python_path(folder, *paths)}
 
 
 def with_example_plugin(folder, version=None):
     project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
     (module,) = project["entry-points"]["recgauge"].values()
     return with_plugin(folder, project["name"], version or project["version"], module, EXAMPLE)
-
-
-def wait_for(condition):
-    for _ in range(1200):
-        if result := condition():
-            return result
-        time.sleep(0.1)
-    raise AssertionError("It never happened")
 
 
 @dataclass(frozen=True)
@@ -49,6 +42,11 @@ class Cluster:
 
     def tasks(self):
         return self.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+
+    def queued_on_workers(self):
+        """How many tasks the workers hold that they have not begun."""
+        counts = self.client.run(lambda dask_worker: len(dask_worker.state.ready) + len(dask_worker.state.waiting))
+        return sum(counts.values())
 
 
 @contextmanager
@@ -64,13 +62,13 @@ def running_cluster(folder, *environments):
 
         found = folder / "scheduler.json"
         scheduler = start("scheduler", "--port", "0", "--scheduler-file", found)
-        address = json.loads(
-            wait_for(lambda: found.exists() and found.read_text().endswith("}") and found.read_text())
-        )["address"]
+        address = json.loads(until(lambda: found.exists() and found.read_text().endswith("}") and found.read_text()))[
+            "address"
+        ]
         options = ("--no-nanny", "--nthreads", "1", "--local-directory", folder)
         workers = [
             start("worker", address, "--name", f"worker-{at}", *options, env=env) for at, env in enumerate(environments)
         ]
-        client = stack.enter_context(distributed.Client(address, set_as_default=False, timeout=10))
-        wait_for(lambda: len(client.nthreads()) == len(workers))
+        client = stack.enter_context(distributed.Client(address, set_as_default=False, timeout=300))
+        until(lambda: len(client.nthreads()) == len(workers))
         yield Cluster(address, scheduler, workers, client)

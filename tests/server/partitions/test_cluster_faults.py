@@ -2,39 +2,18 @@
 
 import asyncio
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import recgauge
-from tests.server.partitions.clusters import running_cluster, wait_for, with_plugin
-from tests.servers import running_server
+from tests.server.partitions.clusters import running_cluster
+from tests.server.partitions.waiting import installed
+from tests.servers import running_server, until
 
-# Each task leaves its process id in a folder, and then waits until the test lets it go on.
-WAITING = """
-import os, pathlib, time
-from recgauge_plugin import RankedLists, UserValues, hookimpl, metric
-
-@metric(higher_is_better=True, bounds=(0.0, 1.0))
-def patient_hit_rate(lists: RankedLists, folder: str) -> UserValues:
-    'Hit rate, once it is let go.'
-    pathlib.Path(folder, f"{os.getpid()}-{time.monotonic_ns()}.began").touch()
-    while not pathlib.Path(folder, "go").exists():
-        time.sleep(0.02)
-    return UserValues(lists.hit_counts(None) > 0)
-
-@hookimpl
-def recgauge_metrics():
-    return [patient_hit_rate]
-"""
 USERS = np.arange(4000)
-
-
-def installed(folder, version):
-    environment = with_plugin(folder, "waiting", version, "waiting")
-    (folder / "waiting.py").write_text(WAITING)
-    return environment
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +35,11 @@ def began(folder):
     return [int(path.name.partition("-")[0]) for path in folder.glob("*.began")]
 
 
+def until_during(call, condition):
+    """Waits for the condition, but raises the call's own error if that fails first."""
+    until(lambda: condition() or (call.done() and call.result()))
+
+
 def forget(folder):
     for path in [*folder.glob("*.began"), *folder.glob("go")]:
         path.unlink()
@@ -64,27 +48,30 @@ def forget(folder):
 def test_cancelling_a_dead_worker_a_failing_plugin_and_a_dead_scheduler(root, plugin, request_of, tmp_path):
     """One cluster goes through all four, since it takes seconds to start."""
     with (
+        ThreadPoolExecutor() as threads,
         running_cluster(tmp_path / "cluster", plugin, plugin) as cluster,
         serving(root, cluster.address, plugin) as server,
         recgauge.Client(server.address) as gauge,
-        ThreadPoolExecutor() as threads,
     ):
 
         async def cancel():
             async with recgauge.AsyncClient(server.address) as client:
                 call = asyncio.create_task(client.evaluate(**request_of))
-                await asyncio.to_thread(wait_for, lambda: len(began(tmp_path)) == 2)
+                await asyncio.to_thread(until_during, call, lambda: len(began(tmp_path)) == 2)
                 call.cancel()
-                await asyncio.to_thread(wait_for, lambda: not cluster.tasks())
+                await asyncio.to_thread(until, lambda: not cluster.tasks())
 
         asyncio.run(cancel())
+        until(lambda: not cluster.queued_on_workers())  # They hear of the cancellation after the scheduler does.
         (tmp_path / "go").touch()
-        wait_for(lambda: not any(cluster.client.run(lambda dask_worker: dask_worker.state.executing_count).values()))
+        until(lambda: not any(cluster.client.run(lambda dask_worker: dask_worker.state.executing_count).values()))
         assert len(began(tmp_path)) == 2  # Of 16 partitions.
 
         forget(tmp_path)
         call = threads.submit(gauge.evaluate, **request_of)
-        wait_for(lambda: cluster.workers[0].pid in began(tmp_path))
+        until_during(call, lambda: cluster.workers[0].pid in began(tmp_path))
+        # A scheduler answers nobody while it unpickles a graph, which takes this long on a busy machine.
+        cluster.client.run_on_scheduler(time.sleep, 7)
         cluster.workers[0].kill()
         (tmp_path / "go").touch()
         (result,) = call.result().values()
@@ -92,11 +79,11 @@ def test_cancelling_a_dead_worker_a_failing_plugin_and_a_dead_scheduler(root, pl
 
         with pytest.raises(recgauge.ServerError, match=r"plugin waiting 1\.0 raised FileNotFoundError"):
             gauge.evaluate(**{**request_of, "metrics": f"patient_hit_rate(folder={tmp_path / 'absent'})"})
-        wait_for(lambda: not cluster.tasks())
+        until(lambda: not cluster.tasks())
 
         forget(tmp_path)
         call = threads.submit(gauge.evaluate, **request_of)
-        wait_for(lambda: began(tmp_path))
+        until_during(call, lambda: began(tmp_path))
         cluster.client.close()
         cluster.scheduler.kill()
         assert call.exception().reason == "CLUSTER_UNAVAILABLE"
@@ -114,12 +101,13 @@ def test_a_worker_with_other_versions_is_refused_by_name(root, plugin, request_o
 
 @pytest.mark.parametrize("is_silent", [False, True])
 def test_a_scheduler_that_is_down_is_unavailable_but_small_tables_are_served(root, plugin, request_of, is_silent):
+    impatient = {**plugin, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         if is_silent:
             deaf.listen()
         with (
-            serving(root, f"tcp://127.0.0.1:{deaf.getsockname()[1]}", plugin) as server,
+            serving(root, f"tcp://127.0.0.1:{deaf.getsockname()[1]}", impatient) as server,
             recgauge.Client(server.address) as gauge,
         ):
             with pytest.raises(recgauge.ServerError, match="scheduler"):

@@ -1,4 +1,4 @@
-"""Partitions on a dask.distributed cluster. The shuffle, the retries and the spilling are Dask's own."""
+"""Runs a call's partitions on a dask.distributed cluster. Dask does the shuffling, retrying and spilling to disk."""
 
 import asyncio
 import concurrent.futures
@@ -20,25 +20,31 @@ from recgauge_server.partitions import worker
 from recgauge_server.partitions.runner import Progress, Runner, Value
 
 _CONNECT_SECONDS = 2
-_SILENT_SECONDS = 5
+_VERSIONS_SECONDS = 5
 _WORKERLESS_SECONDS = 10
 _POLL_SECONDS = 0.02
+# How long the scheduler may be silent: 30 seconds, unless Dask is configured otherwise. It has to be generous, because
+# a healthy scheduler answers nobody while it unpickles a graph, and the first graph makes it import pandas.
+_SILENT_SECONDS: float = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
 
-dask.config.set({"dataframe.convert-string": False})  # The blobs are bytes.
+dask.config.set({"dataframe.convert-string": False})  # Dask would otherwise turn the blobs, which are bytes, into text.
 
 
 class ClusterRunner(Runner):
-    """It has a client of its own, so that the scheduler drops the call's tasks and data when that goes."""
+    """A runner whose partitions are held and worked on by Dask's workers.
+
+    Each runner has its own Dask client, so closing it makes the scheduler drop the call's tasks and data.
+    """
 
     def __init__(self, scheduler: str, versions: Mapping[str, str], progress: Progress) -> None:
         self._versions, self._progress = versions, progress
         self._partitions: list[distributed.Future] = []
-        with _reaching():
+        with _cluster_errors():
             asyncio.run(_greet(scheduler))
-            self._client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = distributed.Client(scheduler, timeout=_SILENT_SECONDS, set_as_default=False)
 
     def shuffle(self, cuts: Sequence[Callable[[], Iterable[tuple[int, bytes]]]], count: int) -> None:
-        with _reaching():
+        with _cluster_errors():
             self._check_workers()
             payloads = [cloudpickle.dumps(cut) for cut in cuts or [tuple]]
             blank = pd.DataFrame({"partition": pd.Series(dtype="int64"), "blob": pd.Series(dtype=object)})
@@ -51,8 +57,8 @@ class ClusterRunner(Runner):
                 pass
 
     def map(self, stage: str, work: Callable[[int, Iterable[bytes]], Value]) -> Iterator[Value]:
-        with _reaching():
-            # As a task's result, and not scattered, it can be made again if its worker dies.
+        with _cluster_errors():
+            # The work is sent as a task's result, which Dask can make again if a worker dies. Scattered data is lost.
             payload = self._client.submit(bytes, cloudpickle.dumps(work), pure=False)
             futures = [
                 self._client.submit(worker.run_work, payload, self._versions, number, partition, pure=False)
@@ -63,46 +69,71 @@ class ClusterRunner(Runner):
                 future.release()
 
     def _finished(self, stage: str, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
+        """Yield each future in order, once it has finished. A task that failed raises its error here."""
         self._progress.begin(stage, len(futures))
         for future in futures:
-            had_workers = asked = time.monotonic()
-            while future.status in ("pending", "lost"):
-                time.sleep(_POLL_SECONDS)
-                self._progress.checkpoint()
-                if self._client.status != "running":
-                    raise OSError("the connection was lost")
-                if time.monotonic() - asked > 1:
-                    asked = time.monotonic()
-                    had_workers = asked if self._ask(self._client.nthreads) else had_workers
-                if asked - had_workers > _WORKERLESS_SECONDS:
-                    raise OSError("it has no workers")
+            self._wait_for(future)
             if future.status != "finished":
                 future.result()
             self._progress.done += 1
             yield future
 
+    def _wait_for(self, future: distributed.Future) -> None:
+        """Wait until a task has ended, checking every second that the cluster still has workers."""
+        last_had_workers = last_asked = time.monotonic()
+        while future.status in ("pending", "lost"):
+            time.sleep(_POLL_SECONDS)
+            self._check_call()
+            if time.monotonic() - last_asked > 1:
+                has_workers = bool(self._ask(self._client.nthreads))
+                last_asked = time.monotonic()
+                if has_workers:
+                    last_had_workers = last_asked
+                elif last_asked - last_had_workers > _WORKERLESS_SECONDS:
+                    raise OSError("it has no workers")
+
+    def _check_call(self) -> None:
+        """Raise an error if the caller has cancelled, or the scheduler has closed the connection."""
+        self._progress.checkpoint()
+        if self._client.status != "running":
+            raise OSError("the connection was lost")
+
     def _check_workers(self) -> None:
+        """Refuse the call if a worker has other versions of recgauge or its plugins than the server has."""
         workers = self._ask(self._client.scheduler.identity, n_workers=-1)["workers"]
         names = {address: about["name"] for address, about in workers.items()}
 
         def report() -> Any:
-            """Sent by value, so that a worker without recgauge can answer."""
+            """A worker's versions. Being local, it is pickled by value, so a worker without recgauge can run it."""
             from importlib.metadata import entry_points
 
             return {point.dist.name: point.dist.version for point in entry_points(group="recgauge") if point.dist}
 
         answers = {}
         with suppress(OSError):  # A busy worker may be slow to answer, and each task checks again.
-            answers = self._ask(self._client.run, function=report, on_error="ignore")
+            answers = self._ask(self._client.run, _VERSIONS_SECONDS, function=report, on_error="ignore")
         for address, theirs in answers.items():
             worker.check_versions(names.get(address, address), theirs, self._versions)
 
-    def _ask(self, settings: Callable[..., Any], **arguments: Any) -> Any:
-        """A machine that has gone closes no connection, and Dask would wait for it without end."""
+    def _ask(self, question: Callable[..., Any], seconds: float = _SILENT_SECONDS, **arguments: Any) -> Any:
+        """The answer to one of the Dask client's calls, or OSError if none comes within so many seconds.
+
+        A machine that has vanished closes no connection, and Dask itself would wait for it for ever.
+        """
+
+        async def ask() -> Any:
+            return await question(**arguments)
+
+        answer = asyncio.run_coroutine_threadsafe(ask(), self._client.loop.asyncio_loop)
+        give_up = time.monotonic() + seconds
         try:
-            return self._client.sync(settings, callback_timeout=_SILENT_SECONDS, **arguments)
-        except TimeoutError:
-            raise OSError("it does not answer") from None
+            while not concurrent.futures.wait([answer], _POLL_SECONDS).done:
+                self._check_call()
+                if time.monotonic() > give_up:
+                    raise OSError("it does not answer")
+            return answer.result()
+        finally:
+            answer.cancel()
 
     def close(self) -> None:
         with suppress(OSError):
@@ -110,7 +141,10 @@ class ClusterRunner(Runner):
 
 
 async def _greet(scheduler: str) -> None:
-    """A client's own timeout does not cover a scheduler that takes the connection and then says nothing."""
+    """Raise OSError unless the scheduler accepts a connection and answers on it.
+
+    A Dask client's own timeout does not cover a scheduler that accepts the connection and then says nothing.
+    """
     arguments = distributed.Security().get_connection_args("client")
     try:
         async with asyncio.timeout(_SILENT_SECONDS):
@@ -120,7 +154,8 @@ async def _greet(scheduler: str) -> None:
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _cluster_errors() -> Iterator[None]:
+    """Turn a failure of the cluster into an error for the caller."""
     try:
         yield
     except distributed.KilledWorker:

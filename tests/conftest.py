@@ -1,3 +1,4 @@
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import recgauge
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub
+from recgauge_server.arrays.compiling import Kernel
 from tests.servers import running_server
 
 settings.register_profile(
@@ -16,17 +18,43 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# A process interprets its first small kernels and compiles the rest, so which test met which form would depend on
+# their order. This process and every shared server use the compiled form only. test_compiling.py compares the two.
+Kernel.allowance = 0
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED_SERVER = pytest.StashKey()
+
+
+def pytest_sessionstart():
+    """Writes the bytecode even under PYTHONDONTWRITEBYTECODE, or every child process would compile the source again."""
+    for folder in ("client", "plugins", "server"):
+        compileall.compile_dir(ROOT / folder / "src", quiet=2)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Adds the shared server's last traceback to the report of a test that it may explain."""
+    report = yield
+    server = item.config.stash.get(SHARED_SERVER, None)
+    if report.failed and server and server.log_path.exists():
+        errors = [line for line in server.log.splitlines() if '"level": "error"' in line]
+        if errors:
+            report.sections.append(("The shared server's last error", errors[-1].replace("\\n", "\n")))
+    return report
+
 
 @pytest.fixture(scope="session")
-def gauge():
-    with recgauge.Client.local() as client:
-        yield client
-
-
-@pytest.fixture(scope="session")
-def server_address():
-    with running_server() as server:
+def server_address(pytestconfig):
+    with running_server("--max-queue-seconds=3600") as server:
+        pytestconfig.stash[SHARED_SERVER] = server
         yield server.address
+
+
+@pytest.fixture(scope="session")
+def gauge(server_address):
+    with recgauge.Client(server_address) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +79,7 @@ def cli(server_address):
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets, which is not part of the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("The real data sets are not in ../shared/data")

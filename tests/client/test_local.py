@@ -3,12 +3,12 @@
 import stat
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 import recgauge
+from tests.servers import until
 
 PARENT = """
 import sys, recgauge
@@ -27,10 +27,7 @@ def test_the_client_is_thin_and_its_server_is_private_and_dies_with_it():
         assert socket.is_socket()
         assert stat.S_IMODE(socket.parent.stat().st_mode) == 0o700
         parent.kill()
-    for _ in range(600):
-        if not socket.parent.exists():
-            break
-        time.sleep(0.1)
+    until(lambda: not socket.parent.exists())
     assert not socket.parent.exists()
 
 

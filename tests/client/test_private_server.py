@@ -31,5 +31,6 @@ def test_a_server_that_was_killed_is_said_to_have_stopped():
     with recgauge.Client.local() as gauge:
         assert hit_rate(gauge) == 0.5
         gauge._server._process.kill()
+        gauge._server._process.wait()
         with pytest.raises(recgauge.ServerError, match="local server has stopped"):
             hit_rate(gauge)

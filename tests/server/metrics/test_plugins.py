@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import recgauge
-from tests.servers import running_server
+from tests.servers import python_path, running_server
 
 WORKING = '''
 from recgauge_plugin import RankedLists, UserValues, hookimpl, metric
@@ -63,7 +63,7 @@ def install(folder, distribution, source):
     record.mkdir()
     (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.2\n")
     (record / "entry_points.txt").write_text(f"[recgauge]\nextras = {module}\n")
-    return {**os.environ, "PYTHONPATH": str(folder)}
+    return {**os.environ, "PYTHONPATH": python_path(folder)}
 
 
 def refusal(environment, *flags):

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import recgauge
+from recgauge_server.arrays.compiling import Kernel
 from tests.server.partitions.clusters import running_cluster, with_example_plugin
 from tests.servers import running_server
 
@@ -23,6 +24,7 @@ def environment(tmp_path_factory):
 @pytest.fixture(scope="package")
 def cluster(environment, tmp_path_factory):
     with running_cluster(tmp_path_factory.mktemp("cluster"), environment, environment) as running:
+        running.client.run(setattr, Kernel, "allowance", 0)  # Compiled kernels, whichever test comes first.
         yield running
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ import pytest
 
 import recgauge
 from recgauge import Location
+from tests.server.partitions.waiting import installed
+from tests.servers import running_server
 
 TEST = {"user": [1, 2], "item": [10, 20]}
 LISTS = pa.table({"user": [1, 1, 2, 2], "item": [10, 20, 10, 20], "rank": [1, 2, 1, 2]})
@@ -121,15 +124,28 @@ def test_a_loop_of_links_hides_no_link_behind_it(local, located, root, outside):
         local.split(located(LOG), "leave_last", out="loop/../behind/split")
 
 
-def test_the_command_line_takes_locations_and_shows_progress_on_a_terminal(local, located):
+@pytest.fixture
+def patient_server(root, tmp_path):
+    environment = installed(tmp_path / "plugin", "1.0")
+    with running_server(f"--data-root={root}", "--partition-rows=30000", env=environment) as server:
+        yield server
+
+
+def test_the_command_line_takes_locations_and_shows_progress_on_a_terminal(patient_server, located, tmp_path):
     users = np.arange(60_000)
     table = f"server:{located({'user': users, 'item': users % 50}).path}"
     command = [Path(sys.executable).with_name("recgauge"), "evaluate", "--test", table, "--recommendations", table]
+    command += ["--metric", f"patient_hit_rate(folder={tmp_path})"]
     screen, terminal = pty.openpty()
-    environment = {**os.environ, "RECGAUGE_SERVER": local._connection.address, "TERM": "xterm"}
+    environment = {**os.environ, "RECGAUGE_SERVER": patient_server.address, "TERM": "xterm"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
-        shown = os.read(screen, 10_000)
         os.close(terminal)
+        shown = b""
+        while b"Scoring" not in shown:  # The metric holds the call at this stage.
+            if not select.select([screen], [], [], 300)[0]:
+                break
+            shown += os.read(screen, 10_000)
+        (tmp_path / "go").touch()
         with contextlib.suppress(OSError):  # The terminal ends when the command does.
             while more := os.read(screen, 10_000):
                 shown += more

@@ -25,7 +25,8 @@ from recgauge.v1.split_pb2 import SplitRequest
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 from tests.server.metrics.test_plugins import install
 from tests.server.serving.samples import table
-from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, until, watched_server
+from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
+from tests.servers import python_path, until
 
 PLUGIN = '''
 import pathlib, time, warnings
@@ -87,7 +88,7 @@ def gate(plugins):
 @pytest.fixture(scope="module")
 def server(plugins):
     flags = ["--max-concurrent-calls=1", "--max-queue-seconds=1", f"--max-cache-bytes={QUOTA}"]
-    with watched_server(*flags, PYTHONPATH=plugins) as server:
+    with watched_server(*flags, PYTHONPATH=python_path(plugins)) as server:
         yield server
 
 
@@ -116,10 +117,16 @@ def stored(server):
 @pytest.mark.parametrize("how", ["cancelled", "expired"])
 def test_an_abandoned_call_stops_working(server, stub, how):
     before = len(server.lines(method="Simulate"))
-    call = stub.Simulate.future(LONG_WORK, timeout=1 if how == "expired" else None)
     if how == "cancelled":
+        call = stub.Simulate.future(LONG_WORK)
         server.wait_for(calls=1)
         call.cancel()
+    else:
+        # A deadline that passes before the server has begun the call leaves no trace, so a longer one is tried.
+        for seconds in (0.5, 2, 8, 32):
+            stub.Simulate.future(LONG_WORK, timeout=seconds).exception()
+            if server.metric("recgauge_calls_present", queue="calls") or server.lines(method="Simulate")[before:]:
+                break
     # A call that ran to its end would be logged as OK.
     assert [line["code"] for line in until(lambda: server.lines(method="Simulate")[before:])] == ["CANCELLED"]
     server.wait_for(calls=0)
@@ -127,10 +134,12 @@ def test_an_abandoned_call_stops_working(server, stub, how):
 
 def test_an_abandoned_download_gives_up_its_turn(server, gauge, stub):
     upload = gauge.upload(scored(1_000_000, 0))
+    before = len(server.lines(method="Download"))
     download = stub.Download(DownloadRequest(upload_id=upload.id))
     next(download)
     download.cancel()
     server.wait_for(transfers=0)
+    until(lambda: server.lines(method="Download")[before:])  # A call is logged after it gives up its turn.
     assert server.lines(method="Download")[-1]["code"] == "CANCELLED"
 
 
@@ -150,12 +159,18 @@ def test_overload_is_refused_with_a_hint_after_a_wait_while_health_and_transfers
     assert held.result()["gated"].value == 0.5
 
 
-def test_a_queued_call_is_served_when_its_turn_comes(server, gauge, stub, gate):
-    gate.hold(gauge)
-    queued = stub.Simulate.future(SimulateRequest(users=10))
-    server.wait_for(calls=2)
-    gate.open()
-    assert len(queued.result().models) == 2
+def test_a_queued_call_is_served_when_its_turn_comes(plugins, gate):
+    flags = ["--max-concurrent-calls=1", "--max-queue-seconds=3600"]
+    with (
+        watched_server(*flags, PYTHONPATH=python_path(plugins)) as server,
+        recgauge.Client(server.address, retries=0) as gauge,
+        server.channel() as channel,
+    ):
+        gate.hold(gauge)
+        queued = EvaluationServiceStub(channel).Simulate.future(SimulateRequest(users=10))
+        server.wait_for(calls=2)
+        gate.open()
+        assert len(queued.result().models) == 2
 
 
 def test_the_sdk_outlasts_an_overload(server, gauge, gate):
@@ -260,7 +275,7 @@ def test_two_replicas_share_a_directory_while_each_evicts_the_others_entries(ser
 
 def test_sigterm_turns_health_off_lets_running_calls_finish_and_exits_0(plugins, gate):
     with (
-        watched_server(PYTHONPATH=plugins) as server,
+        watched_server("--drain-seconds=3600", PYTHONPATH=python_path(plugins)) as server,
         recgauge.Client(server.address, retries=0) as gauge,
         server.channel() as channel,
     ):
@@ -279,7 +294,7 @@ def test_sigterm_turns_health_off_lets_running_calls_finish_and_exits_0(plugins,
 def test_sigterm_during_the_start_exits_0(tmp_path):
     install(tmp_path, "stopped-metrics", "import signal; signal.raise_signal(signal.SIGTERM)")
     line = [sys.executable, "-m", "recgauge_server", "--port=0", f"--data-dir={tmp_path / 'data'}"]
-    ended = subprocess.run(line, env=environment(PYTHONPATH=tmp_path), capture_output=True, timeout=120)
+    ended = subprocess.run(line, env=environment(PYTHONPATH=python_path(tmp_path)), capture_output=True, timeout=120)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
 
 
@@ -296,7 +311,7 @@ def test_a_callers_keepalive_pings_do_not_end_its_long_call(server):
 
 def test_a_call_that_outlasts_the_drain_does_not_keep_the_server_alive(plugins, gate):
     with (
-        watched_server("--drain-seconds=0", PYTHONPATH=plugins) as server,
+        watched_server("--drain-seconds=0", PYTHONPATH=python_path(plugins)) as server,
         recgauge.Client(server.address, retries=0) as gauge,
     ):
         held = gate.hold(gauge)
@@ -310,7 +325,11 @@ def test_the_sdk_recovers_by_itself_from_sigkill_in_mid_upload_and_a_restart(tmp
     test = tmp_path / "test.csv"
     test.write_text("user,item\n" + "ann-4711,9\n" * 400_000 + "ann-4711,1\n")
     whole_file = files.pieces
-    with watched_server() as first, recgauge.Client(first.address) as gauge, ThreadPoolExecutor(1) as pool:
+    with (
+        ThreadPoolExecutor(1) as pool,
+        watched_server() as first,
+        recgauge.Client(first.address, retries=100) as gauge,  # However long the second server takes to start.
+    ):
 
         def pieces_with_a_kill(*arguments):
             for number, piece in enumerate(whole_file(*arguments)):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.servers import Server, running_server
+from tests.servers import Server, running_server, until
 
 # One of the two users has a hit.
 TABLES = {
@@ -40,14 +39,6 @@ def health(channel, timeout=60):
 def memory(process, figure):
     """In bytes: VmRSS now, VmHWM at its peak, or VmData reserved."""
     return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().partition(f"{figure}:")[2].split()[0])
-
-
-def until(condition):
-    for _ in range(6000):
-        if found := condition():
-            return found
-        time.sleep(0.02)
-    raise AssertionError("It never happened.")
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,9 @@ def hit_rate(gauge, recommendations):
 def test_the_entry_used_longest_ago_makes_room(small):
     gauge, folder = small
     first, second = gauge.upload(lists(1)), gauge.upload(lists(2))
+    for path in folder.iterdir():  # Two calls may fall in one tick of the file system's clock.
+        minutes = {first.id: 2, second.id: 1}.get(path.stem, 3)
+        os.utime(path, (time.time() - 60 * minutes,) * 2)
     gauge.download(first)
     third = gauge.upload(lists(3))
     assert {path.stem for path in folder.iterdir()} == {first.id, third.id}

@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint stubs release-protos docs bench
+.PHONY: demo test test-quick lint stubs release-protos docs bench
 
 demo: .venv/.installed
 	$(BIN)/recgauge demo
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
+
+test-quick: .venv/.installed-test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet -m "not slow"
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check

@@ -22,6 +22,9 @@ settings.load_profile("seeded")
 # their order. This process and every shared server use the compiled form only. test_compiling.py compares the two.
 Kernel.allowance = 0
 
+# Idle BLAS threads spin, which takes the cores from the many other processes that the tests start.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 ROOT = Path(__file__).resolve().parents[1]
 SHARED_SERVER = pytest.StashKey()
 
@@ -30,6 +33,12 @@ def pytest_sessionstart():
     """Writes the bytecode even under PYTHONDONTWRITEBYTECODE, or every child process would compile the source again."""
     for folder in ("client", "plugins", "server"):
         compileall.compile_dir(ROOT / folder / "src", quiet=2)
+
+
+def pytest_itemcollected(item):
+    """Marks as slow every test that starts the command line or reads the real data sets."""
+    if {"cli", "data"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,6 +10,8 @@ import pytest
 import recgauge
 from tests.servers import until
 
+pytestmark = pytest.mark.slow
+
 PARENT = """
 import sys, recgauge
 gauge = recgauge.Client.local()

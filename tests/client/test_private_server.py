@@ -9,6 +9,8 @@ import recgauge
 from recgauge.v1.simulate_pb2 import SimulateRequest
 from tests.server.serving.watching import hit_rate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["x" * 110, "a b%20c#d?"])
 def test_it_starts_in_any_temporary_folder_and_among_the_variables_of_kubernetes(monkeypatch, name):

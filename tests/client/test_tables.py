@@ -79,6 +79,7 @@ def test_narrowing_and_runs_lose_nothing(gauge, runs, number):
     assert round_trip(gauge, table) == {name: values.tolist() for name, values in table.items()}
 
 
+@pytest.mark.slow
 def test_batches_of_different_widths_join_exactly(gauge):
     rows = 300_000
     table = {
@@ -90,6 +91,7 @@ def test_batches_of_different_widths_join_exactly(gauge):
     assert round_trip(gauge, table) == {name: values.tolist() for name, values in table.items()}
 
 
+@pytest.mark.slow
 def test_large_tables_and_large_results_travel_by_themselves(gauge):
     users = np.arange(300_000)
     result = gauge.evaluate(

@@ -12,6 +12,8 @@ import pytest
 import recgauge
 from tests.manual.pages import PAGES, blocks
 
+pytestmark = pytest.mark.slow
+
 # Its examples build and install a plugin, which tests/plugins/plugin/test_tutorial.py does.
 TUTORIAL = "docs/plugins.md"
 # These install software, or need a server of their own.

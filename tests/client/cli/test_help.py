@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 
 from recgauge._cli import app
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = typer.main.get_command(app).commands
 PROGRAM = Path(sys.executable).with_name("recgauge")
 

@@ -16,6 +16,8 @@ from markdown_it import MarkdownIt
 import recgauge
 from tests.client.report.pages import parse, texts
 
+pytestmark = pytest.mark.slow
+
 # Each name, and how LaTeX must be given it.
 LATEX = {
     "<script>": r"\textless{}script\textgreater{}",

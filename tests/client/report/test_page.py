@@ -12,6 +12,8 @@ import recgauge
 from tests.client.report import samples
 from tests.client.report.pages import figures, page_of, texts
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).with_name("saved")
 
 

@@ -10,6 +10,8 @@ import pytest
 import recgauge
 from tests.client.report.pages import figures, page_of, texts
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).with_name("saved")
 KINDS = {
     "evaluation": ("Evaluation", ["ndcg@5", "ndcg@10", "ndcg", "ndcg@5 by activity", "ndcg@10 by activity"]),

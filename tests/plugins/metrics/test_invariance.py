@@ -1,10 +1,13 @@
 """What must not change a result."""
 
+import pytest
 from hypothesis import given, settings
 from pytest import approx
 
 from tests.plugins.metrics import awkward, list_reference, prediction_reference
 from tests.plugins.metrics.expectation import as_columns
+
+pytestmark = pytest.mark.slow
 
 LIST_METRICS = [f"{name}@3" for name in list_reference.METRICS] + ["ndcg(gain=linear,exclude_seen=true)"]
 PREDICTION_METRICS = [*prediction_reference.METRICS, "rmse(average=item)", "auc(average=user)"]

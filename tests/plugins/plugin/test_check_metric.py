@@ -81,6 +81,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("built_in", BUILT_IN, ids=lambda each: each.name)
 def test_every_built_in_metric_passes(built_in):
     check_metric(built_in)

@@ -2,8 +2,12 @@ import re
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from tests.server.metrics.test_plugins import install
 from tests.servers import running_server
+
+pytestmark = pytest.mark.slow
 
 PAGE = (Path(__file__).resolve().parents[3] / "docs" / "plugins.md").read_text(encoding="utf-8")
 

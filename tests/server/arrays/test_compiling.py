@@ -57,6 +57,7 @@ def test_both_ways_agree(name, seed):
     np.testing.assert_equal(one, other)  # Some write to an argument.
 
 
+@pytest.mark.slow
 def test_a_new_local_server_answers_as_a_compiled_one_does(server_address):
     random = np.random.default_rng(0)
     user, item = np.divmod(random.permutation(30 * 90)[:500], 90)
@@ -71,6 +72,7 @@ def test_a_new_local_server_answers_as_a_compiled_one_does(server_address):
         assert new.evaluate(**request).to_dict() == compiled.evaluate(**request).to_dict()
 
 
+@pytest.mark.slow
 def test_only_the_first_small_loops_are_interpreted():
     program = (
         "import json, numpy; from recgauge_server.arrays.kernels import count_codes\n"

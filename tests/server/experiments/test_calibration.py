@@ -26,6 +26,8 @@ from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
+pytestmark = pytest.mark.slow
+
 RUNS, FEWEST, MOST = 1000, 0.015, 0.085
 ONE_LOOK = StoppingRule(0.95)
 

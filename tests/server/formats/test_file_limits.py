@@ -57,6 +57,7 @@ def small_files_of_100_mib():
     }
 
 
+@pytest.mark.slow
 def test_a_small_file_that_expands_past_the_limit_is_refused_before_the_memory_is_spent(tmp_path):
     files = small_files_of_100_mib()
     for name, content in files.items():

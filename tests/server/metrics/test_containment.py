@@ -15,6 +15,8 @@ from tests.server.metrics import misbehaving
 from tests.server.metrics.test_plugins import install
 from tests.servers import running_server
 
+pytestmark = pytest.mark.slow
+
 WEIGHTS = {f"{table}.weight": [1, 2] for table in ("test", "train", "recommendations", "predictions", "items")}
 TABLES = sample("ratings from 1 to 5", "a noisy model", WEIGHTS)
 TABLES["target_items"] = TABLES["target_items"]["item"]

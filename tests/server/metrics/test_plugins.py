@@ -10,6 +10,8 @@ from scipy import stats
 import recgauge
 from tests.servers import python_path, running_server
 
+pytestmark = pytest.mark.slow
+
 WORKING = '''
 from recgauge_plugin import RankedLists, UserValues, hookimpl, metric
 

@@ -17,6 +17,8 @@ from recgauge_server.statistics.randomisation import randomised
 from recgauge_server.statistics.sample import Sample
 from tests.server.statistics.shapes import SHAPES, UNIT, Rows, user_values
 
+pytestmark = pytest.mark.slow
+
 REPLICATIONS = 1000
 LEAST, MOST = 0.015, 0.085
 DISCOUNTS = 1 / np.log2(np.arange(2, 12))

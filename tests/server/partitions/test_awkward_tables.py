@@ -9,6 +9,8 @@ import recgauge
 from tests.server.partitions import awkward
 from tests.server.partitions.alike import assert_alike
 
+pytestmark = pytest.mark.slow
+
 
 def named(path):
     if isinstance(path, dict):

@@ -13,6 +13,8 @@ from tests.server.partitions.clusters import running_cluster
 from tests.server.partitions.waiting import installed
 from tests.servers import running_server, until
 
+pytestmark = pytest.mark.slow
+
 USERS = np.arange(4000)
 
 

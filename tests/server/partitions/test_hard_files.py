@@ -8,6 +8,8 @@ import pytest
 import recgauge
 from recgauge import Location
 
+pytestmark = pytest.mark.slow
+
 TEST = {"user": [1, 2], "item": [10, 20]}
 LONG = pa.array(["x" * 100_000])
 

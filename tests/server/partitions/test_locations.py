@@ -18,6 +18,8 @@ from recgauge import Location
 from tests.server.partitions.waiting import installed
 from tests.servers import running_server
 
+pytestmark = pytest.mark.slow
+
 TEST = {"user": [1, 2], "item": [10, 20]}
 LISTS = pa.table({"user": [1, 1, 2, 2], "item": [10, 20, 10, 20], "rank": [1, 2, 1, 2]})
 LOG = {"user": [1, 1, 2, 2], "item": [10, 20, 10, 20], "timestamp": [1, 2, 4, 3]}

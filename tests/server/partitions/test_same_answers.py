@@ -9,6 +9,8 @@ import recgauge
 from recgauge.v1.metric_pb2 import CUTOFF_NONE
 from tests.server.partitions.alike import assert_alike
 
+pytestmark = pytest.mark.slow
+
 WAYS = ["one partition", "many partitions", "cluster"]
 NEEDED_OPTIONS = {"positive": "4", "level": "0.9"}
 

@@ -7,6 +7,8 @@ import pytest
 
 from recgauge import InvalidInput, Location
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_saved_index_is_no_feature(finely, root):
     items = pd.DataFrame({"item": [1, 2], "x": [1.0, 0.0], "y": [0.0, 1.0], "__null_dask_index__": [50, 51]})

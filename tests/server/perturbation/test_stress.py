@@ -7,6 +7,8 @@ from scipy import sparse
 import recgauge
 from recgauge.v1.perturb_pb2 import StressCurve
 
+pytestmark = pytest.mark.slow
+
 # Item 1 has the mean 2, from users 1 and 2. Users 3 and 4 do not have it.
 TRAIN = pd.DataFrame({"user": [1, 2, 1, 3, 4, 3, 4], "item": [1, 1, 2, 2, 2, 3, 3], "rating": [1, 3, 5, 4, 3, 3, 3]})
 TEST = pd.DataFrame({"user": [3, 4, 9], "item": [1, 9, 2], "rating": [2, 3, 4]})

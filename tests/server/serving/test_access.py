@@ -17,6 +17,8 @@ from recgauge_server.serving import access
 from recgauge_server.serving.settings import CannotStart, read_settings
 from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
 
+pytestmark = pytest.mark.slow
+
 FIRST, SECOND, FROM_ENVIRONMENT, WRONG = "first-secret", "second-secret", "third-secret", "wrong-secret"
 RPCS = [
     f"/{service.full_name}/{method.name}"

@@ -28,6 +28,8 @@ from tests.server.serving.samples import table
 from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
 from tests.servers import python_path, until
 
+pytestmark = pytest.mark.slow
+
 PLUGIN = '''
 import pathlib, time, warnings
 from recgauge_plugin import RankedLists, UserValues, hookimpl, metric

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from tests.server.serving.fuzzing import fuzzer
 from tests.server.serving.samples import METHODS
 
+pytestmark = pytest.mark.slow
+
 chances = st.randoms(use_true_random=True)
 
 

@@ -20,6 +20,8 @@ from tests.server.formats.reading import parquet, zipped
 from tests.server.serving.samples import call, request_type, table
 from tests.server.serving.watching import hit_rate, memory, watched_server
 
+pytestmark = pytest.mark.slow
+
 TIGHT = {
     "message-bytes": 1_000_000,
     "table-rows": 1000,

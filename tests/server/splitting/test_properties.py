@@ -72,6 +72,7 @@ def test_the_statistics_describe_the_rows(gauge, strategy, options):
         assert [fold.cold_users, fold.cold_items] == cold
 
 
+@pytest.mark.slow
 @each()
 def test_shuffling_the_rows_changes_nothing(gauge, strategy, options):
     def contents(log, seed):

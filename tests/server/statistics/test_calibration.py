@@ -13,6 +13,8 @@ from scipy import stats
 from recgauge_server.statistics.intervals import estimate
 from tests.server.statistics.shapes import SHAPES, UNIT, clustered_rows, ratio_of_sums, user_values
 
+pytestmark = pytest.mark.slow
+
 REPLICATIONS = 1000
 LEAST, MOST = 0.915, 0.985
 LEAST_WITH_30_USERS = 0.90

@@ -77,6 +77,7 @@ def test_health_and_reflection_are_the_standard_services(server_address):
         assert database.FindFileContainingSymbol("recgauge.v1.EvaluateRequest").package == "recgauge.v1"
 
 
+@pytest.mark.slow
 def test_a_second_server_will_not_share_the_port(server_address, tmp_path):
     host, port = server_address.split(":")
     command = [sys.executable, "-m", "recgauge_server", f"--port={port}", f"--data-dir={tmp_path}"]

@@ -7,6 +7,8 @@ Exposure gets only the lower limit and a cap on width, since the jackknife is co
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 REPLICATIONS, USERS, K, ITEMS = 1000, 200, 5, 1000
 LEAST, MOST = 0.915, 0.985
 EVERYONE = np.arange(REPLICATIONS * USERS)

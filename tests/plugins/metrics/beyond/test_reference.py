@@ -9,6 +9,8 @@ from tests.plugins.metrics.beyond.reference import CHOICES, METRICS, WITHOUT_CUT
 from tests.plugins.metrics.beyond.world import TARGETS, arguments, world
 from tests.plugins.metrics.expectation import as_columns, text_of
 
+pytestmark = pytest.mark.slow
+
 OUTPUTS = ("recommendations", "predictions", "perturbed_recommendations", "perturbed_predictions")
 
 

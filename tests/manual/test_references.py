@@ -21,7 +21,7 @@ def links(page):
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", FENCED.sub("", PAGES[page]), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", (ROOT / page).read_text(encoding="utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 

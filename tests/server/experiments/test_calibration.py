@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
+from recgauge_server.context import CallContext
 from recgauge_server.experiments.compare import compare_logs
 from recgauge_server.inputs.experiment_log import read_experiment_log
 from recgauge_server.limits import Limits
@@ -35,9 +36,7 @@ ONE_LOOK = StoppingRule(0.95)
 def compared(log, metrics, **options):
     question = CompareSettings(metrics, "", True, "holm", {}, [], 0.95, {})
     tables = {TableKey(Kind.LOG): RawTable(pa.table(log))}
-    return compare_logs(
-        tables, [], question, ExperimentOptions("random", **options).checked(False), Limits(), lambda: None
-    )
+    return compare_logs(tables, [], question, ExperimentOptions("random", **options).checked(False), CallContext())
 
 
 def contrast(a, b, metric="y", rule=ONE_LOOK):

@@ -37,13 +37,14 @@ class Trial:
         """
         import pyarrow as pa
 
+        from recgauge_server.context import CallContext, Progress
         from recgauge_server.errors import CallError, Reason
-        from recgauge_server.limits import Limits
         from recgauge_server.metrics.registry import Registry, read_declaration
         from recgauge_server.offline.evaluate import evaluate
+        from recgauge_server.options.scoring import ScoringOptions
         from recgauge_server.options.typed import spell
         from recgauge_server.partitions import scoring
-        from recgauge_server.partitions.runner import LocalRunner, Progress
+        from recgauge_server.partitions.runner import LocalRunner
         from recgauge_server.scoring.request import Request
         from recgauge_server.tables.kinds import Kind, TableKey
         from recgauge_server.tables.raw import RawTable
@@ -55,15 +56,15 @@ class Trial:
         options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
         text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
         texts = [text + " " * time for time in range(times)]
-        request = Request(
-            texts, {TableKey(Kind(name)): RawTable(pa.table(columns)) for name, columns in tables.items()}
-        )
+        request = Request({TableKey(Kind(name)): RawTable(pa.table(columns)) for name, columns in tables.items()})
         if partitions > 1:
             rows = sum(table.data.num_rows for table in request.tables.values())
-            start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress(lambda: None))
+            start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress())
             request = replace(request, score=functools.partial(scoring.score, {}, start, rows // partitions))
         try:
-            *_, result = evaluate(request, Registry({offered.name: offered}, {}), Limits(), lambda: None).results
+            *_, result = evaluate(
+                request, ScoringOptions(texts), Registry({offered.name: offered}, {}), CallContext()
+            ).results
         except CallError as error:
             if error.reason != Reason.PLUGIN_FAILED:
                 raise Refused(str(error)) from None

@@ -1,11 +1,12 @@
 """An experiment, from its tables to verdicts."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.checks import design_checks, outcome_checks
 from recgauge_server.checks.agreement import check_agreement
+from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
 from recgauge_server.experiments.distribution import distributions
@@ -53,30 +54,29 @@ def compare_logs(
     groups: Sequence[str],
     settings: CompareSettings,
     options: ExperimentOptions,
-    limits: Limits,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> Comparison:
     """`groups` names each table's group, or is empty for one table with a group column."""
-    tables = with_roles(raw, settings.columns, limits)
+    tables = with_roles(raw, settings.columns, context.limits)
     headers = dict.fromkeys(header for table in tables.values() for header in table.headers)
     if not settings.metrics:
         refuse(f"Name the outcome columns to compare as the metrics. The log has {listed(headers)}.")
     outcomes = [outcome_of(text, headers) for text in settings.metrics]
     settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
-    log = read_experiment_log(list(tables.values()), groups, limits)
-    setting = _setting(settings, options, log.sizes, limits)
+    log = read_experiment_log(list(tables.values()), groups, context.limits)
+    setting = _setting(settings, options, log.sizes, context.limits)
     checks, control = setting.checks, setting.settings.control
     design_checks.check_users(checks, log)
     checks.lacks("covariates", "covariate_imbalance")
     for name in dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]):
-        checkpoint()
+        context.checkpoint()
         problem = design_checks.imbalance(name, log.covariate(name, options.missing), log, control)
         checks.record("covariate_imbalance", problem, name)
 
     def measure() -> Iterator[_Measured]:
         """One at a time, so that only one metric's records are in memory."""
         for outcome in outcomes:
-            checkpoint()
+            context.checkpoint()
             observed, counts = log.observe(outcome, options.missing)
             problem = outcome_checks.missing_outcomes(outcome.text, counts, log.sizes, options.missing)
             checks.record("missing_outcomes", problem, outcome.text)
@@ -86,17 +86,17 @@ def compare_logs(
                 views["uncapped"] = analyse(dataclasses.replace(outcome, cap=None, cap_at=None), observed, setting.rule)
             yield _Measured(analysis, counts, views)
 
-    return _compared(measure(), setting, tables, "user" if log.has_users else "row", checkpoint)
+    return _compared(measure(), setting, tables, "user" if log.has_users else "row", context)
 
 
 def compare_aggregates(
-    raw: RawTable, settings: CompareSettings, options: ExperimentOptions, limits: Limits, checkpoint: Callable[[], None]
+    raw: RawTable, settings: CompareSettings, options: ExperimentOptions, context: CallContext
 ) -> Comparison:
     key = TableKey(Kind.AGGREGATES)
-    tables = with_roles({key: raw}, settings.columns, limits)
-    arms = read_aggregates(tables[key], settings.metrics, limits)
+    tables = with_roles({key: raw}, settings.columns, context.limits)
+    arms = read_aggregates(tables[key], settings.metrics, context.limits)
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
-    setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, limits)
+    setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
     design_checks.check_aggregates(setting.checks)
     for text, own in arms.items() if len(arms) > 1 else ():
         setting.checks.record("missing_outcomes", outcome_checks.missing_aggregates(text, own, sizes), text)
@@ -109,7 +109,7 @@ def compare_aggregates(
         )
         for text, own in arms.items()
     )
-    return _compared(measured, setting, tables, "aggregate", checkpoint)
+    return _compared(measured, setting, tables, "aggregate", context)
 
 
 def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list[str]:
@@ -141,7 +141,7 @@ def _compared(
     setting: _Setting,
     tables: Mapping[TableKey, Table],
     unit: str,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> Comparison:
     settings, checks = setting.settings, setting.checks
     results: dict[str, list[MetricResult]] = {group: [] for group in setting.groups}
@@ -157,7 +157,7 @@ def _compared(
             )
         found = []
         for pair in setting.pairs:
-            checkpoint()
+            context.checkpoint()
             views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
             found.append(dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views))
         checks.record("too_little_data", outcome_checks.too_little_data(analysis, measured.counts, found), text)

@@ -12,7 +12,6 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.pairs import JoinedPairs, Source
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_RATINGS
-from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -24,7 +23,7 @@ OF_PREDICTIONS = ("global_mean", "item_mean", "bias")
 _DAMPING = 5
 
 
-def baseline_lists(name: str, data: FoldData, lengths: Integers, repeats_normal: bool, limits: Limits) -> Rows:
+def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
     """Lists of the items in `train`, without the user's own unless repeats are normal."""
     popularity = data.overall(POPULARITY)
     candidates = np.flatnonzero(popularity)
@@ -33,10 +32,10 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers, repeats_normal:
         candidates = candidates[np.lexsort((data.coded.items.hashes[candidates], -popularity[candidates]))]
     else:
         seeds = data.coded.users.hashes.view(np.int64)
-    seen = data.seen.take(np.empty(0, np.int64)) if repeats_normal else data.seen
+    seen = data.seen.take(np.empty(0, np.int64)) if data.options.repeats_normal else data.seen
     groups = Groups.of_sizes(np.minimum(lengths, len(candidates) - seen.groups.sizes))
     key = TableKey(Kind.BUILT_IN_BASELINE, name)
-    limits.check("max_table_rows", groups.rows, table=key)
+    data.limits.check("max_table_rows", groups.rows, table=key)
     items = kernels.fill_lists(
         groups.offsets, seen.groups.offsets, seen.item, candidates.astype(np.int32), seeds, seen.item_count
     )

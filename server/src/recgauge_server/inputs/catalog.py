@@ -97,9 +97,9 @@ class Primitive:
         own: Integers = self.inputs.lists(self.rules).lengths(None)
         popularity = data.overall(POPULARITY)
         lengths = own if k is None else (own > 0) * np.int64(k)
-        lists = baseline_lists("popular", data, lengths, data.repeats_normal, data.limits)
+        lists = baseline_lists("popular", data, lengths)
         least = lists.groups.reduce(np.minimum, popularity[lists.item], np.inf)
         held: Flags = popularity[slots.item] >= least[slots.user]
-        if not data.repeats_normal:
+        if not data.options.repeats_normal:
             held[OrderedLists(data.seen, None, None, own > 0).rank_of(slots, None) > 0] = False
         return held

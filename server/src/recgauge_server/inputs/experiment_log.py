@@ -8,8 +8,8 @@ import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
-from recgauge_server.errors import CallError, Reason, listed, quoted, refuse
-from recgauge_server.inputs.groups import fault_in, read_groups
+from recgauge_server.errors import CallError, Reason, listed, quoted
+from recgauge_server.inputs.groups import read_groups
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
 from recgauge_server.results.metric import Counts
@@ -165,8 +165,6 @@ def _members(group: Integers, names: Sequence[str]) -> dict[str, Integers]:
 
 
 def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers, list[str]]:
-    if fault := fault_in(groups):
-        refuse(fault[1])
     for table in tables:
         if table.has_surely("group") and len(found := table["group"].categories[1]) > 1:
             problem = f"it holds {listed(found)}, in the log of one group. Send one log for all, or drop the column."

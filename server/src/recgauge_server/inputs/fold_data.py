@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from recgauge_server.arrays.grouping import pick
 from recgauge_server.caching import cached_property
+from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Interruption, Reason
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.limits import Limits
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 
@@ -47,8 +49,8 @@ class NeedsFigure(Interruption):
 class FoldData:
     folds: Folds
     fold: int
-    repeats_normal: bool
-    limits: Limits
+    options: ScoringOptions
+    context: CallContext
     figures: dict[str, object] = field(default_factory=dict)
     is_part: bool = False
     """Whether it holds only some of the users, so that it must be given its figures."""
@@ -58,6 +60,10 @@ class FoldData:
     @property
     def coded(self) -> CodedTables:
         return self.folds.coded
+
+    @property
+    def limits(self) -> Limits:
+        return self.context.limits
 
     def has(self, key: TableKey) -> bool:
         return key in self.coded.tables

@@ -12,6 +12,7 @@ from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
+from recgauge_server.inputs.systems import System
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.table import Table
@@ -29,13 +30,13 @@ class SystemInputs:
     data: FoldData
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
-    system: str = ""
+    system: System
     is_perturbed: bool = False
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
 
     def key(self, kind: Kind) -> TableKey:
-        return TableKey(Kind(f"perturbed_{kind}") if self.is_perturbed else kind, self.system or None)
+        return TableKey(Kind(f"perturbed_{kind}") if self.is_perturbed else kind, self.system.name)
 
     def sent(self, kind: Kind) -> bool:
         return self.data.has(self.key(kind))

@@ -54,6 +54,7 @@ def _naming(metric: MetricRequest) -> Iterator[None]:
 
 
 def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
+    inputs.data.context.checkpoint()
     registered, arguments = metric.registered, build_inputs(metric, inputs)
     first = next(iter(arguments.values()))
     assert registered.first_input.eligibility

@@ -2,12 +2,14 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.checks.agreement import check_agreement
+from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse, suggestion
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
+from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
@@ -16,6 +18,7 @@ from recgauge_server.offline import own_scores as scores
 from recgauge_server.offline.baselines import check_against_baselines
 from recgauge_server.offline.views import check_views, views_of
 from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.agreement import agreements
 from recgauge_server.results.differences import Comparison, Difference, View
 from recgauge_server.results.findings import Checks
@@ -23,7 +26,8 @@ from recgauge_server.results.metric import MetricResult
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.results.verdicts import judge
 from recgauge_server.scoring.fold import ScoringRun
-from recgauge_server.scoring.request import Request, job_of
+from recgauge_server.scoring.job import Job, metrics_asked
+from recgauge_server.scoring.request import Request
 from recgauge_server.scoring.review import review
 from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.contrast import detectable
@@ -71,47 +75,54 @@ class OfflineOptions:
 
 def compare(
     request: Request,
+    scoring: ScoringOptions,
     settings: CompareSettings,
     options: OfflineOptions,
     registry: Registry,
-    limits: Limits,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> Comparison:
-    if len(options.systems) < 2 - request.baselines:
+    if len(options.systems) < (1 if scoring.baselines else 2):
         refuse("A comparison needs two systems or more. Send another, or let the baselines join. Evaluate scores one.")
     if any(key.kind is Kind.SCORES for key in request.tables):
-        if not settings.metrics or request.baselines or request.convention:
+        if not settings.metrics or scoring.baselines or scoring.convention:
             refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention.")
         settings.check(settings.metrics)
         checks = Checks()
-        scored, per_fold = scores.read_scores(request, settings, options.systems, limits, checks)
+        scored, per_fold = scores.read_scores(request, scoring, settings, options.systems, context.limits, checks)
         options = dataclasses.replace(options, per_fold=per_fold)
     else:
-        scored, checks = _score(request, settings, options.systems, registry, limits, checkpoint)
+        scored, checks = _score(request, scoring, settings, options.systems, registry, context)
     if options.method != _METHODS[0] if options.per_fold else options.test_train_ratio:
         refuse("Scores that are one per fold have a method of their own, and only they take test_train_ratio.")
-    return _compared(scored, checks, request.convention, settings, options, limits, checkpoint)
+    return _compared(scored, checks, scoring.convention, settings, options, context)
 
 
 def _score(
     request: Request,
+    scoring: ScoringOptions,
     settings: CompareSettings,
     systems: Sequence[str],
     registry: Registry,
-    limits: Limits,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> tuple[ScoringRun, Checks]:
-    job = job_of(request, systems, registry, limits)
+    job = Job(
+        metrics_asked(request.tables, scoring, registry, context.limits),
+        [System(name) for name in systems],
+        scoring,
+        context,
+    )
     settings.check([asked.text for asked in job.metrics])
-    joining = [*OF_LISTS * bool(job.on_lists), *OF_PREDICTIONS * bool(job.on_pairs)] if job.baselines else []
+    joining = [*OF_LISTS * bool(job.on_lists), *OF_PREDICTIONS * bool(job.on_pairs)] if job.options.baselines else []
     for name in sorted(set(joining) & set(systems)):
         refuse(f"A baseline is called {quoted(name)} too. Give your system another name.")
     for asked in job.metrics:
         if asked.text in settings.lower_is_better and asked.registered.declaration.higher_is_better is not False:
             refuse(f"lower_is_better is for scores and outcomes: {quoted(asked.text)} declares its own direction.")
-    settings.pairs([*systems, *joining], len(job.metrics), limits)  # A wrong control is refused before the work.
-    scored = request.score(request.tables, job, checkpoint)
-    checks = review(scored, job, request.sampled_negatives)
+    settings.pairs(
+        [*systems, *joining], len(job.metrics), context.limits
+    )  # A wrong control is refused before the work.
+    scored = request.score(request.tables, job)
+    checks = review(scored, job)
     coverage.check_coverage(checks, scored, job)
     check_against_baselines(checks, scored.scores.measured, job, settings.confidence)
     return scored, checks
@@ -123,20 +134,19 @@ def _compared(
     convention: str,
     settings: CompareSettings,
     options: OfflineOptions,
-    limits: Limits,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> Comparison:
     by_metric: dict[str, dict[str, Measurement]] = {}
     results: dict[str, list[MetricResult]] = {}
-    for (system, metric), measured in scored.scores.measured.items():
-        by_metric.setdefault(metric, {})[system] = measured
-        results[system] = []
-    every_pair = settings.pairs(list(results), len(by_metric), limits)
+    for (owner, metric), measured in scored.scores.measured.items():
+        by_metric.setdefault(metric, {})[owner.label] = measured
+        results[owner.label] = []
+    every_pair = settings.pairs(list(results), len(by_metric), context.limits)
     segments = sum(len(division.names) for division in scored.segments)
-    limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
+    context.limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
     differences, omnibus_tests = [], []
     for metric, systems in by_metric.items():
-        checkpoint()
+        context.checkpoint()
         samples = on_shared_users({system: measured.sample for system, measured in systems.items()})
         for system, measured in systems.items():
             results[system].append(
@@ -150,9 +160,9 @@ def _compared(
             )
         views = views_of(systems, scored.segments, pairs, settings.confidence)
         for pair in pairs:
-            checkpoint()
+            context.checkpoint()
             paired = Paired(samples[pair[0]], samples[pair[1]])
-            differences.append(_difference(paired, pair, systems, views[pair], settings, options, checkpoint))
+            differences.append(_difference(paired, pair, systems, views[pair], settings, options, context))
         if len(samples) > 2 and not options.per_fold:
             omnibus_tests.append(omnibus(metric, list(samples.values())))
     check_views(checks, differences, settings.confidence)
@@ -183,7 +193,7 @@ def _difference(
     views: Sequence[View],
     settings: CompareSettings,
     options: OfflineOptions,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> Difference:
     control, system = pair
     asked, confidence = systems[system].metric, settings.confidence
@@ -192,7 +202,7 @@ def _difference(
         contrast = scores.tested_across_folds(contrast, options.test_train_ratio, confidence)
         relative = Estimate(relative.value, reason=relative.reason or "there is one score per fold")
     elif options.method == "randomisation" and options.resamples:
-        contrast = randomised(paired, contrast, options.resamples, options.seed, checkpoint)
+        contrast = randomised(paired, contrast, options.resamples, options.seed, context.checkpoint)
     direction, error = asked.registered.declaration.higher_is_better, contrast.estimate.error
     smallest, settled = (
         detectable(error, confidence, contrast.estimate.degrees_of_freedom),

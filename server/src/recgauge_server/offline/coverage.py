@@ -14,15 +14,15 @@ _NOTICEABLE = 0.01
 
 def check_coverage(checks: Checks, scored: ScoringRun, job: Job) -> None:
     facts, problems = scored.scores.facts, []
-    folds = facts.get(("", "folds"))
+    folds = facts.get((None, "folds"))
     if job.on_pairs and len(job.systems) > 1:
         sums = {system: facts[system, "predictions"].sums for system in job.systems}
-        rows = {system: each["rows"] for system, each in sums.items()}
+        rows = {system.label: each["rows"] for system, each in sums.items()}
         whole = max(each["wanted"] for each in sums.values())
         problems.append(unequal_coverage(rows, sums[job.systems[0]]["shared"], whole, "rows"))
     for metric in job.on_lists if len(job.systems) > 1 else ():
         sums = {system: facts[system, "recommendations"].sums for system in job.systems}
-        users = {system: each[f"usable {metric.text}"] for system, each in sums.items()}
+        users = {system.label: each[f"usable {metric.text}"] for system, each in sums.items()}
         present = int((scored.scores.measured[job.systems[0], metric.text].eligibility.rows > 0).sum())
         whole = max(folds.sums["turns"] if folds else present, *users.values())
         problems.append(unequal_coverage(users, sums[job.systems[0]][f"shared {metric.text}"], whole, "users"))

@@ -13,12 +13,14 @@ from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
 from recgauge_server.inputs.segments import read_segments
+from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import RegisteredMetric
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.offline.coverage import dependent_folds, unequal_coverage
 from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks, Problem, Severity
 from recgauge_server.results.provenance import summarise_tables
 from recgauge_server.scoring.fold import ScoringRun
@@ -37,10 +39,15 @@ from recgauge_server.tables.table import Table, with_roles
 
 
 def read_scores(
-    request: Request, settings: CompareSettings, systems: Sequence[str], limits: Limits, checks: Checks
+    request: Request,
+    scoring: ScoringOptions,
+    settings: CompareSettings,
+    systems: Sequence[str],
+    limits: Limits,
+    checks: Checks,
 ) -> tuple[ScoringRun, bool]:
     """And whether they are one per fold, in which case each fold stands for a user."""
-    tables = with_roles(request.tables, request.columns, limits)
+    tables = with_roles(request.tables, scoring.columns, limits)
     names = {system: TableKey(Kind.SCORES, system) for system in systems}
     for name in set(names.values()) - tables.keys():
         raise MissingTable(name)
@@ -48,7 +55,7 @@ def read_scores(
         raise CallError(Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(unused))
     own, coded = {system: tables[name] for system, name in names.items()}, CodedTables(tables)
     per_fold = all(table.has("fold") and not table.has("user") for table in own.values())
-    if per_fold and request.segment_by:
+    if per_fold and scoring.segment_by:
         problem = "segments need a score for each user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table=names[systems[0]], column="user")
     folds = _fold_codes(own) if all(table.has("fold") for table in own.values()) else None
@@ -60,7 +67,7 @@ def read_scores(
     whole = len(np.unique(np.concatenate(list(keys.values())))) if shared < max(counts.values()) else shared
     noun = "folds" if per_fold else "rows" if folds else "users"
     checks.record("unequal_coverage", unequal_coverage(counts, shared, whole, noun))
-    checks.record("sampled_negatives", sampled_negatives(request.sampled_negatives))
+    checks.record("sampled_negatives", sampled_negatives(scoring.sampled_negatives))
 
     scores, unit_count = Measurements(), fold_count if per_fold else len(coded.users)
     for system, table in own.items():
@@ -70,12 +77,12 @@ def read_scores(
         for metric in settings.metrics:
             values = measured_column(table, metric).numbers[rows[system]]
             sample = Sample(unit, None, [values], Mean(), "user", UNBOUNDED)
-            scores.measured[system, metric] = Measurement(
+            scores.measured[System(system), metric] = Measurement(
                 _asked(metric, settings), sample, eligibility, {}, not per_fold
             )
     if folds:
         checks.record("dependent_folds", _FOLD_SCORES if per_fold else dependent_folds(shared, len(np.unique(unit))))
-    segments = read_segments(request.segment_by, coded, limits)
+    segments = read_segments(scoring.segment_by, coded, limits)
     return ScoringRun(
         scores, coded.users, coded.items, segments, summarise_tables(tables), fold_count * bool(folds), ""
     ), per_fold

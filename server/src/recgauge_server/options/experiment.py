@@ -10,7 +10,7 @@ from recgauge_server.errors import quoted, refuse, suggestion
 
 @dataclass(frozen=True)
 class ExperimentOptions:
-    assignment: str
+    assignment: str = ""
     planned_shares: Mapping[str, float] = field(default_factory=dict)
     planned_users: int | None = None
     always_valid: bool = False

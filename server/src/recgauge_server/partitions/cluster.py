@@ -15,9 +15,10 @@ import dask.dataframe as dd
 import distributed
 import pandas as pd
 
+from recgauge_server.context import Progress
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.partitions import worker
-from recgauge_server.partitions.runner import Progress, Runner, Value
+from recgauge_server.partitions.runner import Runner, Value
 
 _CONNECT_SECONDS = 2
 _VERSIONS_SECONDS = 5

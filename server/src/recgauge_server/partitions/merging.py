@@ -54,8 +54,8 @@ def merged_scores(parts: Sequence[Measurements], users: Placing, rows: Callable[
         several = [part.measured.pop(key) for part in parts if key in part.measured]
         if len(several) == len(parts):
             scores.measured[key] = _measured(several, users if several[0].has_users else rows())
-    for key in parts[0].facts:
-        scores.facts[key] = merged_facts([part.facts[key] for part in parts], users)
+    for name in parts[0].facts:
+        scores.facts[name] = merged_facts([part.facts[name] for part in parts], users)
     return scores
 
 

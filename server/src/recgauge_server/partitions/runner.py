@@ -8,26 +8,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
+from recgauge_server.context import Progress
 from recgauge_server.errors import CallError, Reason
 
 Value = TypeVar("Value")
 Argument = TypeVar("Argument")
-
-
-@dataclass
-class Progress:
-    checkpoint: Callable[[], None]
-    stage: str = ""
-    done: int = 0
-    total: int = 0
-
-    def begin(self, stage: str, total: int) -> None:
-        self.checkpoint()
-        self.stage, self.done, self.total = stage, 0, total
 
 
 class Runner(abc.ABC):

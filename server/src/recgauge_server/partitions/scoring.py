@@ -88,7 +88,7 @@ class _Plan:
                     raw, portion=dataclasses.replace(raw.portion, ratings=self.survey.ratings.get(name))
                 )
             if name in self.layout.starts:
-                raw = one_row_per_item(name, raw, self.assigned[name], self.job.limits)
+                raw = one_row_per_item(name, raw, self.assigned[name], self.job.context.limits)
             tables[name] = Table(name, raw, self.assigned[name])
         return tables
 
@@ -114,9 +114,7 @@ class _Plan:
     def _grounds(self, coded: CodedTables) -> Any:
         assert self.survey
         folds = Folds(coded, self.survey.folds)
-        return (
-            FoldData(folds, fold, self.job.repeats_normal, self.job.limits) for fold in range(len(folds.names) or 1)
-        )
+        return (FoldData(folds, fold, self.job.options, self.job.context) for fold in range(len(folds.names) or 1))
 
     def look(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         coded, ratings = self._coded(blobs), {}
@@ -124,7 +122,7 @@ class _Plan:
             if name != TRAIN and table.has("rating"):
                 with contextlib.suppress(CallError):  # It is refused later, if it is read.
                     ratings[name] = table["rating"].distinct_numbers
-        return _Survey(Ids(coded.items.values), fold_names(coded, self.job.limits), ratings, coded.times[1])
+        return _Survey(Ids(coded.items.values), fold_names(coded, self.job.context.limits), ratings, coded.times[1])
 
     def tally(self, wanted: Sequence[TrainStatistic[Any]], partition: int, blobs: Iterable[bytes]) -> _Tally:
         coded = self._coded(blobs)
@@ -136,16 +134,16 @@ class _Plan:
         try:
             for data in self._grounds(coded):
                 data.figures, data.is_part = dict(self.figures[data.fold]), True
-                pool.add(score_fold(data, self.job, lambda: None))
+                pool.add(score_fold(data, self.job))
         except NeedsFigure as need:
             figure: TrainStatistic[Any] = need.args[0]
             return figure
         scores = pool.total()
         if self.users_are_padded:
-            scores.facts["", "ids"] = survey_ids(coded, padded_elsewhere=True)
+            scores.facts[None, "ids"] = survey_ids(coded, padded_elsewhere=True)
         for key, measured in scores.measured.items():
-            # A fresh sample drops what was cached on it. Only Compare averages in several ways.
-            sample = dataclasses.replace(measured.sample.condensed() if self.job.changes else measured.sample)
+            # A fresh sample drops what was cached on it.
+            sample = dataclasses.replace(measured.sample if self.job.needs_every_row else measured.sample.condensed())
             scores.measured[key] = dataclasses.replace(measured, sample=sample)
         userless = [
             table.raw.portion
@@ -198,12 +196,11 @@ def score(
     rows_each: int,
     raw: Mapping[TableKey, RawTable],
     job: Job,
-    checkpoint: Callable[[], None],
 ) -> ScoringRun:
     """For a dataset, `raw` holds only its first rows."""
-    assigned = assign_roles(raw, job.columns)
+    assigned = assign_roles(raw, job.options.columns)
     by_user = {name: table for name, table in raw.items() if name not in READ_WHOLE}
-    layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each, job.limits)
+    layout, cuts, count = plan_cuts(by_user, datasets, assigned, rows_each, job.context.limits)
     check_presence(layout.totals, job)
     shared = {name: raw[name] for name in READ_WHOLE if name in raw and name != USERS}
     described = {name: Table(name, raw[name], assigned[name]) for name in raw.keys() & {USERS}}
@@ -214,19 +211,19 @@ def score(
             found = zip(*runner.map("Reading times", plan.find_witnesses), strict=True)
             plan = dataclasses.replace(plan, witnesses=dict(zip(_TIMED, map(times.fewest, found), strict=True)))
         survey = functools.reduce(_both, runner.map("Surveying", plan.look))
-        job.limits.check("max_folds", len(survey.folds))
+        job.context.limits.check("max_folds", len(survey.folds))
         plan = dataclasses.replace(plan, survey=survey, figures=[{} for _ in survey.folds or [""]])
         parts = _gather(plan, runner, _surely_wanted(raw, job, survey))
         summaries = _summaries(plan, runner, parts)
-    checkpoint()
+    job.context.checkpoint()
 
     coded = CodedTables(described, {"user": union([part.users for part in parts])[0]})
     users = Placing(union([coded.users, *(part.users for part in parts)])[1][1:], len(coded.users))
     rows = [np.empty(0, int) if part.rows is None else part.rows for part in parts]
     scores = merged_scores([part.scores for part in parts], users, lambda: Placing(rows, sum(map(len, rows))))
     if described:
-        scores.facts["", "ids"].absorb(survey_ids(coded))
-    segments = read_segments(job.segment_by, coded, job.limits)
+        scores.facts[None, "ids"].absorb(survey_ids(coded))
+    segments = read_segments(job.options.segment_by, coded, job.context.limits)
     tables = merged_summaries([*summaries, summarise_tables(described, coded)])
     return ScoringRun(
         scores,
@@ -251,7 +248,7 @@ def _surely_wanted(raw: Mapping[TableKey, RawTable], job: Job, survey: _Survey) 
         return []
     wanted: list[TrainStatistic[Any]] = [figures.POPULARITY, figures.TRAIN_USERS, figures.TRAIN_ITEMS]
     wanted += [] if survey.why_no_timestamps else [figures.LAST_TRAIN_TIME, figures.FIRST_APPEARANCES]
-    return wanted + [figures.TRAIN_RATINGS] * bool(job.baselines and job.on_pairs)
+    return wanted + [figures.TRAIN_RATINGS] * bool(job.options.baselines and job.on_pairs)
 
 
 def _gather(plan: _Plan, runner: Runner, wanted: Sequence[TrainStatistic[Any]]) -> list[_Evidence]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recgauge_server.arrays.parallel import CORES
-from recgauge_server.partitions.runner import LocalRunner, Progress, Runner
+from recgauge_server.context import Progress
+from recgauge_server.partitions.runner import LocalRunner, Runner
 from recgauge_server.storage.roots import Roots
 
 _MOST_THREADS = 4

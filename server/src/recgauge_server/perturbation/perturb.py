@@ -1,15 +1,15 @@
 """Perturb: a copy of the training data, in which every cell but a fake user's id comes from a real row."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Integers
+from recgauge_server.context import CallContext
 from recgauge_server.errors import refuse
-from recgauge_server.limits import Limits
 from recgauge_server.perturbation.fake_users import fake_ids, with_fakes
 from recgauge_server.perturbation.options import PerturbOptions
 from recgauge_server.perturbation.profiles import profiles
@@ -34,27 +34,25 @@ class Perturbation:
     sources: pa.Table
     """For each row of the copy: the real `row` that it repeats, and the `rating_row` whose rating it has."""
     fake_users: pa.Array
+    rows_added: int
     rows_changed: int
+    rows_dropped: int
     checks: Checks
     provenance: Provenance
 
 
 def perturb(
-    raw: Mapping[TableKey, RawTable],
-    columns: Mapping[str, str],
-    options: PerturbOptions,
-    limits: Limits,
-    checkpoint: Callable[[], None],
+    raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], options: PerturbOptions, context: CallContext
 ) -> Perturbation:
     """A perturbed copy of the train table. If `raw` has a test table too, no fake user takes an id from it."""
-    tables = with_roles(raw, columns, limits)
+    tables = with_roles(raw, columns, context.limits)
     table = tables[TRAIN]
     require_interactions(table, raw[TRAIN], noun="perturbation", verb="perturb")
     coded = CodedTables(tables)
     if TEST in tables:
         coded.user_codes(tables[TEST])  # Refuses one without users, which would otherwise be ignored.
     train = Training(read_log(table, coded, SplitOptions(seed=options.seed)))
-    checkpoint()
+    context.checkpoint()
 
     # For each row of the copy: the real row that it repeats, and the real row whose rating it takes.
     rows: Integers = np.arange(len(table))
@@ -66,12 +64,12 @@ def perturb(
         rating_rows = _noisy(train, options.noise)
         changed = int(np.count_nonzero(rating_rows != rows))
     else:
-        made = profiles(train, options, limits)
+        made = profiles(train, options, context.limits)
         options = made.options
         fakes = fake_ids(table["user"], coded.users, len(made.rows))
         rows, rating_rows = np.append(rows, made.rows), np.append(rows, made.rating_rows)
-    limits.check("max_table_rows", len(rows))
-    checkpoint()
+    context.limits.check("max_table_rows", len(rows))
+    context.checkpoint()
 
     checks = Checks()
     if options.noise or options.fraction:
@@ -81,7 +79,8 @@ def perturb(
     copy = dataclasses.replace(table.raw, data=_copy(table, rows, rating_rows, fakes))
     sources = pa.table({"row": rows, "rating_row": rating_rows})
     provenance = Provenance(0.0, "", summarise_tables(tables, coded))
-    return Perturbation(options, copy, sources, fakes, changed, checks, provenance)
+    added, dropped = max(len(rows) - len(table), 0), max(len(table) - len(rows), 0)
+    return Perturbation(options, copy, sources, fakes, added, changed, dropped, checks, provenance)
 
 
 def _kept(train: Training, fraction: float) -> Integers:

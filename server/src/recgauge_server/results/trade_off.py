@@ -6,23 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgauge_server.errors import CallError, Reason
+from recgauge_server.options.scoring import Axes
 from recgauge_server.results.metric import MetricResult
 from recgauge_server.statistics.intervals import Estimate
-
-
-@dataclass(frozen=True)
-class Axes:
-    x: str
-    y: str
-    cutoffs: Sequence[int]
-
-    @property
-    def texts(self) -> list[tuple[str, str]]:
-        """The two metrics of each point."""
-        if not self.x or not self.y or (self.cutoffs and "@" in self.x + self.y):
-            problem = "A trade-off needs two metrics. With cutoffs, write them without @k."
-            raise CallError(Reason.INVALID_REQUEST, problem)
-        return [(f"{self.x}@{k}", f"{self.y}@{k}") for k in sorted(set(self.cutoffs))] or [(self.x, self.y)]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Scores what stands beside a model: the baselines, and the same model after a perturbation."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.kinds import PERTURBED_LISTS
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
+from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.measure import measure
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.scoring.job import Job, depth_of
 from recgauge_server.scoring.pooling import Measurements
 from recgauge_server.tables.kinds import Kind, TableKey
 
-BEFORE, AFTER = "before", "after"
+BEFORE, AFTER = System("before", True), System("after", True)
 
 
-def score_changes(scores: Measurements, model: SystemInputs, job: Job, checkpoint: Callable[[], None]) -> None:
+def score_changes(scores: Measurements, model: SystemInputs, job: Job) -> None:
     """On the users and rows that both outputs cover. Fake users are not in the original, so they are left out."""
     perturbed = model.perturbed
     for metric in job.on_lists if perturbed.sent(Kind.RECOMMENDATIONS) else ():
         if PERTURBED_LISTS not in metric.registered.inputs.values():
-            checkpoint()
             before, after = scores.measured[model.system, metric.text], measure(metric, perturbed)
             both = (before.eligibility.usable_rows > 0) & (after.eligibility.usable_rows > 0)
             scores.measured[BEFORE, metric.text], scores.measured[AFTER, metric.text] = (
@@ -37,17 +37,13 @@ def score_changes(scores: Measurements, model: SystemInputs, job: Job, checkpoin
         original = dataclasses.replace(model)
         original.pairs, perturbed.pairs = shared_rows([model.pairs, perturbed.pairs], len(model.data.coded.items))
         for metric in job.on_pairs:
-            checkpoint()
             scores.measured[BEFORE, metric.text] = measure(metric, original)
             scores.measured[AFTER, metric.text] = measure(metric, perturbed)
 
 
-def score_baselines(
-    scores: Measurements, data: FoldData, model: SystemInputs | None, job: Job, checkpoint: Callable[[], None]
-) -> None:
+def score_baselines(scores: Measurements, data: FoldData, model: SystemInputs | None, job: Job) -> None:
     for inputs, metrics in _baseline_scenes(data, model, job):
         for metric in metrics:
-            checkpoint()
             try:
                 measured = measure(metric, inputs)
             except CallError as error:
@@ -70,11 +66,11 @@ def _baseline_scenes(
         else:  # Without a cut-off, each list is as long as the model's.
             lengths = (model.recommendations if model else data.rows(TableKey(Kind.RECOMMENDATIONS))).groups.sizes
         for name in baselines.OF_LISTS:
-            inputs = SystemInputs(data, depth, name)
-            inputs.recommendations = baselines.baseline_lists(name, data, lengths, job.repeats_normal, job.limits)
+            inputs = SystemInputs(data, depth, System(name, is_baseline=True))
+            inputs.recommendations = baselines.baseline_lists(name, data, lengths)
             yield inputs, metrics
     for name in baselines.OF_PREDICTIONS if job.on_pairs else ():
         if pairs := baselines.baseline_predictions(name, data, model.pairs if model else baselines.all_test_rows(data)):
-            inputs = SystemInputs(data, None, name)
+            inputs = SystemInputs(data, None, System(name, is_baseline=True))
             inputs.pairs = pairs
             yield inputs, job.on_pairs

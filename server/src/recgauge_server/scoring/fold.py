@@ -1,7 +1,7 @@
 """Runs the metrics and the surveys on every system, fold by fold."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.segments import Segments, read_segments
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
+from recgauge_server.inputs.systems import System
 from recgauge_server.inputs.train_statistics import LAST_TRAIN_TIME, POPULARITY
 from recgauge_server.metrics.measure import Measurement, build_inputs, measure
 from recgauge_server.metrics.request import MetricRequest
@@ -46,15 +47,14 @@ class ScoringRun:
     """What keeps the checks on time from running, if anything."""
 
 
-def score(raw: Mapping[TableKey, RawTable], job: Job, checkpoint: Callable[[], None]) -> ScoringRun:
-    """`checkpoint` is called between steps, and raises if the caller has gone."""
-    tables = with_roles(raw, job.columns, job.limits)
+def score(raw: Mapping[TableKey, RawTable], job: Job) -> ScoringRun:
+    tables = with_roles(raw, job.options.columns, job.context.limits)
     check_presence({name: len(table) for name, table in tables.items()}, job)
     coded = CodedTables(tables)
-    segments = read_segments(job.segment_by, coded, job.limits)
-    folds, pool = Folds(coded, fold_names(coded, job.limits)), Pool()
+    segments = read_segments(job.options.segment_by, coded, job.context.limits)
+    folds, pool = Folds(coded, fold_names(coded, job.context.limits)), Pool()
     for fold in range(len(folds.names) or 1):
-        pool.add(score_fold(FoldData(folds, fold, job.repeats_normal, job.limits), job, checkpoint))
+        pool.add(score_fold(FoldData(folds, fold, job.options, job.context), job))
     why_no_timestamps = coded.times[1]
     summaries = summarise_tables(tables, coded)
     return ScoringRun(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), why_no_timestamps)
@@ -63,46 +63,41 @@ def score(raw: Mapping[TableKey, RawTable], job: Job, checkpoint: Callable[[], N
 def check_presence(rows: Mapping[TableKey, int], job: Job) -> None:
     if rows.get(TEST) == 0:
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=TEST)
-    if job.baselines and TRAIN not in rows:
+    if job.options.baselines and TRAIN not in rows:
         raise MissingTable(TRAIN, "the option baselines")
 
 
-def score_fold(data: FoldData, job: Job, checkpoint: Callable[[], None]) -> Measurements:
+def score_fold(data: FoldData, job: Job) -> Measurements:
     scores = Measurements()
     systems_inputs = [SystemInputs(data, depth_of(job.on_lists), system) for system in job.systems]
     if job.on_pairs:
         _survey_predictions(scores, systems_inputs, job)
     for inputs in systems_inputs:
-        for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics, checkpoint), strict=True):
+        for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics), strict=True):
             scores.measured[inputs.system, metric.text] = measured
         if inputs.built_lists:
             scores.facts[inputs.system, "recommendations"] = survey_lists(inputs)
     for metric in job.on_lists if len(systems_inputs) > 1 else ():
         _keep_shared_users(scores, job.systems, metric.text)
-    if job.baselines:
-        score_baselines(scores, data, systems_inputs[0] if systems_inputs else None, job, checkpoint)
-    if job.changes and systems_inputs:
-        score_changes(scores, systems_inputs[0], job, checkpoint)
+    if job.options.baselines:
+        score_baselines(scores, data, systems_inputs[0] if systems_inputs else None, job)
+    if job.scores_changes and systems_inputs:
+        score_changes(scores, systems_inputs[0], job)
     if not data.fold:
-        scores.facts["", "side tables"] = survey_side_tables(data.coded)
-        scores.facts["", "ids"] = survey_ids(data.coded)
+        scores.facts[None, "side tables"] = survey_side_tables(data.coded)
+        scores.facts[None, "ids"] = survey_ids(data.coded)
     if data.has(TRAIN) and data.has(TEST):
-        scores.facts["", "split"] = _survey_split(data)
+        scores.facts[None, "split"] = _survey_split(data)
     if data.folds.names and (first := next(iter(scores.measured.values()), None)) and first.has_users:
         present = first.eligibility.rows > 0
-        scores.facts["", "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
+        scores.facts[None, "folds"] = Facts(Counter(turns=int(present.sum())), {"present": present})
     return scores
 
 
-def _measure_all(
-    inputs: SystemInputs, metrics: Sequence[MetricRequest], checkpoint: Callable[[], None]
-) -> list[Measurement]:
-    def run(metric: MetricRequest) -> Measurement:
-        checkpoint()
-        return measure(metric, inputs)
-
+def _measure_all(inputs: SystemInputs, metrics: Sequence[MetricRequest]) -> list[Measurement]:
     # The first goes alone, since it builds the inputs that the others share.
-    return [run(metrics[0]), *parallel.each(run, metrics[1:], inputs.data.coded.rows_in_all)]
+    first = measure(metrics[0], inputs)
+    return [first, *parallel.each(lambda metric: measure(metric, inputs), metrics[1:], inputs.data.coded.rows_in_all)]
 
 
 def _survey_predictions(scores: Measurements, systems_inputs: Sequence[SystemInputs], job: Job) -> None:
@@ -118,7 +113,7 @@ def _survey_predictions(scores: Measurements, systems_inputs: Sequence[SystemInp
             scores.facts[inputs.system, "predictions"].add(shared=pairs.groups.rows)
 
 
-def _keep_shared_users(scores: Measurements, systems: Sequence[str], metric: str) -> None:
+def _keep_shared_users(scores: Measurements, systems: Sequence[System], metric: str) -> None:
     """Under no_list=skip, systems may serve different users."""
     usable = {system: scores.measured[system, metric].eligibility.usable_rows > 0 for system in systems}
     shared = np.logical_and.reduce(list(usable.values()))

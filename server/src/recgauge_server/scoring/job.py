@@ -3,33 +3,60 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from recgauge_server.context import CallContext
+from recgauge_server.errors import refuse
 from recgauge_server.inputs.kinds import LISTS, RANKED_LISTS, SCORED_PAIRS
+from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
-from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.registry import Registry
+from recgauge_server.metrics.request import MetricRequest, resolve_all
+from recgauge_server.metrics.suggestions import suggested
+from recgauge_server.options.scoring import ScoringOptions
+from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import with_roles
 
 
 @dataclass(frozen=True)
 class Job:
+    """The metrics to run on each system, with the call's options and context."""
+
     metrics: Sequence[MetricRequest]
-    systems: Sequence[str]
-    """The one system of Evaluate has no name. The baselines are scored on the users and rows of the first."""
-    columns: Mapping[str, str]
-    segment_by: Sequence[str]
-    baselines: bool
-    repeats_normal: bool
-    limits: Limits
-    changes: bool = False
+    systems: Sequence[System]
+    """The caller's own. The baselines are scored on the users and rows of the first."""
+    options: ScoringOptions
+    context: CallContext
+    scores_changes: bool = False
     """Whether each metric is scored again on any perturbed output."""
+    needs_every_row: bool = True
+    """Whether the evidence will be averaged in other ways too, so that a partition cannot add it up by user."""
 
     @property
     def on_pairs(self) -> list[MetricRequest]:
+        """The metrics of predicted ratings or probabilities."""
         return [metric for metric in self.metrics if metric.registered.first_input is SCORED_PAIRS]
 
     @property
     def on_lists(self) -> list[MetricRequest]:
+        """The metrics of ranked lists."""
         return [metric for metric in self.metrics if metric.registered.first_input in (LISTS, RANKED_LISTS)]
 
 
 def depth_of(metrics: Sequence[MetricRequest]) -> int | None:
+    """The largest cut-off of these metrics; None if one of them reads whole lists."""
     cutoffs = [metric.k for metric in metrics]
     return None if None in cutoffs else max(filter(None, cutoffs), default=None)
+
+
+def metrics_asked(
+    tables: Mapping[TableKey, RawTable], options: ScoringOptions, registry: Registry, limits: Limits
+) -> list[MetricRequest]:
+    """The metrics that the request names or, if it names none, those that suit its tables."""
+    texts = list(options.metrics)
+    if options.trade_off:
+        texts += [text for pair in options.trade_off.texts for text in pair]
+    texts = texts or suggested(with_roles(tables, options.columns, limits), options.baselines, registry)
+    if not texts:
+        refuse("There is nothing to score. Send recommendations with test or train, or predictions; or name a metric.")
+    limits.check("max_metrics", len(texts))
+    return resolve_all(texts, options.convention, registry)

@@ -7,6 +7,7 @@ import numpy as np
 
 from recgauge_server.checks.facts import Facts
 from recgauge_server.inputs.eligibility import Eligibility
+from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.statistics.sample import Sample
 
@@ -15,16 +16,16 @@ from recgauge_server.statistics.sample import Sample
 class Measurements:
     """Everything that is known about one fold, or several."""
 
-    measured: dict[tuple[str, str], Measurement] = field(default_factory=dict)
+    measured: dict[tuple[System, str], Measurement] = field(default_factory=dict)
     """By system and metric text. A baseline lacks the metrics that it cannot be scored on."""
-    facts: dict[tuple[str, str], Facts] = field(default_factory=dict)
+    facts: dict[tuple[System | None, str], Facts] = field(default_factory=dict)
     """By system and kind of output, or under ("", "split")."""
 
 
 @dataclass
 class Pool:
     _scores: Measurements | None = None
-    _samples: dict[tuple[str, str], list[Sample]] = field(default_factory=dict)
+    _samples: dict[tuple[System, str], list[Sample]] = field(default_factory=dict)
 
     def add(self, part: Measurements) -> None:
         for key, measured in part.measured.items():
@@ -37,8 +38,8 @@ class Pool:
             for key, measured in self._scores.measured.items()
             if key in part.measured
         }
-        for key, facts in part.facts.items():
-            self._scores.facts.setdefault(key, Facts()).absorb(facts)
+        for name, facts in part.facts.items():
+            self._scores.facts.setdefault(name, Facts()).absorb(facts)
 
     def total(self) -> Measurements:
         assert self._scores

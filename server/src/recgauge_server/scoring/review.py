@@ -12,17 +12,21 @@ from recgauge_server.scoring.job import Job
 from recgauge_server.tables.kinds import TEST, TRAIN
 
 
-def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
+def review(scored: ScoringRun, job: Job) -> Checks:
     checks, scores = Checks(), scored.scores
     for system in job.systems:
         if facts := scores.facts.get((system, "recommendations")):
-            check_lists(checks, facts, scored.users, scored.items, system)
-            split.check_lists_against_train(checks, facts, job.repeats_normal, scored.why_no_timestamps, system)
-            checks.record("sampled_negatives", sampled_negatives(sampled))
+            check_lists(checks, facts, scored.users, scored.items, system.label)
+            split.check_lists_against_train(
+                checks, facts, job.options.repeats_normal, scored.why_no_timestamps, system.label
+            )
+            checks.record("sampled_negatives", sampled_negatives(job.options.sampled_negatives))
         if facts := scores.facts.get((system, "predictions")):
-            check_predictions(checks, facts, scored.users, scored.items, system)
-            check_cautions(checks, facts, job.on_pairs, system)
-            check_plausibility(checks, facts, [scores.measured[system, each.text] for each in job.on_pairs], system)
+            check_predictions(checks, facts, scored.users, scored.items, system.label)
+            check_cautions(checks, facts, job.on_pairs, system.label)
+            check_plausibility(
+                checks, facts, [scores.measured[system, each.text] for each in job.on_pairs], system.label
+            )
     first = next(iter(scores.measured.values()))
     for division in scored.segments if first.has_users else ():
         counted = first.eligibility.rows > 0
@@ -30,12 +34,12 @@ def review(scored: ScoringRun, job: Job, sampled: bool) -> Checks:
             "no_id_overlap", unknown_users(division.of_user < len(division.names) - 1, counted), division.column
         )
     sent = [table.key for table in scored.tables]
-    if len(sent) > 1 and (facts := scores.facts.get(("", "ids"))):
+    if len(sent) > 1 and (facts := scores.facts.get((None, "ids"))):
         checks.record("leading_zeros_lost", lost_zeros(facts, scored.users, scored.items, sent))
-    if facts := scores.facts.get(("", "side tables")):
+    if facts := scores.facts.get((None, "side tables")):
         check_side_tables(checks, facts, sent)
-    if facts := scores.facts.get(("", "split")):
-        split.check_split(checks, facts, job.repeats_normal, scored.why_no_timestamps)
+    if facts := scores.facts.get((None, "split")):
+        split.check_split(checks, facts, job.options.repeats_normal, scored.why_no_timestamps)
     else:
         split.cannot_check_split(checks, " and ".join(str(key) for key in (TRAIN, TEST) if key not in sent))
     return checks

@@ -66,7 +66,7 @@ def serve(settings: Settings) -> None:
         registry,
         Store(cache, settings.limits),
         journal=journal,
-        engine=_partition_settings(settings, cache, registry),
+        partitions=_partition_settings(settings, cache, registry),
         **queues,
     )
     health_service = _add_services(server, servicer)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups
+from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.limits import Limits
 from recgauge_server.simulation.world import CATEGORIES, FACTORS, World
@@ -40,15 +41,15 @@ class Simulation:
     """By each model's name, its "recommendations" and its "predictions"."""
 
 
-def simulate(options: SimulationOptions, limits: Limits, checkpoint: Callable[[], None]) -> Simulation:
+def simulate(options: SimulationOptions, context: CallContext) -> Simulation:
     """A random world's interactions, with the latest fifth as the test set, and each model's output for it."""
-    _check(options, limits)
+    _check(options, context.limits)
     random = np.random.default_rng(options.seed)
     world = World.draw(random, options.users, options.items, options.outcome == "binary")
     activity = random.lognormal(0, 0.8, options.users)
     sizes = np.rint(activity / activity.mean() * options.rows_per_user).clip(1, options.items // 2).astype(np.int64)
     chosen = []
-    for users in _blocks(np.arange(options.users), options.items, checkpoint):
+    for users in _blocks(np.arange(options.users), options.items, context):
         # The largest of appeal + Gumbel noise are a draw without replacement, in proportion to exp(appeal).
         chosen.append(_best(world.appeal(users) + random.gumbel(size=(len(users), options.items)), sizes[users]))
     user, item = Groups.of_sizes(sizes).owners.astype(np.int64), np.concatenate(chosen)
@@ -70,7 +71,7 @@ def simulate(options: SimulationOptions, limits: Limits, checkpoint: Callable[[]
         belief = quality * _blurred(affinity[is_test], quality, noise)  # Shrunk, as a calibrated model's would be.
         pairs = tables["test"].select(["user", "item"])
         models[name] = {
-            "recommendations": _lists(world, tables, quality, options.k, noise, checkpoint),
+            "recommendations": _lists(world, tables, quality, options.k, noise, context),
             "predictions": pairs.append_column("prediction", [world.expected(belief)]),
         }
     return Simulation(tables, models)
@@ -99,11 +100,11 @@ def _check(options: SimulationOptions, limits: Limits) -> None:
         raise CallError(Reason.INVALID_REQUEST, str(error)) from None
 
 
-def _blocks(users: Integers, items: int, checkpoint: Callable[[], None]) -> Iterator[Integers]:
+def _blocks(users: Integers, items: int, context: CallContext) -> Iterator[Integers]:
     """The users in blocks whose scores for every item take little memory."""
     step = max(1, _SCORES_AT_ONCE // items)
     for start in range(0, len(users), step):
-        checkpoint()
+        context.checkpoint()
         yield users[start : start + step]
 
 
@@ -126,14 +127,14 @@ def _lists(
     quality: float,
     k: int,
     noise: np.random.Generator,
-    checkpoint: Callable[[], None],
+    context: CallContext,
 ) -> pa.Table:
     """A model's top k unseen items for each test user, ranked by a blurred copy of their true appeal."""
     seen_user, seen_item = (tables["train"][name].to_numpy() for name in ("user", "item"))
     served, item_count = np.unique(tables["test"]["user"].to_numpy()), len(world.merit)
     lengths = np.minimum(k, item_count - np.bincount(seen_user, minlength=len(world.leniency)))
     items = []
-    for users in _blocks(served, item_count, checkpoint):
+    for users in _blocks(served, item_count, context):
         appeal = world.appeal(users)
         scores = _blurred(appeal / appeal.std(axis=1, keepdims=True), quality, noise)
         start, end = np.searchsorted(seen_user, [users[0], users[-1] + 1])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
 from recgauge_server.checks.facts import Facts
+from recgauge_server.context import CallContext
 from recgauge_server.results.provenance import TableSummary, summarise_tables
 from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.options import SplitOptions
@@ -71,15 +72,15 @@ class OneLog(Logs):
 
     log: Log
     overview: Overview
-    checkpoint: Callable[[], None]
+    context: CallContext
 
     @classmethod
-    def read(cls, table: Table, options: SplitOptions, checkpoint: Callable[[], None]) -> "OneLog":
+    def read(cls, table: Table, options: SplitOptions, context: CallContext) -> "OneLog":
         log = read_log(table, CodedTables({table.key: table}), options)
-        return cls(log, overview_of(log), checkpoint)
+        return cls(log, overview_of(log), context)
 
     def map_numbered(self, stage: str, work: Callable[[int, Log], Value]) -> list[Value]:
-        self.checkpoint()
+        self.context.checkpoint()
         return [work(0, self.log)]
 
     def keep(self, rows: Callable[[Log], Flags]) -> Logs:

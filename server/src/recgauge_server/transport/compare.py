@@ -1,15 +1,17 @@
 """The Compare call, between its messages and the engine."""
 
 from recgauge.v1 import compare_pb2, evaluate_pb2
+from recgauge_server.calls.call import Call
+from recgauge_server.calls.compare import compare_offline
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.differences import Comparison, JudgedDifference
 from recgauge_server.results.trade_off import points
-from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.transport import experiment
-from recgauge_server.transport.call import Call
-from recgauge_server.transport.evaluate import scoring_request
+from recgauge_server.transport.evaluate import target_items
+from recgauge_server.transport.options import options_from
 from recgauge_server.transport.results import (
     checks_message,
     estimate_message,
@@ -17,6 +19,7 @@ from recgauge_server.transport.results import (
     result_message,
     trade_off_message,
 )
+from recgauge_server.transport.tables import ReplyTables, table_sources
 
 
 def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
@@ -33,7 +36,7 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
     call.limits.check("max_metrics", len(settings.metrics))
     match request.WhichOneof("design"):
         case "offline":
-            return _offline(request.offline, settings, call)
+            return _offline(request, settings, call)
         case "experiment":
             return _reply(experiment.compare(request.experiment, settings, call), call)
         case "plan":
@@ -41,9 +44,8 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
     raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
 
 
-def _offline(
-    design: compare_pb2.OfflineComparison, settings: CompareSettings, call: Call
-) -> compare_pb2.CompareResponse:
+def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, call: Call) -> compare_pb2.CompareResponse:
+    design = request.offline
     options = offline.OfflineOptions(
         systems=[system.name for system in design.systems],
         method=design.method,
@@ -51,25 +53,23 @@ def _offline(
         seed=design.seed,
         test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
     ).checked(call.limits)
-    outputs = {
-        TableKey(Kind(field.name), system.name): table
-        for system in design.systems
-        for field, table in system.ListFields()
-        if field.name != "name"
-    }
-    request = scoring_request(design, outputs, call, metrics=settings.metrics, columns=settings.columns)
-    comparison = offline.compare(request, settings, options, call.registry, call.limits, call.checkpoint)
+    scoring = options_from(ScoringOptions, request, design)
+    sources = table_sources(design, call.limits)
+    for system in design.systems:
+        sources |= table_sources(system, call.limits, system.name)
+    comparison = compare_offline(sources | target_items(design), scoring, settings, options, call)
     reply = _reply(comparison, call)
-    if trade_off := trade_off_message(request.trade_off, points(request.trade_off, comparison.systems)):
+    if trade_off := trade_off_message(scoring.trade_off, points(scoring.trade_off, comparison.systems)):
         reply.trade_off.CopyFrom(trade_off)
     return reply
 
 
 def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
+    tables = ReplyTables(call.store)
     return compare_pb2.CompareResponse(
         differences=map(_difference_message, comparison.differences),
         systems=[
-            evaluate_pb2.SystemResult(name=name, results=[result_message(result, call) for result in results])
+            evaluate_pb2.SystemResult(name=name, results=[result_message(result, tables) for result in results])
             for name, results in comparison.systems.items()
         ],
         omnibus=[compare_pb2.OmnibusTest(**vars(each)) for each in comparison.omnibus],

@@ -1,16 +1,19 @@
 """The designs `experiment` and `plan` of Compare, between their messages and the engine."""
 
 from recgauge.v1 import compare_pb2, experiment_pb2
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.experiments.compare import compare_aggregates, compare_logs
+from recgauge_server.calls.call import Call
+from recgauge_server.calls.compare import compare_aggregates, compare_logs
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.experiments.plan import ExperimentPlan, sample_size
+from recgauge_server.inputs.groups import fault_in
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.differences import Comparison
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.tables.kinds import Kind, TableKey
-from recgauge_server.transport.call import Call
+from recgauge_server.transport.options import options_from
 from recgauge_server.transport.results import provenance_message
+from recgauge_server.transport.tables import table_source
 
 
 def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: Call) -> Comparison:
@@ -18,23 +21,16 @@ def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: 
     if sent != 1:
         reason = Reason.INVALID_REQUEST if sent else Reason.MISSING_TABLE
         raise CallError(reason, "Send one of a log, a log for each group, and aggregates.")
-    options = ExperimentOptions(
-        assignment=design.assignment,
-        planned_shares=dict(design.planned_shares),
-        planned_users=design.planned_users if design.HasField("planned_users") else None,
-        always_valid=design.always_valid,
-        covariates=list(design.covariates),
-        missing=design.missing,
-        method=design.method,
-    ).checked(design.HasField("aggregates"))
+    options = options_from(ExperimentOptions, design).checked(design.HasField("aggregates"))
     if design.HasField("aggregates"):
-        table = call.table(TableKey(Kind.AGGREGATES), design.aggregates)
-        return compare_aggregates(table, settings, options, call.limits, call.checkpoint)
+        source = table_source(TableKey(Kind.AGGREGATES), design.aggregates, call.limits)
+        return compare_aggregates(source, settings, options, call)
     call.limits.check("max_systems", len(design.group_logs))
+    if fault := fault_in([each.group for each in design.group_logs]):
+        refuse(fault[1])
     logs = {TableKey(Kind.LOG, each.group): each.log for each in design.group_logs} or {TableKey(Kind.LOG): design.log}
-    tables = {key: call.table(key, log) for key, log in logs.items()}
-    groups = [each.group for each in design.group_logs]
-    return compare_logs(tables, groups, settings, options, call.limits, call.checkpoint)
+    sources = {key: table_source(key, log, call.limits) for key, log in logs.items()}
+    return compare_logs(sources, settings, options, call)
 
 
 def plan(design: experiment_pb2.ExperimentPlan, settings: CompareSettings, call: Call) -> compare_pb2.CompareResponse:

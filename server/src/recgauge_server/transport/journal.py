@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import grpc
 
+from recgauge_server.context import Abandoned
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.transport import status
-from recgauge_server.transport.call import Abandoned
 
 logger = logging.getLogger(__name__)
 _request_id = contextvars.ContextVar("request_id", default="")

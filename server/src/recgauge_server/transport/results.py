@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
+from recgauge_server.options.scoring import Axes
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary
-from recgauge_server.results.trade_off import Axes, Point
+from recgauge_server.results.trade_off import Point
 from recgauge_server.statistics.intervals import Estimate
-from recgauge_server.transport.call import Call
+from recgauge_server.transport.tables import ReplyTables
 
 
 def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
@@ -32,7 +33,7 @@ def counts_message(counts: Counts) -> estimate_pb2.Counts:
     return estimate_pb2.Counts(**vars(counts))
 
 
-def result_message(result: MetricResult, call: Call) -> evaluate_pb2.MetricResult:
+def result_message(result: MetricResult, tables: ReplyTables) -> evaluate_pb2.MetricResult:
     return evaluate_pb2.MetricResult(
         metric=result.metric,
         definition=evaluate_pb2.Definition(**vars(result.definition)),
@@ -48,7 +49,7 @@ def result_message(result: MetricResult, call: Call) -> evaluate_pb2.MetricResul
             for each in result.segments
         ],
         curves=[estimate_pb2.Curve(**vars(curve)) for curve in result.curves],
-        per_user=None if result.per_user is None else call.reply_table(result.per_user),
+        per_user=None if result.per_user is None else tables.message(result.per_user),
     )
 
 

@@ -1,20 +1,22 @@
-"""The Simulate call, between its messages and the engine."""
+"""The Simulate call's request as plain types, and its result as a reply."""
 
 from recgauge.v1.simulate_pb2 import SimulatedModel, SimulateRequest, SimulateResponse
-from recgauge_server.simulation import simulate as engine
-from recgauge_server.transport.call import Call
+from recgauge_server.calls import simulate as calls
+from recgauge_server.calls.call import Call
+from recgauge_server.simulation.simulate import SimulationOptions
+from recgauge_server.transport.options import options_from
+from recgauge_server.transport.tables import ReplyTables
 
 _NOTICE = "These data are synthetic. They serve to debug an evaluation, and describe no real user or recommender."
 
 
 def simulate(request: SimulateRequest, call: Call) -> SimulateResponse:
-    asked = engine.SimulationOptions(**{field.name: value for field, value in request.ListFields()})
-    simulation = engine.simulate(asked, call.limits, call.checkpoint)
-    tables = {name: call.reply_table(table) for name, table in simulation.tables.items()}
-    models = [
-        SimulatedModel(
-            name=name, quality=asked.models[name], **{kind: call.reply_table(table) for kind, table in output.items()}
-        )
-        for name, output in simulation.models.items()
-    ]
-    return SimulateResponse(notice=_NOTICE, models=models, **tables)
+    options = options_from(SimulationOptions, request)
+    simulation = calls.simulate(options, call)
+    tables = ReplyTables(call.store)
+    data = {name: tables.message(table) for name, table in simulation.tables.items()}
+    models = []
+    for name, outputs in simulation.models.items():
+        messages = {kind: tables.message(table) for kind, table in outputs.items()}
+        models.append(SimulatedModel(name=name, quality=options.models[name], **messages))
+    return SimulateResponse(notice=_NOTICE, models=models, **data)

@@ -1,20 +1,22 @@
-"""The Upload and Download calls."""
+"""The Upload and Download calls, which stream a table into the cache and out of it."""
 
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from recgauge.v1.transfer_pb2 import DownloadRequest, DownloadResponse, UploadRequest, UploadResponse
+from recgauge_server.calls.call import Call
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.tables.kinds import INTERACTIONS, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_numbers
 from recgauge_server.transport import encode
-from recgauge_server.transport.call import Call, file_options
 from recgauge_server.transport.decode import Batches
+from recgauge_server.transport.tables import file_options
 
 
 def upload(pieces: Iterator[UploadRequest], call: Call) -> UploadResponse:
+    """Stores a stream of column batches, or of a file's bytes, and replies with its id in the cache."""
     batches, content = Batches("", call.limits), bytearray()
     options, has_columns, ended = None, False, False
     for piece in pieces:
@@ -29,7 +31,7 @@ def upload(pieces: Iterator[UploadRequest], call: Call) -> UploadResponse:
         content += piece.file.content
         call.limits.check("max_table_bytes", len(content))
         call.store.cache.check_size(len(content))
-    call.checkpoint()
+    call.context.checkpoint()
     if not ended:
         problem = "The upload ended early, so nothing was stored. Set `last` on its final piece."
         raise CallError(Reason.MALFORMED_TABLE, problem)
@@ -39,6 +41,7 @@ def upload(pieces: Iterator[UploadRequest], call: Call) -> UploadResponse:
 
 
 def download(request: DownloadRequest, call: Call) -> Iterator[DownloadResponse]:
+    """Streams a table from the cache: as a file's bytes if a format is asked for, else as column batches."""
     raw = call.store.get(request.upload_id, TableKey(Kind.UPLOAD), INTERACTIONS)
     table = encode.expanded(raw.data if request.format else with_numbers(raw))
     if request.format:

@@ -1,0 +1,1 @@
+"""One function for each RPC, free of protobuf. It fetches the tables, and chooses memory or partitions."""

@@ -1,0 +1,42 @@
+"""The Compare call: one function for each design."""
+
+from collections.abc import Mapping
+
+from recgauge_server.calls.call import Call
+from recgauge_server.calls.parts import parts_of
+from recgauge_server.calls.sources import TableSource
+from recgauge_server.experiments import compare as experiments
+from recgauge_server.offline import compare as offline
+from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.options.scoring import ScoringOptions
+from recgauge_server.results.differences import Comparison
+from recgauge_server.tables.kinds import Kind, TableKey
+
+
+def compare_offline(
+    sources: Mapping[TableKey, TableSource],
+    scoring: ScoringOptions,
+    settings: CompareSettings,
+    options: offline.OfflineOptions,
+    call: Call,
+) -> Comparison:
+    """Compare systems on one test set."""
+    return offline.compare(parts_of(sources, call), scoring, settings, options, call.registry, call.context)
+
+
+def compare_logs(
+    sources: Mapping[TableKey, TableSource], settings: CompareSettings, options: ExperimentOptions, call: Call
+) -> Comparison:
+    """Compare the groups of an experiment, from one log or from a log for each group."""
+    tables = {key: call.table(key, source) for key, source in sources.items()}
+    groups = [key.system for key in tables if key.system is not None]
+    return experiments.compare_logs(tables, groups, settings, options, call.context)
+
+
+def compare_aggregates(
+    source: TableSource, settings: CompareSettings, options: ExperimentOptions, call: Call
+) -> Comparison:
+    """Compare the groups of an experiment, from each group's count, mean and variance."""
+    table = call.table(TableKey(Kind.AGGREGATES), source)
+    return experiments.compare_aggregates(table, settings, options, call.context)

@@ -1,0 +1,14 @@
+"""The Evaluate call."""
+
+from collections.abc import Mapping
+
+from recgauge_server.calls.call import Call
+from recgauge_server.calls.parts import parts_of
+from recgauge_server.calls.sources import TableSource
+from recgauge_server.offline import evaluate as offline
+from recgauge_server.options.scoring import ScoringOptions
+from recgauge_server.tables.kinds import TableKey
+
+
+def evaluate(sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call) -> offline.Evaluation:
+    return offline.evaluate(parts_of(sources, call), options, call.registry, call.context)

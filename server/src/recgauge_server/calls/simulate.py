@@ -1,0 +1,9 @@
+"""The Simulate call, which reads no table and works in memory."""
+
+from recgauge_server.calls.call import Call
+from recgauge_server.simulation import simulate as simulation
+
+
+def simulate(options: simulation.SimulationOptions, call: Call) -> simulation.Simulation:
+    """Synthetic interactions, and the output of models of known quality."""
+    return simulation.simulate(options, call.context)

@@ -1,0 +1,46 @@
+"""The options of Evaluate and of an offline Compare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.options.comparing import checked_confidence
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The two metrics of a trade-off, and the cut-offs at which to take them."""
+
+    x: str = ""
+    y: str = ""
+    cutoffs: Sequence[int] = ()
+
+    @property
+    def texts(self) -> list[tuple[str, str]]:
+        """The two metrics of each point."""
+        if not self.x or not self.y or (self.cutoffs and "@" in self.x + self.y):
+            problem = "A trade-off needs two metrics. With cutoffs, write them without @k."
+            raise CallError(Reason.INVALID_REQUEST, problem)
+        return [(f"{self.x}@{k}", f"{self.y}@{k}") for k in sorted(set(self.cutoffs))] or [(self.x, self.y)]
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """How to score. Each field is filled from the request's field of the same name, where evaluate.proto explains it.
+
+    The record is passed down whole, so a new option is a field here and a line where it takes effect.
+    """
+
+    metrics: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    convention: str = ""
+    confidence: float = 0.95
+    segment_by: Sequence[str] = ()
+    per_user: bool = False
+    sampled_negatives: bool = False
+    baselines: bool = False
+    repeats_normal: bool = False
+    trade_off: Axes | None = None
+
+    def __post_init__(self) -> None:
+        checked_confidence(self.confidence)

@@ -1,0 +1,74 @@
+"""Tables, from a request's messages and into a reply's."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+from google.protobuf.message import Message
+
+from recgauge.v1 import table_pb2
+from recgauge_server.calls.sources import Location, SentFile, TableSource, Uploaded
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.formats.options import FileOptions
+from recgauge_server.limits import Limits
+from recgauge_server.storage.store import Store
+from recgauge_server.tables.kinds import Kind, TableKey
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.transport import encode
+from recgauge_server.transport.decode import Batches
+
+_MOST_INLINE_ROWS = 10_000
+
+
+def table_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> TableSource:
+    """How the request gives this table. Columns in the message itself are decoded here."""
+    if len(message.ListFields()) > 1:
+        raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=key)
+    if message.location:
+        return Location(message.location)
+    if message.upload_id:
+        return Uploaded(message.upload_id)
+    if message.HasField("file"):
+        return SentFile(pa.py_buffer(message.file.content), file_options(message.file))
+    batches = Batches(str(key), limits)
+    batches.add(message.columns)
+    return RawTable(batches.finish())
+
+
+def table_sources(message: Message, limits: Limits, system: str | None = None) -> dict[TableKey, TableSource]:
+    """Every table that is a field of the message. The field's name is the table's kind."""
+    tables = {
+        TableKey(Kind(field.name), system): value
+        for field, value in message.ListFields()
+        if isinstance(value, table_pb2.Table)
+    }
+    return {key: table_source(key, table, limits) for key, table in tables.items()}
+
+
+def file_options(file: table_pb2.TableFile) -> FileOptions:
+    return FileOptions(
+        format=file.format,
+        name=file.name,
+        header=tuple(file.header),
+        encoding=file.encoding,
+        decimal=file.decimal,
+        date_order=file.date_order,
+    )
+
+
+@dataclass
+class ReplyTables:
+    """Puts tables into one reply: inline while it has room, and after that as ids for Download."""
+
+    store: Store
+    _room: int = encode.PIECE_BYTES
+
+    def has_room(self, rows: int, size: int) -> bool:
+        """Whether the reply can hold a table of so many rows and bytes."""
+        return rows <= _MOST_INLINE_ROWS and size <= self._room
+
+    def message(self, table: pa.Table) -> table_pb2.Table:
+        size = table.nbytes + 8 * table.num_rows * table.num_columns  # A plain integer takes up to ten bytes.
+        if not self.has_room(table.num_rows, size):
+            return table_pb2.Table(upload_id=self.store.put(RawTable(table)))
+        self._room -= size
+        return table_pb2.Table(columns=encode.columns(encode.expanded(table), packed=False))

@@ -69,10 +69,6 @@ def refuse(problem: str) -> NoReturn:
     raise CallError(Reason.INVALID_REQUEST, problem)
 
 
-class Interruption(BaseException):
-    """Unwinds a step that cannot go on yet, through any plugin and past any handler of errors."""
-
-
 def quoted(text: object, longest: int = 60) -> str:
     """A caller's text for a message: in quotes, short, and with control characters escaped."""
     whole = str(text)

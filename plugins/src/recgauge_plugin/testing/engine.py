@@ -3,7 +3,7 @@
 import functools
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from recgauge_plugin.declaration import Metric, OptionValue
@@ -43,9 +43,9 @@ class Trial:
         from recgauge_server.offline.evaluate import evaluate
         from recgauge_server.options.scoring import ScoringOptions
         from recgauge_server.options.typed import spell
-        from recgauge_server.partitions import scoring
+        from recgauge_server.partitions.parts import InPartitions
         from recgauge_server.partitions.runner import LocalRunner
-        from recgauge_server.scoring.request import Request
+        from recgauge_server.scoring.parts import InMemory, Parts
         from recgauge_server.tables.kinds import Kind, TableKey
         from recgauge_server.tables.raw import RawTable
 
@@ -56,14 +56,15 @@ class Trial:
         options = ",".join(f"{name}={spell(value)}" for name, value in self.options.items())
         text = f"{offered.name}({options})" + ("" if offered.cutoff == "none" else f"@{self.k}")
         texts = [text + " " * time for time in range(times)]
-        request = Request({TableKey(Kind(name)): RawTable(pa.table(columns)) for name, columns in tables.items()})
+        raw = {TableKey(Kind(name)): RawTable(pa.table(columns)) for name, columns in tables.items()}
+        parts: Parts = InMemory(raw)
         if partitions > 1:
-            rows = sum(table.data.num_rows for table in request.tables.values())
+            rows = sum(table.data.num_rows for table in raw.values())
             start = functools.partial(LocalRunner, Path(tempfile.gettempdir()), 1, Progress())
-            request = replace(request, score=functools.partial(scoring.score, {}, start, rows // partitions))
+            parts = InPartitions(raw, {}, start, rows // partitions)
         try:
             *_, result = evaluate(
-                request, ScoringOptions(texts), Registry({offered.name: offered}, {}), CallContext()
+                parts, ScoringOptions(texts), Registry({offered.name: offered}, {}), CallContext()
             ).results
         except CallError as error:
             if error.reason != Reason.PLUGIN_FAILED:

@@ -1,23 +1,23 @@
 """Chooses whether a call's tables are scored in memory or in partitions."""
 
-import functools
 from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.sources import Location, TableSource
-from recgauge_server.partitions import scoring as partitioned
-from recgauge_server.scoring.request import Request
-from recgauge_server.tables.kinds import Kind, TableKey
+from recgauge_server.partitions.parts import InPartitions
+from recgauge_server.scoring.parts import InMemory, Parts
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.raw import RawTable
 
 
-def parts_of(sources: Mapping[TableKey, TableSource], call: Call) -> Request:
+def parts_of(sources: Mapping[TableKey, TableSource], call: Call) -> Parts:
+    """The tables in partitions if any that can be divided by user is a location, and otherwise in memory."""
     datasets = {
         key: call.dataset(key, source)
         for key, source in sources.items()
-        if isinstance(source, Location) and not key.kind.traits.is_shared and key.kind not in (Kind.USERS, Kind.SCORES)
+        if isinstance(source, Location) and key.kind.traits.holds_pairs
     }
-    raw = {key: RawTable(datasets[key].head) if key in datasets else call.table(key, sources[key]) for key in sources}
+    heads = {key: RawTable(datasets[key].head) if key in datasets else call.table(key, sources[key]) for key in sources}
     if not datasets:
-        return Request(raw)
-    return Request(raw, functools.partial(partitioned.score, datasets, call.runner, call.partitions.partition_rows))
+        return InMemory(heads)
+    return InPartitions(heads, datasets, call.runner, call.partitions.partition_rows)

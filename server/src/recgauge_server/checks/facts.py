@@ -1,12 +1,15 @@
 """What the checks need to know, in a form that adds up over folds and over parts of the users."""
 
+import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from recgauge_plugin import Flags
+from recgauge_server.arrays.placing import Placing
 
 
 @dataclass
@@ -29,3 +32,12 @@ class Facts:
 
     def count_users(self, name: str) -> int:
         return int(np.count_nonzero(self.users[name]))
+
+
+def merged_facts(parts: Sequence[Facts], users: Placing) -> Facts:
+    facts = Facts()
+    for part in parts:
+        facts.absorb(dataclasses.replace(part, users={}))
+    names = {name for part in parts for name in part.users}
+    facts.users = {name: users.total([part.users.get(name) for part in parts]) for name in names}
+    return facts

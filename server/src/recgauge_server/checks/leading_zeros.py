@@ -27,11 +27,11 @@ def _padded(ids: Ids) -> Flags:
     return np.asarray(pc.match_substring_regex(ids.texts, r"^0\d{1,18}$"))
 
 
-def survey_ids(coded: CodedTables, padded_elsewhere: bool = False) -> Facts:
-    """Which ids each table has, if any id has a leading zero, or a user does in a table that is not among these."""
+def survey_ids(coded: CodedTables) -> Facts:
+    """Which ids each table has, if any id has a leading zero."""
     facts = Facts()
     for role, ids, flags in (("user", coded.users, facts.users), ("item", coded.items, facts.items)):
-        is_wanted = (padded_elsewhere and role == "user") or _padded(ids).any()
+        is_wanted = _padded(ids).any()
         for table in coded.tables_with(role) if is_wanted else ():
             flags[table.name] = present(coded.run_codes(table, role), len(ids))
     return facts

@@ -108,7 +108,7 @@ class Descriptions:
             raise MissingTable(ITEMS)
         if not len(data.coded.tables[ITEMS]):
             raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item is described.", table=ITEMS)
-        return cast(_Items, data.figures.setdefault("descriptions", _Items(data.coded, data.limits)))
+        return data.once(_Items, lambda: _Items(data.coded, data.limits))
 
     def has(self, name: str) -> bool:
         if name == "audiences":

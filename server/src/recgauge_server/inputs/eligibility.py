@@ -28,3 +28,8 @@ class Eligibility:
     def usable(self) -> Integers:
         """The users who can be scored."""
         return frozen(np.flatnonzero(self.usable_rows > 0))
+
+    @cached_property
+    def really_scored(self) -> Flags:
+        """Per user: whether the metric itself scores them, with no rule that skips them or gives them 0."""
+        return (self.usable_rows > 0) & ~self.zeroed

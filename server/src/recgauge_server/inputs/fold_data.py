@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from recgauge_server.arrays.grouping import pick
 from recgauge_server.caching import cached_property
 from recgauge_server.context import CallContext
-from recgauge_server.errors import CallError, Interruption, Reason
+from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.limits import Limits
@@ -34,28 +34,27 @@ class MissingTable(CallError):
 
 @dataclass(frozen=True)
 class TrainStatistic(Generic[Value]):
-    """Something about all the users, such as popularity, which can be put together from parts of them."""
+    """Something about all the users of a fold, such as popularity, that can be added up from parts of them."""
 
     name: str
     of: "Callable[[FoldData], Value]"
+    """Computes it from the users of one part."""
     combine: Callable[[Value, Value], Value]
-
-
-class NeedsFigure(Interruption):
-    """Its one argument is the figure."""
 
 
 @dataclass
 class FoldData:
+    """The tables that all systems share in one fold, and what is built from them, each thing at most once."""
+
     folds: Folds
     fold: int
     options: ScoringOptions
     context: CallContext
-    figures: dict[str, object] = field(default_factory=dict)
-    is_part: bool = False
-    """Whether it holds only some of the users, so that it must be given its figures."""
-    _rows: dict[TableKey, Rows] = field(default_factory=dict)
-    _judgements: dict[float | None, Judgements] = field(default_factory=dict)
+    totals: Mapping[str, object] | None = None
+    """The train statistics of all the users, by name. None if this holds all the users itself."""
+    lacked: dict[str, TrainStatistic[Any]] = field(default_factory=dict)
+    """The statistics that were asked for and are not among `totals`. While there is one, no result can be used."""
+    _built: dict[object, Any] = field(default_factory=dict)
 
     @property
     def coded(self) -> CodedTables:
@@ -68,24 +67,29 @@ class FoldData:
     def has(self, key: TableKey) -> bool:
         return key in self.coded.tables
 
+    def once(self, key: object, build: Callable[[], Value]) -> Value:
+        """What `build` returns, built only the first time that it is asked for under this key."""
+        if key not in self._built:
+            self._built.setdefault(key, build())
+        return cast(Value, self._built[key])
+
     def rows(self, key: TableKey) -> Rows:
-        if key not in self._rows:
-            if not self.has(key):
-                raise MissingTable(key)
-            self._rows[key] = self.folds.rows(key, self.fold)
-        return self._rows[key]
+        """The fold's rows of a table, grouped by user."""
+        if not self.has(key):
+            raise MissingTable(key)
+        return self.once(key, lambda: self.folds.rows(key, self.fold))
 
     def judgements(self, threshold: float | None) -> Judgements:
-        if threshold not in self._judgements:
-            self._judgements[threshold] = Judgements(self.rows(TEST), threshold)
-        return self._judgements[threshold]
+        """What is relevant to each user, given the least grade that counts."""
+        return self.once((Judgements, threshold), lambda: Judgements(self.rows(TEST), threshold))
 
-    def overall(self, figure: TrainStatistic[Value]) -> Value:
-        if figure.name not in self.figures:
-            if self.is_part:
-                raise NeedsFigure(figure)
-            self.figures[figure.name] = figure.of(self)
-        return cast(Value, self.figures[figure.name])
+    def overall(self, statistic: TrainStatistic[Value]) -> Value:
+        """A statistic of all the users. If a part was not given it, the part's own value stands in, and is noted."""
+        if self.totals is not None:
+            if statistic.name in self.totals:
+                return cast(Value, self.totals[statistic.name])
+            self.lacked[statistic.name] = statistic
+        return self.once(statistic, lambda: statistic.of(self))
 
     @cached_property
     def seen(self) -> Rows:
@@ -96,4 +100,4 @@ class FoldData:
     @cached_property
     def times(self) -> Mapping[TableKey, NDArray[Any]]:
         """The timestamps of the rows of `train` and `test`, on one scale; empty if they cannot be had."""
-        return {key: pick(values, self.rows(key).source) for key, values in self.coded.times[0].items()}
+        return {key: pick(values, self.rows(key).source) for key, values in self.folds.times.by_table.items()}

@@ -7,6 +7,7 @@ import numpy as np
 from recgauge_plugin import Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import Reason, listed
+from recgauge_server.inputs.split_times import SplitTimes
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
@@ -14,7 +15,7 @@ from recgauge_server.tables.table import Table
 
 
 def fold_names(coded: CodedTables, limits: Limits) -> list[str]:
-    """Those of `test`, else of the models' output. Empty if there are none."""
+    """The names of the folds in `test` or, if it has none, in the models' output. Empty without folds."""
     tables = [table for key, table in coded.tables.items() if key.kind.traits.names_folds and table.has("fold")]
     leading = [table for table in tables if table.key == TEST] or tables
     names = list(dict.fromkeys(name for table in leading for name in table["fold"].categories[1]))
@@ -28,8 +29,13 @@ class Folds:
 
     coded: CodedTables
     names: list[str]
+    times: SplitTimes
     _rows: dict[TableKey, Rows] = field(default_factory=dict)
     _divisions: dict[TableKey, tuple[Groups, Integers] | None] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        """The number of folds to score, which is 1 without a `fold` column."""
+        return max(len(self.names), 1)
 
     def rows(self, key: TableKey, fold: int) -> Rows:
         if key not in self._rows:

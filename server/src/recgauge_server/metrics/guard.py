@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from recgauge_plugin import Unsuitable
-from recgauge_server.errors import CallError, Interruption, Reason, quoted
+from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.metrics.request import MetricRequest
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def guarded(metric: MetricRequest) -> Iterator[None]:
         # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
         with np.errstate(all="ignore"):
             yield
-    except (CallError, Interruption, MemoryError):
+    except (CallError, MemoryError):
         raise
     except Unsuitable as error:
         raise CallError(Reason.UNSUITABLE_METRIC, f"{quoted(metric.text)}: {error}") from None

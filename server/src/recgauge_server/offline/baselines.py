@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from recgauge_server.errors import listed
 from recgauge_server.inputs.kinds import RANKED_LISTS, SCORED_PAIRS
 from recgauge_server.inputs.systems import System
+from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.findings import Checks, Problem, Severity
-from recgauge_server.scoring.job import Job
 from recgauge_server.statistics.paired import Paired, on_shared_users
 
 _PLAINEST = (("popular", RANKED_LISTS, "the most popular items"), ("global_mean", SCORED_PAIRS, "the training mean"))

@@ -5,15 +5,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from recgauge_server.checks import coverage
 from recgauge_server.checks.agreement import check_agreement
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse, suggestion
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
 from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
+from recgauge_server.metrics.job import Job, metrics_asked
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
-from recgauge_server.offline import coverage
+from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.offline import own_scores as scores
 from recgauge_server.offline.baselines import check_against_baselines
 from recgauge_server.offline.views import check_views, views_of
@@ -25,10 +27,8 @@ from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import MetricResult
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.results.verdicts import judge
-from recgauge_server.scoring.fold import ScoringRun
-from recgauge_server.scoring.job import Job, metrics_asked
-from recgauge_server.scoring.request import Request
-from recgauge_server.scoring.review import review
+from recgauge_server.scoring.driver import score
+from recgauge_server.scoring.parts import Parts
 from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.contrast import detectable
 from recgauge_server.statistics.intervals import Estimate
@@ -74,7 +74,7 @@ class OfflineOptions:
 
 
 def compare(
-    request: Request,
+    tables: Parts,
     scoring: ScoringOptions,
     settings: CompareSettings,
     options: OfflineOptions,
@@ -83,22 +83,22 @@ def compare(
 ) -> Comparison:
     if len(options.systems) < (1 if scoring.baselines else 2):
         refuse("A comparison needs two systems or more. Send another, or let the baselines join. Evaluate scores one.")
-    if any(key.kind is Kind.SCORES for key in request.tables):
+    if any(key.kind is Kind.SCORES for key in tables.heads):
         if not settings.metrics or scoring.baselines or scoring.convention:
             refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention.")
         settings.check(settings.metrics)
         checks = Checks()
-        scored, per_fold = scores.read_scores(request, scoring, settings, options.systems, context.limits, checks)
+        scored, per_fold = scores.read_scores(tables.heads, scoring, settings, options.systems, context, checks)
         options = dataclasses.replace(options, per_fold=per_fold)
     else:
-        scored, checks = _score(request, scoring, settings, options.systems, registry, context)
+        scored, checks = _score(tables, scoring, settings, options.systems, registry, context)
     if options.method != _METHODS[0] if options.per_fold else options.test_train_ratio:
         refuse("Scores that are one per fold have a method of their own, and only they take test_train_ratio.")
     return _compared(scored, checks, scoring.convention, settings, options, context)
 
 
 def _score(
-    request: Request,
+    tables: Parts,
     scoring: ScoringOptions,
     settings: CompareSettings,
     systems: Sequence[str],
@@ -106,10 +106,11 @@ def _score(
     context: CallContext,
 ) -> tuple[ScoringRun, Checks]:
     job = Job(
-        metrics_asked(request.tables, scoring, registry, context.limits),
+        metrics_asked(tables.heads, scoring, registry, context.limits),
         [System(name) for name in systems],
         scoring,
         context,
+        is_comparison=True,
     )
     settings.check([asked.text for asked in job.metrics])
     joining = [*OF_LISTS * bool(job.on_lists), *OF_PREDICTIONS * bool(job.on_pairs)] if job.options.baselines else []
@@ -121,10 +122,8 @@ def _score(
     settings.pairs(
         [*systems, *joining], len(job.metrics), context.limits
     )  # A wrong control is refused before the work.
-    scored = request.score(request.tables, job)
-    checks = review(scored, job)
-    coverage.check_coverage(checks, scored, job)
-    check_against_baselines(checks, scored.scores.measured, job, settings.confidence)
+    scored, checks = score(tables, job)
+    check_against_baselines(checks, scored.measured, job, settings.confidence)
     return scored, checks
 
 
@@ -138,7 +137,7 @@ def _compared(
 ) -> Comparison:
     by_metric: dict[str, dict[str, Measurement]] = {}
     results: dict[str, list[MetricResult]] = {}
-    for (owner, metric), measured in scored.scores.measured.items():
+    for (owner, metric), measured in scored.measured.items():
         by_metric.setdefault(metric, {})[owner.label] = measured
         results[owner.label] = []
     every_pair = settings.pairs(list(results), len(by_metric), context.limits)

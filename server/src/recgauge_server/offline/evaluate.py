@@ -7,18 +7,17 @@ from recgauge_server.arrays import parallel
 from recgauge_server.checks.metric import too_little_data
 from recgauge_server.context import CallContext
 from recgauge_server.inputs.systems import MODEL, System
+from recgauge_server.metrics.job import Job, metrics_asked
 from recgauge_server.metrics.registry import Registry
+from recgauge_server.metrics.run import BeforeAndAfter
 from recgauge_server.offline.baselines import check_against_baselines
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import MetricResult
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.results.trade_off import Point, points
-from recgauge_server.scoring.baselines import AFTER, BEFORE
-from recgauge_server.scoring.fold import ScoringRun
-from recgauge_server.scoring.job import Job, metrics_asked
-from recgauge_server.scoring.request import Request
-from recgauge_server.scoring.review import review
+from recgauge_server.scoring.driver import score
+from recgauge_server.scoring.parts import Parts
 from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate, estimate
@@ -46,40 +45,37 @@ class Evaluation:
     provenance: Provenance
 
 
-def evaluate(request: Request, options: ScoringOptions, registry: Registry, context: CallContext) -> Evaluation:
+def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context: CallContext) -> Evaluation:
     """Score one model, its baselines or both."""
-    has_output = any(key.kind in (Kind.RECOMMENDATIONS, Kind.PREDICTIONS) for key in request.tables)
+    has_output = any(key.kind in (Kind.RECOMMENDATIONS, Kind.PREDICTIONS) for key in tables.heads)
     systems = [] if options.baselines and not has_output else [MODEL]
-    metrics, confidence = metrics_asked(request.tables, options, registry, context.limits), options.confidence
-    job = Job(metrics, systems, options, context, scores_changes=True, needs_every_row=False)
-    scored = request.score(request.tables, job)
-    changes = [_change(text, scored, confidence) for system, text in list(scored.scores.measured) if system == AFTER]
+    metrics, confidence = metrics_asked(tables.heads, options, registry, context.limits), options.confidence
+    job = Job(metrics, systems, options, context, is_comparison=False)
+    scored, checks = score(tables, job)
+    changes = [_change(text, change, confidence) for text, change in scored.changes.items()]
 
     def result_of(key: tuple[System, str]) -> MetricResult:
         context.checkpoint()
         per_user = scored.users if options.per_user and key[0] == MODEL else None
-        return summarise(scored.scores.measured[key], confidence, scored.segments, per_user)
+        return summarise(scored.measured[key], confidence, scored.segments, per_user)
 
     results: dict[str, list[MetricResult]] = {}
     estimates = []
-    summaries = parallel.each(result_of, scored.scores.measured, sum(table.rows for table in scored.tables))
-    for ((system, _), measured), result in zip(scored.scores.measured.items(), summaries, strict=True):
+    summaries = parallel.each(result_of, scored.measured, sum(table.rows for table in scored.tables))
+    for ((system, _), measured), result in zip(scored.measured.items(), summaries, strict=True):
         results.setdefault(system.label, []).append(result)
         if system == MODEL:
             estimates.append((measured, result.estimate))
-    checks = review(scored, job)
     if estimates:
         checks.record("too_little_data", too_little_data(estimates))
-        check_against_baselines(checks, scored.scores.measured, job, confidence)
+        check_against_baselines(checks, scored.measured, job, confidence)
     provenance = Provenance(confidence, options.convention, scored.tables, scored.folds)
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)
 
 
-def _change(metric: str, scored: ScoringRun, confidence: float) -> Change:
-    samples = on_shared_users(
-        {when.label: scored.scores.measured.pop((when, metric)).sample for when in (BEFORE, AFTER)}
-    )
+def _change(metric: str, change: BeforeAndAfter, confidence: float) -> Change:
+    samples = on_shared_users({"before": change.before.sample, "after": change.after.sample})
     before, after = samples.values()
     return Change(
         metric, estimate(before, confidence), estimate(after, confidence), Paired(before, after).contrast(confidence)

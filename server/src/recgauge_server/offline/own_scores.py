@@ -7,25 +7,25 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
+from recgauge_server.checks.coverage import dependent_folds, unequal_coverage
 from recgauge_server.checks.metric import sampled_negatives
+from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
 from recgauge_server.inputs.segments import read_segments
 from recgauge_server.inputs.systems import System
-from recgauge_server.limits import Limits
+from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import RegisteredMetric
 from recgauge_server.metrics.request import MetricRequest
-from recgauge_server.offline.coverage import dependent_folds, unequal_coverage
+from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks, Problem, Severity
 from recgauge_server.results.provenance import summarise_tables
-from recgauge_server.scoring.fold import ScoringRun
-from recgauge_server.scoring.pooling import Measurements
-from recgauge_server.scoring.request import Request
+from recgauge_server.scoring.merging import Scores
 from recgauge_server.statistics.contrast import Contrast, two_sided
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.jackknife import Spread
@@ -35,19 +35,20 @@ from recgauge_server.statistics.sums import Mean
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.kinds import USERS, Kind, TableKey
 from recgauge_server.tables.measured_column import measured_column
+from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
 
 def read_scores(
-    request: Request,
+    raw: Mapping[TableKey, RawTable],
     scoring: ScoringOptions,
     settings: CompareSettings,
     systems: Sequence[str],
-    limits: Limits,
+    context: CallContext,
     checks: Checks,
 ) -> tuple[ScoringRun, bool]:
     """And whether they are one per fold, in which case each fold stands for a user."""
-    tables = with_roles(request.tables, scoring.columns, limits)
+    tables = with_roles(raw, scoring.columns, context.limits)
     names = {system: TableKey(Kind.SCORES, system) for system in systems}
     for name in set(names.values()) - tables.keys():
         raise MissingTable(name)
@@ -69,7 +70,7 @@ def read_scores(
     checks.record("unequal_coverage", unequal_coverage(counts, shared, whole, noun))
     checks.record("sampled_negatives", sampled_negatives(scoring.sampled_negatives))
 
-    scores, unit_count = Measurements(), fold_count if per_fold else len(coded.users)
+    scores, unit_count = Scores(), fold_count if per_fold else len(coded.users)
     for system, table in own.items():
         unit = units[system][rows[system]]
         sent, used = (np.bincount(codes, minlength=unit_count) for codes in (units[system], unit))
@@ -82,9 +83,10 @@ def read_scores(
             )
     if folds:
         checks.record("dependent_folds", _FOLD_SCORES if per_fold else dependent_folds(shared, len(np.unique(unit))))
-    segments = read_segments(scoring.segment_by, coded, limits)
+    segments = read_segments(scoring.segment_by, coded, context.limits)
+    job = Job([], [System(name) for name in systems], scoring, context, is_comparison=True)
     return ScoringRun(
-        scores, coded.users, coded.items, segments, summarise_tables(tables), fold_count * bool(folds), ""
+        job, scores.measured, {}, coded.users, coded.items, segments, summarise_tables(tables), fold_count * bool(folds)
     ), per_fold
 
 

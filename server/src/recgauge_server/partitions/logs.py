@@ -10,16 +10,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
-from recgauge_server.checks.facts import Facts
+from recgauge_server.arrays.placing import Placing
+from recgauge_server.checks.facts import Facts, merged_facts
 from recgauge_server.partitions import times
-from recgauge_server.partitions.merging import Placing, merged_facts, merged_summaries, union
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout
+from recgauge_server.results.provenance import merged_summaries
 from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.logs import Keys, Logs, Overview, Value, overview_of
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables.coded import CodedTables
-from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.ids import Ids, union
 from recgauge_server.tables.table import Table
 
 _SAMPLED_KEYS = 2048
@@ -132,7 +133,7 @@ def _map(runner: Runner, recipe: LogRecipe, stage: str, work: Callable[[int, Log
 def _survey(partition: int, log: Log) -> tuple[Ids, int, Overview]:
     """A partition's items, its number of users and its overview."""
     overview = overview_of(log)
-    return Ids(log.coded.items.values), len(log.coded.users), overview
+    return log.coded.items, len(log.coded.users), overview
 
 
 class _Sample(NamedTuple):

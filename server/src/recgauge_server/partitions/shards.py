@@ -19,7 +19,7 @@ from recgauge_server.limits import Limits
 from recgauge_server.storage.dataset import Dataset, Piece
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
-from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.kinds import USERS, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import Portion, RawTable
 from recgauge_server.tables.table import Table
@@ -75,7 +75,10 @@ def plan_cuts(
     rows_each: int,
     limits: Limits,
 ) -> tuple[Layout, list[Cut], int]:
-    """And the number of partitions. For a dataset, `raw` holds only its first rows."""
+    """The layout, the cuts that divide the tables, and the number of partitions.
+
+    For a dataset, `raw` holds only its first rows.
+    """
     tables, totals, starts, weight = {}, {}, {}, 0
     for key, table in raw.items():
         if key in datasets:
@@ -105,21 +108,23 @@ def _rows_per_row(key: TableKey, head: RawTable, assigned: Mapping[str, str], li
 
 
 def _plain(table: Table) -> RawTable:
-    """Without codings, whose dictionaries every blob would repeat."""
+    """The table without dictionary codings, since every blob would repeat the dictionaries."""
     columns = [table.at(position).values for position in range(len(table.headers))]
     return dataclasses.replace(table.raw, data=pa.Table.from_arrays(columns, table.headers))
 
 
 def _settled(table: Table) -> RawTable:
-    """With what only a whole column of a text file shows: how its ids were saved, and its decimal mark."""
+    """A text file's table with its ids and numbers read, since only a whole column shows how they were saved."""
     raw = _plain(table)
     if not (raw.from_text and len(table)):
         return raw
     columns = raw.data.columns
-    for role in filter(table.has, ("user", "item")):
+    for role in filter(table.has, table.key.kind.traits.id_roles):
         ids, (codes,) = code_ids([table[role]])
         columns[table.headers.index(table[role].name)] = ids.texts.take(table[role].per_row(codes))
-    for position in table.positions_besides("user", "item", "fold", "timestamp"):
+    # The columns of `users` name segments, so they stay as they were spelt.
+    numeric = [] if table.key == USERS else table.positions_besides("user", "item", "fold", "timestamp")
+    for position in numeric:
         with contextlib.suppress(CallError):  # It is refused later, if it is read.
             columns[position] = pa.array(table.at(position).narrow_numbers)
     return dataclasses.replace(raw, data=pa.Table.from_arrays(columns, table.headers))
@@ -151,7 +156,7 @@ def _cut(
 
 
 def _partitions(users: Column, count: int) -> Integers:
-    """By a hash of the id. A whole number is hashed by its size, however it is stored, so 42, 42.0 and "42" meet."""
+    """Each row's partition, from a hash of its user. A whole number is hashed by value: 42, 42.0 and "42" meet."""
     if pa.types.is_signed_integer(users.data.type) and not users.data.null_count:
         return _spread(users.values.to_numpy(), count)
     ids, (codes,) = code_ids([users])

@@ -1,5 +1,6 @@
 """What a reply says about how it was made."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,10 +27,20 @@ class Provenance:
 
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:
-    """Call it last, since it covers the columns that were read."""
+    """A summary of each table, whose fingerprint covers the columns that have been read of it."""
     coded = coded or CodedTables(
         {key: table for key, table in tables.items() if table.read_as.keys() & {"user", "item"}}
     )
     return [
         TableSummary(key, len(table), dict(table.read_as), fingerprint(table, coded)) for key, table in tables.items()
     ]
+
+
+def merged_summaries(parts: Sequence[Sequence[TableSummary]]) -> dict[TableKey, TableSummary]:
+    """The summary of each whole table, from the summaries of its parts."""
+    summaries: dict[TableKey, TableSummary] = {}
+    for own in itertools.chain(*parts):
+        known = summaries.get(own.key, TableSummary(own.key, 0, {}, 0))
+        total = (known.fingerprint + own.fingerprint) % 2**64
+        summaries[own.key] = TableSummary(own.key, known.rows + own.rows, {**known.columns, **own.columns}, total)
+    return summaries

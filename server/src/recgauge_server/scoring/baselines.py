@@ -13,23 +13,22 @@ from recgauge_server.inputs.kinds import PERTURBED_LISTS
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
+from recgauge_server.metrics.job import Job, depth_of
 from recgauge_server.metrics.measure import measure
 from recgauge_server.metrics.request import MetricRequest
-from recgauge_server.scoring.job import Job, depth_of
-from recgauge_server.scoring.pooling import Measurements
+from recgauge_server.metrics.run import BeforeAndAfter
+from recgauge_server.scoring.merging import Scores
 from recgauge_server.tables.kinds import Kind, TableKey
 
-BEFORE, AFTER = System("before", True), System("after", True)
 
-
-def score_changes(scores: Measurements, model: SystemInputs, job: Job) -> None:
+def score_changes(scores: Scores, model: SystemInputs, job: Job) -> None:
     """On the users and rows that both outputs cover. Fake users are not in the original, so they are left out."""
     perturbed = model.perturbed
     for metric in job.on_lists if perturbed.sent(Kind.RECOMMENDATIONS) else ():
         if PERTURBED_LISTS not in metric.registered.inputs.values():
             before, after = scores.measured[model.system, metric.text], measure(metric, perturbed)
             both = (before.eligibility.usable_rows > 0) & (after.eligibility.usable_rows > 0)
-            scores.measured[BEFORE, metric.text], scores.measured[AFTER, metric.text] = (
+            scores.changes[metric.text] = BeforeAndAfter(
                 before.among(both),
                 after.among(both),
             )
@@ -37,11 +36,10 @@ def score_changes(scores: Measurements, model: SystemInputs, job: Job) -> None:
         original = dataclasses.replace(model)
         original.pairs, perturbed.pairs = shared_rows([model.pairs, perturbed.pairs], len(model.data.coded.items))
         for metric in job.on_pairs:
-            scores.measured[BEFORE, metric.text] = measure(metric, original)
-            scores.measured[AFTER, metric.text] = measure(metric, perturbed)
+            scores.changes[metric.text] = BeforeAndAfter(measure(metric, original), measure(metric, perturbed))
 
 
-def score_baselines(scores: Measurements, data: FoldData, model: SystemInputs | None, job: Job) -> None:
+def score_baselines(scores: Scores, data: FoldData, model: SystemInputs | None, job: Job) -> None:
     for inputs, metrics in _baseline_scenes(data, model, job):
         for metric in metrics:
             try:

@@ -1,8 +1,7 @@
 """Runs the metrics and the surveys on every system, fold by fold."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,62 +12,22 @@ from recgauge_server.checks.side_tables import survey_side_tables
 from recgauge_server.checks.split import survey_split
 from recgauge_server.checks.suitability import survey_cautions
 from recgauge_server.checks.survey import survey_lists, survey_predictions
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.inputs.fold_data import FoldData, MissingTable
-from recgauge_server.inputs.folds import Folds, fold_names
-from recgauge_server.inputs.segments import Segments, read_segments
+from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
 from recgauge_server.inputs.train_statistics import LAST_TRAIN_TIME, POPULARITY
+from recgauge_server.metrics.job import Job, depth_of
 from recgauge_server.metrics.measure import Measurement, build_inputs, measure
 from recgauge_server.metrics.request import MetricRequest
-from recgauge_server.results.provenance import TableSummary, summarise_tables
 from recgauge_server.scoring.baselines import score_baselines, score_changes
-from recgauge_server.scoring.job import Job, depth_of
-from recgauge_server.scoring.pooling import Measurements, Pool
-from recgauge_server.tables.coded import CodedTables
+from recgauge_server.scoring.merging import Scores
 from recgauge_server.tables.events import Events
-from recgauge_server.tables.ids import Ids
-from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
-from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.table import with_roles
+from recgauge_server.tables.kinds import TEST, TRAIN
 
 
-@dataclass(frozen=True)
-class ScoringRun:
-    scores: Measurements
-    users: Ids
-    items: Ids
-    segments: Sequence[Segments]
-    tables: Sequence[TableSummary]
-    folds: int
-    why_no_timestamps: str
-    """What keeps the checks on time from running, if anything."""
-
-
-def score(raw: Mapping[TableKey, RawTable], job: Job) -> ScoringRun:
-    tables = with_roles(raw, job.options.columns, job.context.limits)
-    check_presence({name: len(table) for name, table in tables.items()}, job)
-    coded = CodedTables(tables)
-    segments = read_segments(job.options.segment_by, coded, job.context.limits)
-    folds, pool = Folds(coded, fold_names(coded, job.context.limits)), Pool()
-    for fold in range(len(folds.names) or 1):
-        pool.add(score_fold(FoldData(folds, fold, job.options, job.context), job))
-    why_no_timestamps = coded.times[1]
-    summaries = summarise_tables(tables, coded)
-    return ScoringRun(pool.total(), coded.users, coded.items, segments, summaries, len(folds.names), why_no_timestamps)
-
-
-def check_presence(rows: Mapping[TableKey, int], job: Job) -> None:
-    if rows.get(TEST) == 0:
-        raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=TEST)
-    if job.options.baselines and TRAIN not in rows:
-        raise MissingTable(TRAIN, "the option baselines")
-
-
-def score_fold(data: FoldData, job: Job) -> Measurements:
-    scores = Measurements()
+def score_fold(data: FoldData, job: Job) -> Scores:
+    scores = Scores()
     systems_inputs = [SystemInputs(data, depth_of(job.on_lists), system) for system in job.systems]
     if job.on_pairs:
         _survey_predictions(scores, systems_inputs, job)
@@ -81,7 +40,7 @@ def score_fold(data: FoldData, job: Job) -> Measurements:
         _keep_shared_users(scores, job.systems, metric.text)
     if job.options.baselines:
         score_baselines(scores, data, systems_inputs[0] if systems_inputs else None, job)
-    if job.scores_changes and systems_inputs:
+    if not job.is_comparison and systems_inputs:
         score_changes(scores, systems_inputs[0], job)
     if not data.fold:
         scores.facts[None, "side tables"] = survey_side_tables(data.coded)
@@ -100,7 +59,7 @@ def _measure_all(inputs: SystemInputs, metrics: Sequence[MetricRequest]) -> list
     return [first, *parallel.each(lambda metric: measure(metric, inputs), metrics[1:], inputs.data.coded.rows_in_all)]
 
 
-def _survey_predictions(scores: Measurements, systems_inputs: Sequence[SystemInputs], job: Job) -> None:
+def _survey_predictions(scores: Scores, systems_inputs: Sequence[SystemInputs], job: Job) -> None:
     """Each system is checked on all that it predicted, and then left with the rows that all predicted."""
     for inputs in systems_inputs:
         build_inputs(job.on_pairs[0], inputs)
@@ -113,7 +72,7 @@ def _survey_predictions(scores: Measurements, systems_inputs: Sequence[SystemInp
             scores.facts[inputs.system, "predictions"].add(shared=pairs.groups.rows)
 
 
-def _keep_shared_users(scores: Measurements, systems: Sequence[System], metric: str) -> None:
+def _keep_shared_users(scores: Scores, systems: Sequence[System], metric: str) -> None:
     """Under no_list=skip, systems may serve different users."""
     usable = {system: scores.measured[system, metric].eligibility.usable_rows > 0 for system in systems}
     shared = np.logical_and.reduce(list(usable.values()))

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Groups, compose, group_by, pick
 from recgauge_server.caching import cached_property
-from recgauge_server.errors import CallError
 from recgauge_server.tables.ids import Ids, code_ids
-from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
-from recgauge_server.tables.moments import on_one_scale, read_moments
+from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.table import Table
 
 
@@ -82,25 +78,6 @@ class CodedTables:
         known = [self._known[role].as_column()] if role in self._known else []
         ids, codes = code_ids([*(self.tables[key][role] for key in keys), *known])
         return ids, dict(zip(keys, codes, strict=False))
-
-    @cached_property
-    def times(self) -> tuple[Mapping[TableKey, NDArray[Any]], str]:
-        """The timestamps of `train` and `test` on one scale, and an empty text; or no timestamps, and what is lacking.
-
-        Only checks read them, so a fault in them does not refuse the call.
-        """
-        tables = [self.tables.get(key) for key in (TRAIN, TEST)]
-        if not all(table is not None and table.has("timestamp") for table in tables):
-            return {}, "timestamps in train and test"
-        try:
-            columns = [self.tables[key]["timestamp"] for key in (TRAIN, TEST)]
-            scaled = on_one_scale(*map(read_moments, columns))
-        except CallError as error:
-            return {}, f"readable timestamps ({error})"
-        if scaled is None:
-            return {}, "timestamps of one kind in train and test"
-        kind = np.result_type(*scaled)
-        return {TRAIN: scaled[0].astype(kind, copy=False), TEST: scaled[1].astype(kind, copy=False)}, ""
 
     def run_codes(self, table: Table, role: str) -> Integers:
         """The user or item of each run of rows, for when it matters only which ones occur."""

@@ -37,6 +37,10 @@ class Ids:
     def __len__(self) -> int:
         return len(self.values)
 
+    def __reduce__(self) -> tuple[type["Ids"], tuple[pa.Array]]:
+        """Send the ids to another process without what was cached about them."""
+        return Ids, (self.values,)
+
     def as_column(self) -> Column:
         return Column("", "", pa.chunked_array([self.values]))
 
@@ -217,3 +221,8 @@ def _as_before_saving(column: Column, texts: pa.Array, runs_with: Callable[[obje
             "Save the column as text or as plain whole numbers.",
         )
     return texts
+
+
+def union(several: Sequence[Ids]) -> tuple[Ids, list[Integers]]:
+    """All the ids that are in any of these, and each one's codes among them."""
+    return code_ids([ids.as_column() for ids in several])

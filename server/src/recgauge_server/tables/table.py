@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -14,6 +15,18 @@ from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What has been read of a table. The reply's fingerprint covers exactly this."""
+
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The header that was read for each role."""
+    positions: frozenset[int] = frozenset()
+
+    def __or__(self, other: "Reading") -> "Reading":
+        return Reading({**self.roles, **other.roles}, self.positions | other.positions)
 
 
 class Table:
@@ -31,6 +44,7 @@ class Table:
         """The header that was read for each role, so far."""
         self.finder = ColumnFinder(self.name, self.headers, assigned or {})
         self._columns: dict[int, Column] = {}
+        self._read: set[int] = set()
         self._found: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
@@ -55,6 +69,11 @@ class Table:
 
     def at(self, position: int) -> Column:
         """The column at this position. From then on it counts as read."""
+        self._read.add(position)
+        return self.peek(position)
+
+    def peek(self, position: int) -> Column:
+        """The column at this position, for a check to look at. It does not count as read."""
         if position not in self._columns:
             raw = self.raw
             self._columns[position] = Column(
@@ -72,7 +91,15 @@ class Table:
     @property
     def columns_read(self) -> list[Column]:
         """The columns that have been asked for so far, in the table's order."""
-        return [self._columns[position] for position in sorted(self._columns)]
+        return [self.peek(position) for position in sorted(self._read)]
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(dict(self.read_as), frozenset(self._read))
+
+    @reading.setter
+    def reading(self, reading: Reading) -> None:
+        self.read_as, self._read = dict(reading.roles), set(reading.positions)
 
     def positions_besides(self, *names: str) -> list[int]:
         """The columns that have none of these roles or names."""

@@ -12,7 +12,7 @@ from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.request import MetricRequest, resolve_all
 from recgauge_server.metrics.suggestions import suggested
 from recgauge_server.options.scoring import ScoringOptions
-from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import with_roles
 
@@ -26,10 +26,12 @@ class Job:
     """The caller's own. The baselines are scored on the users and rows of the first."""
     options: ScoringOptions
     context: CallContext
-    scores_changes: bool = False
-    """Whether each metric is scored again on any perturbed output."""
-    needs_every_row: bool = True
-    """Whether the evidence will be averaged in other ways too, so that a partition cannot add it up by user."""
+    is_comparison: bool
+    """Whether the systems will be compared with each other, as in Compare, or each stands alone, as in Evaluate."""
+
+    def reads(self, kind: Kind) -> bool:
+        """Whether any metric needs a table of this kind."""
+        return any(kind in need.any_of for metric in self.metrics for need in metric.registered.needs)
 
     @property
     def on_pairs(self) -> list[MetricRequest]:

@@ -1,19 +1,20 @@
 """Checks on who and what the systems were compared on."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from recgauge_server.checks.metric import shortage
 from recgauge_server.errors import quoted
+from recgauge_server.metrics.job import Job
+from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.differences import Difference
 from recgauge_server.results.findings import Checks, Problem, Severity, percent
-from recgauge_server.scoring.fold import ScoringRun
-from recgauge_server.scoring.job import Job
 
 _NOTICEABLE = 0.01
 
 
-def check_coverage(checks: Checks, scored: ScoringRun, job: Job) -> None:
-    facts, problems = scored.scores.facts, []
+def check_coverage(checks: Checks, scored: ScoringRun, job: Job, facts: Any) -> None:
+    problems = []
     folds = facts.get((None, "folds"))
     if job.on_pairs and len(job.systems) > 1:
         sums = {system: facts[system, "predictions"].sums for system in job.systems}
@@ -23,7 +24,7 @@ def check_coverage(checks: Checks, scored: ScoringRun, job: Job) -> None:
     for metric in job.on_lists if len(job.systems) > 1 else ():
         sums = {system: facts[system, "recommendations"].sums for system in job.systems}
         users = {system.label: each[f"usable {metric.text}"] for system, each in sums.items()}
-        present = int((scored.scores.measured[job.systems[0], metric.text].eligibility.rows > 0).sum())
+        present = int((scored.measured[job.systems[0], metric.text].eligibility.rows > 0).sum())
         whole = max(folds.sums["turns"] if folds else present, *users.values())
         problems.append(unequal_coverage(users, sums[job.systems[0]][f"shared {metric.text}"], whole, "users"))
     for problem in problems:

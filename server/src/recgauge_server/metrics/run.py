@@ -1,0 +1,36 @@
+"""What scoring a job yields, over all its folds and users."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from recgauge_server.inputs.segments import Segments
+from recgauge_server.inputs.systems import System
+from recgauge_server.metrics.job import Job
+from recgauge_server.metrics.measure import Measurement
+from recgauge_server.results.provenance import TableSummary
+from recgauge_server.tables.ids import Ids
+
+
+class BeforeAndAfter(NamedTuple):
+    """One metric on a model's output and on its perturbed output, for the same users and rows."""
+
+    before: Measurement
+    after: Measurement
+
+
+@dataclass(frozen=True)
+class ScoringRun:
+    """Every metric's evidence about every system, ready for the statistics."""
+
+    job: Job
+    measured: Mapping[tuple[System, str], Measurement]
+    """By system and metric text. A baseline lacks the metrics that it cannot be scored on."""
+    changes: Mapping[str, BeforeAndAfter]
+    """By metric text, if a perturbed output was scored."""
+    users: Ids
+    items: Ids
+    segments: Sequence[Segments]
+    tables: Sequence[TableSummary]
+    folds: int
+    """The number of folds that were pooled; 0 without a `fold` column."""

@@ -1,0 +1,159 @@
+"""The one driver of scoring: train statistics over all the users, then evidence from each part, then one merge."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from recgauge_plugin import Integers
+from recgauge_server.arrays.placing import Placing
+from recgauge_server.checks.coverage import check_coverage
+from recgauge_server.errors import CallError
+from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
+from recgauge_server.inputs.folds import Folds
+from recgauge_server.inputs.segments import Segments, check_segment_count, merged_segments, read_segments
+from recgauge_server.metrics.job import Job
+from recgauge_server.metrics.run import ScoringRun
+from recgauge_server.results.findings import Checks
+from recgauge_server.results.provenance import TableSummary, merged_summaries, summarise_tables
+from recgauge_server.scoring.fold import score_fold
+from recgauge_server.scoring.merging import Scores, merged_scores
+from recgauge_server.scoring.parts import OpenParts, Parts
+from recgauge_server.scoring.review import review
+from recgauge_server.scoring.totals import (
+    Readings,
+    TrainTotals,
+    combined_readings,
+    readings_of,
+    usual_totals,
+    with_statistics,
+)
+from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.ids import Ids, union
+from recgauge_server.tables.kinds import Kind
+
+
+@dataclass(frozen=True)
+class _PartResult:
+    """What one part sends back."""
+
+    scores: Scores
+    users: Ids
+    userless_rows: Integers
+    """If the predictions have no user column: the numbers of the part's rows in the whole table."""
+    segments: Sequence[Segments]
+    tables: Sequence[TableSummary]
+    readings: Readings
+
+
+@dataclass(frozen=True)
+class _Lacks:
+    """What a part sends back if a metric asked for train statistics that have not been added up yet."""
+
+    statistics: Sequence[TrainStatistic[Any]]
+
+
+def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
+    """Run every metric on every system, and the checks that bear on them."""
+    with tables.opened(job) as parts:
+        totals = usual_totals(parts, job, tables.heads.keys()) if parts.count > 1 else None
+        results = _score_parts(parts, job, totals)
+        summaries = merged_summaries(_summaries_by_part(parts, results))
+    job.context.checkpoint()
+    scores, users, segments = _merged_parts(results)
+    check_segment_count(segments, job.context.limits)
+    in_order = [summaries[key] for key in tables.heads]
+    run = ScoringRun(
+        job, scores.measured, scores.changes, users, parts.items, segments, in_order, len(parts.fold_names)
+    )
+    checks = review(run, scores.facts, parts.why_no_timestamps)
+    if job.is_comparison:
+        check_coverage(checks, run, job, scores.facts)
+    return run, checks
+
+
+def _score_parts(parts: OpenParts, job: Job, totals: TrainTotals | None) -> list[_PartResult]:
+    """Each part's result. If a part lacks a statistic, that is added up and the scoring starts again."""
+    results = []
+    for result in parts.map("Scoring", functools.partial(_score_part, job, totals)):
+        if isinstance(result, _Lacks):
+            assert totals is not None
+            return _score_parts(parts, job, with_statistics(totals, result.statistics, parts, job))
+        results.append(result)
+    return results
+
+
+def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -> _PartResult | _Lacks:
+    """Score every fold of one part. `totals` is None if the part holds all the users."""
+    coded = folds.coded
+    segments = read_segments(job.options.segment_by, coded, job.context.limits)
+    lacked: dict[str, TrainStatistic[Any]] = {}
+
+    def score_folds(first: int, end: int) -> Scores:
+        """Merging by halves keeps few folds in memory at once, and copies each entry only a few times."""
+        if end - first == 1:
+            given = totals.by_fold[first] if totals else None
+            return score_fold(FoldData(folds, first, job.options, job.context, given, lacked), job)
+        middle = (first + end) // 2
+        return merged_scores([score_folds(first, middle), score_folds(middle, end)], Placing(), Placing())
+
+    try:
+        scores = score_folds(0, len(folds))
+    except CallError:
+        if not lacked:  # Otherwise the error may come from a value that only stood in.
+            raise
+    if lacked:
+        return _Lacks(list(lacked.values()))
+    if totals:
+        _lighten(scores, job)
+    readings = combined_readings(readings_of(folds), totals.readings if totals else {})
+    return _PartResult(
+        scores, coded.users, _userless_rows(coded), segments, _summarise_part(readings, part, folds), readings
+    )
+
+
+def _lighten(scores: Scores, job: Job) -> None:
+    """Make a part's evidence cheap to send and to hold. Only a comparison needs every row, to average in other ways."""
+    for key, measured in scores.measured.items():
+        sample = measured.sample if job.is_comparison else measured.sample.condensed()
+        without_caches = dataclasses.replace(sample)
+        scores.measured[key] = dataclasses.replace(measured, sample=without_caches)
+
+
+def _userless_rows(coded: CodedTables) -> Integers:
+    for key, table in coded.tables.items():
+        if key.kind is Kind.PREDICTIONS and table.raw.portion and not table.has("user"):
+            return table.raw.portion.rows
+    return np.empty(0, np.int64)
+
+
+def _summarise_part(readings: Readings, part: int, folds: Folds) -> list[TableSummary]:
+    """Summaries of the part's tables, as if these columns were read. A table that all parts share is the first's."""
+    coded = folds.coded
+    for key, table in coded.tables.items():
+        table.reading = readings[key]
+    own = {key: table for key, table in coded.tables.items() if part == 0 or not key.kind.traits.is_shared}
+    return summarise_tables(own, coded)
+
+
+def _summaries_by_part(parts: OpenParts, results: Sequence[_PartResult]) -> list[Sequence[TableSummary]]:
+    """Each part's summaries, over the same columns. That takes another pass if some part had no use for a column."""
+    readings = functools.reduce(combined_readings, (result.readings for result in results))
+    if all(result.readings[own.key] == readings[own.key] for result in results for own in result.tables if own.rows):
+        return [result.tables for result in results]
+    return list(parts.map("Fingerprinting", functools.partial(_summarise_part, readings)))
+
+
+def _merged_parts(results: Sequence[_PartResult]) -> tuple[Scores, Ids, Sequence[Segments]]:
+    """The scores, ids and segments of all the users."""
+    if len(results) == 1:
+        return results[0].scores, results[0].users, results[0].segments
+    users, codes = union([result.users for result in results])
+    placing = Placing(codes, len(users))
+    rows = [result.userless_rows for result in results]
+    scores = merged_scores([result.scores for result in results], placing, Placing(rows, sum(map(len, rows))))
+    by_column = zip(*(result.segments for result in results), strict=True)
+    return scores, users, [merged_segments(several, placing) for several in by_column]

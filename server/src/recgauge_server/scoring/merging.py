@@ -1,0 +1,70 @@
+"""The one merge. It puts together what was found in several folds, or in several parts of the users."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from recgauge_server.arrays.placing import Placing
+from recgauge_server.checks.facts import Facts, merged_facts
+from recgauge_server.inputs.eligibility import Eligibility
+from recgauge_server.inputs.systems import System
+from recgauge_server.metrics.measure import Measurement
+from recgauge_server.metrics.run import BeforeAndAfter
+from recgauge_server.statistics.sample import Sample
+
+
+@dataclass
+class Scores:
+    """What the metrics and the checks found in one fold of one part, or in several together."""
+
+    measured: dict[tuple[System, str], Measurement] = field(default_factory=dict)
+    changes: dict[str, BeforeAndAfter] = field(default_factory=dict)
+    facts: dict[tuple[System | None, str], Facts] = field(default_factory=dict)
+
+
+def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Scores:
+    """The pieces as one, in which a user counts once however many of them hold that user. The pieces are emptied.
+
+    `rows` places the rows of predictions that have no user column, as `users` places the users.
+    """
+
+    def merged(several: Sequence[Measurement]) -> Measurement:
+        return _merged_measurement(several, users if several[0].has_users else rows)
+
+    scores = Scores()
+    for key in list(pieces[0].measured):
+        several = [piece.measured.pop(key) for piece in pieces if key in piece.measured]
+        if len(several) == len(pieces):
+            scores.measured[key] = merged(several)
+    for metric in list(pieces[0].changes):
+        before, after = zip(*(piece.changes.pop(metric) for piece in pieces), strict=True)
+        scores.changes[metric] = BeforeAndAfter(merged(before), merged(after))
+    for name in dict.fromkeys(name for piece in pieces for name in piece.facts):
+        scores.facts[name] = merged_facts([piece.facts.get(name, Facts()) for piece in pieces], users)
+    return scores
+
+
+def _merged_measurement(pieces: Sequence[Measurement], placing: Placing) -> Measurement:
+    samples = [
+        dataclasses.replace(piece.sample, user=placing.recoded(number, piece.sample.user))
+        for number, piece in enumerate(pieces)
+    ]
+    # A piece that scored nobody may have resolved the metric's options from no data, so it must not lead.
+    leader = next((number for number, sample in enumerate(samples) if len(sample.user)), 0)
+    samples.insert(0, samples.pop(leader))
+    eligibility = _merged_eligibility([piece.eligibility for piece in pieces], placing)
+    return dataclasses.replace(pieces[leader], sample=Sample.joined(samples), eligibility=eligibility)
+
+
+def _merged_eligibility(pieces: Sequence[Eligibility], placing: Placing) -> Eligibility:
+    """A user counts as zeroed only if no piece gave them a real score."""
+    names = dict.fromkeys(name for piece in pieces for name in piece.details)
+    zeroed = placing.total([piece.zeroed for piece in pieces])
+    if zeroed.any():
+        zeroed = zeroed & ~placing.total([piece.really_scored for piece in pieces])
+    return Eligibility(
+        rows=placing.total([piece.rows for piece in pieces]),
+        usable_rows=placing.total([piece.usable_rows for piece in pieces]),
+        zeroed=zeroed,
+        details={name: placing.total([piece.details.get(name) for piece in pieces]) for name in names},
+    )

@@ -29,6 +29,7 @@ release-protos: .venv/.installed-lint
 
 docs: .venv/.installed
 	$(BIN)/python scripts/metric_reference.py
+	$(BIN)/python scripts/findings_reference.py
 
 bench: .venv/.installed-test .venvs/peers/.installed
 	$(BIN)/python -m benchmarks $(WORKLOADS)

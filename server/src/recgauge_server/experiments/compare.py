@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.checks import design_checks, outcome_checks
-from recgauge_server.checks.agreement import check_agreement
+from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.views import Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
@@ -164,8 +165,8 @@ def _compared(
         differences += found
         if len(results) > 2:
             omnibus.append(analysis.omnibus())
-    judged = judge(differences, settings, checks)
-    check_agreement(checks, judged)
+    judged = judge(differences, settings, checks.findings)
+    inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, "", summarise_tables(tables))
     spelt = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
     return Comparison(

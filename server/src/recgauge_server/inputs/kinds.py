@@ -98,7 +98,7 @@ _AVERAGE = OptionType.one_of(
 )
 
 
-def _rules(options: Options) -> ListRules:
+def list_rules(options: Options) -> ListRules:
     return ListRules(options["order"], options["ties"], options["exclude_seen"])
 
 
@@ -106,7 +106,7 @@ LISTS = InputKind(
     "LISTS",
     needs=_each(Kind.RECOMMENDATIONS),
     options=_LIST_OPTIONS,
-    build=lambda inputs, options: inputs.lists(_rules(options)),
+    build=lambda inputs, options: inputs.lists(list_rules(options)),
     eligibility=lambda lists, options, k: lists.eligibility(k),
 )
 
@@ -114,7 +114,7 @@ RANKED_LISTS = InputKind(
     "RANKED_LISTS",
     needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
     options=_JUDGING_OPTIONS + _LIST_OPTIONS,
-    build=lambda inputs, options: inputs.ranked_lists(_rules(options), options["relevant"]),
+    build=lambda inputs, options: inputs.ranked_lists(list_rules(options), options["relevant"]),
     eligibility=lambda lists, options, k: lists.eligibility(
         zero_without_list=options["no_list"] == "zero", zero_without_relevant=options["no_relevant"] == "zero"
     ),
@@ -164,13 +164,13 @@ PRIMITIVE = InputKind(
     "PRIMITIVE",
     (TableNeed((Kind.TRAIN, Kind.BASELINE)),),
     _LIST_OPTIONS,
-    lambda inputs, options: context.Primitive(inputs, _rules(options)),
+    lambda inputs, options: context.Primitive(inputs, list_rules(options)),
 )
 PERTURBED_LISTS = InputKind(
     "PERTURBED_LISTS",
     _each(Kind.PERTURBED_RECOMMENDATIONS),
     _LIST_OPTIONS,
-    lambda inputs, options: inputs.perturbed.lists(_rules(options)),
+    lambda inputs, options: inputs.perturbed.lists(list_rules(options)),
 )
 
 INPUT_KINDS: Mapping[type, InputKind] = {

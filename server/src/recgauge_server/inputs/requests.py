@@ -35,7 +35,7 @@ def list_requests(inputs: SystemInputs) -> Requests:
 
 
 def prediction_requests(inputs: SystemInputs) -> Requests:
-    pairs = inputs.all_pairs
+    pairs = inputs.predicted_pairs
     return Requests(frozen(pairs.wanted), pairs.groups.sizes, pairs.has_users)
 
 

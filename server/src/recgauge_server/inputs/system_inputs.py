@@ -17,26 +17,38 @@ from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.table import Table
 
+_PERTURBED = {Kind.RECOMMENDATIONS: Kind.PERTURBED_RECOMMENDATIONS, Kind.PREDICTIONS: Kind.PERTURBED_PREDICTIONS}
+
 
 @dataclass(frozen=True)
 class ListRules:
-    order: str
-    ties: str
-    exclude_seen: bool
+    """The options that decide how rows become ordered lists."""
+
+    order: str = "rank"
+    ties: str = "shuffle"
+    exclude_seen: bool = False
 
 
 @dataclass
 class SystemInputs:
+    """What the metrics see of one system in one fold."""
+
     data: FoldData
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
     system: System
     is_perturbed: bool = False
+    """Whether this is the system's output after retraining on perturbed data."""
+    given_lists: Rows | None = None
+    """Lists to score in place of a table that was sent, as a baseline has."""
+    given_pairs: JoinedPairs | None = None
+    """Predictions to score in place of all that were sent: a baseline's, or those that every system made."""
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
 
     def key(self, kind: Kind) -> TableKey:
-        return TableKey(Kind(f"perturbed_{kind}") if self.is_perturbed else kind, self.system.name)
+        """The key of this system's recommendations, or of its predictions."""
+        return TableKey(_PERTURBED[kind] if self.is_perturbed else kind, self.system.name)
 
     def sent(self, kind: Kind) -> bool:
         return self.data.has(self.key(kind))
@@ -44,12 +56,13 @@ class SystemInputs:
     def output(self, kind: Kind) -> Rows:
         return self.data.rows(self.key(kind))
 
-    @cached_property
+    @property
     def recommendations(self) -> Rows:
-        """A baseline's are assigned, not read."""
-        return self.output(Kind.RECOMMENDATIONS)
+        """The rows of this system's lists, in no particular order."""
+        return self.output(Kind.RECOMMENDATIONS) if self.given_lists is None else self.given_lists
 
     def lists(self, rules: ListRules) -> OrderedLists:
+        """The lists in order, cut at `depth`."""
         if rules not in self.built_lists:
             rows = self.recommendations
             has_list = rows.groups.sizes > 0
@@ -62,6 +75,7 @@ class SystemInputs:
         return self.built_lists[rules]
 
     def ranked_lists(self, rules: ListRules, threshold: float | None) -> JoinedLists:
+        """The lists joined to the test rows whose grade reaches `threshold`."""
         if (rules, threshold) not in self._joined:
             sides = parallel.both(
                 lambda: self.lists(rules), lambda: self.data.judgements(threshold), self.data.coded.rows_in_all
@@ -71,26 +85,35 @@ class SystemInputs:
 
     @property
     def takes_every_row_as_relevant(self) -> bool:
-        """Whether some metric did so."""
+        """Whether any metric so far has taken every test row as relevant, whatever its rating."""
         return any(
             threshold is None and joined.graded_by != "relevance" for (_, threshold), joined in self._joined.items()
         )
 
     @cached_property
     def perturbed(self) -> "SystemInputs":
+        """The same system after retraining on perturbed data."""
         return SystemInputs(self.data, self.depth, self.system, is_perturbed=True)
 
-    @cached_property
+    @property
     def pairs(self) -> JoinedPairs:
-        """Those to score. Among several systems, the ones that all predicted are assigned."""
-        return self.all_pairs
+        """The predictions to score, each with its true rating."""
+        return self.given_pairs or self.predicted_pairs
 
-    @cached_property
-    def all_pairs(self) -> JoinedPairs:
-        data, name = self.data, self.key(Kind.PREDICTIONS)
-        if not data.has(name):
-            raise MissingTable(name)
-        table = data.coded.tables[name]
+    @property
+    def predicted_pairs(self) -> JoinedPairs:
+        """All that this system predicted, whether or not the other systems did."""
+        if self.system.is_baseline:
+            assert self.given_pairs is not None
+            return self.given_pairs
+        key = self.key(Kind.PREDICTIONS)
+        return self.data.once((JoinedPairs, key), lambda: self._read_pairs(key))
+
+    def _read_pairs(self, key: TableKey) -> JoinedPairs:
+        data = self.data
+        if not data.has(key):
+            raise MissingTable(key)
+        table = data.coded.tables[key]
         has_ids = table.has("user") and table.has("item")
         if table.has("rating") and not (data.has(TEST) and has_ids):
             return _on_their_own(table, data)
@@ -101,10 +124,11 @@ class SystemInputs:
                 "or add a rating column to predictions.",
                 table=TEST,
             )
-        return joined(data.rows(name), data.rows(TEST))
+        return joined(data.rows(key), data.rows(TEST))
 
 
 def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:
+    """The pairs of predictions that carry their own ratings, and so need no test table."""
     if not len(table) and not (table.raw.portion and table.raw.portion.total):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")

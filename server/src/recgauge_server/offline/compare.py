@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from recgauge_server.checks import coverage
-from recgauge_server.checks.agreement import check_agreement
+from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.views import PairedDifferences, Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse, suggestion
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
@@ -17,8 +17,7 @@ from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.offline import own_scores as scores
-from recgauge_server.offline.baselines import check_against_baselines
-from recgauge_server.offline.views import check_views, views_of
+from recgauge_server.offline.views import views_of
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.agreement import agreements
@@ -122,9 +121,7 @@ def _score(
     settings.pairs(
         [*systems, *joining], len(job.metrics), context.limits
     )  # A wrong control is refused before the work.
-    scored, checks = score(tables, job)
-    check_against_baselines(checks, scored.measured, job, settings.confidence)
-    return scored, checks
+    return score(tables, job)
 
 
 def _compared(
@@ -164,11 +161,9 @@ def _compared(
             differences.append(_difference(paired, pair, systems, views[pair], settings, options, context))
         if len(samples) > 2 and not options.per_fold:
             omnibus_tests.append(omnibus(metric, list(samples.values())))
-    check_views(checks, differences, settings.confidence)
-    if not options.per_fold:
-        checks.record("too_little_data", coverage.too_little_data(differences))
-    judged = judge(differences, settings, checks)
-    check_agreement(checks, judged)
+    inspect(checks, PairedDifferences(differences, settings.confidence, options.per_fold))
+    judged = judge(differences, settings, checks.findings)
+    inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, convention, scored.tables, scored.folds)
     return Comparison(
         judged, results, omnibus_tests, checks, provenance, options.as_text(settings), agreements(results)

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.arrays import parallel
-from recgauge_server.checks.metric import too_little_data
+from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.views import ModelResults
 from recgauge_server.context import CallContext
 from recgauge_server.inputs.systems import MODEL, System
 from recgauge_server.metrics.job import Job, metrics_asked
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.run import BeforeAndAfter
-from recgauge_server.offline.baselines import check_against_baselines
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import MetricResult
@@ -67,8 +67,7 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
         if system == MODEL:
             estimates.append((measured, result.estimate))
     if estimates:
-        checks.record("too_little_data", too_little_data(estimates))
-        check_against_baselines(checks, scored.measured, job, confidence)
+        inspect(checks, ModelResults(estimates))
     provenance = Provenance(confidence, options.convention, scored.tables, scored.folds)
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)

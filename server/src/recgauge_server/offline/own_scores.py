@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
-from recgauge_server.checks.coverage import dependent_folds, unequal_coverage
-from recgauge_server.checks.metric import sampled_negatives
+from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.views import OwnScores
 from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
@@ -23,7 +23,7 @@ from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.scoring import ScoringOptions
-from recgauge_server.results.findings import Checks, Problem, Severity
+from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import summarise_tables
 from recgauge_server.scoring.merging import Scores
 from recgauge_server.statistics.contrast import Contrast, two_sided
@@ -66,9 +66,6 @@ def read_scores(
     rows = _shared_rows(own, keys, "fold" if per_fold else "user")
     shared, counts = len(rows[systems[0]]), {system: len(table) for system, table in own.items()}
     whole = len(np.unique(np.concatenate(list(keys.values())))) if shared < max(counts.values()) else shared
-    noun = "folds" if per_fold else "rows" if folds else "users"
-    checks.record("unequal_coverage", unequal_coverage(counts, shared, whole, noun))
-    checks.record("sampled_negatives", sampled_negatives(scoring.sampled_negatives))
 
     scores, unit_count = Scores(), fold_count if per_fold else len(coded.users)
     for system, table in own.items():
@@ -81,20 +78,15 @@ def read_scores(
             scores.measured[System(system), metric] = Measurement(
                 _asked(metric, settings), sample, eligibility, {}, not per_fold
             )
-    if folds:
-        checks.record("dependent_folds", _FOLD_SCORES if per_fold else dependent_folds(shared, len(np.unique(unit))))
+    summary = OwnScores(
+        counts, shared, whole, len(np.unique(unit)), not per_fold, bool(folds), scoring.sampled_negatives
+    )
+    inspect(checks, summary)
     segments = read_segments(scoring.segment_by, coded, context.limits)
     job = Job([], [System(name) for name in systems], scoring, context, is_comparison=True)
     return ScoringRun(
         job, scores.measured, {}, coded.users, coded.items, segments, summarise_tables(tables), fold_count * bool(folds)
     ), per_fold
-
-
-_FOLD_SCORES = Problem(
-    Severity.WARNING,
-    "With one score per fold, the intervals rest on Nadeau and Bengio's correction for overlapping train sets, "
-    "which does not repair users who are in several folds. Send a score for each user and fold.",
-)
 
 
 def _fold_codes(tables: Mapping[str, Table]) -> dict[str, Integers]:

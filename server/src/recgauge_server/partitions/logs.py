@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
 from recgauge_server.arrays.placing import Placing
-from recgauge_server.checks.facts import Facts, merged_facts
 from recgauge_server.partitions import times
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout
@@ -109,10 +108,10 @@ class PartitionedLogs(Logs):
     def reusing(self, work: Callable[[Log], Value]) -> Callable[[Log], Value]:
         return work
 
-    def merged_facts(self, parts: Sequence[Facts]) -> Facts:
+    def placing(self) -> Placing:
         users = sum(self.user_counts)
         codes = np.split(np.arange(users), np.cumsum(self.user_counts)[:-1])
-        return merged_facts(parts, Placing(codes, users))
+        return Placing(codes, users)
 
     def select(self, keys: Keys, ranks: Sequence[int]) -> list[Any]:
         """The exact keys at these ranks, found in two passes without gathering all the keys.

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Integers
+from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.views import PerturbedCopy
 from recgauge_server.context import CallContext
 from recgauge_server.errors import refuse
 from recgauge_server.perturbation.fake_users import fake_ids, with_fakes
 from recgauge_server.perturbation.options import PerturbOptions
 from recgauge_server.perturbation.profiles import profiles
 from recgauge_server.perturbation.training import Training, normal
-from recgauge_server.results.findings import Checks, Problem, Severity
+from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.splitting.log import read_log, require_interactions
 from recgauge_server.splitting.options import SplitOptions
@@ -73,9 +75,7 @@ def perturb(
 
     checks = Checks()
     if options.noise or options.fraction:
-        problem = "The perturbation is too weak to change any row, so a test on this copy shows nothing. Raise it."
-        is_idle = not changed and len(rows) == len(table)
-        checks.record("nothing_perturbed", Problem(Severity.WARNING, problem) if is_idle else None)
+        inspect(checks, PerturbedCopy(changed, len(table) - len(rows)))
     copy = dataclasses.replace(table.raw, data=_copy(table, rows, rating_rows, fakes))
     sources = pa.table({"row": rows, "rating_row": rating_rows})
     provenance = Provenance(0.0, "", summarise_tables(tables, coded))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 
 class Severity(enum.IntEnum):
+    """How much a finding matters. A severe one withholds the verdicts that it is about."""
+
     NOTE = 1
     WARNING = 2
     SEVERE = 3
@@ -18,10 +20,31 @@ class Problem:
     severity: Severity
     message: str
     figures: Mapping[str, float] = field(default_factory=dict)
+    subject: str | None = None
+    """The system, metric, table or column that it is about, or "" for the whole call. By default, the one checked."""
+
+
+@dataclass(frozen=True)
+class NotRun:
+    """What a check returns when it bears on the request, but lacks something."""
+
+    needs: str
+
+
+class Passed(enum.Enum):
+    PASSED = enum.auto()
+
+
+PASSED = Passed.PASSED
+
+CheckResult = Problem | Passed | NotRun | list["CheckResult"] | None
+"""What a check returns. None means that it does not apply, and a list holds a result for each of several subjects."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem as the reply reports it: with the code of its check, and what it is about."""
+
     code: str
     problem: Problem
     subject: str = ""
@@ -29,9 +52,30 @@ class Finding:
 
 @dataclass
 class Checks:
+    """The results of one call's checks. Each code ends in exactly one of `findings`, `passed` and `not_run`."""
+
+    titles: dict[str, str] = field(default_factory=dict)
     _findings: list[Finding] = field(default_factory=list)
     _ran: set[str] = field(default_factory=set)
     _needs: dict[str, str] = field(default_factory=dict)
+
+    def add(self, code: str, title: str, result: CheckResult, subject: str = "") -> None:
+        """Note a check's result. `subject` is for problems that name none themselves."""
+        if result is None:
+            return
+        if isinstance(result, list):
+            for each in result:
+                self.add(code, title, each, subject)
+            return
+        self.titles[code] = title
+        if isinstance(result, NotRun):
+            self._needs.setdefault(code, result.needs)
+            return
+        self._ran.add(code)
+        if isinstance(result, Problem):
+            finding = Finding(code, result, subject if result.subject is None else result.subject)
+            if finding not in self._findings:
+                self._findings.append(finding)
 
     def record(self, code: str, problem: Problem | None, subject: str = "") -> None:
         """A check ran, and found this or nothing."""
@@ -57,7 +101,7 @@ class Checks:
 
 
 def counted(count: float, noun: str) -> str:
-    """ "1 user", "2,404 users"."""
+    """A count with its noun, as in "1 user" or "2,404 users"."""
     return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -5,39 +5,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from recgauge_server.errors import listed, quoted
+from recgauge_server.errors import quoted
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.differences import Difference, JudgedDifference, Verdict
-from recgauge_server.results.findings import Checks, Problem, Severity
+from recgauge_server.results.findings import Finding, Severity
 from recgauge_server.statistics.adjustment import adjusted
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.rounding import significant
 
 
-def judge(differences: Sequence[Difference], settings: CompareSettings, checks: Checks) -> list[JudgedDifference]:
-    """Call it after every other check, since a severe finding withholds the verdicts that it is about."""
+def judge(
+    differences: Sequence[Difference], settings: CompareSettings, findings: Sequence[Finding]
+) -> list[JudgedDifference]:
+    """Each difference with its verdict. A severe finding withholds the verdicts that it is about."""
     tested = [each.contrast.p_value for each in differences if each.contrast.p_value is not None]
     remaining = iter(adjusted(np.array(tested), settings.adjustment).tolist())
-    judged = [
-        _judged(each, None if each.contrast.p_value is None else next(remaining), settings, checks)
+    return [
+        _judged(each, None if each.contrast.p_value is None else next(remaining), settings, findings)
         for each in differences
     ]
-    checks.record("multiple_comparisons", _lost_to_adjustment(judged, 1 - settings.confidence))
-    if settings.thresholds:
-        checks.record("significant_but_trivial", _trivial(judged))
-    else:
-        checks.lacks("a threshold", "significant_but_trivial")
-    return judged
 
 
 def _judged(
-    difference: Difference, p_adjusted: float | None, settings: CompareSettings, checks: Checks
+    difference: Difference, p_adjusted: float | None, settings: CompareSettings, findings: Sequence[Finding]
 ) -> JudgedDifference:
     threshold, estimate = settings.thresholds.get(difference.metric), difference.contrast.estimate
     about = ("", difference.system, difference.control, difference.metric)
-    barred = [
-        each.code for each in checks.findings if each.problem.severity == Severity.SEVERE and each.subject in about
-    ]
+    barred = [each.code for each in findings if each.problem.severity == Severity.SEVERE and each.subject in about]
     is_significant = p_adjusted is not None and p_adjusted < 1 - settings.confidence and bool(estimate.value)
     verdict: Verdict = "inconclusive"
     if barred:
@@ -108,27 +102,3 @@ def _doubt(contrast: Contrast, threshold: float | None) -> str:
     if threshold and min(abs(low), abs(high)) < threshold:
         return f", though perhaps by less than the {threshold:g} that matters"
     return ""
-
-
-def _names(judged: Sequence[JudgedDifference]) -> str:
-    return listed((each.difference.label for each in judged), 3)
-
-
-def _lost_to_adjustment(judged: Sequence[JudgedDifference], alpha: float) -> Problem | None:
-    lost = [each for each in judged if (each.difference.contrast.p_value or 1) < alpha <= (each.p_adjusted or 1)]
-    if not lost:
-        return None
-    return Problem(
-        Severity.NOTE,
-        f"{_names(lost)} would be significant alone, but not as one of {len(judged):,} comparisons. Choose the one "
-        "metric and system that matter before you look, and test those on fresh data.",
-        {"differences": len(lost), "comparisons": len(judged)},
-    )
-
-
-def _trivial(judged: Sequence[JudgedDifference]) -> Problem | None:
-    trivial = [each for each in judged if each.verdict == "equivalent" and each.difference.contrast.side]
-    if not trivial:
-        return None
-    message = f"{_names(trivial)}: the difference is real, but smaller than your threshold. Decide on other grounds."
-    return Problem(Severity.NOTE, message, {"differences": len(trivial)})

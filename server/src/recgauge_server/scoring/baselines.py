@@ -1,7 +1,7 @@
-"""Scores what stands beside a model: the baselines, and the same model after a perturbation."""
+"""Scores the baselines that stand beside a model, on the model's own users and rows."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,66 +9,54 @@ from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs import baselines
 from recgauge_server.inputs.fold_data import FoldData
-from recgauge_server.inputs.kinds import PERTURBED_LISTS
-from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job, depth_of
-from recgauge_server.metrics.measure import measure
+from recgauge_server.metrics.measure import Measurement, measure
 from recgauge_server.metrics.request import MetricRequest
-from recgauge_server.metrics.run import BeforeAndAfter
-from recgauge_server.scoring.merging import Scores
 from recgauge_server.tables.kinds import Kind, TableKey
 
-
-def score_changes(scores: Scores, model: SystemInputs, job: Job) -> None:
-    """On the users and rows that both outputs cover. Fake users are not in the original, so they are left out."""
-    perturbed = model.perturbed
-    for metric in job.on_lists if perturbed.sent(Kind.RECOMMENDATIONS) else ():
-        if PERTURBED_LISTS not in metric.registered.inputs.values():
-            before, after = scores.measured[model.system, metric.text], measure(metric, perturbed)
-            both = (before.eligibility.usable_rows > 0) & (after.eligibility.usable_rows > 0)
-            scores.changes[metric.text] = BeforeAndAfter(
-                before.among(both),
-                after.among(both),
-            )
-    if job.on_pairs and perturbed.sent(Kind.PREDICTIONS):
-        original = dataclasses.replace(model)
-        original.pairs, perturbed.pairs = shared_rows([model.pairs, perturbed.pairs], len(model.data.coded.items))
-        for metric in job.on_pairs:
-            scores.changes[metric.text] = BeforeAndAfter(measure(metric, original), measure(metric, perturbed))
+_Trials = Iterator[tuple[SystemInputs, Sequence[MetricRequest]]]
+"""Each baseline's output, with the metrics to run on it."""
 
 
-def score_baselines(scores: Scores, data: FoldData, model: SystemInputs | None, job: Job) -> None:
-    for inputs, metrics in _baseline_scenes(data, model, job):
+def score_baselines(
+    data: FoldData, model: SystemInputs | None, measured: Mapping[tuple[System, str], Measurement], job: Job
+) -> dict[tuple[System, str], Measurement]:
+    """Each baseline's measurements. `measured` holds the model's, if there is a model."""
+    found = {}
+    for inputs, metrics in itertools.chain(_of_lists(data, model, job), _of_predictions(data, model, job)):
         for metric in metrics:
             try:
-                measured = measure(metric, inputs)
+                own = measure(metric, inputs)
             except CallError as error:
                 if model and error.reason != Reason.PLUGIN_FAILED:
                     continue  # The metric reads what only a model gives, such as its confidence.
                 raise
             if model:
-                measured = measured.among(scores.measured[model.system, metric.text].eligibility.usable_rows > 0)
-            scores.measured[inputs.system, metric.text] = measured
+                own = own.among(measured[model.system, metric.text].eligibility.usable_rows > 0)
+            found[inputs.system, metric.text] = own
+    return found
 
 
-def _baseline_scenes(
-    data: FoldData, model: SystemInputs | None, job: Job
-) -> Iterator[tuple[SystemInputs, Sequence[MetricRequest]]]:
-    cut, whole = ([metric for metric in job.on_lists if (metric.k is None) == uncut] for uncut in (False, True))
-    for metrics in filter(None, (cut, whole)):
+def _of_lists(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
+    with_cutoff = [metric for metric in job.on_lists if metric.k is not None]
+    without_cutoff = [metric for metric in job.on_lists if metric.k is None]
+    for metrics in filter(None, (with_cutoff, without_cutoff)):
         lengths: Integers
         if depth := depth_of(metrics):
-            lengths = baselines.users_to_serve(data, model.recommendations if model else None) * np.int64(depth)
+            lengths = np.where(baselines.users_to_serve(data, model.recommendations if model else None), depth, 0)
         else:  # Without a cut-off, each list is as long as the model's.
             lengths = (model.recommendations if model else data.rows(TableKey(Kind.RECOMMENDATIONS))).groups.sizes
         for name in baselines.OF_LISTS:
-            inputs = SystemInputs(data, depth, System(name, is_baseline=True))
-            inputs.recommendations = baselines.baseline_lists(name, data, lengths)
-            yield inputs, metrics
-    for name in baselines.OF_PREDICTIONS if job.on_pairs else ():
-        if pairs := baselines.baseline_predictions(name, data, model.pairs if model else baselines.all_test_rows(data)):
-            inputs = SystemInputs(data, None, System(name, is_baseline=True))
-            inputs.pairs = pairs
-            yield inputs, job.on_pairs
+            lists = baselines.baseline_lists(name, data, lengths)
+            yield SystemInputs(data, depth, System(name, is_baseline=True), given_lists=lists), metrics
+
+
+def _of_predictions(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
+    if not job.on_pairs:
+        return
+    wanted = model.pairs if model else baselines.all_test_rows(data)
+    for name in baselines.OF_PREDICTIONS:
+        if pairs := baselines.baseline_predictions(name, data, wanted):
+            yield SystemInputs(data, None, System(name, is_baseline=True), given_pairs=pairs), job.on_pairs

@@ -10,7 +10,8 @@ import numpy as np
 
 from recgauge_plugin import Integers
 from recgauge_server.arrays.placing import Placing
-from recgauge_server.checks.coverage import check_coverage
+from recgauge_server.checks.catalogue import gather, inspect, judge_gathered
+from recgauge_server.checks.views import AllTables
 from recgauge_server.errors import CallError
 from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
 from recgauge_server.inputs.folds import Folds
@@ -22,7 +23,6 @@ from recgauge_server.results.provenance import TableSummary, merged_summaries, s
 from recgauge_server.scoring.fold import score_fold
 from recgauge_server.scoring.merging import Scores, merged_scores
 from recgauge_server.scoring.parts import OpenParts, Parts
-from recgauge_server.scoring.review import review
 from recgauge_server.scoring.totals import (
     Readings,
     TrainTotals,
@@ -69,9 +69,9 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
     run = ScoringRun(
         job, scores.measured, scores.changes, users, parts.items, segments, in_order, len(parts.fold_names)
     )
-    checks = review(run, scores.facts, parts.why_no_timestamps)
-    if job.is_comparison:
-        check_coverage(checks, run, job, scores.facts)
+    checks = Checks()
+    judge_gathered(checks, scores.gathered, run)
+    inspect(checks, run)
     return run, checks
 
 
@@ -107,6 +107,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
             raise
     if lacked:
         return _Lacks(list(lacked.values()))
+    scores.gathered |= gather(AllTables(coded))
     if totals:
         _lighten(scores, job)
     readings = combined_readings(readings_of(folds), totals.readings if totals else {})

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.arrays.placing import Placing
-from recgauge_server.checks.facts import Facts, merged_facts
+from recgauge_server.checks.catalogue import Gathered
+from recgauge_server.checks.stats import merged_stats
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.measure import Measurement
@@ -19,7 +20,7 @@ class Scores:
 
     measured: dict[tuple[System, str], Measurement] = field(default_factory=dict)
     changes: dict[str, BeforeAndAfter] = field(default_factory=dict)
-    facts: dict[tuple[System | None, str], Facts] = field(default_factory=dict)
+    gathered: Gathered = field(default_factory=dict)
 
 
 def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Scores:
@@ -39,8 +40,7 @@ def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Sc
     for metric in list(pieces[0].changes):
         before, after = zip(*(piece.changes.pop(metric) for piece in pieces), strict=True)
         scores.changes[metric] = BeforeAndAfter(merged(before), merged(after))
-    for name in dict.fromkeys(name for piece in pieces for name in piece.facts):
-        scores.facts[name] = merged_facts([piece.facts.get(name, Facts()) for piece in pieces], users)
+    scores.gathered = merged_stats([piece.gathered for piece in pieces], users)
     return scores
 
 

@@ -1,4 +1,4 @@
-"""One partition's share of a fold: its final labels, its statistics and the facts for the audit."""
+"""One partition's share of a fold: its final labels, its statistics and the stats for its audit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +10,8 @@ from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import present
 from recgauge_server.caching import cached_property
-from recgauge_server.checks.facts import Facts
-from recgauge_server.checks.split import survey_split, tied_users
+from recgauge_server.checks.catalogue import Gathered, gather
+from recgauge_server.checks.views import SplitInFold
 from recgauge_server.splitting.labels import Label, Labels, rows_of
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.options import SplitOptions
@@ -67,10 +67,12 @@ class FoldOutcome:
     dropped: Integers
     """The number of dropped rows, indexed by their `Label`."""
     users_too_short: int
-    facts: Facts
+    cold_users: int
+    cold_items: Flags
+    gathered: Gathered
 
 
-def finish(division: Division, options: SplitOptions, all_train: Extent) -> tuple[pa.Table, FoldOutcome]:
+def finish(division: Division, options: SplitOptions, all_train: Extent, fold: int) -> tuple[pa.Table, FoldOutcome]:
     """The final labels of a partition's rows, and its outcome. `all_train` covers the train of every partition.
 
     The table has a row for each that was sent, with its label as "part" and, in a prequential split, its "step".
@@ -82,19 +84,28 @@ def finish(division: Division, options: SplitOptions, all_train: Extent) -> tupl
     test, item_count = log.events.take(tested), len(log.coded.items)
     extents = {"train": division.train_extent, "test": extent(test, item_count)}
     last_train_time = all_train.times[-1] if all_train.times else None
-    facts = survey_split(train, test, all_train.items, last_train_time)
+    validation = None
     if options.has_validation:
         validation = log.events.take(rows_of(labels, "validation"))
         extents["validation"] = extent(validation, item_count)
-        if not log.why_no_timestamps:
-            facts.users["tied"] |= tied_users(train, validation) | tied_users(validation, test)
     if options.history:
         extents["history"] = extent(log.events.take(rows_of(labels, "history")), item_count)
     columns = {"part": _for_whole_table(log, labels, Label.MIN_ROWS)}
     if options.strategy == "prequential":
         columns["step"] = _for_whole_table(log, _steps(log, tested), 0)
     dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
-    return pa.table(columns), FoldOutcome(extents, dropped, division.labels.users_too_short, facts)
+    repeats_normal = bool(options.repeats_normal)
+    view = SplitInFold(
+        fold, train, test, all_train.items, last_train_time, log.why_no_timestamps, repeats_normal, validation
+    )
+    return pa.table(columns), FoldOutcome(
+        extents,
+        dropped,
+        division.labels.users_too_short,
+        cold_users=int(np.count_nonzero(test.users_present & ~train.users_present)),
+        cold_items=extents["test"].items & ~all_train.items,
+        gathered=gather(view),
+    )
 
 
 def _drop_unwanted(division: Division, held_out: Integers, options: SplitOptions, all_train: Extent) -> None:

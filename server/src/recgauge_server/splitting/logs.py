@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
-from recgauge_server.checks.facts import Facts
+from recgauge_server.arrays.placing import Placing
 from recgauge_server.context import CallContext
 from recgauge_server.results.provenance import TableSummary, summarise_tables
 from recgauge_server.splitting.log import Log, read_log
@@ -54,8 +54,8 @@ class Logs(abc.ABC):
         """A function like `work`, for use in several passes. It keeps its result if the log stays in memory."""
 
     @abc.abstractmethod
-    def merged_facts(self, parts: Sequence[Facts]) -> Facts:
-        """The audit's facts about all the users, from those of each partition."""
+    def placing(self) -> Placing:
+        """Where each partition's users stand among all the users."""
 
     def map(self, work: Callable[[Log], Value]) -> list[Value]:
         """The result of `work` on each partition's log."""
@@ -95,9 +95,8 @@ class OneLog(Logs):
         (result,) = self.map(work)
         return lambda log: result
 
-    def merged_facts(self, parts: Sequence[Facts]) -> Facts:
-        (facts,) = parts
-        return facts
+    def placing(self) -> Placing:
+        return Placing()
 
 
 def overview_of(log: Log) -> Overview:

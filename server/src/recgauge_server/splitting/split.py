@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recgauge_server.checks.facts import Facts
-from recgauge_server.checks.split import check_split
+from recgauge_server.arrays.placing import Placing
+from recgauge_server.checks.catalogue import Gathered, judge_gathered
+from recgauge_server.checks.stats import merged_stats
 from recgauge_server.errors import refuse
 from recgauge_server.limits import Limits
 from recgauge_server.results.findings import Checks
@@ -58,14 +59,15 @@ def split(logs: Logs, options: SplitOptions, write: FoldWriter) -> Split:
     logs = _without_rare_users_and_items(logs, options)
     strategy = _STRATEGIES["new_users" if options.new_users else options.strategy]
     clock = Clock(0, overview.are_dates)
-    folds, facts = [], Facts()
+    folds = []
+    gathered: Gathered = {}
     for number, rule in enumerate(strategy(options, logs)):
         stored_as, outcomes = _make_fold(logs, rule, number, options, write)
-        fold_facts = logs.merged_facts([outcome.facts for outcome in outcomes])
-        folds.append(summarise_fold(stored_as, outcomes, fold_facts, clock, number))
-        facts.absorb(fold_facts)
+        of_fold = merged_stats([outcome.gathered for outcome in outcomes], logs.placing())
+        folds.append(summarise_fold(stored_as, outcomes, clock, number))
+        gathered = merged_stats([gathered, of_fold], Placing())
     checks = Checks()
-    check_split(checks, facts, bool(options.repeats_normal), overview.why_no_timestamps)
+    judge_gathered(checks, gathered)
     return Split(folds, checks, Provenance(0.0, "", overview.tables, len(folds)))
 
 
@@ -97,7 +99,7 @@ def _make_fold(
         refuse(f"The split leaves train empty in fold {number}. Hold out less, or cut later.")
 
     def finish_and_write(partition: int, log: Log) -> tuple[str, FoldOutcome]:
-        labels, outcome = finish(divide(log), options, all_train)
+        labels, outcome = finish(divide(log), options, all_train, number)
         return write(number, partition, log, labels), outcome
 
     written = logs.map_numbered(f"Writing fold {number}", finish_and_write)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recgauge_server.checks.facts import Facts
 from recgauge_server.errors import refuse
 from recgauge_server.results.findings import counted
 from recgauge_server.splitting.clock import Clock
@@ -40,7 +39,7 @@ class Fold:
     users_too_short: int
 
 
-def summarise_fold(stored_as: str, outcomes: Sequence[FoldOutcome], facts: Facts, clock: Clock, number: int) -> Fold:
+def summarise_fold(stored_as: str, outcomes: Sequence[FoldOutcome], clock: Clock, number: int) -> Fold:
     """A fold's summary, added up from its partitions' outcomes. An empty test or validation part is refused."""
     extents = {
         part: functools.reduce(operator.add, (each.extents[part] for each in outcomes)) for part in outcomes[0].extents
@@ -57,7 +56,8 @@ def summarise_fold(stored_as: str, outcomes: Sequence[FoldOutcome], facts: Facts
         for part, each in extents.items()
         if each.rows
     }
-    return Fold(stored_as, parts, dropped, facts.count_users("cold"), int(facts.items["cold"].sum()), too_short)
+    cold_items = int(np.count_nonzero(np.any([each.cold_items for each in outcomes], axis=0)))
+    return Fold(stored_as, parts, dropped, sum(each.cold_users for each in outcomes), cold_items, too_short)
 
 
 def _why_empty(dropped: Mapping[str, int], users_too_short: int) -> str:

@@ -80,6 +80,7 @@ def checks_message(checks: Checks) -> finding_pb2.Checks:
             for finding in checks.findings
         ],
         passed=checks.passed,
+        titles=checks.titles,
         not_run=[finding_pb2.UnrunCheck(code=code, needs=needs) for code, needs in checks.not_run.items()],
     )
 

@@ -1,0 +1,4 @@
+"""The input
+
+A slot is one place in one list, within the largest k.
+"""

@@ -1,0 +1,72 @@
+"""What a check counts in one fold of one part of the users, and how such counts add up."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recgauge_server.arrays.placing import Placing
+from recgauge_server.results.findings import NotRun
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class CheckStats:
+    """The base of each check's record of counts. The type of a field says how it adds up.
+
+    - Numbers are summed, and booleans are true if any is.
+    - A bare array has an entry per item, and is summed. Flags add up as "or".
+    - `PerUser` has an entry per user. It adds up likewise, and a user keeps their own entry.
+    - A dictionary, or a nested record, adds up entry by entry.
+    - Text, a list and `Same` are the same everywhere, and the first is kept.
+    - None stands for nothing to add.
+    """
+
+
+@dataclass(frozen=True)
+class PerUser:
+    """A flag or a count for each user."""
+
+    values: NDArray[Any]
+
+    @property
+    def count(self) -> int:
+        """The number of users whose entry is not zero."""
+        return int(np.count_nonzero(self.values))
+
+
+@dataclass(frozen=True)
+class Same(Generic[Value]):
+    """A value that every fold and part agrees on, such as a cut-off, and that must not be summed."""
+
+    value: Value
+
+
+def merged_stats(pieces: Sequence[Any], users: Placing) -> Any:
+    """The total of one value from each piece, by the rules of `CheckStats`. If any is `NotRun`, so is the total."""
+    present = [piece for piece in pieces if piece is not None]
+    if not present:
+        return None
+    first = next((piece for piece in present if isinstance(piece, NotRun)), present[0])
+
+    def merged(entry: Callable[[Any], Any]) -> Any:
+        return merged_stats([None if piece is None else entry(piece) for piece in pieces], users)
+
+    match first:
+        case CheckStats():
+            return type(first)(**{name: merged(operator.attrgetter(name)) for name in vars(first)})
+        case dict():
+            keys = dict.fromkeys(key for piece in present for key in piece)
+            return {key: merged(operator.methodcaller("get", key)) for key in keys}
+        case PerUser():
+            return PerUser(users.total([None if piece is None else piece.values for piece in pieces]))
+        case bool() | np.bool_():
+            return any(present)
+        case int() | float() | np.number() | np.ndarray():
+            return functools.reduce(operator.add, present)
+    return first

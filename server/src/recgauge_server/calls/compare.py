@@ -9,6 +9,7 @@ from recgauge_server.experiments import compare as experiments
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.differences import Comparison
 from recgauge_server.tables.kinds import Kind, TableKey
@@ -18,7 +19,7 @@ def compare_offline(
     sources: Mapping[TableKey, TableSource],
     scoring: ScoringOptions,
     settings: CompareSettings,
-    options: offline.OfflineOptions,
+    options: OfflineOptions,
     call: Call,
 ) -> Comparison:
     """Compare systems on one test set."""

@@ -16,6 +16,7 @@ from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.differences import Difference, JudgedDifference
 from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.statistics.units import Units
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.events import Events
 
@@ -105,7 +106,7 @@ class OwnScores:
     shared_rows: int
     distinct_rows: int
     shared_users: int
-    has_users: bool
+    units: Units
     has_folds: bool
     sampled_negatives: bool
 

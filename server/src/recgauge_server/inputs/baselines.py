@@ -56,7 +56,7 @@ def all_test_rows(data: FoldData) -> JoinedPairs:
 
 def baseline_predictions(name: str, data: FoldData, pairs: JoinedPairs) -> JoinedPairs | None:
     """For exactly these pairs. None if they lack the ids that the baseline needs."""
-    if name != "global_mean" and (pairs.item is None or (name == "bias" and not pairs.has_users)):
+    if name != "global_mean" and (pairs.item is None or (name == "bias" and not pairs.units.has_users)):
         return None
     table = Table(
         TableKey(Kind.BUILT_IN_BASELINE, name), RawTable(pa.table({"prediction": _predict(name, data, pairs)}))

@@ -14,6 +14,7 @@ from recgauge_server.inputs.ordering import TIES
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
 from recgauge_server.options.typed import OptionType
+from recgauge_server.statistics.units import BY_USER, Units
 from recgauge_server.tables.kinds import Kind
 
 Options = Mapping[str, Any]
@@ -48,7 +49,7 @@ class InputKind:
     """Who is scored when this is a metric's first input. An input without it cannot come first."""
     rows: Callable[[Any], JoinedPairs | None] = lambda built: None
     """The rows that evidence is about, unless it is about users."""
-    has_users: Callable[[Any], bool] = lambda built: getattr(built, "has_users", True)
+    units: Callable[[Any], Units] = lambda built: BY_USER
 
     def __reduce__(self) -> str:
         """Kinds are told apart by identity, so another process must get its own."""
@@ -127,6 +128,7 @@ SCORED_PAIRS = InputKind(
     build=lambda inputs, options: inputs.pairs,
     eligibility=lambda pairs, options, k: pairs.eligibility,
     rows=lambda pairs: pairs,
+    units=lambda pairs: pairs.units,
 )
 
 PREDICTION_CHANGES = InputKind(
@@ -151,6 +153,7 @@ PREDICTION_REQUESTS = InputKind(
     needs=SCORED_PAIRS.needs,
     options=(),
     build=lambda inputs, options: requests.prediction_requests(inputs),
+    units=lambda asked: asked.units,
     eligibility=lambda asked, options, k: asked.eligibility,
 )
 

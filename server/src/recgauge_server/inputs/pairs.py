@@ -11,6 +11,7 @@ from recgauge_server.arrays.grouping import Groups, compose, frozen, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.inputs.eligibility import Eligibility
+from recgauge_server.statistics.units import BY_USER, Units
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.table import Table
 
@@ -37,8 +38,7 @@ class JoinedPairs:
     test: Source | None
     wanted: Integers
     """Per user: the rows to predict, whether or not they were."""
-    has_users: bool = True
-    """If not, each row of `predictions` is a user of its own."""
+    units: Units = BY_USER
 
     @cached_property
     def actual(self) -> Floats:
@@ -116,9 +116,9 @@ class JoinedPairs:
         return Eligibility(self.wanted, predicted, np.zeros(len(predicted), bool), details)
 
 
-def self_contained(source: Source, groups: Groups, item: Integers | None, has_users: bool) -> JoinedPairs:
+def self_contained(source: Source, groups: Groups, item: Integers | None, units: Units) -> JoinedPairs:
     """Predictions that carry their own ratings."""
-    return _predicted(JoinedPairs(groups, item, source, source, None, groups.sizes, has_users))
+    return _predicted(JoinedPairs(groups, item, source, source, None, groups.sizes, units))
 
 
 def joined(predictions: Rows, test: Rows) -> JoinedPairs:

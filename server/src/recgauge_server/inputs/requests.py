@@ -10,6 +10,7 @@ from recgauge_server.inputs.catalog import items_in
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.pairs import JoinedPairs, Source, refuse_conflicts
 from recgauge_server.inputs.system_inputs import SystemInputs
+from recgauge_server.statistics.units import BY_USER, Units
 from recgauge_server.tables.kinds import TARGET_ITEMS, TEST, Kind
 
 
@@ -19,7 +20,7 @@ class Requests:
 
     wanted: Integers
     predicted: Integers
-    has_users: bool = True
+    units: Units = BY_USER
 
     @property
     def served(self) -> Flags:
@@ -36,7 +37,7 @@ def list_requests(inputs: SystemInputs) -> Requests:
 
 def prediction_requests(inputs: SystemInputs) -> Requests:
     pairs = inputs.predicted_pairs
-    return Requests(frozen(pairs.wanted), pairs.groups.sizes, pairs.has_users)
+    return Requests(frozen(pairs.wanted), pairs.groups.sizes, pairs.units)
 
 
 @dataclass(frozen=True)

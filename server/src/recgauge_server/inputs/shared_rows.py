@@ -13,7 +13,7 @@ from recgauge_server.inputs.pairs import JoinedPairs
 
 def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
     """Rows are matched by user and item or, where a table lacks either, by position."""
-    by_ids = all(pairs.has_users and pairs.item is not None for pairs in systems)
+    by_ids = all(pairs.units.has_users and pairs.item is not None for pairs in systems)
     kept = _by_ids(systems, item_count) if by_ids else _by_position(systems)
     for pairs in kept[1:]:
         first, groups = kept[0], pairs.groups

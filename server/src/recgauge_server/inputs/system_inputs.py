@@ -13,6 +13,7 @@ from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
 from recgauge_server.inputs.systems import System
+from recgauge_server.statistics.units import BY_ROW, BY_USER
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.table import Table
@@ -136,4 +137,4 @@ def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:
     if (places := data.folds.select(table, order, data.fold)) is not None:
         groups, order = groups.among(places), compose(order, places)
     item = pick(data.coded.item_codes(table), order) if table.has("item") else None
-    return self_contained(Source(table, order), groups, item, has_users)
+    return self_contained(Source(table, order), groups, item, BY_USER if has_users else BY_ROW)

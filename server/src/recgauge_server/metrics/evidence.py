@@ -38,6 +38,7 @@ from recgauge_server.statistics.roc import RocArea
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import Columns, Statistic
 from recgauge_server.statistics.sums import BinnedTotals, Mean, Totals
+from recgauge_server.statistics.units import Units
 
 _SLACK = 1e-9
 _LARGEST_COUNT = 2**53
@@ -52,10 +53,11 @@ class Reader:
     metric: MetricRequest
     eligibility: Eligibility
     pairs: JoinedPairs | None
+    units: Units
     item_count: int
 
     def sample(self, evidence: Evidence) -> Sample:
-        sample = self._sample(evidence)
+        sample = replace(self._sample(evidence), units=self.units)
         for value in evidence.resolved.values():
             sendable(value)
         self._refuse_infinity(sample)
@@ -172,7 +174,7 @@ class Reader:
 
     def _rows(self, pairs: JoinedPairs, statistic: Statistic, columns: Columns, is_loss: bool) -> Sample:
         average: Any = self.metric.options["average"]
-        if (average == "item" and pairs.item is None) or (average == "user" and not pairs.has_users):
+        if (average == "item" and pairs.item is None) or (average == "user" and not self.units.has_users):
             raise CallError(
                 Reason.MISSING_COLUMN,
                 f"{self.metric.registered.name} with average={average} needs this column. Add it, or ask for "

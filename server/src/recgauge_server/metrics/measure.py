@@ -1,4 +1,4 @@
-"""Runs one metric on one scene."""
+"""Runs one metric on one system in one fold."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -17,19 +17,25 @@ from recgauge_server.metrics.evidence import Reader
 from recgauge_server.metrics.guard import guarded
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.statistics.sample import Sample
+from recgauge_server.statistics.units import Units
 
 
 @dataclass(frozen=True)
 class Measurement:
+    """One metric's evidence about one system, and who could be scored."""
+
     metric: MetricRequest
     sample: Sample
     eligibility: Eligibility
     resolved: Mapping[str, float | str]
-    has_users: bool
-    """If not, each row of `predictions` stands for a user."""
+    """The options whose values the metric took from the data."""
+
+    @property
+    def units(self) -> Units:
+        return self.sample.units
 
     def among(self, users: Flags) -> "Measurement":
-        """The others count as skipped."""
+        """The measurement of only these users. The others count as skipped."""
         if not self.eligibility.usable_rows[~users].any():
             return self
         eligibility = dataclasses.replace(
@@ -41,12 +47,14 @@ class Measurement:
 
 
 def build_inputs(metric: MetricRequest, inputs: SystemInputs) -> dict[str, Any]:
+    """The inputs that the metric asks for, by the names of its parameters."""
     with _naming(metric):
         return {name: kind.build(inputs, metric.options) for name, kind in metric.registered.inputs.items()}
 
 
 @contextmanager
 def _naming(metric: MetricRequest) -> Iterator[None]:
+    """Make the error for a missing table say which metric needs it."""
     try:
         yield
     except MissingTable as error:
@@ -54,6 +62,7 @@ def _naming(metric: MetricRequest) -> Iterator[None]:
 
 
 def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
+    """Call the metric's function on its inputs, and check the evidence that it returns."""
     inputs.data.context.checkpoint()
     registered, arguments = metric.registered, build_inputs(metric, inputs)
     first = next(iter(arguments.values()))
@@ -64,7 +73,7 @@ def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
     if registered.cutoff != "none":
         options["k"] = metric.k
 
-    reader = Reader(metric, eligibility, pairs, len(inputs.data.coded.items))
+    reader = Reader(metric, eligibility, pairs, registered.first_input.units(first), len(inputs.data.coded.items))
     with _naming(metric), guarded(metric):
         evidence = registered.declaration.function(**arguments, **options)
         sample = reader.sample(evidence)
@@ -72,4 +81,4 @@ def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
             eligibility = dataclasses.replace(eligibility, details={**eligibility.details, **counts})
         resolved = dict(evidence.resolved)
     reader.check_bounds(np.array([sample.fit.value]))
-    return Measurement(metric, sample, eligibility, resolved, registered.first_input.has_users(first))
+    return Measurement(metric, sample, eligibility, resolved)

@@ -37,6 +37,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The reply of Evaluate."""
+
     results: Sequence[MetricResult]
     baselines: Mapping[str, Sequence[MetricResult]]
     changes: Sequence[Change]

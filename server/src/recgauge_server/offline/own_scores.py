@@ -1,15 +1,13 @@
-"""Scores that callers computed themselves: one per user, per user and fold, or per fold."""
+"""Reads scores that callers computed themselves: one per user, per user and fold, or per fold."""
 
-import dataclasses
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import OwnScores
-from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
@@ -25,13 +23,10 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import summarise_tables
-from recgauge_server.scoring.merging import Scores
-from recgauge_server.statistics.contrast import Contrast, two_sided
-from recgauge_server.statistics.intervals import Estimate
-from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
+from recgauge_server.statistics.units import BY_FOLD, BY_USER, Unit, Units
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.kinds import USERS, Kind, TableKey
 from recgauge_server.tables.measured_column import measured_column
@@ -39,82 +34,109 @@ from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
 
-def read_scores(
-    raw: Mapping[TableKey, RawTable],
-    scoring: ScoringOptions,
-    settings: CompareSettings,
-    systems: Sequence[str],
-    context: CallContext,
-    checks: Checks,
-) -> tuple[ScoringRun, bool]:
-    """And whether they are one per fold, in which case each fold stands for a user."""
-    tables = with_roles(raw, scoring.columns, context.limits)
-    names = {system: TableKey(Kind.SCORES, system) for system in systems}
-    for name in set(names.values()) - tables.keys():
-        raise MissingTable(name)
-    if unused := tables.keys() - {USERS, *names.values()}:
-        raise CallError(Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(unused))
-    own, coded = {system: tables[name] for system, name in names.items()}, CodedTables(tables)
-    per_fold = all(table.has("fold") and not table.has("user") for table in own.values())
-    if per_fold and scoring.segment_by:
+@dataclass(frozen=True)
+class _Keyed:
+    """One system's table of scores, and what each of its rows is about."""
+
+    table: Table
+    cluster: Integers
+    """Each row's user or, if the table has no users, its fold."""
+    key: Integers
+    """A number for each row's user and fold together."""
+
+
+def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job: Job) -> tuple[ScoringRun, Checks]:
+    """The scores as if metrics had measured them, on the rows that every system has, and the checks on them."""
+    options, limits = job.options, job.context.limits
+    tables = with_roles(raw, options.columns, limits)
+    own, coded = _score_tables(tables, job.systems), CodedTables(tables)
+    has_folds = all(table.has("fold") for table in own.values())
+    units = BY_FOLD if has_folds and not any(table.has("user") for table in own.values()) else BY_USER
+    if options.segment_by and not units.has_users:
         problem = "segments need a score for each user. Add this column."
-        raise CallError(Reason.MISSING_COLUMN, problem, table=names[systems[0]], column="user")
-    folds = _fold_codes(own) if all(table.has("fold") for table in own.values()) else None
-    fold_count = 1 + max(int(codes.max(initial=0)) for codes in folds.values()) if folds else 1
-    units = folds if per_fold and folds else {system: coded.user_codes(table) for system, table in own.items()}
-    keys = {system: units[system].astype(np.int64) * fold_count + (folds[system] if folds else 0) for system in own}
-    rows = _shared_rows(own, keys, "fold" if per_fold else "user")
-    shared, counts = len(rows[systems[0]]), {system: len(table) for system, table in own.items()}
-    whole = len(np.unique(np.concatenate(list(keys.values())))) if shared < max(counts.values()) else shared
-
-    scores, unit_count = Scores(), fold_count if per_fold else len(coded.users)
+        raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
+    folds, fold_count = _fold_codes(own) if has_folds else (None, 0)
+    keyed = {}
     for system, table in own.items():
-        unit = units[system][rows[system]]
-        sent, used = (np.bincount(codes, minlength=unit_count) for codes in (units[system], unit))
-        eligibility = Eligibility(sent, used, np.zeros(unit_count, bool))
-        for metric in settings.metrics:
-            values = measured_column(table, metric).numbers[rows[system]]
-            sample = Sample(unit, None, [values], Mean(), "user", UNBOUNDED)
-            scores.measured[System(system), metric] = Measurement(
-                _asked(metric, settings), sample, eligibility, {}, not per_fold
-            )
-    summary = OwnScores(
-        counts, shared, whole, len(np.unique(unit)), not per_fold, bool(folds), scoring.sampled_negatives
-    )
-    inspect(checks, summary)
-    segments = read_segments(scoring.segment_by, coded, context.limits)
-    job = Job([], [System(name) for name in systems], scoring, context, is_comparison=True)
-    return ScoringRun(
-        job, scores.measured, {}, coded.users, coded.items, segments, summarise_tables(tables), fold_count * bool(folds)
-    ), per_fold
+        fold = folds[system] if folds else np.zeros(len(table), np.int64)
+        cluster = coded.user_codes(table) if units.has_users else fold
+        keyed[system] = _Keyed(table, cluster, cluster.astype(np.int64) * max(fold_count, 1) + fold)
+    shared = _shared_rows(keyed, units.cluster)
+
+    measured, cluster_count = {}, len(coded.users) if units.has_users else fold_count
+    for system, scores in keyed.items():
+        cluster = scores.cluster[shared[system]]
+        sent, used = (np.bincount(codes, minlength=cluster_count) for codes in (scores.cluster, cluster))
+        eligibility = Eligibility(sent, used, np.zeros(cluster_count, bool))
+        for column in settings.metrics:
+            values = measured_column(scores.table, column).numbers[shared[system]]
+            sample = Sample(cluster, None, [values], Mean(), "user", UNBOUNDED, units=units)
+            measured[system, column] = Measurement(_as_metric(column, settings), sample, eligibility, {})
+    checks = Checks()
+    inspect(checks, _overview(keyed, shared, units, has_folds, options))
+    segments = read_segments(options.segment_by, coded, limits)
+    run = ScoringRun(job, measured, {}, coded.users, coded.items, segments, summarise_tables(tables), fold_count)
+    return run, checks
 
 
-def _fold_codes(tables: Mapping[str, Table]) -> dict[str, Integers]:
+def _score_tables(tables: Mapping[TableKey, Table], systems: Sequence[System]) -> dict[System, Table]:
+    """Each system's table of scores. Only `users` may stand beside them."""
+    keys = {system: TableKey(Kind.SCORES, system.name) for system in systems}
+    for key in keys.values():
+        if key not in tables:
+            raise MissingTable(key)
+    if unused := tables.keys() - {USERS, *keys.values()}:
+        raise CallError(
+            Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(map(str, unused))
+        )
+    return {system: tables[key] for system, key in keys.items()}
+
+
+def _fold_codes(tables: Mapping[System, Table]) -> tuple[dict[System, Integers], int]:
+    """Each row's fold, coded alike in every table, and the number of folds."""
     coded = {system: table["fold"].categories for system, table in tables.items()}
     for system, (codes, own) in coded.items():
         is_missing = np.array([not name for name in own], bool)[codes]
         tables[system]["fold"].refuse_rows(Reason.MISSING_VALUE, is_missing, "the fold is missing", "Fill it in.")
     names = sorted({name for _, own in coded.values() for name in own})
-    return {system: np.searchsorted(names, own)[codes] for system, (codes, own) in coded.items()}
+    return {system: np.searchsorted(names, own)[codes] for system, (codes, own) in coded.items()}, len(names)
 
 
-def _shared_rows(tables: Mapping[str, Table], keys: Mapping[str, Integers], role: str) -> dict[str, Integers]:
-    """The rows whose key every system has, in the order of the keys."""
-    orders = {system: np.argsort(own, kind="stable") for system, own in keys.items()}
+def _shared_rows(systems: Mapping[System, _Keyed], unit: Unit) -> dict[System, Integers]:
+    """Each system's rows whose key every system has, in the order of the keys."""
+    orders = {system: np.argsort(scores.key, kind="stable") for system, scores in systems.items()}
     shared = None
     for system, order in orders.items():
-        ordered, repeated = keys[system][order], np.zeros(len(order), bool)
+        ordered, repeated = systems[system].key[order], np.zeros(len(order), bool)
         repeated[order[1:]] = ordered[1:] == ordered[:-1]
         cure = "Send one row per user, or per user and fold."
-        tables[system][role].refuse_rows(Reason.CONFLICTING_ROWS, repeated, "{} has an earlier row", cure)
+        systems[system].table[str(unit)].refuse_rows(Reason.CONFLICTING_ROWS, repeated, "{} has an earlier row", cure)
         shared = ordered if shared is None else shared[np.isin(shared, ordered, assume_unique=True)]
     if shared is None or not len(shared):
-        problem = f"the systems share no {role}. Check that their tables use the same ids, leading zeros included."
-        raise CallError(Reason.CONFLICTING_ROWS, problem, table="scores", column=role)
-    return {system: order[np.searchsorted(keys[system][order], shared)] for system, order in orders.items()}
+        problem = f"the systems share no {unit}. Check that their tables use the same ids, leading zeros included."
+        raise CallError(Reason.CONFLICTING_ROWS, problem, table=Kind.SCORES, column=str(unit))
+    return {system: order[np.searchsorted(systems[system].key[order], shared)] for system, order in orders.items()}
 
 
-def _asked(column: str, settings: CompareSettings) -> MetricRequest:
+def _overview(
+    systems: Mapping[System, _Keyed],
+    shared: Mapping[System, Integers],
+    units: Units,
+    has_folds: bool,
+    options: ScoringOptions,
+) -> OwnScores:
+    """What the checks look at."""
+    rows = {system.label: len(scores.table) for system, scores in systems.items()}
+    first = next(iter(systems))
+    distinct_rows = shared_rows = len(shared[first])
+    if shared_rows < max(rows.values()):
+        distinct_rows = len(np.unique(np.concatenate([scores.key for scores in systems.values()])))
+    shared_users = int(np.count_nonzero(np.bincount(systems[first].cluster[shared[first]])))
+    return OwnScores(rows, shared_rows, distinct_rows, shared_users, units, has_folds, options.sampled_negatives)
+
+
+def _as_metric(column: str, settings: CompareSettings) -> MetricRequest:
+    """A stand-in for the metric that made a column of scores."""
     declared = Metric(
         function=UserValues,
         name=column,
@@ -129,22 +151,3 @@ def _asked(column: str, settings: CompareSettings) -> MetricRequest:
         None,
         {},
     )
-
-
-def across_folds(estimate: Estimate, folds: int, test_train_ratio: float | None, confidence: float) -> Estimate:
-    """Nadeau and Bengio: the variance of a mean of J fold scores is s^2 (1 / J + test rows / train rows)."""
-    if estimate.value is None or not estimate.error:
-        return dataclasses.replace(estimate, reason=estimate.reason.replace("user", "fold"))
-    spread = Spread(estimate.error * math.sqrt(1 + folds * (test_train_ratio or 1 / (folds - 1))), folds - 1)
-    margin = spread.margin(confidence)
-    return Estimate(
-        estimate.value, estimate.value - margin, estimate.value + margin, "nadeau_bengio", folds - 1, spread.error
-    )
-
-
-def tested_across_folds(contrast: Contrast, test_train_ratio: float | None, confidence: float) -> Contrast:
-    estimate = across_folds(contrast.estimate, contrast.users, test_train_ratio, confidence)
-    if estimate.value is None or not estimate.error:
-        return dataclasses.replace(contrast, estimate=estimate)
-    p_value = two_sided(estimate.value / estimate.error, contrast.users - 1)
-    return dataclasses.replace(contrast, estimate=estimate, p_value=p_value, test=estimate.method)

@@ -1,7 +1,8 @@
-"""The same differences within segments and under other ways of averaging."""
+"""The same differences within segments, and under other ways of averaging."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.segments import Segments
@@ -16,35 +17,37 @@ Pair = tuple[str, str]
 def views_of(
     measured: Mapping[str, Measurement], segments: Sequence[Segments], pairs: Sequence[Pair], confidence: float
 ) -> dict[Pair, list[View]]:
-    """For one metric. `measured` holds the systems before they were put on shared ground."""
+    """The other views of each pair's difference on one metric. `measured` holds each system's, on all its users."""
     views: dict[Pair, list[View]] = {pair: [] for pair in pairs}
-    for blank, samples in _other_samples(measured, segments):
+
+    def add(kind: Literal["segment", "average"], name: str, column: str, samples: Mapping[str, Sample]) -> None:
+        shared = on_shared_users(samples)
         for control, system in pairs:
-            contrast = Paired(samples[control], samples[system]).contrast(confidence)
+            contrast = Paired(shared[control], shared[system]).contrast(confidence)
             if contrast.users:
-                kind, name, column = blank
-                views[control, system].append(
-                    View("segment" if kind == "segment" else "average", name, contrast, column)
-                )
-    return views
+                views[control, system].append(View(kind, name, contrast, column))
 
-
-def _other_samples(
-    measured: Mapping[str, Measurement], segments: Sequence[Segments]
-) -> Iterator[tuple[tuple[str, str, str], Mapping[str, Sample]]]:
     samples = {name: each.sample for name, each in measured.items()}
-    first = next(iter(measured.values()))
-    if first.metric.registered.first_input is SCORED_PAIRS:
-        averages: list[Average] = ["global"]
-        averages += ["user"] if first.has_users else []
-        averages += ["item"] if all(sample.item is not None for sample in samples.values()) else []
-        for average in averages if len(averages) > 1 else ():
-            averaged = {
-                name: sample if sample.average == average else dataclasses.replace(sample, average=average)
-                for name, sample in samples.items()
-            }
-            yield ("average", average, ""), on_shared_users(averaged)
+    for average in _averages(list(measured.values())):
+        add("average", average, "", {name: _averaged(sample, average) for name, sample in samples.items()})
     for division in segments:
         parts = [sample.split(division.of_user, len(division.names)) for sample in samples.values()]
         for name, *within in zip(division.names, *parts, strict=True):
-            yield ("segment", name, division.column), on_shared_users(dict(zip(samples, within, strict=True)))
+            add("segment", name, division.column, dict(zip(samples, within, strict=True)))
+    return views
+
+
+def _averages(measured: Sequence[Measurement]) -> list[Average]:
+    """The ways in which a metric of predictions can be averaged; none if there is no choice."""
+    if measured[0].metric.registered.first_input is not SCORED_PAIRS:
+        return []
+    others: list[Average] = []
+    if measured[0].units.has_users:
+        others.append("user")
+    if all(each.sample.item is not None for each in measured):
+        others.append("item")
+    return ["global", *others] if others else []
+
+
+def _averaged(sample: Sample, average: Average) -> Sample:
+    return sample if sample.average == average else dataclasses.replace(sample, average=average)

@@ -30,7 +30,7 @@ def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Sc
     """
 
     def merged(several: Sequence[Measurement]) -> Measurement:
-        return _merged_measurement(several, users if several[0].has_users else rows)
+        return _merged_measurement(several, users if several[0].units.has_users else rows)
 
     scores = Scores()
     for key in list(pieces[0].measured):

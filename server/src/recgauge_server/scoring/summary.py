@@ -42,7 +42,7 @@ def summarise(
 
 
 def by_segments(measured: Measurement, division: Segments) -> Iterator[tuple[str, Sample, Counts]]:
-    if not measured.has_users:
+    if not measured.units.has_users:
         problem = "segments need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
     groups, order = group_by(division.of_user, len(division.names))
@@ -87,7 +87,7 @@ def _definition(measured: Measurement) -> Definition:
 
 
 def _per_user(measured: Measurement, ids: Ids) -> pa.Table:
-    if not measured.has_users:
+    if not measured.units.has_users:
         problem = "per-user values need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
     users, values = measured.sample.per_user

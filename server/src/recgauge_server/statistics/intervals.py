@@ -13,6 +13,7 @@ from recgauge_server.statistics.jackknife import linked_interval, spread_of
 from recgauge_server.statistics.sample import Fit, Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
+from recgauge_server.statistics.units import Unit
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,11 @@ def why_undefined(fit: Fit) -> str:
     return "nobody could be scored"
 
 
-def why_no_spread(influence: Floats) -> str:
+def why_no_spread(influence: Floats, unit: Unit) -> str:
     """Why these contributions give no standard error; empty if they do."""
     if len(influence) < 2:
-        return "fewer than two users"
-    return "" if np.isfinite(influence).all() else "the value rests on one user"
+        return f"fewer than two {unit}s"
+    return "" if np.isfinite(influence).all() else f"the value rests on one {unit}"
 
 
 def score_range(sample: Sample) -> tuple[float, float] | None:
@@ -79,7 +80,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
         return Estimate(None, reason=why_undefined(fit))
     least, most = sample.bounds
     value = min(max(fit.value, least), most)
-    if reason := why_no_spread(fit.influence):
+    if reason := why_no_spread(fit.influence, sample.units.cluster):
         return Estimate(value, reason=reason)
     spread = spread_of(fit.influence, value * fit.influence_scale)
     if fit.scores is not None and (span := score_range(sample)):
@@ -87,7 +88,7 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
         users = len(fit.users)
         return Estimate(value, min(low, value), max(high, value), "padded_beta", users - 1, spread.error or None)
     if not spread.error:
-        return Estimate(value, reason="no variation between users")
+        return Estimate(value, reason=f"no variation between {sample.units.cluster}s")
 
     link = UNBOUNDED
     if sample.average == "global":

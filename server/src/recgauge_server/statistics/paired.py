@@ -14,6 +14,7 @@ from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, t
 from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
 from recgauge_server.statistics.jackknife import Spread, spread_of
 from recgauge_server.statistics.sample import Fit, Sample
+from recgauge_server.statistics.units import Unit
 
 
 def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
@@ -50,6 +51,11 @@ class Paired:
     control: Sample
     system: Sample
 
+    @property
+    def unit(self) -> Unit:
+        """The unit of chance."""
+        return self.system.units.cluster
+
     @cached_property
     def influences(self) -> list[Floats]:
         """Each user's influence on the control's value, and on the system's."""
@@ -75,7 +81,7 @@ class Paired:
     @cached_property
     def spread(self) -> Spread | None:
         """The difference's jackknife standard error; None if it has none."""
-        if math.isnan(self.value) or why_no_spread(self.influence):
+        if math.isnan(self.value) or why_no_spread(self.influence, self.unit):
             return None
         # Large scores with a mean near 0 leave rounding errors of their own size, not of the mean's.
         largest = float(np.abs(self.influences[0]).max())
@@ -88,14 +94,14 @@ class Paired:
             return Contrast(Estimate(None, reason=why_undefined(undefined)), None, 0)
         users, value, spread = len(self.influence), self.value, self.spread
         if spread is None:
-            return Contrast(Estimate(value, reason=why_no_spread(self.influence)), None, users)
+            return Contrast(Estimate(value, reason=why_no_spread(self.influence, self.unit)), None, users)
         centre, method = value, "paired_t" if textbook else "jackknife"
         if textbook:
             spread = Spread(spread.error, users - 1)
         elif padded := self._padded():
             (centre, spread), method = padded, "padded_t"
         if not spread.error:
-            reason = "every user differs by the same amount" if value else "no user differs"
+            reason = f"every {self.unit} differs by the same amount" if value else f"no {self.unit} differs"
             return Contrast(Estimate(value, reason=reason), None if value else 1.0, users, method)
         margin = spread.margin(confidence)
         least, most = self.system.bounds
@@ -128,7 +134,7 @@ class Paired:
         if not control_value > 0 or not math.isfinite(change := self.value / control_value):
             return Estimate(None, reason="the control's value is not above 0")
         if self.spread is None:
-            return Estimate(change, reason=why_no_spread(self.influence))
+            return Estimate(change, reason=why_no_spread(self.influence, self.unit))
         values = zip((control_value, system_value), self.influences, strict=True)
         if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
             return Estimate(change, reason="a value is not clearly above 0")
@@ -136,7 +142,7 @@ class Paired:
             self.influences[1] / system_value - self.influences[0] / control_value, self.control.fit.influence_scale
         )
         if not spread.error:
-            return Estimate(change, reason="no variation between users")
+            return Estimate(change, reason=f"no variation between {self.unit}s")
         factor, ratio = math.exp(spread.margin(confidence)), system_value / control_value
         return Estimate(
             change,

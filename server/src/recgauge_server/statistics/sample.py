@@ -12,6 +12,7 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.caching import cached_property
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
+from recgauge_server.statistics.units import BY_USER, Units
 
 Average = Literal["global", "user", "item"]
 
@@ -59,6 +60,8 @@ class Sample:
     best: Floats | None = None
     """The most that each entry could score, if the metric said."""
     is_loss: bool = False
+    units: Units = BY_USER
+    """What the codes in `user` stand for. The statistics call the unit of chance a user, whatever it is."""
 
     @staticmethod
     def joined(samples: Sequence["Sample"]) -> "Sample":

@@ -4,8 +4,8 @@ from recgauge.v1 import compare_pb2, evaluate_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_offline
 from recgauge_server.errors import CallError, Reason
-from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
+from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.differences import Comparison, JudgedDifference
 from recgauge_server.results.trade_off import points
@@ -46,7 +46,7 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
 
 def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, call: Call) -> compare_pb2.CompareResponse:
     design = request.offline
-    options = offline.OfflineOptions(
+    options = OfflineOptions(
         systems=[system.name for system in design.systems],
         method=design.method,
         resamples=design.resamples if design.HasField("resamples") else None,

@@ -17,7 +17,7 @@ class _Turns(CheckStats):
 
 def _gather(view: SystemsInFold) -> _Turns | None:
     first = next(iter(view.measured.values()))
-    if not (view.data.folds.names and first.has_users):
+    if not (view.data.folds.names and first.units.has_users):
         return None
     users = PerUser(first.eligibility.rows > 0)
     return _Turns(users.count, users)
@@ -30,7 +30,7 @@ def _judge(stats: _Turns) -> CheckResult:
 def _of_scores(scores: OwnScores) -> CheckResult:
     if not scores.has_folds:
         return None
-    if scores.has_users:
+    if scores.units.has_users:
         return _of_users(scores.shared_rows, scores.shared_users)
     return Problem(
         Severity.WARNING,

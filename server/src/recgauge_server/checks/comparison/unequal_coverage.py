@@ -53,7 +53,7 @@ def _judge(found: dict[str | None, _Coverage]) -> CheckResult:
 def _of_scores(scores: OwnScores) -> CheckResult:
     noun = "users"
     if scores.has_folds:
-        noun = "rows" if scores.has_users else "folds"
+        noun = "rows" if scores.units.has_users else "folds"
     return _compared(scores.rows, scores.shared_rows, scores.distinct_rows, noun)
 
 

@@ -132,7 +132,7 @@ def _judge_side_tables(overlaps: dict[tuple[TableKey, str], _Overlap]) -> CheckR
 
 def _judge_segments(run: ScoringRun) -> CheckResult:
     first = next(iter(run.measured.values()))
-    if not first.has_users:
+    if not first.units.has_users:
         return None
     scored = first.eligibility.rows > 0
     message = "No scored user has a value in users, so the segments are empty. Check that it uses the same ids."

@@ -80,16 +80,19 @@ class ExperimentCalls(BasicCalls):
             aggregates: Instead of a log: group, [metric], count, mean and variance.
         """
         check_names(options, ExperimentOptions)
-        if not metrics and not isinstance(options.get("threshold") or {}, Mapping):
+        thresholds_name_metrics = isinstance(options.get("threshold") or {}, Mapping)
+        if not metrics and not thresholds_name_metrics:
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         by_group = _by_group(log)
-        names = {str(TableKey("log", group)): group for group in by_group}
-        tables = {name: by_group[group] for name, group in names.items()} or {"log": log}
+        group_of_table = {str(TableKey("log", group)): group for group in by_group}
+        tables = {name: by_group[group] for name, group in group_of_table.items()} or {"log": log}
 
         def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
             design = experiment_pb2.Experiment(
                 log=messages.get("log"),
-                group_logs=[experiment_pb2.GroupLog(group=group, log=messages[name]) for name, group in names.items()],
+                group_logs=[
+                    experiment_pb2.GroupLog(group=group, log=messages[name]) for name, group in group_of_table.items()
+                ],
                 aggregates=messages.get("aggregates"),
                 assignment=assignment or "",
                 **request_fields(options, ExperimentDesignOptions),

@@ -11,4 +11,5 @@ from recgauge_server.tables.kinds import TableKey
 
 
 def evaluate(sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call) -> offline.Evaluation:
+    """One system's results, from tables that are scored in memory or in partitions."""
     return offline.evaluate(parts_of(sources, call), options, call.registry, call.context)

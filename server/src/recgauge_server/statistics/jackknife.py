@@ -29,6 +29,7 @@ class Spread:
 def spread_of(influence: Floats, magnitude: float) -> Spread:
     """The jackknife standard error, from two or more users' contributions to a value of about this magnitude.
 
+    A user's `influence` is the value minus the value without them. `magnitude` only tells what is rounding error.
     The degrees of freedom are a Satterthwaite match: near the number of users if contributions are normal, and few if a
     few users dominate.
     """
@@ -39,6 +40,7 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
         return Spread(0.0, users - 1)
     squares = np.square(centred / scale)
     sum_of_squares, sum_of_fourths = float(squares.sum()), float(np.square(squares, out=squares).sum())
+    # Satterthwaite: 2 * (sum of squares)^2 / Var(sum of squares), kept between 2 and users - 1.
     excess = sum_of_fourths - sum_of_squares * sum_of_squares / users
     degrees_of_freedom = (
         min(max(2 * sum_of_squares * sum_of_squares / excess, 2), users - 1) if excess > 0 else users - 1
@@ -60,7 +62,7 @@ def linked_interval(value: float, margin: float, bounds: tuple[float, float]) ->
         return float(low), float(high), "atanh" if bounds == (-1, 1) else "logit"
     if math.isfinite(least) or math.isfinite(most):
         edge = least if math.isfinite(least) else most
-        factor = math.exp(min(margin / abs(value - edge), 200))
+        factor = math.exp(min(margin / abs(value - edge), 200))  # The cap prevents an overflow.
         low, high = sorted((edge + (value - edge) / factor, edge + (value - edge) * factor))
         return low, high, "log"
     return value - margin, value + margin, ""

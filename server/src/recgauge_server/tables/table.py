@@ -55,7 +55,10 @@ class Table:
         return bool(self._positions(name))
 
     def has_surely(self, role: str) -> bool:
-        """Whether a column was named for this role, or spells it beyond doubt."""
+        """Whether the caller assigned a column to this role, or a header is one of the role's usual spellings.
+
+        A loose spelling, such as "price" for the role value, is enough for `has` but not here.
+        """
         headers = [self.headers[position] for position in self._positions(role)]
         return role in self.finder.assigned or any(not roles.is_loose(role, header) for header in headers)
 
@@ -76,6 +79,8 @@ class Table:
         """The column at this position, for a check to look at. It does not count as read."""
         if position not in self._columns:
             raw = self.raw
+            # In a partition, errors cite each row by its number in the whole table.
+            row_numbers = raw.portion.rows if raw.portion and len(raw.portion.rows) == len(self) else None
             self._columns[position] = Column(
                 self.name,
                 self.headers[position],
@@ -84,7 +89,7 @@ class Table:
                 raw.decimal_comma,
                 raw.decimal,
                 raw.date_order,
-                raw.portion.rows if raw.portion and len(raw.portion.rows) == len(self) else None,
+                row_numbers,
             )
         return self._columns[position]
 
@@ -95,6 +100,7 @@ class Table:
 
     @property
     def reading(self) -> Reading:
+        """What has been read so far. Set it to undo a check's reads, or to give all parts the same columns."""
         return Reading(dict(self.read_as), frozenset(self._read))
 
     @reading.setter
@@ -128,7 +134,10 @@ def assign_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str]) -
 
 
 def with_numbers(raw: RawTable) -> pa.Table:
-    """A text file's ratings, scores and the like as numbers, where all of a column's cells are. Ids stay text."""
+    """The table as it is sent back to a client, with a text file's ratings, scores and times as numbers.
+
+    Ids stay text, and so does a column with a cell that cannot be read.
+    """
     data, table = raw.data, Table(TableKey(Kind.UPLOAD), raw)
     for position, header in enumerate(table.headers):
         if raw.from_text and roles.role_of(header) not in (None, "user", "item", "fold", "group", "categories"):

@@ -18,6 +18,7 @@ class _Overlap(CheckStats):
     same_moment: int | None
     """Those whose time is the same too; None without timestamps."""
     repeats_normal: bool
+    """Whether the caller declared that users return to items, so that only the same moment is a leak."""
 
 
 def _gather(split: SplitInFold) -> _Overlap | NotRun:
@@ -27,6 +28,7 @@ def _gather(split: SplitInFold) -> _Overlap | NotRun:
     in_test = split.test.take(split.test.in_pairs_of(in_train))
     same_moment = None
     if not split.why_no_timestamps:
+        # A signature is a hash of a row's user, item and time.
         same_moment = int(np.count_nonzero(np.isin(in_test.signatures(), in_train.signatures())))
     return _Overlap(len(split.test), len(in_test), same_moment, split.repeats_normal)
 
@@ -42,12 +44,11 @@ def _judge(overlap: _Overlap) -> CheckResult:
         return problem(Severity.SEVERE, overlap.same_moment, rest)
     if overlap.repeats_normal or not overlap.same_pair:
         return PASSED
-    cure = "them, or declare repeats_normal if users do return."
+    alternative = "or declare repeats_normal if users do return."
     if overlap.same_moment is None:
-        return problem(
-            Severity.SEVERE, overlap.same_pair, f"user and item: the model has seen the answers. Remove {cure}"
-        )
-    rest = f"user and item at another time, so a model can score by recall. Drop {cure}"
+        rest = f"user and item: the model has seen the answers. Remove them, {alternative}"
+        return problem(Severity.SEVERE, overlap.same_pair, rest)
+    rest = f"user and item at another time, so a model can score by recall. Drop them, {alternative}"
     return problem(Severity.WARNING, overlap.same_pair, rest)
 
 

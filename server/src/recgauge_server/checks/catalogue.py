@@ -12,7 +12,7 @@ from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import Checks, NotRun
 
-TOPICS = ("input", "split", "metric", "perturbation", "comparison")
+TOPICS = ("input", "split", "metric", "perturbation", "comparison", "experiment")
 """The subpackages of `checks`, in the order in which their findings are reported."""
 
 
@@ -33,9 +33,13 @@ def topic(name: str) -> ModuleType:
 
 @functools.cache
 def checks_in(name: str) -> list[Check]:
-    """The checks of one topic. A module that defines no `CHECK` holds something that several of them share."""
+    """The checks of one topic: those that it lists as `FIRST`, and then the rest by name.
+
+    A module that defines no `CHECK` holds something that several of them share.
+    """
     names = [module.name for module in pkgutil.iter_modules(topic(name).__path__)]
-    modules = [topic(f"{name}.{module}") for module in names]
+    first = getattr(topic(name), "FIRST", ())
+    modules = [topic(f"{name}.{module}") for module in dict.fromkeys([*first, *names])]
     return [module.CHECK for module in modules if hasattr(module, "CHECK")]
 
 

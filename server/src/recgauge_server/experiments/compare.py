@@ -4,8 +4,15 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from recgauge_server.checks import design_checks, outcome_checks
 from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.experiment_views import (
+    AggregatedExperiment,
+    Covariate,
+    ExperimentDesign,
+    GroupDifferences,
+    LoggedExperiment,
+    LoggedOutcome,
+)
 from recgauge_server.checks.views import Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
@@ -17,6 +24,7 @@ from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.analysis import Analysis, analyse
 from recgauge_server.metrics.outcomes import outcome_of
+from recgauge_server.metrics.outlier import outlier_in
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.agreement import agreements
@@ -67,22 +75,21 @@ def compare_logs(
     log = read_experiment_log(list(tables.values()), groups, context.limits)
     setting = _setting(settings, options, log.sizes, context.limits)
     checks, control = setting.checks, setting.settings.control
-    design_checks.check_users(checks, log)
-    checks.lacks("covariates", "covariate_imbalance")
-    for name in dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]):
+    covariates = list(dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]))
+    inspect(checks, LoggedExperiment(log, covariates))
+    for name in covariates:
         context.checkpoint()
-        problem = design_checks.imbalance(name, log.covariate(name, options.missing), log, control)
-        checks.record("covariate_imbalance", problem, name)
+        inspect(checks, Covariate(name, log.covariate(name, options.missing), log, control), name)
 
     def measure() -> Iterator[_Measured]:
         """One at a time, so that only one metric's records are in memory."""
         for outcome in outcomes:
             context.checkpoint()
             observed, counts = log.observe(outcome, options.missing)
-            problem = outcome_checks.missing_outcomes(outcome.text, counts, log.sizes, options.missing)
-            checks.record("missing_outcomes", problem, outcome.text)
             analysis = analyse(outcome, observed, setting.rule)
-            views = outcome_checks.check_shape(checks, analysis, control)
+            outlier = outlier_in(analysis)
+            inspect(checks, LoggedOutcome(analysis, counts, outlier, log, control, options.missing), outcome.text)
+            views = dict(outlier.robust_analyses) if outlier else {}
             if analysis.outcome.cap_at is not None:
                 views["uncapped"] = analyse(dataclasses.replace(outcome, cap=None, cap_at=None), observed, setting.rule)
             yield _Measured(analysis, counts, views)
@@ -98,11 +105,7 @@ def compare_aggregates(
     arms = read_aggregates(tables[key], settings.metrics, context.limits)
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
     setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
-    design_checks.check_aggregates(setting.checks)
-    for text, own in arms.items() if len(arms) > 1 else ():
-        setting.checks.record("missing_outcomes", outcome_checks.missing_aggregates(text, own, sizes), text)
-    for text, own in arms.items():
-        setting.checks.record("aggregates_only", outcome_checks.too_certain(text, own, setting.rule), text)
+    inspect(setting.checks, AggregatedExperiment(arms, sizes, setting.rule))
     measured = (
         _Measured(
             Analysis(Outcome(text, text), setting.rule, own),
@@ -133,7 +136,7 @@ def _setting(
     progress = max(sum(sizes.values()), 1) / options.planned_users if options.planned_users else None
     rule = StoppingRule(settings.confidence, options.method != "welch", progress if options.always_valid else None)
     checks = Checks()
-    design_checks.check_design(checks, sizes, options)
+    inspect(checks, ExperimentDesign(sizes, options))
     return _Setting(settings, options, sorted(names, key=lambda name: name != settings.control), pairs, rule, checks)
 
 
@@ -161,7 +164,7 @@ def _compared(
             context.checkpoint()
             views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
             found.append(dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views))
-        checks.record("too_little_data", outcome_checks.too_little_data(analysis, measured.counts, found), text)
+        inspect(checks, GroupDifferences(analysis, measured.counts, found), text)
         differences += found
         if len(results) > 2:
             omnibus.append(analysis.omnibus())

@@ -72,7 +72,7 @@ def sample_size(plan: ExperimentPlan, settings: CompareSettings, limits: Limits)
         sizes = range(fewest, _MOST_USERS)
         place = bisect.bisect_left(sizes, True, key=lambda users: detectable(users, difference) <= abs(difference))
         if place == len(sizes):
-            refuse(f"That would take over {_MOST_USERS:,} users. ExperimentPlan for a larger difference.")
+            refuse(f"That would take over {_MOST_USERS:,} users. Plan for a larger difference.")
         by_group = {name: math.ceil(sizes[place] * share) for name, share in shares.items()}
         users = sum(by_group.values())
     else:
@@ -85,7 +85,7 @@ def sample_size(plan: ExperimentPlan, settings: CompareSettings, limits: Limits)
             step = (1 - plan.rate) / _RATE_STEPS
             steps = bisect.bisect_left(range(_RATE_STEPS), True, key=lambda n: detectable(users, n * step) <= n * step)
             if steps == _RATE_STEPS:
-                refuse(f"No rise of this rate can be detected with {users:,} users. ExperimentPlan for more.")
+                refuse(f"No rise of this rate can be detected with {users:,} users. Plan for more.")
             difference = steps * step
     relative = difference / plan.baseline if plan.baseline else None
     size = SampleSize(users, by_group, difference, relative, plan.power, _sentence(users, difference, relative, plan))

@@ -11,7 +11,7 @@ from recgauge_server.caching import cached_property
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.results.differences import Difference
 from recgauge_server.statistics import welch
-from recgauge_server.statistics.arms import Arm, arms_of, pooled
+from recgauge_server.statistics.arms import Arm, arms_of, pooled, residuals
 from recgauge_server.statistics.contrast import Contrast, Omnibus
 from recgauge_server.statistics.intervals import Estimate, padded_beta
 from recgauge_server.statistics.observed import Observed
@@ -53,6 +53,19 @@ class Analysis:
         return bool(self.observed) and all(
             ((each.values == 0) | (each.values == 1)).all() for each in self.observed.values()
         )
+
+    @cached_property
+    def scaled_deviations(self) -> Floats | None:
+        """Each user's deviation from their group's value, over the largest of them, with the groups end to end.
+
+        None for a method of ranks, a 0/1 outcome, and an outcome that does not vary.
+        """
+        varies = any(arm.spread and arm.spread.error for arm in self.arms.values())
+        if self.outcome.is_ranked or self.is_binary or not varies:
+            return None
+        deviations = np.concatenate([residuals(each)[1] for each in self.observed.values()])
+        largest = float(np.abs(deviations).max())
+        return deviations / largest if largest else None
 
     @property
     def is_rate(self) -> bool:

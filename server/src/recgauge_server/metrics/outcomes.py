@@ -1,34 +1,29 @@
 """From a metric's text, a column's name or `function(column, option=value)`, to what is to be computed."""
 
-import csv
 import math
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 from recgauge_server.errors import CallError, Reason, quoted, suggestion
 from recgauge_server.inputs.outcome import FUNCTIONS, Outcome
-
-_CALL = re.compile(r"(?P<name>[\w-]+)\((?P<arguments>[^\r\n]*)\)")
-_LONGEST_TEXT = 1000
+from recgauge_server.metrics.syntax import LONGEST_TEXT, option_in, parse
 
 
 def outcome_of(text: str, headers: Collection[str]) -> Outcome:
-    if len(text) > _LONGEST_TEXT:
-        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is over {_LONGEST_TEXT:,} characters. Shorten it.")
+    if len(text) > LONGEST_TEXT:
+        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is over {LONGEST_TEXT:,} characters. Shorten it.")
     if not text:
         raise CallError(Reason.UNKNOWN_METRIC, "A metric is empty. Name an outcome column, or a function of one.")
-    call = None if text in headers else _CALL.fullmatch(text.strip())
+    call = None if text in headers else _call_in(text)
     if not call:
         return Outcome(text, text)
-    name = call["name"].lower().replace("-", "_")
+    name, entries = call
     if name not in FUNCTIONS:
         raise CallError(
             Reason.UNKNOWN_METRIC,
             f"{quoted(text)} is not a column, and there is no function {quoted(name)}.{suggestion(name, FUNCTIONS)} "
             f"The functions are {', '.join(each.usage for each in FUNCTIONS.values())}.",
         )
-    entries = [entry.strip() for entry in next(csv.reader([call["arguments"]], skipinitialspace=True))]
     arguments = [entry for entry in entries if entry in headers or "=" not in entry]
     if len(arguments) not in FUNCTIONS[name].arguments or not all(arguments):
         _invalid(text, f"write {FUNCTIONS[name].usage}, and any options after that as name=value.")
@@ -51,14 +46,23 @@ def outcome_of(text: str, headers: Collection[str]) -> Outcome:
 
 
 def asks_for_ranks(text: str) -> bool:
-    call = _CALL.fullmatch(text.strip())
-    return call is not None and call["name"].lower().replace("-", "_") in ("median", "quantile", "mann_whitney")
+    """Whether the text is a function, such as the median, that needs the users' outcomes in order."""
+    call = _call_in(text)
+    return call is not None and call[0] in ("median", "quantile", "mann_whitney")
+
+
+def _call_in(text: str) -> tuple[str, Sequence[str]] | None:
+    """The function's name and its arguments, or None if the text can only be the name of a column."""
+    parsed = parse(text)
+    if not parsed or parsed.arguments is None or parsed.has_gap or parsed.k is not None:
+        return None
+    return parsed.name, parsed.arguments
 
 
 def _options(text: str, name: str, entries: list[str]) -> dict[str, str]:
     known, options = FUNCTIONS[name].options, {}
     for entry in entries:
-        key, _, value = (part.strip() for part in entry.partition("="))
+        key, value = option_in(entry)
         if key not in known:
             problem = f"there is no option {quoted(key)}. The options of {name} are {', '.join(known)}."
             raise CallError(Reason.UNKNOWN_OPTION, f"{quoted(text)}: {problem}")

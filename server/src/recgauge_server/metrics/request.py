@@ -1,6 +1,5 @@
 """From a metric's text, `name(option=value,...)@k`, to a metric with every option resolved."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,10 +7,9 @@ from recgauge_plugin import Convention
 from recgauge_plugin.declaration import OptionValue
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.metrics.registry import RegisteredMetric, Registry
+from recgauge_server.metrics.syntax import option_in, parse
 from recgauge_server.options.typed import spell
 
-_TEXT = re.compile(r"(?P<name>[\w-]+)\s*(?:\((?P<options>[^()]*)\)\s*)?(?:@\s*(?P<k>[^\s()]*))?")
-_LONGEST_TEXT = 1000
 _LARGEST_K = 2**31 - 1
 
 
@@ -44,22 +42,22 @@ def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> li
 
 
 def _resolve(text: str, convention: Convention | None, registry: Registry) -> MetricRequest:
-    parts = _TEXT.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
-    if parts and "," in (parts["k"] or ""):
+    parts = parse(text)
+    if parts and "," in (parts.k or ""):
         raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is not one metric. Ask for each by itself: -m A -m B.")
-    if not parts:
+    if not parts or any("(" in each or ")" in each for each in parts.arguments or ()):
         raise CallError(
             Reason.UNKNOWN_METRIC,
             f"{quoted(text)} is not a metric's text. Write name, name@k or name(option=value,...)@k.",
         )
-    name = parts["name"].lower().replace("-", "_")
+    name = parts.name
     if name not in registry.metrics:
         raise CallError(
             Reason.UNKNOWN_METRIC,
             f"There is no metric {quoted(name)}.{_hint(name, registry)} `recgauge metrics` lists them all.",
         )
     registered = registry.metrics[name]
-    typed = _typed_options(text, parts["options"] or "", registered)
+    typed = _typed_options(text, parts.arguments or (), registered)
     preset = convention.options if convention else {}
     options: dict[str, OptionValue] = {}
     for key, option in registered.options.items():
@@ -77,7 +75,7 @@ def _resolve(text: str, convention: Convention | None, registry: Registry) -> Me
                 # A convention's option for all metrics may share its name with an unrelated one.
                 if candidate in preset and (candidate != key or key in registered.shared_options):
                     options[key] = option.parse(spell(preset[candidate]))
-    return MetricRequest(text, registered, _cutoff(text, parts["k"], registered), options)
+    return MetricRequest(text, registered, _cutoff(text, parts.k, registered), options)
 
 
 def _hint(name: str, registry: Registry) -> str:
@@ -90,10 +88,10 @@ def _hint(name: str, registry: Registry) -> str:
     )
 
 
-def _typed_options(text: str, body: str, registered: RegisteredMetric) -> dict[str, str]:
+def _typed_options(text: str, arguments: Sequence[str], registered: RegisteredMetric) -> dict[str, str]:
     typed: dict[str, str] = {}
-    for entry in filter(str.strip, body.split(",")):
-        key, equals, value = (part.strip() for part in entry.partition("="))
+    for argument in filter(None, arguments):
+        key, value = option_in(argument)
         key = key.lower()
         if key not in registered.options:
             hint = " Write the cut-off as @k." if key == "k" else suggestion(key, registered.options)
@@ -102,7 +100,7 @@ def _typed_options(text: str, body: str, registered: RegisteredMetric) -> dict[s
                 f"{quoted(text)}: there is no option {quoted(key)}.{hint} "
                 f"The options of {registered.name} are {', '.join(registered.options)}.",
             )
-        if not equals or key in typed:
+        if value is None or key in typed:
             raise _invalid(text, f"give the option {key} once, as {key}=value.")
         typed[key] = value.strip("'\"")
     return typed

@@ -77,16 +77,6 @@ class Checks:
             if finding not in self._findings:
                 self._findings.append(finding)
 
-    def record(self, code: str, problem: Problem | None, subject: str = "") -> None:
-        """A check ran, and found this or nothing."""
-        self._ran.add(code)
-        if problem and (finding := Finding(code, problem, subject)) not in self._findings:
-            self._findings.append(finding)
-
-    def lacks(self, needs: str, *codes: str) -> None:
-        """These checks bear on the request, but need something that was not sent."""
-        self._needs.update(dict.fromkeys(codes, needs))
-
     @property
     def findings(self) -> list[Finding]:
         return sorted(self._findings, key=lambda finding: -finding.problem.severity)

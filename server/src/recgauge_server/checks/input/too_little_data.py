@@ -1,14 +1,18 @@
 """Checks that each result rests on enough users for its interval to be trusted."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from recgauge_server.checks.check import Check, Inspect
+from recgauge_server.checks.experiment_views import GroupDifferences
 from recgauge_server.checks.views import ModelResults, PairedDifferences
 from recgauge_server.errors import listed
 from recgauge_server.inputs.kinds import RANKED_LISTS
-from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity
+from recgauge_server.metrics.analysis import Analysis
+from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted
+from recgauge_server.statistics.arms import Arm
 
 _FEW_USERS = 30
 _FEW_EVENTS = 10
@@ -61,6 +65,39 @@ def _shortage(
     return PASSED
 
 
+def _of_groups(view: GroupDifferences) -> CheckResult:
+    """The first shortage that any group of an experiment has on one metric."""
+    users = min(each.users for each in view.counts.values())
+    estimates = [each.contrast.estimate for each in view.differences]
+    degrees = min((each.degrees_of_freedom or math.inf for each in estimates), default=math.inf)
+    figures: dict[str, float]
+    if users < _FEW_USERS:
+        fact, figures = f"a group has only {counted(users, 'user')}", {"users": users}
+    elif (hits := _fewest_hits(view.analysis)) < _FEW_EVENTS:
+        fact, figures = f"a group has only {counted(hits, 'user')} with the rarer outcome", {"hits": hits}
+    elif degrees < _FEW_DEGREES:
+        fact, figures = f"a few users leave only {degrees:.1f} degrees of freedom", {"degrees_of_freedom": degrees}
+    else:
+        return PASSED
+    return Problem(Severity.NOTE, f"For {view.analysis.outcome.text}, {fact}. Take its intervals as rough.", figures)
+
+
+def _fewest_hits(analysis: Analysis) -> float:
+    """The users with the rarer of two outcomes, in the group that has fewest. Infinite for any other outcome."""
+    if analysis.is_binary:
+        return int(min(min(each.values.sum(), (1 - each.values).sum()) for each in analysis.observed.values()))
+    if not analysis.observed and all(map(_is_rate, analysis.arms.values())):
+        return min(round(arm.users * min(arm.value or 0, 1 - (arm.value or 0))) for arm in analysis.arms.values())
+    return math.inf
+
+
+def _is_rate(arm: Arm) -> bool:
+    """Whether aggregates are of a 0/1 outcome, whose variance is p (1 - p), give or take the caller's rounding."""
+    if arm.value is None or arm.spread is None:
+        return False
+    return math.isclose(arm.spread.error**2 * arm.users, arm.value * (1 - arm.value), rel_tol=0.05)
+
+
 CHECK = Check(
     code="too_little_data",
     title="There is enough data for the intervals",
@@ -71,5 +108,9 @@ CHECK = Check(
         "outcomes"
     ),
     severity="note",
-    steps=[Inspect(ModelResults, _of_results), Inspect(PairedDifferences, _of_differences)],
+    steps=[
+        Inspect(ModelResults, _of_results),
+        Inspect(PairedDifferences, _of_differences),
+        Inspect(GroupDifferences, _of_groups),
+    ],
 )

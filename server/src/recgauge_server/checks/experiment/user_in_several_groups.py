@@ -1,0 +1,37 @@
+"""Checks that each user saw only one variant."""
+
+from recgauge_server.checks.check import Check, Inspect
+from recgauge_server.checks.experiment.shared import needs_a_log
+from recgauge_server.checks.experiment_views import (
+    AggregatedExperiment,
+    LoggedExperiment,
+)
+from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted, percent
+
+_MOST_MIXED = 0.01
+
+
+def _judge(experiment: LoggedExperiment) -> CheckResult:
+    log = experiment.log
+    if not log.has_users:
+        return NotRun("a user column")
+    users = len(log.by_user)
+    mixed = users - sum(log.sizes.values())
+    if not mixed:
+        return PASSED
+    message = (
+        f"Left out for being in more than one group: {counted(mixed, 'user')} ({percent(mixed, users)}). Assign by "
+        "user, so that each sees one variant, and make sure that an id means the same person in every group."
+    )
+    severity = Severity.SEVERE if mixed > _MOST_MIXED * users else Severity.WARNING
+    return Problem(severity, message, {"users": mixed, "share": mixed / users})
+
+
+CHECK = Check(
+    code="user_in_several_groups",
+    title="No user is in several groups",
+    needs="a log with users",
+    fires_when="A user has rows in two groups. Such users are left out and counted",
+    severity="warning; severe past 1% of users",
+    steps=[Inspect(LoggedExperiment, _judge), Inspect(AggregatedExperiment, needs_a_log)],
+)

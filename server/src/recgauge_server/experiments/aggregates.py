@@ -26,7 +26,7 @@ _MOST_USERS = 2**31 - 1
 
 
 def read_aggregates(table: Table, metrics: Sequence[str], limits: Limits) -> dict[str, dict[str, Arm]]:
-    """By metric and group. With no `metrics`, all that the table has."""
+    """The groups' figures, by metric and then by group. Without `metrics`, it reads all that the table has."""
     if not len(table):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send one for each group.", table=table.name)
     group, names = read_groups(table["group"], limits)
@@ -63,6 +63,7 @@ def _arm(users: int, mean: float, deviation: float) -> Arm:
 
 
 def _figures(table: Table) -> tuple[Floats, Floats, Floats]:
+    """Each row's count, mean and standard deviation."""
     count, mean = _column(table, "count"), _column(table, "mean")
     is_variance = _has(table, "variance") or not _has(table, "standard_deviation")
     spread = _column(table, "variance" if is_variance else "standard_deviation")

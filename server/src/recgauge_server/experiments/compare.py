@@ -1,4 +1,4 @@
-"""An experiment, from its tables to verdicts."""
+"""Compares the groups of an experiment, from its tables to the verdicts."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +40,7 @@ from recgauge_server.tables.table import Table, with_roles
 
 
 @dataclass(frozen=True)
-class _Setting:
+class _Experiment:
     """The request, with its names resolved against the groups that the data hold."""
 
     settings: CompareSettings
@@ -53,6 +53,8 @@ class _Setting:
 
 @dataclass(frozen=True)
 class _Measured:
+    """One metric in every group, with the other analyses that are shown beside it."""
+
     analysis: Analysis
     counts: Mapping[str, Counts]
     views: Mapping[str, Analysis] = field(default_factory=dict)
@@ -65,7 +67,10 @@ def compare_logs(
     options: ExperimentOptions,
     context: CallContext,
 ) -> Comparison:
-    """`groups` names each table's group, or is empty for one table with a group column."""
+    """The comparison of an experiment that was sent as a log.
+
+    `groups` names each table's group, or is empty for one table with a group column.
+    """
     tables = with_roles(raw, settings.columns, context.limits)
     headers = dict.fromkeys(header for table in tables.values() for header in table.headers)
     if not settings.metrics:
@@ -73,8 +78,8 @@ def compare_logs(
     outcomes = [outcome_of(text, headers) for text in settings.metrics]
     settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
     log = read_experiment_log(list(tables.values()), groups, context.limits)
-    setting = _setting(settings, options, log.sizes, context.limits)
-    checks, control = setting.checks, setting.settings.control
+    experiment = _resolved(settings, options, log.sizes, context.limits)
+    checks, control = experiment.checks, experiment.settings.control
     covariates = list(dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]))
     inspect(checks, LoggedExperiment(log, covariates))
     for name in covariates:
@@ -82,50 +87,56 @@ def compare_logs(
         inspect(checks, Covariate(name, log.covariate(name, options.missing), log, control), name)
 
     def measure() -> Iterator[_Measured]:
-        """One at a time, so that only one metric's records are in memory."""
+        """The metrics, one at a time, so that only one metric's records are in memory."""
         for outcome in outcomes:
             context.checkpoint()
             observed, counts = log.observe(outcome, options.missing)
-            analysis = analyse(outcome, observed, setting.rule)
+            analysis = analyse(outcome, observed, experiment.rule)
             outlier = outlier_in(analysis)
             inspect(checks, LoggedOutcome(analysis, counts, outlier, log, control, options.missing), outcome.text)
             views = dict(outlier.robust_analyses) if outlier else {}
             if analysis.outcome.cap_at is not None:
-                views["uncapped"] = analyse(dataclasses.replace(outcome, cap=None, cap_at=None), observed, setting.rule)
+                views["uncapped"] = analyse(
+                    dataclasses.replace(outcome, cap=None, cap_at=None), observed, experiment.rule
+                )
             yield _Measured(analysis, counts, views)
 
-    return _compared(measure(), setting, tables, "user" if log.has_users else "row", context)
+    return _compared(measure(), experiment, tables, "user" if log.has_users else "row", context)
 
 
 def compare_aggregates(
     raw: RawTable, settings: CompareSettings, options: ExperimentOptions, context: CallContext
 ) -> Comparison:
+    """The comparison of an experiment that was sent as each group's count, mean and variance."""
     key = TableKey(Kind.AGGREGATES)
     tables = with_roles({key: raw}, settings.columns, context.limits)
     arms = read_aggregates(tables[key], settings.metrics, context.limits)
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
-    setting = _setting(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
-    inspect(setting.checks, AggregatedExperiment(arms, sizes, setting.rule))
+    experiment = _resolved(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
+    inspect(experiment.checks, AggregatedExperiment(arms, sizes, experiment.rule))
     measured = (
         _Measured(
-            Analysis(Outcome(text, text), setting.rule, own),
+            Analysis(Outcome(text, text), experiment.rule, own),
             {group: Counts(arm.users, 0, 0, arm.users, 0, 0, {}) for group, arm in own.items()},
         )
         for text, own in arms.items()
     )
-    return _compared(measured, setting, tables, "aggregate", context)
+    return _compared(measured, experiment, tables, "aggregate", context)
 
 
 def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list[str]:
-    """A marked column stands for every metric of it, since its median is no more wanted than its mean."""
+    """The texts of the metrics that should be low.
+
+    A marked column stands for every metric of it, since its median is no more wanted than its mean.
+    """
     columns = {outcome.column for outcome in outcomes}
     texts = [outcome.text for outcome in outcomes if outcome.column in marked]
     return texts + [name for name in marked if name not in columns]
 
 
-def _setting(
+def _resolved(
     settings: CompareSettings, options: ExperimentOptions, sizes: Mapping[str, int], limits: Limits
-) -> _Setting:
+) -> _Experiment:
     names = list(sizes)
     settings.check(settings.metrics)
     limits.check("max_systems", len(options.planned_shares))
@@ -137,18 +148,19 @@ def _setting(
     rule = StoppingRule(settings.confidence, options.method != "welch", progress if options.always_valid else None)
     checks = Checks()
     inspect(checks, ExperimentDesign(sizes, options))
-    return _Setting(settings, options, sorted(names, key=lambda name: name != settings.control), pairs, rule, checks)
+    return _Experiment(settings, options, sorted(names, key=lambda name: name != settings.control), pairs, rule, checks)
 
 
 def _compared(
     metrics: Iterator[_Measured],
-    setting: _Setting,
+    experiment: _Experiment,
     tables: Mapping[TableKey, Table],
     unit: str,
     context: CallContext,
 ) -> Comparison:
-    settings, checks = setting.settings, setting.checks
-    results: dict[str, list[MetricResult]] = {group: [] for group in setting.groups}
+    """The comparison that the measured metrics give: each group's results, and the judged differences."""
+    settings, checks = experiment.settings, experiment.checks
+    results: dict[str, list[MetricResult]] = {group: [] for group in experiment.groups}
     differences, omnibus = [], []
     for measured in metrics:
         analysis, text = measured.analysis, measured.analysis.outcome.text
@@ -160,7 +172,7 @@ def _compared(
                 MetricResult(text, definition, analysis.estimate(group), measured.counts[group], [], drawn, None)
             )
         found = []
-        for pair in setting.pairs:
+        for pair in experiment.pairs:
             context.checkpoint()
             views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
             found.append(dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views))
@@ -171,7 +183,7 @@ def _compared(
     judged = judge(differences, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, "", summarise_tables(tables))
-    spelt = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
+    stated = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
     return Comparison(
-        judged, results, omnibus, checks, provenance, spelt | setting.options.as_text(), agreements(results)
+        judged, results, omnibus, checks, provenance, stated | experiment.options.as_text(), agreements(results)
     )

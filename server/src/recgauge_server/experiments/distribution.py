@@ -14,6 +14,7 @@ _TAIL = 0.005
 
 
 def distributions(metric: str, observed: Mapping[str, Observed]) -> dict[str, Curve]:
+    """A curve for each group that has any outcome to draw."""
     values = {name: own for name, each in observed.items() if len(own := _own_values(each))}
     if not values:
         return {}
@@ -27,6 +28,7 @@ def distributions(metric: str, observed: Mapping[str, Observed]) -> dict[str, Cu
 
 
 def _own_values(observed: Observed) -> Floats:
+    """Each user's outcome. For a ratio it is the user's own ratio, where that is defined."""
     if observed.denominators is None:
         return observed.values
     defined = observed.denominators > 1e-120 * np.abs(observed.values)
@@ -34,7 +36,7 @@ def _own_values(observed: Observed) -> Floats:
 
 
 def _points(ordered: Floats) -> Floats:
-    """The values themselves if they are few, or else the centres of equal bins."""
+    """The points of the x axis: the values themselves if they are few, or else the centres of equal bins."""
     distinct: Floats = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     if len(distinct) <= _MOST_POINTS:
         return distinct

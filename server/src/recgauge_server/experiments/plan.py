@@ -24,6 +24,8 @@ _RATE_STEPS = 2**52
 
 @dataclass(frozen=True)
 class ExperimentPlan:
+    """What the caller expects of an experiment. It gives either a difference or a number of users."""
+
     rate: float | None = None
     standard_deviation: float | None = None
     mean: float | None = None
@@ -42,6 +44,8 @@ class ExperimentPlan:
 
 @dataclass(frozen=True)
 class SampleSize:
+    """A number of users, and the difference that they detect with the given power."""
+
     users: int
     users_by_group: Mapping[str, int]
     difference: float
@@ -51,7 +55,7 @@ class SampleSize:
 
 
 def sample_size(plan: ExperimentPlan, settings: CompareSettings, limits: Limits) -> tuple[SampleSize, dict[str, str]]:
-    """The answer, and the options that applied."""
+    """The size that the plan calls for, and the options that applied."""
     _check(plan)
     shares = _shares(plan, limits)
     settings = dataclasses.replace(settings, control=control_among(settings.control, list(shares)))
@@ -100,21 +104,25 @@ def sample_size(plan: ExperimentPlan, settings: CompareSettings, limits: Limits)
 
 
 def _detectable(plan: ExperimentPlan, rule: StoppingRule, control: float, system: float, difference: float) -> float:
-    """What the guarded test finds between groups of these sizes. A rate's variance moves with the difference."""
+    """The smallest difference that the guarded test finds between groups of these sizes.
+
+    A rate's variance depends on the true `difference`.
+    """
     one, other = 1.0, 1.0
     if plan.rate is not None:
         one, other = (rate * (1 - rate) for rate in (plan.rate, plan.rate + difference))
     variance = one / control + other / system
-    freedom = 1 / sum((each / users / variance) ** 2 / (users - 1) for each, users in ((one, control), (other, system)))
+    groups = (one, control), (other, system)
+    degrees = 1 / sum((each / users / variance) ** 2 / (users - 1) for each, users in groups)
     floor = (one * control + other * system) / (control + system) * (1 / control + 1 / system)
     error = math.sqrt(max(variance, floor)) * (plan.standard_deviation or 1)
-    return (rule.errors(freedom) + float(special.stdtrit(freedom, plan.power))) * error
+    return (rule.errors(degrees) + float(special.stdtrit(degrees, plan.power))) * error
 
 
 def _check(plan: ExperimentPlan) -> None:
     if (plan.rate is None) == (plan.standard_deviation is None) or (plan.rate is not None and plan.mean is not None):
         refuse("Describe the outcome by its rate if it is 0 or 1, or else by its standard_deviation and mean.")
-    if sum(each is not None for each in (plan.difference, plan.relative_difference, plan.users)) != 1:
+    if len([each for each in (plan.difference, plan.relative_difference, plan.users) if each is not None]) != 1:
         refuse("Give one of difference, relative_difference and users.")
     if plan.rate is not None and not 1e-100 < plan.rate < 1:
         refuse(f"rate is {plan.rate:g}, but must be between 0 and 1. For 5%, send 0.05.")
@@ -127,6 +135,7 @@ def _check(plan: ExperimentPlan) -> None:
 
 
 def _difference(plan: ExperimentPlan) -> float:
+    """The absolute difference that the plan asks to detect."""
     if plan.relative_difference is not None and not plan.baseline:
         refuse("relative_difference is a share of the control's mean, so give a mean other than 0.")
     difference = plan.difference or (plan.relative_difference or 0) * (plan.baseline or 0)
@@ -149,7 +158,7 @@ def _shares(plan: ExperimentPlan, limits: Limits) -> dict[str, float]:
 
 
 def _apportioned(users: int, shares: Mapping[str, float]) -> dict[str, int]:
-    """Rounded so that they add up."""
+    """The users of each group, rounded so that they add up."""
     by_group, share_so_far = {}, 0.0
     for name, share in shares.items():
         by_group[name] = round(users * (share_so_far + share)) - round(users * share_so_far)

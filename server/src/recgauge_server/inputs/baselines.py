@@ -1,4 +1,4 @@
-"""Recommenders that learn next to nothing, against which a model's score gains a meaning."""
+"""The built-in baselines: simple recommenders that give a model's score something to be compared with."""
 
 import dataclasses
 
@@ -43,6 +43,7 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
 
 
 def users_to_serve(data: FoldData, model: Rows | None) -> Flags:
+    """Per user: whether a baseline should make them a list."""
     tested = data.rows(TEST if data.has(TEST) else TRAIN).groups.sizes > 0
     return tested if model is None else tested | (model.groups.sizes > 0)
 
@@ -55,7 +56,7 @@ def all_test_rows(data: FoldData) -> JoinedPairs:
 
 
 def baseline_predictions(name: str, data: FoldData, pairs: JoinedPairs) -> JoinedPairs | None:
-    """For exactly these pairs. None if they lack the ids that the baseline needs."""
+    """A baseline's predictions for exactly these pairs, or None if they lack the ids that it needs."""
     if name != "global_mean" and (pairs.item is None or (name == "bias" and not pairs.units.has_users)):
         return None
     table = Table(

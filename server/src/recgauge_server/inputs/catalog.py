@@ -20,7 +20,7 @@ from recgauge_server.tables.kinds import BASELINE, ITEMS, TARGET_ITEMS, TRAIN, T
 
 @dataclass(frozen=True)
 class ItemSet:
-    """Implements `Catalog` and `TargetItems`."""
+    """A set of items, as a flag for each item code. It implements `Catalog` and `TargetItems`."""
 
     contains: Flags
 
@@ -30,6 +30,7 @@ class ItemSet:
 
 
 def items_in(data: FoldData, key: TableKey) -> ItemSet:
+    """The items that a table names."""
     table, contains = data.coded.tables[key], np.zeros(len(data.coded.items), bool)
     if len(table):
         contains[data.coded.item_codes(table)] = True
@@ -37,6 +38,7 @@ def items_in(data: FoldData, key: TableKey) -> ItemSet:
 
 
 def catalog(data: FoldData) -> ItemSet:
+    """The items that could be recommended: those of `items` or, without that table, those of `train`."""
     key = ITEMS if data.has(ITEMS) else TRAIN
     if not data.has(key):
         raise MissingTable(TRAIN, "the catalog, for want of `items`,")
@@ -47,6 +49,7 @@ def catalog(data: FoldData) -> ItemSet:
 
 
 def targets(data: FoldData) -> ItemSet:
+    """The items that a perturbation pushed or buried."""
     if not data.has(TARGET_ITEMS):
         raise CallError(
             Reason.INVALID_REQUEST, "This metric needs target_items: name the items that were pushed or buried."
@@ -55,7 +58,7 @@ def targets(data: FoldData) -> ItemSet:
 
 
 class TrainingData:
-    """Implements `Training`."""
+    """Each item's popularity and each user's history in `train`. It implements `Training`."""
 
     def __init__(self, data: FoldData) -> None:
         self._data = data
@@ -72,7 +75,7 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class Primitive:
-    """Implements `PrimitiveLists`."""
+    """The obvious recommender that serendipity is measured against. It implements `PrimitiveLists`."""
 
     inputs: SystemInputs
     rules: ListRules
@@ -96,7 +99,7 @@ class Primitive:
             raise MissingTable(TRAIN, "the primitive recommender, for want of `baseline`,")
         own: Integers = self.inputs.lists(self.rules).lengths(None)
         popularity = data.overall(POPULARITY)
-        lengths = own if k is None else (own > 0) * np.int64(k)
+        lengths = own if k is None else np.where(own > 0, np.int64(k), 0)
         lists = baseline_lists("popular", data, lengths)
         least = lists.groups.reduce(np.minimum, popularity[lists.item], np.inf)
         held: Flags = popularity[slots.item] >= least[slots.user]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Items:
-    """Each description is read when it is first needed."""
+    """The `items` table, with each kind of description read when it is first needed."""
 
     coded: CodedTables
     limits: Limits
@@ -56,14 +56,17 @@ class _Items:
         return later, first[later]
 
     def _refuse_conflicts(self, column: Column, differs: Flags) -> None:
-        """`differs` has a flag for each of the repeats."""
+        """Refuse rows that contradict an earlier row for the same item.
+
+        `differs` has a flag for each of the repeats.
+        """
         faulty = np.zeros(len(self.table), bool)
         faulty[self._repeats[0][differs]] = True
         cure = "Keep one row per item, with all its categories in one cell."
         column.refuse_rows(Reason.CONFLICTING_ROWS, faulty, "{} contradicts an earlier row for the same item", cure)
 
     def per_item(self, column: Column, values: Floats) -> Floats:
-        """From a number or a vector per row. NaN for an item that has no row."""
+        """A number or a vector for each item, from one for each row. An item that has no row gets NaN."""
         later, first = (values[rows] for rows in self._repeats)
         differs = (later != first) & ~(np.isnan(later) & np.isnan(first))
         self._refuse_conflicts(column, differs if differs.ndim == 1 else differs.any(axis=1))
@@ -96,13 +99,13 @@ class _Items:
 
 @dataclass(frozen=True)
 class Descriptions:
-    """Implements `ItemDescriptions`."""
+    """The items' categories, vectors and audiences. It implements `ItemDescriptions`."""
 
     data: FoldData
 
     @property
     def _items(self) -> _Items:
-        """Every metric and system of a fold shares one, so that the table is parsed once."""
+        """The parsed table, which every metric and system of a fold shares."""
         data = self.data
         if not data.has(ITEMS):
             raise MissingTable(ITEMS)
@@ -135,7 +138,10 @@ class Descriptions:
 
 
 def _read_only(matrix: Any) -> "csr_array":
-    """A matrix of its own over the shared arrays. Their order is settled first, as SciPy would sort them in place."""
+    """A matrix that shares these arrays, but cannot change them.
+
+    Their order is settled first, because SciPy would sort them in place.
+    """
     matrix.sum_duplicates()
     view = type(matrix)(matrix)
     view.data, view.indices, view.indptr = map(frozen, (matrix.data, matrix.indices, matrix.indptr))

@@ -14,12 +14,12 @@ from recgauge_server.caching import cached_property
 
 @dataclass(frozen=True)
 class Eligibility:
-    """Every array has one entry per user."""
+    """Which users can be scored, and which are skipped or given 0. Every array has one entry per user."""
 
     rows: Integers
     """The user's rows. A user with none is not counted at all."""
     usable_rows: Integers
-    """Those that can be scored: none, if a rule skips the user."""
+    """The user's rows that can be scored: none, if a rule skips the user."""
     zeroed: Flags
     details: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Further counts, which the reply gives as totals."""

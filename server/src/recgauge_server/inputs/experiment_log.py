@@ -1,4 +1,4 @@
-"""From a log's rows to one record per user, by group."""
+"""Turns the rows of an experiment's log into one record for each user, by group."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ _MISSING = "the value is missing or NaN"
 
 @dataclass(frozen=True)
 class ExperimentLog:
-    """The rows of one table, or of several end to end."""
+    """An experiment's rows, grouped by user. They come from one table, or from several end to end."""
 
     tables: Sequence[Table]
     names: Sequence[str]
@@ -34,20 +34,23 @@ class ExperimentLog:
     members: Mapping[str, Integers]
     """The users of each group. One who is in several groups is in none."""
     mixed: Mapping[str, tuple[int, int]]
-    """How many users of that kind each group had, and how many of its rows were theirs."""
+    """How many users in several groups each group had, and how many of its rows were theirs."""
 
     @property
     def sizes(self) -> dict[str, int]:
         return {name: len(users) for name, users in self.members.items()}
 
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
+        """The users' outcomes, and the counts of who was used and who was left out, both by group."""
         columns = [self._numbers(name, missing) for name in (outcome.column, outcome.denominator) if name]
         if outcome.denominator:
             self._refuse_rows(outcome.denominator, columns[1] < 0, "{} is negative", "A denominator counts up from 0.")
         gaps = np.logical_or.reduce([np.isnan(column) for column in columns])
         dropped = gaps if missing == "drop" else np.zeros_like(gaps)
         lacking = self.by_user.total(pick(gaps, self.order))
-        rows = self.by_user.sizes - lacking * (missing == "drop")
+        rows = self.by_user.sizes.astype(np.float64)
+        if missing == "drop":
+            rows -= lacking
         if outcome.per_user == "max":
             filled = np.where(dropped, -np.inf, np.nan_to_num(columns[0]))
             values = self.by_user.reduce(np.maximum, pick(filled, self.order), 0.0)
@@ -74,6 +77,7 @@ class ExperimentLog:
         return np.nan_to_num(least) if missing == "zero" else least
 
     def _cuped(self, outcome: Outcome, missing: str) -> Floats:
+        """Each user's covariate for CUPED. The mean stands in where it is unknown."""
         if outcome.cuped in (outcome.column, outcome.denominator):
             problem = "cuped names a column measured before the experiment, not the outcome itself."
             raise CallError(Reason.INVALID_OPTION, f"{quoted(outcome.text)}: {problem}")
@@ -133,7 +137,7 @@ class ExperimentLog:
 
 
 def read_experiment_log(tables: Sequence[Table], groups: Sequence[str], limits: Limits) -> ExperimentLog:
-    """`groups` names each table's group, or is empty for one table with a group column."""
+    """The log in these tables. `groups` names each table's group, or is empty for one table with a group column."""
     for table in tables:
         if not len(table):
             raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row per user or per event.", table=table.name)
@@ -159,12 +163,13 @@ def read_experiment_log(tables: Sequence[Table], groups: Sequence[str], limits: 
 
 
 def _members(group: Integers, names: Sequence[str]) -> dict[str, Integers]:
-    """A code past the last name stands for no group."""
+    """The users of each group, from each user's group code. A code past the last name stands for no group."""
     groups, order = group_by(group, len(names) + 1)
     return dict(zip(names, np.split(pick(np.arange(len(group)), order), groups.offsets[1:-1]), strict=False))
 
 
 def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers, list[str]]:
+    """Each row's group and the groups' names, where each table is the log of one group."""
     for table in tables:
         if table.has_surely("group") and len(found := table["group"].categories[1]) > 1:
             problem = f"it holds {listed(found)}, in the log of one group. Send one log for all, or drop the column."

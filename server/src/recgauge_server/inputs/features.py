@@ -39,7 +39,7 @@ class _Members(Column):
 
 
 def _members(column: Column, lists: pa.Array) -> tuple[_Members, Integers]:
-    """Also the length of each list."""
+    """The values in a column of lists, end to end, and the length of each list."""
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
     owners = np.repeat(np.arange(len(lists)), lengths)
     return _Members(column.table, column.name, pa.chunked_array([lists.flatten()]), owners=owners), lengths
@@ -50,7 +50,7 @@ def _is_list(values: pa.Array) -> bool:
 
 
 def _filled(texts: pa.Array) -> pa.Array:
-    """Without padding, and null where the text stands for nothing."""
+    """The texts without padding, and with null where one stands for nothing."""
     texts = pc.utf8_trim_whitespace(texts.cast(pa.large_string()))
     return pc.if_else(is_null_word(texts, also=_ALSO_NULL), None, texts)
 
@@ -76,7 +76,10 @@ def category_members(column: Column, limits: Limits) -> tuple[Integers, Integers
 
 
 def _split_categories(column: Column, cells: pa.Array, limits: Limits) -> pa.Array:
-    """One separator serves the whole column, and a space is none: "Science Fiction" is one category."""
+    """Each cell as a list of categories.
+
+    One separator serves the whole column. A space never separates, so "Science Fiction" is one category.
+    """
     if is_bracketed(cells) or pc.any(pc.starts_with(cells, "[")).as_py():
         return split_lists(_holding(column, cells), limits, needs_brackets=True)
     for separator in "|;,":
@@ -114,6 +117,7 @@ class Features:
 
 
 def find_features(table: Table) -> Features:
+    """The columns of the `items` table that hold embeddings or, if none does, numbers."""
     columns = [
         table.at(position)
         for position in table.positions_besides("item", "categories", "value")
@@ -125,7 +129,10 @@ def find_features(table: Table) -> Features:
 
 
 def _mostly(texts: pa.Array, pattern: str) -> bool:
-    """Most, not all: a slip in one cell must be refused, and not make its whole column pass for words."""
+    """Whether most of the texts match.
+
+    It does not ask for all, so that a slip in one cell is refused and does not make the column pass for words.
+    """
     return (pc.mean(pc.match_substring_regex(_filled(texts), pattern)).as_py() or 0) > 0.5
 
 
@@ -145,7 +152,7 @@ def _is_embedding(column: Column) -> bool:
 
 
 def _embedding(column: Column, limits: Limits) -> Floats:
-    """NaN for a row that has none."""
+    """The column's vectors, shaped (rows, features). A row that has none gets NaN."""
     lists = column.values
     if is_text(lists.type):
         lists = split_lists(_holding(column, _filled(lists)), limits, needs_brackets=False)

@@ -59,7 +59,8 @@ class Folds:
         codes, names = column.categories
         position = {name: place for place, name in enumerate(self.names)}
         if table.key == TRAIN and position.keys().isdisjoint(names):
-            return None  # One table was labelled by fold, and this is what is left without the test fold.
+            # The caller labelled one table by fold, and sent the rows outside the test fold as train.
+            return None
         fold = np.array([position.get(name, -1) if name else -1 for name in names], np.int32)[codes]
         column.refuse_rows(
             Reason.INVALID_VALUE,

@@ -1,4 +1,4 @@
-"""The groups' names, however a table or a caller spells them."""
+"""Reads the names of an experiment's groups, however a table or a caller spells them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,10 @@ _NULL_GROUPS = NULL_WORDS - {"none"}
 
 
 def _key(name: str) -> str:
-    """The same for "a" and " A", for 1 and 1.0, and for TRUE and 1, which is how a client may send it."""
+    """A form of the name that is the same for all its spellings.
+
+    Clients may send "a" as " A", 1 as 1.0, and TRUE as 1.
+    """
     word = re.sub(r"(?<=\d)\.0+$", "", name.strip().casefold())
     return {"true": "1", "false": "0"}.get(word, word)
 
@@ -52,6 +55,7 @@ def as_among(name: str, names: Sequence[str]) -> str:
 
 
 def control_among(control: str, names: Sequence[str]) -> str:
+    """The control: the group that the caller names, or else one called "control", or else the first."""
     if len(names) < 2:
         refuse(f"A comparison needs two groups or more, but there is only {listed(names)}.")
     found = as_among(control or "control", names)

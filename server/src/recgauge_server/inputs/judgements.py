@@ -17,9 +17,11 @@ class Judgements:
 
     def __init__(self, test: Rows, threshold: float | None) -> None:
         self.test = test
-        self.graded_by: Literal["relevance", "rating"] | None = (
-            "relevance" if test.table.has("relevance") else "rating" if test.table.has("rating") else None
-        )
+        self.graded_by: Literal["relevance", "rating"] | None = None
+        if test.table.has("relevance"):
+            self.graded_by = "relevance"
+        elif test.table.has("rating"):
+            self.graded_by = "rating"
         self._columns: dict[str, Floats] = {}
         self._kept: Integers | None = np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
         if threshold is not None and self.graded_by is None:
@@ -47,7 +49,7 @@ class Judgements:
         return self.test.take(self.test.repeated).join(self.test)[1]
 
     def column(self, name: str) -> Floats:
-        """One value for each relevant item."""
+        """A column of the test set, with one value for each relevant item."""
         if name not in self._columns:
             self._columns[name] = self._read(name)
         return self._columns[name]
@@ -59,6 +61,7 @@ class Judgements:
 
     @cached_property
     def ideal(self) -> SlotArrays:
+        """The best possible lists: each user's relevant items, from the highest grade down."""
         groups = self.relevant.groups
         # Sorted by item first, so that row order cannot decide between equal grades.
         order = groups.order_by(self.relevant.item)

@@ -6,8 +6,7 @@ from typing import Any
 
 import recgauge_plugin as contract
 from recgauge_plugin import Option
-from recgauge_server.inputs import catalog as context
-from recgauge_server.inputs import requests
+from recgauge_server.inputs import catalog, requests
 from recgauge_server.inputs.descriptions import descriptions_of
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.ordering import TIES
@@ -52,11 +51,12 @@ class InputKind:
     units: Callable[[Any], Units] = lambda built: BY_USER
 
     def __reduce__(self) -> str:
-        """Kinds are told apart by identity, so another process must get its own."""
+        """The name to unpickle by. Kinds are told apart by identity, so another process must use its own."""
         return self.name
 
     @property
     def leads(self) -> bool:
+        """Whether this can be a metric's first input."""
         return self.eligibility is not None
 
 
@@ -145,7 +145,7 @@ LIST_REQUESTS = InputKind(
     needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
     options=(),
     build=lambda inputs, options: requests.list_requests(inputs),
-    eligibility=lambda asked, options, k: asked.eligibility,
+    eligibility=lambda wanted, options, k: wanted.eligibility,
 )
 
 PREDICTION_REQUESTS = InputKind(
@@ -153,21 +153,21 @@ PREDICTION_REQUESTS = InputKind(
     needs=SCORED_PAIRS.needs,
     options=(),
     build=lambda inputs, options: requests.prediction_requests(inputs),
-    units=lambda asked: asked.units,
-    eligibility=lambda asked, options, k: asked.eligibility,
+    units=lambda wanted: wanted.units,
+    eligibility=lambda wanted, options, k: wanted.eligibility,
 )
 
 CATALOG = InputKind(
-    "CATALOG", (TableNeed((Kind.TRAIN, Kind.ITEMS)),), (), lambda inputs, options: context.catalog(inputs.data)
+    "CATALOG", (TableNeed((Kind.TRAIN, Kind.ITEMS)),), (), lambda inputs, options: catalog.catalog(inputs.data)
 )
-TRAINING = InputKind("TRAINING", _each(Kind.TRAIN), (), lambda inputs, options: context.TrainingData(inputs.data))
+TRAINING = InputKind("TRAINING", _each(Kind.TRAIN), (), lambda inputs, options: catalog.TrainingData(inputs.data))
 DESCRIPTIONS = InputKind("DESCRIPTIONS", _each(Kind.ITEMS), (), lambda inputs, options: descriptions_of(inputs.data))
-TARGETS = InputKind("TARGETS", _each(Kind.TARGET_ITEMS), (), lambda inputs, options: context.targets(inputs.data))
+TARGETS = InputKind("TARGETS", _each(Kind.TARGET_ITEMS), (), lambda inputs, options: catalog.targets(inputs.data))
 PRIMITIVE = InputKind(
     "PRIMITIVE",
     (TableNeed((Kind.TRAIN, Kind.BASELINE)),),
     _LIST_OPTIONS,
-    lambda inputs, options: context.Primitive(inputs, list_rules(options)),
+    lambda inputs, options: catalog.Primitive(inputs, list_rules(options)),
 )
 PERTURBED_LISTS = InputKind(
     "PERTURBED_LISTS",

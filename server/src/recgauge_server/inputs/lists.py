@@ -15,9 +15,9 @@ from recgauge_server.tables.coded import Rows
 
 
 class OrderedLists:
-    """Implements `Lists` and `PerturbedLists`, cut at the largest k that the request's list metrics ask for.
+    """Each user's list in order, cut at the largest k that the request's list metrics ask for.
 
-    A metric that looks further gets the whole lists, which are then built.
+    It implements `Lists` and `PerturbedLists`. A metric that looks further gets the whole lists, which are then built.
     """
 
     def __init__(self, ordered: Rows, tied: Flags | None, depth: int | None, has_list: Flags) -> None:
@@ -69,7 +69,10 @@ class OrderedLists:
 
 
 class JoinedLists:
-    """Implements `RankedLists`. Hits are few, so every metric works on them and not on all the slots."""
+    """Ordered lists, joined to what is relevant.
+
+    It implements `RankedLists`. Hits are few, so every metric works on them and not on all the slots.
+    """
 
     def __init__(self, lists: OrderedLists, judgements: Judgements) -> None:
         self.lists = lists
@@ -124,7 +127,11 @@ class JoinedLists:
             rows = self.judgements.test.groups.sizes
             no_list = (rows > 0) & ~self.lists.has_list
             no_relevant = (rows > 0) & (self.relevant_counts == 0)
-            skipped = (no_list & (not zero_without_list)) | (no_relevant & (not zero_without_relevant))
+            skipped = np.zeros(len(rows), bool)
+            if not zero_without_list:
+                skipped |= no_list
+            if not zero_without_relevant:
+                skipped |= no_relevant
             details = {"users_without_list": no_list, "users_without_relevant_items": no_relevant}
             zeroed = (no_list | no_relevant) & ~skipped
             self._eligibilities[rules] = Eligibility(rows, np.where(skipped, 0, rows), zeroed, details)

@@ -7,6 +7,8 @@ from recgauge_server.results.metric import Definition
 
 @dataclass(frozen=True)
 class _Function:
+    """A function that the text of an experiment's metric may name."""
+
     usage: str
     arguments: tuple[int, ...]
     options: tuple[str, ...]
@@ -35,11 +37,13 @@ FUNCTIONS = {
 
 @dataclass(frozen=True)
 class Outcome:
+    """One metric of an experiment: a column, the function to apply to it, and that function's options."""
+
     text: str
     column: str
     function: str = "mean"
     denominator: str = ""
-    """For a ratio. If empty, it is the number of rows."""
+    """The column that a ratio divides by. If empty, the ratio divides by the number of rows."""
     quantile: float | None = None
     per_user: str = "sum"
     cap: float | None = None
@@ -56,6 +60,6 @@ class Outcome:
         options = {name: str(value) for name in function.options if (value := getattr(self, name)) not in (None, "")}
         second = str(self.quantile) if self.function == "quantile" else self.denominator
         arguments = [self.column, second, *(f"{name}={value}" for name, value in options.items())]
-        spelt = ('"' + each.replace('"', '""') + '"' if "," in each else each for each in arguments if each)
-        canonical = f"{self.function}({','.join(spelt)})"
+        written = ('"' + each.replace('"', '""') + '"' if "," in each else each for each in arguments if each)
+        canonical = f"{self.function}({','.join(written)})"
         return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "")

@@ -29,7 +29,7 @@ class Source:
 
 @dataclass(frozen=True)
 class JoinedPairs:
-    """Implements `ScoredPairs`. The pairs are grouped by user."""
+    """Predictions, each with its true rating, grouped by user. It implements `ScoredPairs`."""
 
     groups: Groups
     item: Integers | None
@@ -96,7 +96,7 @@ class JoinedPairs:
         column.refuse(reason, shown + problem, row)
 
     def keep(self, flags: Flags) -> "JoinedPairs":
-        """Only the flagged pairs. The others count as wanted but not predicted."""
+        """These pairs, cut down to the flagged ones. The others count as wanted but not predicted."""
         if flags.all():
             return self
         kept = np.flatnonzero(flags)
@@ -117,7 +117,7 @@ class JoinedPairs:
 
 
 def self_contained(source: Source, groups: Groups, item: Integers | None, units: Units) -> JoinedPairs:
-    """Predictions that carry their own ratings."""
+    """The pairs of predictions that carry their own ratings."""
     return _predicted(JoinedPairs(groups, item, source, source, None, groups.sizes, units))
 
 
@@ -138,6 +138,7 @@ def _predicted(pairs: JoinedPairs) -> JoinedPairs:
 
 
 def refuse_conflicts(predictions: Rows) -> None:
+    """Refuse a table that gives one user and item two different predictions."""
     if not len(predictions.repeated):
         return
     column = predictions.table["prediction"]
@@ -156,7 +157,7 @@ def refuse_conflicts(predictions: Rows) -> None:
 
 
 def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
-    """Each prediction is scored against its own rating, and `test` says which pairs were wanted."""
+    """The pairs that `test` asks for, each scored against the rating beside its prediction."""
     found, at = predictions.join(test)
     scored = predictions.take(found)
     source = Source(predictions.table, scored.source)

@@ -16,7 +16,10 @@ from recgauge_server.tables.kinds import TARGET_ITEMS, TEST, Kind
 
 @dataclass(frozen=True)
 class Requests:
-    """Implements `ListRequests` and `PredictionRequests`."""
+    """How much each user asked for, and how much the model answered.
+
+    It implements `ListRequests` and `PredictionRequests`.
+    """
 
     wanted: Integers
     predicted: Integers
@@ -42,7 +45,7 @@ def prediction_requests(inputs: SystemInputs) -> Requests:
 
 @dataclass(frozen=True)
 class Changes:
-    """Implements `PredictionChanges`."""
+    """The predictions for the same pairs, before and after a perturbation. It implements `PredictionChanges`."""
 
     pairs: JoinedPairs
     before: Floats
@@ -50,7 +53,10 @@ class Changes:
 
 
 def prediction_changes(inputs: SystemInputs) -> Changes:
-    """Fake users are not in the original predictions, so they drop out of the join."""
+    """The pairs that were predicted both before and after a perturbation.
+
+    Fake users are not in the original predictions, so they drop out of the join.
+    """
     original, perturbed = inputs.output(Kind.PREDICTIONS), inputs.perturbed.output(Kind.PREDICTIONS)
     for rows in (original, perturbed):
         refuse_conflicts(rows)

@@ -21,7 +21,7 @@ class Segments:
 
     column: str
     names: Sequence[str]
-    """The last is empty, for the users who have no value or no row."""
+    """The segments' names. The last is empty, for the users who have no value or no row."""
     of_user: Integers
 
 

@@ -12,7 +12,10 @@ from recgauge_server.inputs.pairs import JoinedPairs
 
 
 def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
-    """Rows are matched by user and item or, where a table lacks either, by position."""
+    """Each system's pairs, cut down to those that all the systems predicted.
+
+    Rows are matched by user and item or, where a table lacks either, by position.
+    """
     by_ids = all(pairs.units.has_users and pairs.item is not None for pairs in systems)
     kept = _by_ids(systems, item_count) if by_ids else _by_position(systems)
     for pairs in kept[1:]:

@@ -13,7 +13,11 @@ from recgauge_server.caching import cached_property
 
 @dataclass(frozen=True)
 class SlotArrays:
-    """Implements `GradedSlots`. The slots are the rows `at` of a table that has `items` and can `read`."""
+    """Places in users' lists, as flat arrays.
+
+    It implements `GradedSlots`. The slots are the rows `at` of a table, whose items are `items` and whose columns
+    `read` returns.
+    """
 
     groups: Groups
     rank: Integers
@@ -49,7 +53,7 @@ class SlotArrays:
         return np.bincount(self.user, weights, len(self.groups)).astype(np.float64, copy=False)
 
     def within(self, k: int | None) -> "SlotArrays":
-        """Those of rank k or better."""
+        """The slots of rank k or better."""
         if k is None or self.rank.max(initial=0) <= k:
             return self
         kept = np.flatnonzero(self.rank <= k)

@@ -1,4 +1,4 @@
-"""Figures about all the users of a fold. An array has one entry per item."""
+"""Statistics of `train` over all the users of a fold. An array has one entry per item."""
 
 import operator
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RatingTotals:
+    """The sum and the number of each item's ratings, and the range of all the ratings."""
+
     sums: Floats
     counts: Integers
     lowest: float

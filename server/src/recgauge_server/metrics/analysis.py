@@ -1,4 +1,4 @@
-"""One metric in every group, by the method that its text asks for."""
+"""Analyses one metric of an experiment in every group, by the method that its text asks for."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -27,12 +27,14 @@ from recgauge_server.statistics.stopping_rule import StoppingRule
 
 @dataclass(frozen=True)
 class Analysis:
+    """One metric of an experiment in every group, from which estimates and differences are taken."""
+
     outcome: Outcome
-    """With `cap_at` resolved."""
+    """The metric, with any `cap` turned into the `cap_at` that it comes to."""
     rule: StoppingRule
     arms: Mapping[str, Arm]
     observed: Mapping[str, Observed] = field(default_factory=dict)
-    """After any cap and logarithm, and sorted for a method of ranks. Empty for aggregates."""
+    """The outcomes after any cap and logarithm, sorted for a method of ranks. Empty for aggregates."""
     quantiles: Mapping[str, Quantile] = field(default_factory=dict)
 
     def estimate(self, group: str) -> Estimate:
@@ -72,6 +74,7 @@ class Analysis:
         return self.outcome.function == "mean" and not self.outcome.cuped and self.is_binary
 
     def contrast(self, control: str, system: str) -> Contrast:
+        """The difference `system` minus `control`, with its test."""
         if self.quantiles:
             return quantile_contrast(self.quantiles[control], self.quantiles[system], self.rule)
         if self.outcome.is_ranked:
@@ -79,6 +82,7 @@ class Analysis:
         return welch.contrast(self.arms[control], self.arms[system], self.rule)
 
     def difference(self, control: str, system: str, higher_is_better: bool) -> Difference:
+        """The contrast of two groups, with its relative change, effect size and detectable difference."""
         contrast = self.contrast(control, system)
         error, errors = contrast.estimate.error, self.rule.detectable(contrast.estimate.degrees_of_freedom)
         return Difference(
@@ -94,6 +98,7 @@ class Analysis:
         )
 
     def omnibus(self) -> Omnibus:
+        """The test of whether any of the groups differ."""
         if self.quantiles or self.rule.progress is not None:
             reason = "there is no such test for quantiles" if self.quantiles else "there is no always-valid test of it"
             return Omnibus(self.outcome.text, "welch_anova", reason=reason)
@@ -110,6 +115,8 @@ class Analysis:
 
 
 def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRule) -> Analysis:
+    """The analysis of the users' outcomes, after any cap and logarithm."""
+
     def changed(values: Mapping[str, Floats]) -> dict[str, Observed]:
         return {name: dataclasses.replace(each, values=values[name]) for name, each in observed.items()}
 

@@ -16,12 +16,15 @@ _MOST_CURVE_POINTS = 1000
 
 
 def unmasked(values: ArrayLike) -> NDArray[Any]:
-    """NaN for what is masked, where `np.asarray` would expose whatever lies beneath."""
+    """The values as a plain array, with NaN for masked entries, which `np.asarray` would expose."""
     return np.where(values.mask, np.nan, values.data) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 def sendable(text: object) -> str:
-    """Raises UnicodeEncodeError here, under the plugin's name, and not when the reply is written."""
+    """The text, checked to be valid UTF-8.
+
+    A faulty one fails here, under the plugin's name, and not when the reply is written.
+    """
     return str(text).encode().decode()
 
 
@@ -55,6 +58,8 @@ class Finish:
 
 
 def checked_curve(metric: MetricRequest, draw: Callable[..., Curve]) -> Callable[..., Curve]:
+    """A guarded form of a metric's function that draws a curve. It keeps up to 1,000 finite points."""
+
     def checked(*totals: Floats) -> Curve:
         with guarded(metric):
             curve = draw(*totals)

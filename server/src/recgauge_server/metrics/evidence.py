@@ -64,7 +64,10 @@ class Reader:
         return sample
 
     def _refuse_infinity(self, sample: Sample) -> None:
-        """Skipping the users or items with an infinity would leave a mean of the others that looks sound."""
+        """Fail the call if the metric's value is infinite.
+
+        Skipping the users or items with an infinity would leave a mean of the others that looks sound.
+        """
         statistic: Any = sample.statistic
         if not isinstance(finish := getattr(statistic, "finish", None), Finish):
             return
@@ -91,7 +94,8 @@ class Reader:
     def counts(self, evidence: Evidence) -> dict[str, NDArray[Any]]:
         """The metric's own counts, per user."""
         counts = {sendable(name): self._spread(flags) for name, flags in evidence.counts.items()}
-        for name in sorted(counts.keys() & {*self.eligibility.details, *_ENGINE_COUNTS}):
+        if taken := counts.keys() & {*self.eligibility.details, *_ENGINE_COUNTS}:
+            name = min(taken)
             raise plugin_fault(self.metric, f"returned the count {name}, which the server gives itself. Rename it.")
         if isinstance(evidence, (Exposure, ExposureInequality)) and evidence.among is not None:
             counts["slots_left_out"] = evidence.slots.total(~evidence.among[evidence.slots.item])
@@ -198,12 +202,15 @@ class Reader:
         return len(self.eligibility.rows) if self.pairs is None else self.pairs.groups.rows
 
     def _spread(self, values: ArrayLike) -> NDArray[Any]:
-        """Here a single number stands for all."""
+        """One number for each user or row, where a single number may stand for all of them."""
         array = unmasked(values)
         return self._array(array if array.ndim else np.full(self._length, array))
 
     def _array(self, values: ArrayLike) -> NDArray[Any]:
-        """One number for each user or row. A single one would be a mean already, whose interval cannot be known."""
+        """The values, checked to be one number for each user or row.
+
+        A single number would be a mean already, whose interval cannot be known.
+        """
         array, unit = unmasked(values), "user" if self.pairs is None else "row"
         if array.dtype.kind not in "biuf" or array.shape != (self._length,):
             problem = f"returned {array.dtype} of shape {array.shape}, not one number per {unit} ({self._length:,})."

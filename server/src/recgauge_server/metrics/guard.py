@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def plugin_fault(metric: MetricRequest, problem: str) -> CallError:
+    """The error for a fault in a plugin, which is also logged."""
     registered = metric.registered
     # The problem is left out, since it may quote a value.
     logger.error("The metric %s of the plugin %s failed", registered.name, registered.plugin, exc_info=sys.exception())
@@ -23,6 +24,7 @@ def plugin_fault(metric: MetricRequest, problem: str) -> CallError:
 
 @contextmanager
 def guarded(metric: MetricRequest) -> Iterator[None]:
+    """Turn whatever a plugin's code raises into an error that names the plugin."""
     try:
         # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
         with np.errstate(all="ignore"):

@@ -23,7 +23,7 @@ class Job:
 
     metrics: Sequence[MetricRequest]
     systems: Sequence[System]
-    """The caller's own. The baselines are scored on the users and rows of the first."""
+    """The caller's own systems. The baselines are scored on the users and rows of the first."""
     options: ScoringOptions
     context: CallContext
     is_comparison: bool

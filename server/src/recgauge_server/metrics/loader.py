@@ -25,7 +25,8 @@ def load(disabled: Collection[str] = ()) -> Registry:
     points = sorted(entry_points(group=GROUP), key=lambda point: (_distribution(point) != GROUP, _label(point)))
     known = {_normal(name) for point in points for name in (_distribution(point), _label(point))}
     off = {_normal(name) for name in disabled}
-    for name in sorted(off - known):
+    if unknown := off - known:
+        name = min(unknown)
         raise PluginError(
             f"No plugin is called {quoted(name)}.{suggestion(name, known)} "
             f"Installed: {listed(map(_label, points), most=40)}."
@@ -52,6 +53,7 @@ def load(disabled: Collection[str] = ()) -> Registry:
 
 @functools.cache
 def find(distribution: str, family: str, name: str) -> RegisteredMetric:
+    """One metric, loaded afresh from its entry point, as a worker process needs it."""
     (point,) = (point for point in entry_points(group=GROUP) if _label(point) == f"{distribution}:{family}")
     return next(registered for registered in _read(point)[0] if registered.name == name)
 
@@ -86,6 +88,7 @@ def _collect(hook: pluggy.HookCaller, kind: type) -> list[Any]:
 
 @contextmanager
 def _blaming(point: EntryPoint, part: str = "") -> Iterator[None]:
+    """Turn any failure into a `PluginError` that names this entry point."""
     try:
         yield
     except (Exception, SystemExit) as error:

@@ -1,4 +1,4 @@
-"""From a metric's text, a column's name or `function(column, option=value)`, to what is to be computed."""
+"""Resolves the text of an experiment's metric, which is a column's name or `function(column, option=value)`."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -10,6 +10,7 @@ from recgauge_server.metrics.syntax import LONGEST_TEXT, option_in, parse
 
 
 def outcome_of(text: str, headers: Collection[str]) -> Outcome:
+    """The outcome that a text asks for. A text that is one of the `headers` always means that column."""
     if len(text) > LONGEST_TEXT:
         raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is over {LONGEST_TEXT:,} characters. Shorten it.")
     if not text:
@@ -76,23 +77,23 @@ def _options(text: str, name: str, entries: list[str]) -> dict[str, str]:
     return options
 
 
-def _number(spelt: str) -> float:
+def _number(typed: str) -> float:
     try:
-        return float(spelt)
+        return float(typed)
     except ValueError:
         return math.nan
 
 
-def _share(text: str, what: str, spelt: str, hint: str = "") -> float:
-    if not 0 < _number(spelt) < 1:
-        _invalid(text, f"{what} is a share of the users between 0 and 1, such as 0.99, not {quoted(spelt)}.{hint}")
-    return float(spelt)
+def _share(text: str, what: str, typed: str, hint: str = "") -> float:
+    if not 0 < _number(typed) < 1:
+        _invalid(text, f"{what} is a share of the users between 0 and 1, such as 0.99, not {quoted(typed)}.{hint}")
+    return float(typed)
 
 
-def _amount(text: str, spelt: str) -> float:
-    if not abs(_number(spelt)) <= 1e100:
-        _invalid(text, f"cap_at is a number, not {quoted(spelt)}.")
-    return float(spelt)
+def _amount(text: str, typed: str) -> float:
+    if not abs(_number(typed)) <= 1e100:
+        _invalid(text, f"cap_at is a number, not {quoted(typed)}.")
+    return float(typed)
 
 
 def _invalid(text: str, problem: str) -> NoReturn:

@@ -26,14 +26,14 @@ class RegisteredMetric:
     plugin: str
     """The distribution and its version."""
     inputs: Mapping[str, InputKind]
-    """By parameter name. The first decides who is scored."""
+    """The inputs, by the name of their parameter. The first decides who is scored."""
     cutoff: Cutoff
     own_options: Mapping[str, OptionType]
     shared_options: Mapping[str, OptionType]
     definition: str
 
     def __reduce__(self) -> tuple[Callable[..., "RegisteredMetric"], tuple[str, str, str]]:
-        """Another process loads the metric from its own copy of the plugin."""
+        """The way to unpickle this: another process loads the metric from its own copy of the plugin."""
         from recgauge_server.metrics.loader import find
 
         return find, (self.plugin.partition(" ")[0], self.family, self.name)
@@ -61,12 +61,17 @@ class RegisteredMetric:
 
 @dataclass(frozen=True)
 class Registry:
+    """The metrics and conventions of all the loaded plugins, by name."""
+
     metrics: Mapping[str, RegisteredMetric]
     conventions: Mapping[str, Convention]
 
 
 def read_declaration(metric: Metric, family: str, plugin: str) -> RegisteredMetric:
-    """Raises TypeError or ValueError, with the cure, if the declaration is faulty."""
+    """A metric with its inputs and options, as read from its function's signature.
+
+    A faulty declaration raises TypeError or ValueError, with the cure.
+    """
     if not re.fullmatch(NAME, metric.name):
         raise ValueError("its name must be lower-case letters, digits and underscores.")
     if not metric.bounds[0] < metric.bounds[1]:
@@ -104,7 +109,10 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> RegisteredMetr
 
 
 def check_convention(convention: Convention, metrics: Mapping[str, RegisteredMetric]) -> None:
-    """Raises ValueError for an option that would be ignored or fail a call. Its metrics need not be installed."""
+    """Raise ValueError if a convention has an option that would be ignored or would fail a call.
+
+    Its metrics need not be installed.
+    """
     if not convention.name or convention.name != convention.name.strip().lower():
         raise ValueError("its name must be in lower case.")
     shared = {option.name: option for kind in INPUT_KINDS.values() for option in kind.options}

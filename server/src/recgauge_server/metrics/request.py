@@ -1,4 +1,4 @@
-"""From a metric's text, `name(option=value,...)@k`, to a metric with every option resolved."""
+"""Resolves a metric's text, `name(option=value,...)@k`, into a metric with every option set."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _LARGEST_K = 2**31 - 1
 
 @dataclass(frozen=True)
 class MetricRequest:
+    """A metric as a call asks for it, with its cut-off and a value for every option."""
+
     text: str
     registered: RegisteredMetric
     k: int | None
@@ -25,12 +27,13 @@ class MetricRequest:
         return {name: spell(resolved.get(name, value)) for name, value in self.options.items()}
 
     def canonical(self, resolved: Mapping[str, OptionValue]) -> str:
+        """The metric's text with every option written out."""
         options = ",".join(f"{name}={value}" for name, value in self.options_as_text(resolved).items())
         return f"{self.registered.name}({options})" + (f"@{self.k}" if self.k else "")
 
 
 def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> list[MetricRequest]:
-    """Each distinct text, in order."""
+    """The request for each distinct text, in order."""
     chosen = registry.conventions.get(convention.strip().lower())
     if convention and not chosen:
         raise CallError(
@@ -79,7 +82,10 @@ def _resolve(text: str, convention: Convention | None, registry: Registry) -> Me
 
 
 def _hint(name: str, registry: Registry) -> str:
-    """A letter or two, as in P@5, is the start of a name and not a slip of the hand."""
+    """A suggestion for an unknown name.
+
+    One or two letters, as in P@5, are taken for the start of a name and not for a typing error.
+    """
     starting = [known for known in registry.metrics if known.startswith(name)]
     return (
         f" Did you mean one of {listed(starting)}?"

@@ -25,9 +25,9 @@ class ScoringRun:
 
     job: Job
     measured: Mapping[tuple[System, str], Measurement]
-    """By system and metric text. A baseline lacks the metrics that it cannot be scored on."""
+    """The measurements, by system and metric text. A baseline lacks the metrics that it cannot be scored on."""
     changes: Mapping[str, BeforeAndAfter]
-    """By metric text, if a perturbed output was scored."""
+    """The changes by metric text, if a perturbed output was scored."""
     users: Ids
     items: Ids
     segments: Sequence[Segments]

@@ -16,7 +16,7 @@ class MetricText:
     """The pieces of a metric's text, before any is given a meaning."""
 
     name: str
-    """In lower case, with underscores for hyphens."""
+    """The name in lower case, with underscores for hyphens."""
     arguments: Sequence[str] | None
     """What stands between the commas, or None if there are no brackets. Double quotes protect a comma."""
     k: str | None

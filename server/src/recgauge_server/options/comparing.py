@@ -23,6 +23,7 @@ class CompareSettings:
     columns: Mapping[str, str]
 
     def check(self, metrics: Sequence[str]) -> None:
+        """Refuse a threshold or a direction that is invalid, or that names none of these metrics."""
         for option, names in (("thresholds", self.thresholds), ("lower_is_better", self.lower_is_better)):
             for name in sorted(set(names) - set(metrics)):
                 problem = f"{option} names {quoted(name)}, but the metrics are {listed(metrics)}."
@@ -38,7 +39,9 @@ class CompareSettings:
             problem = f"The control {quoted(control)} is not among {listed(names)}.{suggestion(control, names)}"
             raise CallError(Reason.INVALID_REQUEST, problem)
         others = [name for name in names if name != control]
-        pairs = list(itertools.combinations([control, *others], 2))[: None if self.all_pairs else len(others)]
+        pairs = [(control, other) for other in others]
+        if self.all_pairs:
+            pairs += itertools.combinations(others, 2)
         limits.check("max_differences", len(pairs) * metrics)
         return pairs
 
@@ -47,6 +50,7 @@ _ADJUSTMENTS = {"holm": "holm", "benjamini_hochberg": "benjamini_hochberg", "bh"
 
 
 def checked_adjustment(name: str) -> str:
+    """The full name of an adjustment for multiple comparisons. The default is Holm's."""
     if adjustment := _ADJUSTMENTS.get(name.strip().lower().replace("-", "_") or "holm"):
         return adjustment
     hint = suggestion(name, _ADJUSTMENTS)
@@ -56,6 +60,7 @@ def checked_adjustment(name: str) -> str:
 
 
 def checked_confidence(confidence: float | None) -> float:
+    """The level of confidence, which is 0.95 by default. One out of range is refused."""
     if confidence is None:
         return 0.95
     if not 0.5 <= confidence <= 0.999999:

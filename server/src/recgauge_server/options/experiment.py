@@ -10,6 +10,8 @@ from recgauge_server.errors import quoted, refuse, suggestion
 
 @dataclass(frozen=True)
 class ExperimentOptions:
+    """How an experiment was designed, and how to analyse it. experiment.proto explains each field."""
+
     assignment: str = ""
     planned_shares: Mapping[str, float] = field(default_factory=dict)
     planned_users: int | None = None
@@ -19,6 +21,7 @@ class ExperimentOptions:
     method: str = ""
 
     def checked(self, is_aggregated: bool) -> "ExperimentOptions":
+        """The options with their defaults filled in. Invalid ones are refused."""
         if not self.assignment.strip():
             refuse(
                 "Say how users came to their groups, which the data cannot show: assignment is random, or "
@@ -41,6 +44,7 @@ class ExperimentOptions:
         )
 
     def as_text(self) -> dict[str, str]:
+        """The options as the reply states them."""
         texts = {
             "assignment": self.assignment,
             "method": self.method,
@@ -54,7 +58,7 @@ class ExperimentOptions:
 
 
 def checked_shares(shares: Mapping[str, float]) -> dict[str, float]:
-    """In the order of the names, and summing to 1."""
+    """The planned shares, scaled to sum to 1, in the order of the groups' names."""
     total = sum(sorted(shares.values()))
     if len(shares) == 1 or not all(0 < total * 1e-9 <= share < math.inf for share in shares.values()):
         refuse("planned_shares needs a share above 0 for each group, such as A=90 and B=10.")

@@ -17,6 +17,8 @@ _BOUNDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, 
 
 @dataclass(frozen=True)
 class OptionType:
+    """One option of a metric: its type, its default and the values that it accepts."""
+
     name: str
     kind: type
     about: Option
@@ -32,7 +34,7 @@ class OptionType:
 
     @classmethod
     def of_parameter(cls, parameter: inspect.Parameter, annotation: Any) -> "OptionType":
-        """Raises TypeError or ValueError if the parameter cannot be an option."""
+        """The option that a parameter declares. One that cannot be an option raises TypeError or ValueError."""
         kind, about, optional = unwrap(annotation)
         choices = typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
         if choices and all(isinstance(choice, str) for choice in choices):
@@ -50,6 +52,7 @@ class OptionType:
 
     @property
     def accepts(self) -> str:
+        """The values that the option accepts, in words."""
         if self.choices:
             return f"one of {', '.join(self.choices)}"
         limits = [f"{name.replace('_', ' ')} {bound:g}" for name, bound in self._bounds.items()]
@@ -60,7 +63,7 @@ class OptionType:
         return {name: bound for name in _BOUNDS if (bound := getattr(self.about, name)) is not None}
 
     def parse(self, text: str) -> OptionValue:
-        """Raises ValueError if the text is not a value that the option accepts."""
+        """The value that a text stands for. One that the option does not accept raises ValueError."""
         word = text.lower()
         if self.optional and word == "none":
             return None

@@ -16,6 +16,8 @@ Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
 
 @dataclass(frozen=True)
 class View:
+    """Another look at a difference: in one segment, under another average, or by a robust method."""
+
     kind: Literal["segment", "average", "robust"]
     name: str
     contrast: Contrast
@@ -24,7 +26,7 @@ class View:
 
 @dataclass(frozen=True)
 class Difference:
-    """`system` minus `control`."""
+    """One metric's difference between two systems or groups: `system` minus `control`."""
 
     system: str
     control: str
@@ -35,14 +37,14 @@ class Difference:
     effect_size: float | None = None
     detectable: float | None = None
     tally: tuple[int, int, int] | None = None
-    """Wins, ties and losses."""
+    """The numbers of users with a win, a tie and a loss."""
     views: Sequence[View] = ()
     settling: float | None = 1.0
     """What `detectable` is multiplied by once degrees of freedom abound; None if more units would not shrink it."""
 
     @property
     def metric_in_prose(self) -> str:
-        """A column's name may hold anything."""
+        """The metric's text for use in a sentence. It is quoted if it holds unprintable characters."""
         return self.metric if self.metric.isprintable() else quoted(self.metric)
 
     @property
@@ -50,11 +52,14 @@ class Difference:
         return f"{self.system} against {self.control} on {self.metric}"
 
     def is_flipped_in(self, view: View) -> bool:
+        """Whether the view's whole interval lies on the other side of 0 from this difference."""
         return view.contrast.side * (self.contrast.estimate.value or 0) < 0
 
 
 @dataclass(frozen=True)
 class JudgedDifference:
+    """A difference with its adjusted p-value, its verdict and the sentence that states it."""
+
     difference: Difference
     p_adjusted: float | None
     threshold: float | None
@@ -65,6 +70,8 @@ class JudgedDifference:
 
 @dataclass(frozen=True)
 class Agreement:
+    """Kendall's tau between the orders in which two metrics put the systems."""
+
     metric: str
     other: str
     tau: float | None
@@ -72,6 +79,8 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of a Compare call of any design."""
+
     differences: Sequence[JudgedDifference]
     systems: Mapping[str, Sequence[MetricResult]]
     omnibus: Sequence[Omnibus]

@@ -11,6 +11,8 @@ from recgauge_server.statistics.intervals import Estimate
 
 @dataclass(frozen=True)
 class Counts:
+    """How many users and rows a value rests on, how many were skipped, and how many were given 0."""
+
     users: int
     users_skipped: int
     users_zeroed: int
@@ -22,6 +24,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class SegmentResult:
+    """A metric's value among the users who have one value in a column."""
+
     column: str
     segment: str
     estimate: Estimate
@@ -43,6 +47,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class MetricResult:
+    """One metric's result for one system or group."""
+
     metric: str
     definition: Definition
     estimate: Estimate

@@ -12,6 +12,8 @@ from recgauge_server.tables.table import Table
 
 @dataclass(frozen=True)
 class TableSummary:
+    """How one table was read: its size, the column of each role, and a fingerprint of its contents."""
+
     key: TableKey
     rows: int
     columns: Mapping[str, str]
@@ -20,6 +22,8 @@ class TableSummary:
 
 @dataclass(frozen=True)
 class Provenance:
+    """The settings and tables that a reply came from."""
+
     confidence: float
     convention: str
     tables: Sequence[TableSummary]

@@ -13,6 +13,8 @@ from recgauge_server.statistics.intervals import Estimate
 
 @dataclass(frozen=True)
 class Point:
+    """One system's values on the two metrics, at one cut-off."""
+
     system: str
     k: int | None
     x: Estimate
@@ -21,11 +23,13 @@ class Point:
 
 
 def points(axes: Axes | None, systems: Mapping[str, Sequence[MetricResult]]) -> list[Point]:
-    """A point is beaten by one that is as good on both metrics and better on one."""
+    """The points of a trade-off. A point is beaten by one that is as good on both metrics and better on one."""
+    if axes is None:
+        return []
     found = []
     for system, results in systems.items():
         defined = {result.metric: result for result in results if result.estimate.value is not None}
-        found += [(system, defined[x], defined[y]) for x, y in (axes.texts if axes else ()) if {x, y} <= defined.keys()]
+        found += [(system, defined[x], defined[y]) for x, y in axes.texts if {x, y} <= defined.keys()]
     merit = np.array([[_merit(x), _merit(y)] for _, x, y in found]).reshape(-1, 2)
     return [
         Point(system, x.definition.k, x.estimate, y.estimate, not ((merit >= own).all(1) & (merit > own).any(1)).any())
@@ -34,6 +38,7 @@ def points(axes: Axes | None, systems: Mapping[str, Sequence[MetricResult]]) -> 
 
 
 def _merit(result: MetricResult) -> float:
+    """The result's value, with its sign turned so that higher is better."""
     if result.definition.higher_is_better is None:
         problem = (
             f"Neither direction of {result.definition.name} is better, so it cannot be traded off. Choose another."

@@ -1,4 +1,4 @@
-"""From differences to verdicts: the adjustment for their number, the practical threshold, and the findings."""
+"""Turns differences into verdicts, given their number, the practical threshold and the findings."""
 
 import math
 from collections.abc import Sequence
@@ -92,7 +92,10 @@ def _sentence(
 
 
 def _doubt(contrast: Contrast, threshold: float | None) -> str:
-    """What qualifies a significant difference. A test such as randomisation need not agree with the interval."""
+    """The clause that qualifies a significant difference, if any.
+
+    A test such as randomisation need not agree with the interval.
+    """
     low, high = contrast.estimate.low, contrast.estimate.high
     if low is None or high is None:
         is_small = threshold and abs(contrast.estimate.value or 0) < threshold

@@ -1,4 +1,4 @@
-"""From a measured metric to its result: value, interval, counts, segments and curves."""
+"""Turns a measured metric into its result: value, interval, counts, segments and curves."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -22,7 +22,7 @@ from recgauge_server.tables.ids import Ids
 def summarise(
     measured: Measurement, confidence: float, segments: Sequence[Segments], per_user: Ids | None = None
 ) -> MetricResult:
-    """Pass the request's users as `per_user` to get each one's value."""
+    """One metric's result. Pass the request's users as `per_user` to get each one's value."""
     sample = measured.sample
     by_segment = [
         SegmentResult(division.column, name, estimate(part, confidence), counts)
@@ -42,6 +42,7 @@ def summarise(
 
 
 def by_segments(measured: Measurement, division: Segments) -> Iterator[tuple[str, Sample, Counts]]:
+    """Each segment's name, with its part of the sample and its counts."""
     if not measured.units.has_users:
         problem = "segments need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
@@ -53,7 +54,7 @@ def by_segments(measured: Measurement, division: Segments) -> Iterator[tuple[str
 
 
 def count(eligibility: Eligibility, fit: Fit, among: Integers | None = None) -> Counts:
-    """Who stands behind a value, among some users or all."""
+    """The counts of the users and rows behind a value, among some users or all."""
     rows = pick(eligibility.rows, among)
     usable, zeroed = subset(eligibility.usable_rows, fit.users), subset(eligibility.zeroed, fit.users)
     scored_rows = int(usable.sum()) if fit.entries is None else fit.entries
@@ -87,6 +88,7 @@ def _definition(measured: Measurement) -> Definition:
 
 
 def _per_user(measured: Measurement, ids: Ids) -> pa.Table:
+    """A table of each scored user's own value."""
     if not measured.units.has_users:
         problem = "per-user values need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")

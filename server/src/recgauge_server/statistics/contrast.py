@@ -23,7 +23,11 @@ class Contrast:
     def side(self) -> int:
         """1 if the interval lies above 0, -1 if it lies below, and 0 if it includes 0 or is absent."""
         low, high = self.estimate.low, self.estimate.high
-        return 0 if low is None or high is None else (low > 0) - (high < 0)
+        if low is None or high is None:
+            return 0
+        if low > 0:
+            return 1
+        return -1 if high < 0 else 0
 
 
 @dataclass(frozen=True)

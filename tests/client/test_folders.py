@@ -41,4 +41,4 @@ def test_of_a_file_that_is_not_parquet_only_the_name_is_sent(tmp_path):
     (tmp_path / "notes.txt").write_text("private")
     with zipfile.ZipFile(io.BytesIO(files.read("test", recgauge.File(tmp_path))[1])) as archive:
         sent = {name: archive.read(name) for name in archive.namelist()}
-    assert sent == {"notes.txt": b"", "part-0.parquet": (tmp_path / "part-0.parquet").read_bytes()}
+    assert sent == {"notes.txt": b"?", "part-0.parquet": (tmp_path / "part-0.parquet").read_bytes()}

@@ -52,7 +52,8 @@ def read_or_refused(content, table="test", **options):
 @given(
     damaged_files() | st.binary() | st.lists(st.sampled_from([*MARKS, b"user", b"items", b"1"])).map(b"".join),
     st.sampled_from(["test", "recommendations"]),
-    st.just("") | st.sampled_from(["", "csv", "tsv", "parquet", "arrow", "jsonl", "movielens", "trec"]),
+    st.just("")
+    | st.sampled_from(["", "csv", "tsv", "parquet", "arrow", "jsonl", "movielens", "trec", "adjacency", "ranx"]),
     st.sampled_from([{}, {}, {}, {"header": ("user", "item", "rating")}, {"encoding": "utf-16"}, {"decimal": ","}]),
 )
 def test_any_bytes_are_read_or_refused(content, table, form, options):

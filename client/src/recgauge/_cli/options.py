@@ -147,7 +147,8 @@ class Reading:
 
     column: Annotated[list[str] | None, option("ROLE=NAME", "Your name for a role, such as user=household_id.")] = None
     format: Annotated[
-        list[str] | None, option("TABLE=NAME", "A file's format: csv, tsv, parquet, arrow, jsonl, movielens or trec.")
+        list[str] | None,
+        option("TABLE=NAME", "A file's format: csv, tsv, parquet, arrow, jsonl, movielens, trec, adjacency or ranx."),
     ] = None
     header: Annotated[list[str] | None, option("TABLE=A,B,C", "The columns of a file that has no header.")] = None
     encoding: Annotated[list[str] | None, option("[TABLE=]NAME", "Text files' encoding, if it is not UTF-8.")] = None

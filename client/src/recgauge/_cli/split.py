@@ -73,12 +73,12 @@ def split(
         return
     # Unlike pathlib's, this test does not raise on a path that cannot be looked up.
     is_folder = os.path.isdir
-    form = "parquet" if is_folder(file) or _TYPED.intersection(Path(file.lower()).suffixes) else "csv"
     with server.connect() as gauge:
         from recgauge._replies.split import PARTS
         from recgauge._results.kinds import Split
 
         reply = gauge._split(tables["interactions"], strategy, reading.columns, vars(flags))
+        form = reply.file_format or _format_for_older_server(file)
         files = {}
         for number, fold in enumerate(reply.folds):
             ids = {part: getattr(fold, part).upload_id for part in PARTS if fold.HasField(part)}
@@ -94,3 +94,9 @@ def split(
         save(out, files, force)
     output.show(Split(reply))
     print(f"Wrote {len(files)} files in {out}.", file=sys.stderr)
+
+
+def _format_for_older_server(file: str) -> str:
+    """The format of the parts, told from the file's name, for a server whose reply does not state it."""
+    is_typed = os.path.isdir(file) or _TYPED.intersection(Path(file.lower()).suffixes)  # noqa: PTH112 - As above.
+    return "parquet" if is_typed else "csv"

@@ -13,6 +13,7 @@ from recgauge.v1.transfer_pb2 import UploadRequest
 
 _PIECE_BYTES = 2**20
 _PARQUET_SIGNATURE = b"PAR1"
+_WITHHELD = b"?"
 
 
 def read(name: str, file: File) -> tuple[table_pb2.TableFile, bytes]:
@@ -50,17 +51,19 @@ def _zipped(folder: Path) -> bytes:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
         for path in sorted(folder.rglob("*")):
-            if path.is_file():
+            if path.is_file() or path.is_symlink():
                 name = path.relative_to(folder).as_posix().encode(errors="backslashreplace").decode()
                 members.writestr(zipfile.ZipInfo(name), _content_to_send(path))
     return archive.getvalue()
 
 
 def _content_to_send(path: Path) -> bytes:
-    """A file's bytes if it is Parquet. Any other file may be private, so only its name leaves the machine."""
+    """A file's bytes if it is Parquet or empty. Any other file may be private, so one byte stands in for it."""
+    if not path.is_file():
+        return _WITHHELD  # A link to a folder or to nothing. Passing over it would lose rows in silence.
     try:
         with path.open("rb") as file:
             start = file.read(len(_PARQUET_SIGNATURE))
-            return start + file.read() if start == _PARQUET_SIGNATURE else b""
+            return start + file.read() if start in (_PARQUET_SIGNATURE, b"") else _WITHHELD
     except PermissionError:
-        return b""  # The server refuses the folder if this file is one that counts.
+        return _WITHHELD  # The server refuses the folder if this file is one that counts.

@@ -11,7 +11,7 @@ class File:
     """A file or a folder of Parquet files, with options for reading it. Usually its path alone will do.
 
     Args:
-        format: csv, tsv, parquet, arrow, jsonl, movielens or trec.
+        format: csv, tsv, parquet, arrow, jsonl, movielens, trec, adjacency or ranx.
         header: The columns' names, for a text file that has none.
         encoding: A text file's encoding, if it is not UTF-8.
         decimal: "." or ",", where the file leaves it in doubt.

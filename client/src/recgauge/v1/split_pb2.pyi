@@ -198,8 +198,13 @@ class SplitResponse(google.protobuf.message.Message):
     PROVENANCE_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
     INTERACTIONS_ID_FIELD_NUMBER: builtins.int
+    FILE_FORMAT_FIELD_NUMBER: builtins.int
     interactions_id: builtins.str
     """An id for Download: the interactions, in the order that row numbers count."""
+    file_format: builtins.str
+    """The format in which to download the parts so that no value changes: "csv" if the interactions were text
+    without types, and otherwise "parquet".
+    """
     @property
     def folds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Fold]:
         """One, unless the strategy makes several."""
@@ -224,9 +229,10 @@ class SplitResponse(google.protobuf.message.Message):
         provenance: recgauge.v1.evaluate_pb2.Provenance | None = ...,
         options: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         interactions_id: builtins.str = ...,
+        file_format: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["checks", b"checks", "folds", b"folds", "interactions_id", b"interactions_id", "options", b"options", "provenance", b"provenance"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["checks", b"checks", "file_format", b"file_format", "folds", b"folds", "interactions_id", b"interactions_id", "options", b"options", "provenance", b"provenance"]) -> None: ...
 
 global___SplitResponse = SplitResponse
 

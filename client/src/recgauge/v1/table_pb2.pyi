@@ -252,9 +252,10 @@ class TableFile(google.protobuf.message.Message):
     content: builtins.bytes
     """The bytes."""
     format: builtins.str
-    """"csv", "tsv", "parquet", "arrow", "jsonl", "movielens" or "trec". If empty, the format is told from
-    the name and the content. Any of them may be gzipped. A Parquet folder is sent as a zip of its files.
-    List them all, since some names show that a folder cannot be read. Those that are not Parquet may be empty.
+    """"csv", "tsv", "parquet", "arrow", "jsonl", "movielens", "trec", "adjacency" or "ranx". If empty, any but the
+    last two is told from the name and the content. Any of them may be gzipped. A Parquet folder is sent as a zip
+    of its files. List them all, since some names show that a folder cannot be read. One byte may stand in for a
+    file that is not Parquet. A file of no bytes is a part with no rows.
     """
     name: builtins.str
     """The file's name, used only in messages and as a hint of the format."""

@@ -23,7 +23,8 @@ def compare_offline(
     call: Call,
 ) -> Comparison:
     """Compare systems on one test set."""
-    return offline.compare(parts_of(sources, call), scoring, settings, options, call.registry, call.context)
+    parts = parts_of(sources, scoring.columns, call)
+    return offline.compare(parts, scoring, settings, options, call.registry, call.context)
 
 
 def compare_logs(

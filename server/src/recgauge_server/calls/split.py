@@ -28,6 +28,8 @@ class StoredSplit:
     """For a split in memory: the id in the cache of the table that was split."""
     folder: Path | None = None
     """For a dataset: the folder that holds a folder for each fold."""
+    file_format: str = "parquet"
+    """The format that keeps every value of the parts as it came."""
 
 
 def split(
@@ -57,7 +59,7 @@ def split(
 def _in_partitions(
     source: Location, columns: Mapping[str, str], options: SplitOptions, out: str, call: Call
 ) -> StoredSplit:
-    dataset = call.dataset(INTERACTIONS, source)
+    dataset = call.dataset(INTERACTIONS, source).with_fields(columns.values())
     folder = call.partitions.roots.to_write(out)
     result = split_dataset(dataset, columns, options, folder, call.limits, call.runner, call.partitions.partition_rows)
     return StoredSplit(result, options, folder=folder)
@@ -78,4 +80,5 @@ def _in_memory(
         return call.store.put_fold(labels, interactions_id, PARTS)
 
     logs = OneLog.read(splitting.interactions_table(raw, columns, call.limits), options, call.context)
-    return StoredSplit(splitting.split(logs, options, store_fold), options, interactions_id=interactions_id)
+    result = splitting.split(logs, options, store_fold)
+    return StoredSplit(result, options, interactions_id, file_format="csv" if raw.from_text else "parquet")

@@ -7,13 +7,14 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from recgauge_server.errors import quoted
+from recgauge_server.formats.adjacency import looks_like_adjacency
 from recgauge_server.formats.headers import RATINGS, check_title, column_names, is_movielens
 from recgauge_server.formats.layout import find_layout
 from recgauge_server.formats.source import Source
 from recgauge_server.formats.text import as_one_value, count_lines, first_lines, line_ends, pieces
 from recgauge_server.formats.tidy import (
     refuse_totals,
-    with_bars_between_tokens,
+    with_recbole_sequences,
     without_empty_columns,
     without_filler_rows,
     without_underline,
@@ -31,6 +32,8 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
     lines = first_lines(text)
     layout = find_layout(source, lines)
     separator, rows = layout.separator, [row.cells for row in layout.rows]
+    if source.kind.traits.holds_pairs and len(rows[0]) == 1 and looks_like_adjacency(lines):
+        source.malformed(f"its lines hold different numbers of cells.{source.adjacency_cure()}")
     is_ratings_file = separator == "\t" and not layout.title and is_movielens(source, rows)
     if layout.title and not source.options.header:
         check_title(source, layout.title, rows)
@@ -47,7 +50,7 @@ def read_delimited(source: Source, text: pa.Buffer) -> RawTable:
     data = without_filler_rows(without_underline(data), rows[0] if has_header else names)
     refuse_totals(source, data)
     if has_header and source.kind is Kind.ITEMS:
-        data = with_bars_between_tokens(data, rows[0])
+        data = with_recbole_sequences(data, rows[0])
     data = without_empty_columns(data)
     decimal_comma = shows_decimal_comma(sample, separator)
     return RawTable(data, from_text=True, decimal_comma=decimal_comma, decimal=source.options.decimal)

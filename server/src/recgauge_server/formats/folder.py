@@ -4,7 +4,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -38,18 +38,19 @@ def folder_parts(source: Source, content: pa.Buffer) -> list[Part]:
 
 
 def _members(source: Source, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    return [archive.getinfo(name) for name in data_files(source, archive.namelist())]
+    names = data_files(source, archive.namelist(), lambda name: archive.getinfo(name).file_size)
+    return [archive.getinfo(name) for name in names]
 
 
-def data_files(source: Source, paths: Sequence[str]) -> list[str]:
-    """Those of a folder's paths that hold its rows, in order."""
+def data_files(source: Source, paths: Sequence[str], size_of: Callable[[str], int]) -> list[str]:
+    """Those of a folder's paths that hold its rows, in order. Hive writes a file of no bytes for a part of no rows."""
     steps = {step for name in paths for step in name.split("/")}
     if "[Content_Types].xml" in steps or "content.xml" in steps:
         source.unreadable("it is a spreadsheet workbook. Save the sheet as CSV.")
     for marker, product in _VERSIONED.items():
         if marker in steps:
             source.unreadable(f"it is a {product} table, whose folder also holds old rows. Export it as Parquet.")
-    names = [name for name in paths if not any(map(_is_hidden, name.split("/")))]
+    names = [name for name in paths if not any(map(_is_hidden, name.split("/"))) and size_of(name)]
     if not names:
         source.unreadable("the folder has no Parquet file.")
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
@@ -61,15 +62,17 @@ def columns_in_path(path: str) -> dict[str, str | None]:
 
 
 def _is_hidden(step: str) -> bool:
-    """Such as _SUCCESS and .part-0.crc. A folder's own entry ends in an empty step."""
-    return not step or (step.startswith((".", "_")) and "=" not in step and step not in (".", ".."))
+    """Such as _SUCCESS, .part-0.crc and Hadoop's day=1_$folder$. A folder's own entry ends in an empty step."""
+    if not step or step.endswith("_$folder$"):
+        return True
+    return step.startswith((".", "_")) and "=" not in step and step not in (".", "..")
 
 
 def _part(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Part:
     # The other methods inflate without a bound, whatever size the member states.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         source.unreadable("the zip file is compressed in an unusual way. Unpack it, and send the folder.")
-    if not member.file_size:  # Clients send only the name of a file that they do not see to be Parquet.
+    if member.file_size == 1:  # Clients send one byte in place of a file that they do not see to be Parquet.
         name = quoted(member.filename)[1:-1]
         source.unreadable(
             f"it is a folder, and its {name} is not a Parquet file, or cannot be opened. Send that file by itself, or "

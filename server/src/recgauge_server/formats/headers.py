@@ -71,12 +71,12 @@ def column_names(source: Source, rows: Sequence[Sequence[str]], usual: Sequence[
     if _counts_from_zero(first):
         source.malformed(
             f"its first row, {listed(first, 6)}, may be data or may number the columns. Replace it with a header, "
-            f"or if it is data, name the columns: {source.header_option()}."
+            f"or if it is data, name the columns: {source.header_option()}.{source.adjacency_cure()}"
         )
     if _is_data(first, rows[1:]):
         source.malformed(
             f"it has no header: the first row is {listed(first, 6)}. "
-            f"Add one, or name the columns: {source.header_option()}."
+            f"Add one, or name the columns: {source.header_option()}.{source.adjacency_cure()}"
         )
     return first, True
 
@@ -90,7 +90,7 @@ def check_title(source: Source, title: Sequence[str], rows: Sequence[Sequence[st
         source.malformed(
             f"the row has {len(first)} cells, but the line above it has only {listed(title, 6)}. If that line is the "
             "header, put quotes around any cell that holds a list or a decimal comma. If the file has no header, "
-            f"add one, or remove the line and name the columns: {source.header_option()}.",
+            f"add one, or remove the line and name the columns: {source.header_option()}.{source.adjacency_cure()}",
             row=1,
         )
 

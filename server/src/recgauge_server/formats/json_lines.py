@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from recgauge_server.errors import quoted
+from recgauge_server.formats.ranx import has_ranx_shape
 from recgauge_server.formats.source import Source
 from recgauge_server.formats.text import as_one_value, first_lines
 from recgauge_server.tables.raw import RawTable
@@ -25,6 +26,11 @@ def read_json_lines(source: Source, text: pa.Buffer) -> RawTable:
     """The table in JSON Lines text, with a column for each key."""
     if not "".join(first_lines(text)).lstrip().startswith("{"):
         source.unreadable(f"it does not start with a JSON object. {_CURE}")
+    if source.kind.traits.holds_pairs and has_ranx_shape(text):
+        source.unreadable(
+            "it is one JSON object, not one for each row. If its keys are users, each with an object of items, "
+            f"say so: {source.format_option('ranx')}. If they are columns, save it again. {_CURE}"
+        )
     blocks = _blocks(text)
     _check_shape(source, blocks)
     block_size = min(max(block.size for block in blocks) + 1, _LARGEST_BLOCK)
@@ -37,12 +43,20 @@ def read_json_lines(source: Source, text: pa.Buffer) -> RawTable:
             _faulty_row(blocks),
         )
     # Arrow takes any text that looks like a date for one, though it may be an id or a segment's name.
-    if dates := [field.with_type(pa.string()) for field in data.schema if pa.types.is_timestamp(field.type)]:
-        data = _parse(text, block_size, pa.schema(dates)).select(data.column_names)
+    schema = pa.schema([field.with_type(_dates_as_text(field.type)) for field in data.schema])
+    if schema != data.schema:
+        data = _parse(text, block_size, schema)
     data.validate(full=True)
-    if data.num_rows == 1 and all(pa.types.is_nested(field.type) for field in data.schema):
+    if data.num_rows == 1 and all(map(_may_be_a_column, data.schema.types)):
         source.unreadable(f"it is one JSON object, not one for each row. {_CURE}")
     return RawTable(data)
+
+
+def _may_be_a_column(kind: pa.DataType) -> bool:
+    """Whether a value of this type may be a whole column: a list, or an object of plain values by row label."""
+    if pa.types.is_struct(kind):
+        return not any(pa.types.is_nested(field.type) for field in kind)
+    return bool(pa.types.is_nested(kind))
 
 
 def _check_shape(source: Source, blocks: Sequence[pa.Buffer]) -> None:
@@ -66,6 +80,15 @@ def _check_shape(source: Source, blocks: Sequence[pa.Buffer]) -> None:
             source.unreadable(f"its brackets are not closed, or nest more than {_DEEPEST} deep. {_CURE}")
         objects += int(np.count_nonzero(marks == ord("{")))
         source.check_bytes(4 * objects * len(keys))
+
+
+def _dates_as_text(kind: pa.DataType) -> pa.DataType:
+    """The type with text in place of each timestamp, inside lists and objects too."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_dates_as_text(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
 def _blocks(text: pa.Buffer) -> list[pa.Buffer]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.formats.headers import cleaned, id_roles, is_header
@@ -44,7 +44,7 @@ def find_layout(source: Source, lines: Sequence[str]) -> Layout:
     else:
         separators = _SEPARATORS
     readings = {separator: _rows(source, lines, separator) for separator in separators}
-    separator = max(separators, key=lambda each: _likelihood(source, each, readings[each]))
+    separator = max(separators, key=lambda each: _likelihood(source, each, readings))
     rows = readings[separator]
     if not rows:
         source.unreadable("the file is empty, or starts with nothing but empty rows. Save it again.")
@@ -91,12 +91,13 @@ def _id_count(row: Row) -> int:
     return len(id_roles(cleaned(row.cells[:50])))
 
 
-def _likelihood(source: Source, separator: str, rows: Sequence[Row]) -> tuple[int, ...]:
+def _likelihood(source: Source, separator: str, readings: Mapping[str, Sequence[Row]]) -> tuple[int, ...]:
     """A key that is larger for the separator that is likelier to be the file's.
 
     Among those that give several columns, it prefers in turn: as many columns as the caller named, any mark over a
     space, a header that names the ids, and more rows of one width.
     """
+    rows = readings[separator]
     if not rows:
         return (-1,)
     width, _ = _usual_shape(rows)
@@ -107,7 +108,24 @@ def _likelihood(source: Source, separator: str, rows: Sequence[Row]) -> tuple[in
     if width < 2 and ids < 2:
         # Each line is one cell, unless the first shows otherwise.
         return (0, len(rows[0].cells) > 1)
-    return (1, width == len(source.options.header), separator != " ", ids, rows_of_usual_width)
+    fits_header = width == len(source.options.header) and not _leaves_cells_joined(source, separator, readings)
+    return (1, fits_header, separator != " ", ids, rows_of_usual_width)
+
+
+def _leaves_cells_joined(source: Source, separator: str, readings: Mapping[str, Sequence[Row]]) -> bool:
+    """Whether this separator gives the caller's number of columns only by leaving the real one inside the cells.
+
+    The real one divides every row alike. It is a tab, or a mark that gives more columns and would be part of an id.
+    """
+    header, rows = source.options.header, readings[separator]
+    ids = [cell for name, cell in zip(header, rows[-1].cells, strict=False) if id_roles([name])]
+    for other, divided in readings.items():
+        widths = {len(row.cells) for row in divided}
+        if other in (separator, " ") or len(widths) != 1 or widths == {1}:
+            continue
+        if other == "\t" or (min(widths) > len(header) and any(other in cell for cell in ids)):
+            return True
+    return False
 
 
 def _header_position(rows: Sequence[Row]) -> int:

@@ -71,10 +71,13 @@ def read_parquet(source: Source, content: pa.Buffer) -> RawTable:
 
 
 def read_footers(files: Iterable[DataFile], *, is_folder: bool) -> Iterator[Footer]:
-    """The footer of each of a table's files. All the files must have the same columns."""
+    """The footer of each of a table's files. All those that have rows must have the same columns."""
     first = None
     for file in files:
         footer = _read_footer(file, is_folder)
+        if not footer.row_groups:
+            yield footer
+            continue
         first = first or footer
         columns, expected = footer.empty.column_names, first.empty.column_names
         if sorted(columns) != sorted(expected):

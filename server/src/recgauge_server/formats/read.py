@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from recgauge_server.errors import CallError, Reason, quoted, suggestion
 from recgauge_server.formats import formats
+from recgauge_server.formats.adjacency import read_adjacency
 from recgauge_server.formats.arrow import read_arrow
 from recgauge_server.formats.compression import inflated
 from recgauge_server.formats.delimited import read_delimited
@@ -13,6 +14,7 @@ from recgauge_server.formats.json_lines import read_json_lines
 from recgauge_server.formats.movielens import read_movielens
 from recgauge_server.formats.options import FileOptions
 from recgauge_server.formats.parquet import read_parquet
+from recgauge_server.formats.ranx import read_ranx
 from recgauge_server.formats.source import Source
 from recgauge_server.formats.text import as_utf8
 from recgauge_server.formats.tidy import without_index
@@ -31,9 +33,12 @@ _READERS = {
     "jsonl": read_json_lines,
     "movielens": read_movielens,
     "trec": read_trec,
+    "adjacency": read_adjacency,
+    "ranx": read_ranx,
 }
 _BINARY = ("parquet", "arrow")
 _SELF_NAMING = (*_BINARY, "jsonl")
+_ONLY_PAIRS = ("adjacency", "ranx")
 
 
 def read_file(table: TableKey, content: pa.Buffer, options: FileOptions, limits: Limits) -> RawTable:
@@ -59,6 +64,10 @@ def _check_options(source: Source) -> None:
             f"{quoted(options.format)} is not a file format.{suggestion(options.format, _READERS)} "
             f"The formats are {', '.join(_READERS)}."
         )
+    elif options.format in _ONLY_PAIRS and not source.kind.traits.holds_pairs:
+        problem = f"the format {options.format} holds users' items, and this table does not. Drop the format."
+    elif options.format in _ONLY_PAIRS and options.header:
+        problem = f"the columns of the format {options.format} are fixed. Drop the option header, or the format."
     elif options.decimal not in ("", ".", ","):
         problem = f'decimal is "." or ",", not {quoted(options.decimal)}.'
     elif options.date_order not in ("", "day_first", "month_first"):

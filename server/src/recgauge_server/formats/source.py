@@ -54,3 +54,9 @@ class Source:
     def format_option(self, name: str) -> str:
         """How to state the format, in Python and on the command line."""
         return f'recgauge.File(path, format="{name}"), or --format {self.kind}={name}'
+
+    def adjacency_cure(self) -> str:
+        """A sentence, with a space before it, that offers the format "adjacency" to a table that may have it."""
+        if not self.kind.traits.holds_pairs:
+            return ""
+        return f" If each line is a user and then their items, say so: {self.format_option('adjacency')}."

@@ -48,15 +48,18 @@ def refuse_totals(source: Source, data: pa.Table) -> None:
             source.malformed(problem, data.num_rows)
 
 
-def with_bars_between_tokens(data: pa.Table, header: Sequence[str]) -> pa.Table:
-    """The table with "|" between the values in RecBole's token_seq columns.
+def with_recbole_sequences(data: pa.Table, header: Sequence[str]) -> pa.Table:
+    """The table with "|" between the values in RecBole's token_seq columns, and brackets around its float_seq columns.
 
-    RecBole puts spaces between an item's categories, but in other files a space is part of a category's name.
+    RecBole puts spaces between the values in a cell, but in other files a space is part of a category or of a title.
     """
     for at, name in enumerate(header[: data.num_columns]):
         if name.strip().endswith(":token_seq"):
             tokens = pc.replace_substring_regex(pc.ascii_trim_whitespace(data[at]), " +", "|")
             data = data.set_column(at, data.column_names[at], tokens)
+        elif name.strip().endswith(":float_seq"):
+            vectors = pc.replace_substring_regex(pc.ascii_trim_whitespace(data[at]), r"^([^\[].*)$", r"[\1]")
+            data = data.set_column(at, data.column_names[at], vectors)
     return data
 
 

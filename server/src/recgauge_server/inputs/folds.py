@@ -69,4 +69,4 @@ class Folds:
             f"The folds are {listed(filter(None, self.names))}. Name them alike in every table.",
         )
         groups, places = group_by(pick(fold, order), len(self.names))
-        return groups, np.arange(len(table)) if places is None else places
+        return groups, np.arange(groups.rows) if places is None else places

@@ -31,7 +31,8 @@ def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple
     if role is None:
         return rows, None
     groups = rows.groups
-    values = pick(rows.table[role].keys(f"Drop the row or give it a {role}."), rows.source)
+    column, cure = rows.table[role], f"Drop the row or give it a {role}."
+    values = pick(column.scores(cure) if role == "score" else column.keys(cure), rows.source)
     no_worse: Callable[[NDArray[Any], NDArray[Any]], Flags] = np.less_equal if role == "rank" else np.greater_equal
     if not groups.follows(no_worse(values[1:], values[:-1])).any():
         return rows, None

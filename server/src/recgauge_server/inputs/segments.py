@@ -36,11 +36,12 @@ def read_segments(columns: Sequence[str], coded: CodedTables, limits: Limits) ->
     users = coded.user_codes(table)
     segments = []
     for name in dict.fromkeys(columns):
-        codes, names = table[name].categories
+        column = table.by_header(name)
+        codes, names = column.categories
         names = [*filter(None, names), ""]
         of_user = np.full(len(coded.users), len(names) - 1, np.int32)
         of_user[users[::-1]] = codes[::-1]
-        table[name].refuse_rows(
+        column.refuse_rows(
             Reason.CONFLICTING_ROWS,
             of_user[users] != codes,
             "{} contradicts an earlier row for the same user",

@@ -1,6 +1,6 @@
 """Reads a partition's timestamps as the whole column would be read.
 
-Whether text holds numbers or dates, whether the day comes first, and the unit of numbers beside dates are all
+Whether text holds numbers or dates, whether the day comes first, and the unit of numbers are all
 settled by a few values. Each partition finds its own, and then reads its timestamps together with everyone's.
 """
 
@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from recgauge_server.errors import CallError
 from recgauge_server.tables.column import Column, is_text
-from recgauge_server.tables.moments import read_moments
-from recgauge_server.tables.raw import Portion
+from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
+from recgauge_server.tables.raw import Portion, RawTable
 from recgauge_server.tables.table import Table
 
 _PAST_12 = r"(1[3-9]|[23]\d)"
@@ -29,12 +29,31 @@ _TELLING = (
 
 
 def need_witnesses(tables: Sequence[Table]) -> bool:
-    """Not if the columns' types settle everything."""
+    """Whether the columns' types and first rows leave anything to settle."""
     try:
         kinds = [table["timestamp"].values.type for table in tables]
     except CallError:
         return False
-    return any(map(is_text, kinds)) or len(set(map(pa.types.is_temporal, kinds))) > 1
+    if any(map(is_text, kinds)):
+        return True
+    if len(tables) == 1 or all(map(pa.types.is_temporal, kinds)):
+        return False
+    return any(map(pa.types.is_temporal, kinds)) or not _start_in_one_unit(tables)
+
+
+def _start_in_one_unit(tables: Sequence[Table]) -> bool:
+    """Whether the first rows of all these tables are at hand, and their numbers count time in one unit."""
+    units = set()
+    for table in tables:
+        start = table.raw.portion.start if table.raw.portion else None
+        if start is None or not len(start):
+            return False
+        try:
+            times = read_moments(Table(table.key, RawTable(start), table.finder.assigned)["timestamp"])
+        except CallError:
+            return False
+        units.add(nanoseconds_per_unit(times.values.max()))
+    return len(units) == 1
 
 
 def witnesses(table: Table) -> pa.Table:

@@ -1,9 +1,9 @@
 """A Parquet file or folder on the server's disk, as pieces that any worker can read one at a time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +20,7 @@ from recgauge_server.formats.tidy import without_index
 from recgauge_server.limits import Limits
 from recgauge_server.storage.roots import Roots, open_plainly
 from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.paths import with_fields
 from recgauge_server.tables.raw import RawTable
 
 _BATCH_ROWS = 2**20
@@ -35,6 +36,8 @@ class Piece:
     row_groups: Sequence[RowGroup]
     first_row: int
     """The number of its first row in the whole dataset."""
+    fields: Collection[str] = ()
+    """The names that the caller gave to roles. Each that is the path of a field is read as a column."""
 
     @property
     def rows(self) -> int:
@@ -47,7 +50,8 @@ class Piece:
             reader = RowGroupReader(content, self.file.source)
             small_batches = (batch for group in self.row_groups for batch in reader.batches(group, rows))
             for batch in _combined(small_batches, rows):
-                yield _without_row_numbers(self.file.with_added_columns(batch, first_row))
+                data = _without_row_numbers(self.file.with_added_columns(batch, first_row))
+                yield with_fields(RawTable(data), self.fields).data
                 first_row += batch.num_rows
 
 
@@ -65,6 +69,11 @@ class Dataset:
     def rows(self) -> int:
         return sum(piece.rows for piece in self.pieces)
 
+    def with_fields(self, names: Collection[str]) -> "Dataset":
+        """The dataset whose head and pieces have a further column for each of these names that is a field's path."""
+        pieces = [replace(piece, fields=tuple(names)) for piece in self.pieces]
+        return replace(self, pieces=pieces, head=with_fields(RawTable(self.head), names).data)
+
     def whole(self) -> RawTable:
         """All its rows in memory, within the limits of a table that is sent."""
         return RawTable(_without_row_numbers(read_whole(self.source, self.footers)))
@@ -76,7 +85,7 @@ def open_dataset(table: TableKey, location: str, roots: Roots, limits: Limits) -
     top = roots.to_read(location, str(table))
     is_folder = top.is_dir()
     if is_folder:
-        names = data_files(source, _paths_under(top, source))
+        names = data_files(source, _paths_under(top, source), partial(_size, source, roots, top))
         files = [_data_file(source, name, roots.to_read(top / name, str(table))) for name in names]
     else:
         files = [_data_file(source, top.name, top)]
@@ -103,6 +112,11 @@ def _paths_under(top: Path, source: Source) -> list[str]:
                 source.unreadable(f"{quoted(name)} in it is a link to a folder. Name the real folder.")
         paths += [Path(folder, name).relative_to(top).as_posix() for name in files]
     return paths
+
+
+def _size(source: Source, roots: Roots, top: Path, name: str) -> int:
+    with _opened(source, name, roots.to_read(top / name, str(source.table)), expected_stamp=None) as content:
+        return os.fstat(content.fileno()).st_size
 
 
 def _data_file(source: Source, name: str, path: Path) -> DataFile:

@@ -9,6 +9,7 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Groups, compose, group_by, pick
 from recgauge_server.caching import cached_property
+from recgauge_server.tables.column import holds_minus_infinity
 from recgauge_server.tables.ids import Ids, code_ids
 from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.table import Table
@@ -100,9 +101,21 @@ class CodedTables:
         return group_by(self.user_codes(table), len(self.users))
 
     def rows(self, table: Table) -> Rows:
-        """All the rows of a table of user-item pairs, grouped by user. A table with no rows needs no columns."""
+        """The rows of a table of user-item pairs, grouped by user. A table with no rows needs no columns.
+
+        In a model's lists, a score of minus infinity means "not recommended", so its row is left out.
+        """
         if not len(table):
             nobody = Groups.of_sizes(np.zeros(len(self.users), np.int64))
             return Rows(table, nobody, np.empty(0, np.int32), len(self.items), None)
         groups, order = self.by_user(table)
-        return Rows(table, groups, pick(self.item_codes(table), order), len(self.items), order)
+        rows = Rows(table, groups, pick(self.item_codes(table), order), len(self.items), order)
+        if table.key.kind.traits.is_ranked and _has_masked_scores(table):
+            return rows.without(np.flatnonzero(pick(np.isneginf(table["score"].unchecked_numbers), order)))
+        return rows
+
+
+def _has_masked_scores(table: Table) -> bool:
+    """Whether any score is minus infinity. Looking does not count as reading the column, which ranks make needless."""
+    found = table.finder.with_role("score")
+    return len(found) == 1 and holds_minus_infinity(table.raw.data.column(found[0]))

@@ -1,5 +1,6 @@
 """One column's values, read as what its role needs. Every fault names the table, the column and the row."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -12,12 +13,14 @@ from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import frozen
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.tables.as_text import as_text
 from recgauge_server.tables.decimals import with_decimal_points
 from recgauge_server.tables.null_words import is_null_word
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_MINUS_INFINITY = r"(?i)^\s*-inf(inity)?\s*$"
 
 
 @dataclass(frozen=True)
@@ -93,24 +96,31 @@ class Column:
         return array if lengths is None else array.take(self.per_row(np.arange(len(array))))
 
     @cached_property
-    def narrow_numbers(self) -> NDArray[Any]:
-        """The values as numbers, in their own type where possible, with NaN for missing values."""
+    def unchecked_numbers(self) -> NDArray[Any]:
+        """The values as numbers, in their own type where possible, with NaN for missing values and any infinities."""
         values = self.values
         if is_text(values.type):
             values = self._parse(values)
+        elif pa.types.is_decimal(values.type):
+            values = _parsed(as_text(values))  # Arrow's own cast does not always give the nearest double.
         elif pa.types.is_boolean(values.type):
             values = values.cast(pa.uint8())
-        elif pa.types.is_decimal(values.type) or pa.types.is_null(values.type):
+        elif pa.types.is_null(values.type):
             values = values.cast(pa.float64())
         elif not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
             self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, where numbers are needed.")
-        numbers: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+        return frozen(values.to_numpy(zero_copy_only=False))
+
+    @cached_property
+    def narrow_numbers(self) -> NDArray[Any]:
+        """The values as finite numbers, in their own type where possible, with NaN for missing values."""
+        numbers = self.unchecked_numbers
         if numbers.dtype.kind == "f":
             self.refuse_rows(Reason.INVALID_VALUE, np.isinf(numbers), "{} is infinite", "Send finite numbers.")
-        return frozen(numbers)
+        return numbers
 
     def _parse(self, texts: pa.Array) -> pa.Array:
-        """Texts as doubles. A word for null is missing, "true" is 1 and "false" is 0. Other words are refused."""
+        """Texts as numbers. A word for null is missing, "true" is 1 and "false" is 0. Other words are refused."""
         coded = pc.dictionary_encode(texts)
 
         def refuse_words(faulty: pa.Array, problem: str, cure: str, reason: Reason = Reason.MALFORMED_TABLE) -> None:
@@ -125,7 +135,7 @@ class Column:
             words = with_decimal_points(words, self.decimal, self.decimal_comma, refuse_words)
         faulty = pc.invert(pc.match_substring_regex(words, _NUMBER))
         refuse_words(faulty, "{} is not a number", "Correct or drop the row.", Reason.INVALID_VALUE)
-        return words.cast(pa.float64()).take(coded.indices)
+        return _parsed(words).take(coded.indices)
 
     def keys(self, cure: str) -> NDArray[Any]:
         """Numbers to sort by, in their own type so that rounding merges no two.
@@ -135,6 +145,14 @@ class Column:
         if self.narrow_numbers.dtype.kind == "f":
             self.refuse_rows(Reason.MISSING_VALUE, np.isnan(self.narrow_numbers), "the value is missing or NaN", cure)
         return self.narrow_numbers
+
+    def scores(self, cure: str) -> NDArray[Any]:
+        """Numbers to sort by, like `keys`, among which minus infinity is allowed."""
+        numbers = self.unchecked_numbers
+        if numbers.dtype.kind == "f":
+            self.refuse_rows(Reason.INVALID_VALUE, numbers == np.inf, "{} is infinite", "Send finite numbers.")
+            self.refuse_rows(Reason.MISSING_VALUE, np.isnan(numbers), "the value is missing or NaN", cure)
+        return numbers
 
     @cached_property
     def numbers_or_nan(self) -> Floats:
@@ -170,7 +188,7 @@ class Column:
         elif self.from_text and is_text(values.type):
             values = pc.utf8_trim_whitespace(values)
         try:
-            coded = pc.dictionary_encode(values.cast(pa.large_string()).fill_null(""))
+            coded = pc.dictionary_encode(as_text(values).fill_null(""))
         except pa.ArrowException:
             self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, which cannot be read as text.")
         names = coded.dictionary
@@ -180,6 +198,29 @@ class Column:
         ranking = pa.table({"blank": blank, "size": size, "name": names})
         order = pc.sort_indices(ranking, [(name, "ascending") for name in ranking.column_names]).to_numpy()
         return np.argsort(order).astype(np.int32)[coded.indices.to_numpy()], names.take(order).to_pylist()
+
+
+def _parsed(numerals: pa.Array) -> pa.Array:
+    """Numerals as doubles, or as 64-bit integers if all are whole and a double would round some."""
+    doubles = numerals.cast(pa.float64())
+    if pc.any(pc.greater_equal(pc.abs(doubles), 2.0**53)).as_py():
+        digits = pc.replace_substring_regex(numerals, r"^\+|\.0*$", "")
+        for kind in (pa.int64(), pa.uint64()):
+            with contextlib.suppress(pa.ArrowInvalid):
+                return digits.cast(kind)
+    return doubles
+
+
+def holds_minus_infinity(data: pa.ChunkedArray) -> bool:
+    """Whether any cell is minus infinity, as a number or as text. The other cells may hold anything."""
+    for chunk in data.chunks:
+        values = chunk.values if pa.types.is_run_end_encoded(chunk.type) else chunk
+        values = values.dictionary if pa.types.is_dictionary(values.type) else values
+        if pa.types.is_floating(values.type) and np.isneginf(values.to_numpy(zero_copy_only=False)).any():
+            return True
+        if is_text(values.type) and pc.any(pc.match_substring_regex(values, _MINUS_INFINITY)).as_py():
+            return True
+    return False
 
 
 def _shown(value: pa.Scalar) -> str:

@@ -18,6 +18,8 @@ class ColumnFinder:
     headers: Sequence[str]
     assigned: Mapping[str, str]
     """The header that the caller named for each role."""
+    paths: Sequence[str] = ()
+    """The paths of the fields inside its columns of records, which a refusal offers."""
 
     def named(self, name: str) -> list[int]:
         """The columns of this name: exactly, or else but for case and punctuation."""
@@ -58,6 +60,8 @@ class ColumnFinder:
         if not positions:
             self._check_not_named_otherwise(role)
         mapping = f'Rename one, or map it: columns={{"{role}": NAME}}, or --column {role}=NAME.'
+        if self.paths:
+            mapping += f" NAME may be the path of a field: {listed(self.paths)}."
         choice = ""
         if len({self.headers[at] for at in positions}) > 1:
             choice = f'Choose one: columns={{"{role}": {quoted(self.headers[positions[0]])}}}, or --column {role}=NAME.'

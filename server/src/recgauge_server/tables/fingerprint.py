@@ -80,7 +80,7 @@ def _hashes(texts: list[str]) -> Integers:
 def _values(column: Column) -> NDArray[Any]:
     """A number to hash for each row: its value, the hash of its text, or a weighted sum of its list."""
     with contextlib.suppress(CallError):
-        return column.narrow_numbers
+        return column.unchecked_numbers
     if pa.types.is_nested(column.values.type):
         if pa.types.is_map(column.values.type) or not hasattr(column.values, "values"):
             return np.zeros(len(column.values))

@@ -18,6 +18,7 @@ from recgauge_server.arrays.grouping import Groups, present, unsigned
 from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
+from recgauge_server.tables.as_text import as_text, is_bytes
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.null_words import is_null_word
 
@@ -142,12 +143,23 @@ def _factor(column: Column) -> _Factored:
             keys, used = _used_keys(keys, bound + 1)
             return _Factored(pa.array(used), used, keys)
     if not pa.types.is_dictionary(values.type):
-        opaque = isinstance(values.type, pa.BaseExtensionType)
-        if opaque or pa.types.is_nested(values.type) or pa.types.is_float16(values.type):
-            column.refuse(Reason.INVALID_VALUE, f"it holds {values.type}. Send one whole number or text per row.")
-        values = pc.dictionary_encode(values)
+        values = _dictionary_coded(column, values)
     keys, used = _used_keys(values.indices.to_numpy(), len(values.dictionary))
     return _Factored(_canonical(column, values.dictionary.take(used), used, keys), used, keys)
+
+
+def _dictionary_coded(column: Column, values: pa.Array) -> pa.DictionaryArray:
+    """The ids as codes into the distinct ones. Types that Arrow cannot code go through one that it can."""
+    kind = values.type
+    if kind == pa.uuid():
+        coded = pc.dictionary_encode(values.storage)
+    elif pa.types.is_float16(kind):
+        coded = pc.dictionary_encode(values.cast(pa.float32()))
+    elif isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind):
+        column.refuse(Reason.INVALID_VALUE, f"it holds {kind}. Send one whole number or text per row.")
+    else:
+        return pc.dictionary_encode(values)
+    return pa.DictionaryArray.from_arrays(coded.indices, coded.dictionary.cast(kind))
 
 
 def _used_keys(keys: Integers, count: int) -> tuple[Integers, Integers]:
@@ -182,13 +194,11 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
                 "Send ids as integers or text.",
             )
         return pa.array(numbers.astype(np.int64))
-    if not (is_text(distinct.type) or pa.types.is_integer(distinct.type) or pa.types.is_decimal(distinct.type)):
+    if not any(is_kind(distinct.type) for is_kind in (is_text, is_bytes, pa.types.is_integer, pa.types.is_decimal)):
         column.refuse(Reason.INVALID_VALUE, f"it holds {distinct.type}. Send ids as integers or text.")
-    if pa.types.is_decimal(distinct.type):
-        distinct = pc.replace_substring_regex(distinct.cast(pa.large_string()), r"\.0*$", "")
     if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
         return distinct.cast(pa.int64())
-    texts = distinct.cast(pa.large_string()).fill_null("")
+    texts = as_text(distinct).fill_null("")
     if column.from_text:
         texts = pc.utf8_trim(texts, _PADDING)
     if pc.any(blank := pc.equal(texts, "")).as_py():

@@ -82,8 +82,10 @@ def nanoseconds_per_unit(latest: float) -> int | None:
 
 def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
     """The values of several columns in one unit; None if some are dates and others are numbers of no clear unit."""
-    if len({moments.are_dates for moments in several}) == 1:
+    if all(moments.are_dates for moments in several):
         return [moments.values for moments in several]
+    if not any(moments.are_dates for moments in several):
+        return _in_coarsest_unit([moments.values for moments in several])
     scaled = []
     for moments in several:
         unit = 1 if moments.are_dates or not len(moments.values) else nanoseconds_per_unit(moments.values.max())
@@ -91,6 +93,18 @@ def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
             return None
         scaled.append((moments.values * unit).astype(np.int64, copy=False))
     return scaled
+
+
+def _in_coarsest_unit(several: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Columns of numbers, rounded down to the coarsest of their units; unchanged unless they have different units.
+
+    A time in seconds has lost its milliseconds, so only whole seconds show that it equals a copy that has kept them.
+    """
+    units = [nanoseconds_per_unit(values.max()) if len(values) else None for values in several]
+    known = [unit for unit in units if unit]
+    if len(known) < len(units) or len(set(known)) == 1:
+        return several
+    return [values // (max(known) // unit) for values, unit in zip(several, known, strict=True)]
 
 
 def extremes(values: NDArray[Any]) -> tuple[Any, Any]:

@@ -14,6 +14,7 @@ from recgauge_server.tables.finder import ColumnFinder
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.moments import read_moments
+from recgauge_server.tables.paths import field_paths, with_fields
 from recgauge_server.tables.raw import RawTable
 
 
@@ -42,7 +43,7 @@ class Table:
         self.headers: list[str] = raw.data.column_names
         self.read_as: dict[str, str] = {}
         """The header that was read for each role, so far."""
-        self.finder = ColumnFinder(self.name, self.headers, assigned or {})
+        self.finder = ColumnFinder(self.name, self.headers, assigned or {}, list(field_paths(raw.data.schema)))
         self._columns: dict[int, Column] = {}
         self._read: set[int] = set()
         self._found: dict[str, list[int]] = {}
@@ -69,6 +70,13 @@ class Table:
         position = self.finder.only_with_role(self._positions(name), name)
         self.read_as[name] = self.headers[position]
         return self.at(position)
+
+    def by_header(self, name: str) -> Column:
+        """The column of this name, or else with this role. A role that the caller mapped comes first."""
+        named = self.finder.named(name)
+        if len(named) == 1 and named != self._positions(name) and name not in self.finder.assigned:
+            return self.at(named[0])
+        return self[name]
 
     def at(self, position: int) -> Column:
         """The column at this position. From then on it counts as read."""
@@ -121,6 +129,7 @@ class Table:
 
 def with_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[TableKey, Table]:
     """A request's tables, with the caller's own names for roles applied, and one row for each item of a list."""
+    raw = {key: with_fields(table, columns.values()) for key, table in raw.items()}
     assigned = assign_roles(raw, columns)
     return {
         key: Table(key, one_row_per_item(key, table, assigned[key], limits), assigned[key])

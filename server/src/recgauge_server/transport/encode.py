@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from recgauge.v1 import table_pb2
 from recgauge_server.errors import CallError, Reason, quoted
+from recgauge_server.tables.as_text import as_text, is_bytes
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.transport.decode import PACKED_TYPES, TIME_UNITS
 
@@ -110,7 +111,9 @@ def _put_numbers(column: table_pb2.Column, numbers: NDArray[Any], packed: bool) 
 
 
 def _put_texts(column: table_pb2.Column, values: pa.Array, packed: bool) -> None:
-    if not is_text(values.type):
+    if is_bytes(values.type) or pa.types.is_decimal(values.type):
+        values = as_text(values)
+    elif not is_text(values.type):
         values = pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
     values = values.fill_null("")
     if packed and len(values):

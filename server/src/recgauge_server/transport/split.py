@@ -41,6 +41,7 @@ def split(request: split_pb2.SplitRequest, call: Call) -> split_pb2.SplitRespons
         provenance=provenance_message(stored.split.provenance),
         options=stored.options.as_text,
         interactions_id=stored.interactions_id,
+        file_format=stored.file_format,
     )
 
 

@@ -158,7 +158,7 @@ def test_segment_by_group_beside_a_column_variant(gauge):
         result = gauge.evaluate(
             test=LISTS, recommendations=LISTS, users=users, segment_by="group", metrics="mrr", **options
         )
-        return {name: segment.users for name, segment in result["mrr"].segments["group"].items()}
+        return {each.segment: each.estimate.users for each in result["mrr"].segments}
 
     assert segments() == {"kids": 2, "adults": 1}
     assert segments(columns={"group": "variant"}) == {"A": 1, "B": 2}

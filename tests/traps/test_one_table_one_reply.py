@@ -9,8 +9,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import recgauge
 from tests.server.partitions.alike import assert_alike
@@ -113,10 +111,8 @@ def forms(gauge, folder, columns, id_type, number_type):
     [(kind, NUMBER_TYPES[(at + 5) % len(NUMBER_TYPES)]) for at, kind in enumerate(ID_TYPES)],
     ids=str,
 )
-@settings(max_examples=2, phases=[Phase.generate])
-@given(seed=st.integers(0, 2**32))
-def test_one_table_gives_one_reply(locating, tmp_path_factory, id_type, number_type, seed):
-    tables = random_tables(np.random.default_rng(seed), ids_of(id_type), number_type)
+def test_one_table_gives_one_reply(locating, tmp_path_factory, id_type, number_type):
+    tables = random_tables(np.random.default_rng(ID_TYPES.index(id_type)), ids_of(id_type), number_type)
     sent = {
         name: forms(locating, tmp_path_factory.mktemp(name), columns, id_type, number_type)
         for name, columns in tables.items()

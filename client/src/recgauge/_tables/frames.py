@@ -11,6 +11,9 @@ from narwhals.exceptions import DuplicateError
 from recgauge._errors import InvalidInput
 from recgauge._tables.arrays import Arrays, Columns, of_array, of_objects
 
+PLAIN_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
+"""Arrow's name for the ordinary type that can stand in for each view type."""
+
 
 def read_columns(name: str, table: Any) -> Columns:
     """A table's headers and columns. `name` names the table in errors."""
@@ -58,7 +61,7 @@ def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
     if nw.dependencies.is_pandas_dataframe(table):
         # After set_index or groupby, the ids are in the index.
         levels = [level for level in table.index.names if level is not None and level not in table.columns]
-        table = table.reset_index(levels) if levels else table
+        table = pandas_without_views(table.reset_index(levels) if levels else table)
     if type(table).__name__ == "RecordBatch":
         table = nw.dependencies.get_pyarrow().table(table)
     try:
@@ -75,6 +78,25 @@ def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
     return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
 
 
+def pandas_without_views(data: Any) -> Any:
+    """A pandas frame or series with plain text or bytes in place of Arrow's views, which pandas cannot work on."""
+    pd = nw.dependencies.get_pandas()
+    if isinstance(data, pd.Series):
+        if not _is_view(data.dtype):
+            return data
+        plain = data.array.__arrow_array__().cast(PLAIN_TYPES[str(data.dtype.pyarrow_dtype)])
+        return pd.Series(pd.arrays.ArrowExtensionArray(plain), data.index, name=data.name)
+    views = [at for at, kind in enumerate(data.dtypes) if _is_view(kind)]
+    copy = data.copy(deep=False) if views else data
+    for at in views:
+        copy.isetitem(at, pandas_without_views(data.iloc[:, at]))
+    return copy
+
+
+def _is_view(kind: Any) -> bool:
+    return str(getattr(kind, "pyarrow_dtype", "")) in PLAIN_TYPES
+
+
 def _of_values(name: str, header: str, values: Any) -> Arrays:
     if isinstance(values, (str, bytes, Mapping, Set)) or not isinstance(values, Iterable):
         raise InvalidInput(
@@ -83,6 +105,8 @@ def _of_values(name: str, header: str, values: Any) -> Arrays:
             table=name,
             column=header,
         )
+    if nw.dependencies.is_pandas_series(values):
+        values = pandas_without_views(values)
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         return _of_series(series)

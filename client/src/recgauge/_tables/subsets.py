@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge._errors import InvalidInput
-from recgauge._tables.frames import as_frame
+from recgauge._tables.frames import PLAIN_TYPES, as_frame, pandas_without_views
 
 
 def take(table: Any, rows: NDArray[Any]) -> Any:
     """The rows of a table at these positions."""
     if nw.dependencies.is_pandas_dataframe(table) or nw.dependencies.is_pandas_series(table):
-        return table.iloc[rows]
+        return pandas_without_views(table).iloc[rows]
     if _is_lazy(table):
         message = "interactions: a lazy frame or an iterator may not give the same rows twice. Collect it first."
         raise InvalidInput(message, reason="MALFORMED_TABLE", table="interactions")
@@ -39,7 +39,7 @@ def _is_lazy(table: Any) -> bool:
 def _of_arrow(table: Any, rows: NDArray[Any]) -> Any:
     """Some rows of an Arrow table. View types are cast first, since Arrow cannot take rows from them."""
     pa = nw.dependencies.get_pyarrow()
-    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    plain = {view: pa.type_for_alias(name) for view, name in PLAIN_TYPES.items()}
     schema = pa.schema([field.with_type(plain.get(str(field.type), field.type)) for field in table.schema])
     return table.take(rows) if schema == table.schema else table.cast(schema).take(rows).cast(table.schema)
 
@@ -49,6 +49,8 @@ def _of_column(values: Any, rows: NDArray[Any]) -> Any:
         return [values[row] for row in rows.tolist()]
     if isinstance(values, np.ndarray):
         return values[rows]
+    if nw.dependencies.is_pandas_series(values):
+        values = pandas_without_views(values)
     return values.take(rows) if hasattr(values, "take") else values[rows]
 
 

@@ -155,6 +155,8 @@ def _dictionary_coded(column: Column, values: pa.Array) -> pa.DictionaryArray:
         coded = pc.dictionary_encode(values.storage)
     elif pa.types.is_float16(kind):
         coded = pc.dictionary_encode(values.cast(pa.float32()))
+    elif pa.types.is_decimal32(kind) or pa.types.is_decimal64(kind):
+        coded = pc.dictionary_encode(values.cast(pa.decimal128(kind.precision, kind.scale)))
     elif isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind):
         column.refuse(Reason.INVALID_VALUE, f"it holds {kind}. Send one whole number or text per row.")
     else:

@@ -79,7 +79,7 @@ def test_a_line_that_only_passes_for_an_adjacency_list_is_refused(gauge, tmp_pat
 
 @pytest.mark.parametrize("indent", [None, 2])
 def test_ranx_json(gauge, tmp_path, indent):
-    qrels = {"qa": {"x": 1, "007": 2}, "qb": {"x": 1, "y": 0}, "qc": {}}
+    qrels = {"qa": {"x": 1, "007": 2}, "qb": {"x": "1", "y": 0}, "qc": {}}
     run = {"qa": {"x": 0.1, "007": 9e-1}, "qb": {"y": 5, "x": -2}}
     paths = {
         name: text_file(tmp_path / f"{name}.json", json.dumps(content, indent=indent))
@@ -105,6 +105,7 @@ def test_ranx_json_with_more_keys_than_a_table_has_columns_is_offered_the_format
         (pd.DataFrame(LISTS).to_json(), "name columns and not users"),
         ('{"a": {"x": 1}, "a": {"y": 1}}', "more than once"),
         ('{"a": ["x", "y"]}', "not one JSON object of users"),
+        ('{\n"a": {"x": 1},\n"b": {"x": 2,\n"y": null}\n}', "line 4, .*null"),
         ('{"a": {"x": 1.2.3}}', "not valid JSON"),
     ],
 )
@@ -158,7 +159,7 @@ def test_segment_by_group_beside_a_column_variant(gauge):
         result = gauge.evaluate(
             test=LISTS, recommendations=LISTS, users=users, segment_by="group", metrics="mrr", **options
         )
-        return {each.segment: each.estimate.users for each in result["mrr"].segments}
+        return {each.segment: each.users for each in result["mrr"].segments}
 
     assert segments() == {"kids": 2, "adults": 1}
     assert segments(columns={"group": "variant"}) == {"A": 1, "B": 2}

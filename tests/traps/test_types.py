@@ -104,6 +104,13 @@ def test_parquet_ids_as_plain_binary(locating, tmp_path, way):
     assert mrr(locating, test, {"user": ["42", "é"], "item": [b"\xff\x00", b"\xff"]}) == 0.5
 
 
+def test_a_split_file_of_uuids_and_bytes_gives_ids_that_match_the_file(gauge, tmp_path):
+    users = pa.array([uuid.UUID(int=number).bytes for number in (5, 5, 9, 9)], pa.uuid())
+    log = parquet_file(tmp_path / "log", {"user": users, "item": [b"a", b"b"] * 2, "timestamp": [2, 1] * 2})
+    (fold,) = gauge.split(log, "leave_last").folds
+    assert mrr(gauge, fold.test, log) == 1
+
+
 def test_backslash_n_as_a_prediction(gauge, tmp_path):
     predictions = text_file(tmp_path / "hive.tsv", "rating\tprediction\n4\t3.5\n2\t\\N\n1\t2.5\n")
     assert gauge.evaluate(predictions=predictions, metrics="mae")["mae"].value == 1

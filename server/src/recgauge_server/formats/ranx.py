@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +11,17 @@ import pyarrow.compute as pc
 from recgauge_server.errors import listed, quoted
 from recgauge_server.formats.headers import id_roles
 from recgauge_server.formats.source import Source
-from recgauge_server.formats.text import as_one_value
+from recgauge_server.formats.text import as_one_value, line_ends, pieces
 from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.raw import RawTable
 
-
-def _object_of(value: str) -> str:
-    """The pattern of a JSON object whose values all match this pattern."""
-    member = rf'"(?:[^"\\]|\\.)*"\s*:\s*{value}\s*'
-    return rf"\{{\s*(?:{member}(?:,\s*{member})*)?\}}"
-
-
+_KEY = r'"(?:[^"\\]|\\.)*"\s*:\s*'
 _NUMBER = r"(?:-?\d[\d.eE+-]*|-?Infinity|NaN)"
-_WHOLE_FILE = rf"\A\s*{_object_of(_object_of(_NUMBER))}\s*\z"
+_ITEM = rf'{_KEY}(?:{_NUMBER}|"{_NUMBER}")\s*'
+_USER = rf"{_KEY}\{{\s*(?:{_ITEM}(?:,\s*{_ITEM})*)?\}}\s*"
+_WHOLE_FILE = rf"\A\s*\{{\s*(?:{_USER}(?:,\s*{_USER})*)?\}}\s*\z"
+# Whole users, and then whole items of the next user.
+_SOUND_START = rf"\A\s*(?:\{{\s*(?:{_USER},\s*)*(?:{_USER}|{_KEY}\{{\s*(?:{_ITEM},\s*)*)?)?"
 
 
 def has_ranx_shape(text: pa.Buffer) -> bool:
@@ -33,9 +32,7 @@ def has_ranx_shape(text: pa.Buffer) -> bool:
 def read_ranx(source: Source, text: pa.Buffer) -> RawTable:
     """A row for each user and item. Its number is a score in a model's output, and otherwise a relevance."""
     if not has_ranx_shape(text):
-        source.unreadable(
-            'it is not one JSON object of users, such as {"u1": {"a": 1, "b": 2}}. Correct it, or drop the format.'
-        )
+        _refuse_first_fault(source, text)
     source.check_rows(pc.count_substring_regex(as_one_value(text, pa.large_string()), r'"\s*:\s*[^\s{]')[0].as_py())
     try:
         # Numbers stay as they were spelt, and objects become lists of pairs so that a repeated key is not lost.
@@ -53,6 +50,16 @@ def read_ranx(source: Source, text: pa.Buffer) -> RawTable:
         _role_of_numbers(source): pa.array([number for _, items in users for _, number in items], pa.large_string()),
     }
     return RawTable(pa.table(columns), from_text=True)
+
+
+def _refuse_first_fault(source: Source, text: pa.Buffer) -> NoReturn:
+    rest = pc.replace_substring_regex(as_one_value(text, pa.large_string()), _SOUND_START, "")[0].as_buffer()
+    line = sum(map(line_ends, pieces(text[: text.size - rest.size]))) + 1
+    shown = quoted(rest[:60].to_pybytes().decode(errors="ignore")) if rest.size else "its end"
+    source.unreadable(
+        f"from line {line:,}, at {shown}, it is not one JSON object of users, "
+        'such as {"u1": {"a": 1, "b": 2}}. Correct it, or drop the format.'
+    )
 
 
 def _check_users(source: Source, names: list[str]) -> None:

@@ -109,7 +109,8 @@ class Column:
             values = values.cast(pa.float64())
         elif not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
             self.refuse(Reason.INVALID_VALUE, f"it holds {values.type}, where numbers are needed.")
-        return frozen(values.to_numpy(zero_copy_only=False))
+        numbers: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+        return frozen(numbers)
 
     @cached_property
     def narrow_numbers(self) -> NDArray[Any]:

@@ -68,6 +68,8 @@ class SplitOptions(TypedDict, total=False):
     drop_cold_users: bool
     drop_cold_items: bool
     drop_repeats: bool
+    order: str | None
+    """With "rows", the order of the rows is their order in time, and no timestamps are needed."""
     out: str | os.PathLike[str] | None
     """For a `Location`: a new folder under the server's --output-root."""
     repeats_normal: bool

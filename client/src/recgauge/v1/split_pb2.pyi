@@ -18,7 +18,8 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 @typing.final
 class SplitRequest(google.protobuf.message.Message):
     """Interactions, and how to hold some out. The seed alone decides what is left to chance: not the order of
-    the rows, nor the server. An option that the strategy does not take is refused, never ignored.
+    the rows (unless `order` says so), nor the server. An option that the strategy does not take is refused, never
+    ignored.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -62,6 +63,7 @@ class SplitRequest(google.protobuf.message.Message):
     DROP_REPEATS_FIELD_NUMBER: builtins.int
     REPEATS_NORMAL_FIELD_NUMBER: builtins.int
     OUT_FIELD_NUMBER: builtins.int
+    ORDER_FIELD_NUMBER: builtins.int
     strategy: builtins.str
     """What to hold out:
       "random"           test_fraction of all rows
@@ -119,6 +121,11 @@ class SplitRequest(google.protobuf.message.Message):
     """Required if `interactions` is a location, and only then: a new folder under the server's --output-root.
     Each part is written there as Parquet, and has a location instead of ids.
     """
+    order: builtins.str
+    """"rows" takes the order of the rows as their order in time, earliest first, for the strategies that would
+    otherwise go by timestamps. A folder's files are read in the order of their names. Timestamps, if there are
+    any, are still audited. It excludes `at`, `validation_at`, `window` and `gap`.
+    """
     @property
     def interactions(self) -> recgauge.v1.table_pb2.Table:
         """user, item, [timestamp], and any other columns."""
@@ -153,9 +160,10 @@ class SplitRequest(google.protobuf.message.Message):
         drop_repeats: builtins.bool = ...,
         repeats_normal: builtins.bool = ...,
         out: builtins.str = ...,
+        order: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "folds", b"folds", "history", b"history", "interactions", b"interactions", "n", b"n", "test_fraction", b"test_fraction", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "out", b"out", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "order", b"order", "out", b"out", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_folds", b"_folds"]) -> typing.Literal["folds"] | None: ...
     @typing.overload

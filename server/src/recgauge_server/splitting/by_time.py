@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ def rolling(options: SplitOptions, logs: Logs) -> list[FoldRule]:
     clock = _clock_of(logs)
     edges = _window_edges(options, logs, clock)
     gap = clock.duration("gap", options.gap) if options.gap else 0
+    _require_rows(options, logs, clock, edges, gap)
     rules = []
     for start, end in itertools.pairwise(edges):
         validation = start - gap
@@ -65,15 +67,58 @@ def _window_edges(options: SplitOptions, logs: Logs, clock: Clock) -> list[float
     return [*(first + fold * width for fold in range(options.folds)), end]
 
 
+def _require_rows(options: SplitOptions, logs: Logs, clock: Clock, edges: Sequence[float], gap: float) -> None:
+    """Refuses windows of which one has no rows, or of which the first has no rows to train on."""
+    moments = [edges[0] - gap, *edges]
+    trained, *before = logs.total(lambda log: np.array([np.count_nonzero(_times(log) < each) for each in moments]))
+    if not trained:
+        cure = "Ask for fewer folds or a shorter window" if options.window and not options.at else "Cut later"
+        refuse(
+            f"The split leaves train empty in fold 0, since no row comes before its {'gap' if gap else 'window'}: "
+            f"{_span(logs, clock)}. {cure}{', or shorten the gap' if gap else ''}."
+        )
+    for fold, rows in enumerate(np.diff(before)):
+        if rows:
+            continue
+        problem = f"The split leaves test empty in fold {fold}"
+        if not options.window:
+            cause = f"too many rows share the time {clock.text(edges[fold])}"
+            refuse(f"{problem}, because {cause}. Ask for fewer folds, or hold out more.")
+        refuse(
+            f"{problem}: its window, {_window_text(options, clock, edges, fold)}, has no rows, and "
+            f"{_span(logs, clock)}. Change window, folds or at, or leave out window to give each fold as many rows."
+        )
+
+
+def _window_text(options: SplitOptions, clock: Clock, edges: Sequence[float], fold: int) -> str:
+    """The two ends of a window of fixed length, in words. Without `at`, windows are counted back from the last row."""
+    assert options.window and options.folds
+    if options.at:
+        return f"from {clock.text(edges[fold])} until before {clock.text(edges[fold + 1])}"
+    width = clock.duration("window", options.window)
+    start = clock.latest - (options.folds - fold) * width
+    return f"after {clock.text(start)} up to {clock.text(start + width)}"
+
+
+def _span(logs: Logs, clock: Clock) -> str:
+    """A clause that gives the first and the last timestamp."""
+    return f"the rows run from {clock.text(logs.select(_times, [0])[0])} to {clock.text(clock.latest)}"
+
+
 def _clock_of(logs: Logs) -> Clock:
     """The clock of the partition that has the latest timestamp."""
-    clocks = logs.map(lambda log: Clock(_times(log).max().item(), log.are_dates) if len(log.events) else None)
-    return max(filter(None, clocks), key=lambda clock: clock.latest)
+
+    def own_clock(log: Log) -> Clock | None:
+        if not len(log.events):
+            return None
+        return Clock(_times(log).max().item(), log.are_dates and not log.rows_are_in_order)
+
+    return max(filter(None, logs.map(own_clock)), key=lambda clock: clock.latest)
 
 
 def _times(log: Log) -> NDArray[Any]:
-    assert log.events.time is not None
-    return log.events.time
+    assert log.chronology is not None
+    return log.chronology
 
 
 def _row_count(logs: Logs) -> int:
@@ -98,9 +143,8 @@ def _test_start(options: SplitOptions, logs: Logs, clock: Clock) -> float:
         return start
     start = clock.moment("at", options.at or "")
     if not _rows_before(logs, start) or start > clock.latest:
-        span = f"{clock.text(logs.select(_times, [0])[0])} to {clock.text(clock.latest)}"
         empty = "test" if start > clock.latest else "train"
-        refuse(f"The cut leaves {empty} empty: the rows run from {span}.")
+        refuse(f"The cut leaves {empty} empty: {_span(logs, clock)}. Set at to a time between them.")
     return start
 
 

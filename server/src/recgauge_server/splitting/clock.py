@@ -61,6 +61,8 @@ class Clock:
         """A timestamp as text: ISO 8601 for dates, else the number."""
         if not self.are_dates:
             return str(moment).removesuffix(".0")
+        if moment >= 2**63:
+            return "a time after 2262"
         return str(np.datetime64(int(moment), "ns")).rstrip("0").rstrip(".") + "Z"
 
     def _nanoseconds_per_unit(self, option: str) -> int:

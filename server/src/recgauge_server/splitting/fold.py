@@ -96,7 +96,15 @@ def finish(division: Division, options: SplitOptions, all_train: Extent, fold: i
     dropped = np.bincount(columns["part"][columns["part"] > Label.HISTORY.value], minlength=len(Label))
     repeats_normal = bool(options.repeats_normal)
     view = SplitInFold(
-        fold, train, test, all_train.items, last_train_time, log.why_no_timestamps, repeats_normal, validation
+        fold,
+        train,
+        test,
+        all_train.items,
+        last_train_time,
+        log.why_no_timestamps,
+        repeats_normal,
+        validation,
+        options.rows_are_in_order,
     )
     return pa.table(columns), FoldOutcome(
         extents,

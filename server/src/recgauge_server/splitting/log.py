@@ -7,10 +7,12 @@ the rows nor on a library's version.
 import contextlib
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays import kernels
@@ -41,6 +43,8 @@ class Log:
     """Whether the timestamps were dates, and not plain numbers."""
     why_no_timestamps: str
     """Why there are no times, if there are none."""
+    rows_are_in_order: bool
+    """Whether the order of the table's rows stands for time."""
     source: Integers | None = None
     """Each event's row in the table; None if they are all its rows."""
 
@@ -55,6 +59,15 @@ class Log:
     def sizes(self) -> Integers:
         """The number of rows of each user."""
         return self.events.per_user()
+
+    @cached_property
+    def chronology(self) -> NDArray[Any] | None:
+        """What puts the rows in order of time: their timestamps, or else their numbers in the whole table."""
+        if not self.rows_are_in_order:
+            return self.events.time
+        portion = self.table.raw.portion
+        numbers = np.arange(len(self.table)) if portion is None else portion.rows.astype(np.int64)
+        return pick(numbers, self.source)
 
     @cached_property
     def user_keys(self) -> Integers:
@@ -113,15 +126,16 @@ class Log:
         """
         groups, order = group_by(self.events.user[rows], len(self.sizes))
         rows = pick(rows, order)
-        if not timed or self.events.time is None:
+        if not timed or self.chronology is None:
             return groups, rows[groups.order_by(self.row_keys[rows])]
-        rows = rows[groups.order_by(self._keys(rows, timed=True))]
-        return groups, rows[groups.order_by(self.events.time[rows])]
+        if not self.rows_are_in_order:  # Timestamps can tie, and row numbers cannot.
+            rows = rows[groups.order_by(self._keys(rows, timed=True))]
+        return groups, rows[groups.order_by(self.chronology[rows])]
 
     def last(self, counts: Integers, timed: bool, reverse: bool = False) -> Integers:
         """The last `counts[user]` rows of each user, as `in_order` sorts them, or with `reverse` the first."""
         events = self.events
-        keys = sort_keys(events.time) if timed and events.time is not None else self.row_keys
+        keys = sort_keys(self.chronology) if timed and self.chronology is not None else self.row_keys
         if reverse:
             keys = ~keys
         rows: Integers = np.flatnonzero(kernels.among_largest(events.user, keys, Groups.of_sizes(counts).offsets))
@@ -140,25 +154,32 @@ def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Tab
     """
     user, item = coded.user_codes(table), coded.item_codes(table)
     moments, why_no_timestamps = None, "timestamps"
-    if options.needs_time and not table.has("timestamp"):
-        raise CallError(
-            Reason.MISSING_COLUMN,
-            f"the strategy {options.strategy} needs timestamps. Add them, map their column with "
-            '--column timestamp=NAME or columns={"timestamp": NAME}, or use a strategy that ignores time, '
-            "such as user_stratified.",
-            table=table.name,
-            column="timestamp",
-        )
+    goes_by_timestamps = not options.rows_are_in_order
+    if goes_by_timestamps and options.needs_time and not table.has("timestamp"):
+        raise CallError(Reason.MISSING_COLUMN, _lack_of_timestamps(options), table=table.name, column="timestamp")
     try:
         if table.has("timestamp"):
             moments, why_no_timestamps = read_moments((times or table)["timestamp"]), ""
     except CallError as error:
-        if options.needs_time or options.history:
+        if goes_by_timestamps and (options.needs_time or options.history):
             raise
         why_no_timestamps = f"readable timestamps ({error})"
     events = Events(user, item, moments.values if moments else None, len(coded.users))
     are_dates = moments is not None and moments.are_dates
-    return Log(table, coded, events, options.seed, are_dates, why_no_timestamps)
+    return Log(table, coded, events, options.seed, are_dates, why_no_timestamps, options.rows_are_in_order)
+
+
+def _lack_of_timestamps(options: SplitOptions) -> str:
+    """The refusal of a table that has no timestamps, with the cures that go with the other options."""
+    problem = (
+        f"the strategy {options.strategy} needs timestamps. Add them, map their column with "
+        '--column timestamp=NAME or columns={"timestamp": NAME}, or use a strategy that ignores time, '
+        "such as user_stratified."
+    )
+    if options.in_time_units:
+        return problem
+    rows = "the rows of all users together" if options.strategy in ("temporal", "rolling") else "each user's rows"
+    return f'{problem} If {rows} run from earliest to latest, say so with --order rows or order="rows".'
 
 
 def require_interactions(table: Table, raw: RawTable, *, noun: str, verb: str) -> None:

@@ -14,11 +14,11 @@ _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
     "random": ("test_fraction", "validation_fraction"),
     "user_stratified": _PER_USER,
     "k_fold": ("folds", "stratified", "validation_fraction"),
-    "leave_last": _PER_USER,
-    "temporal": ("test_fraction", "at", "validation_fraction", "validation_at"),
-    "rolling": ("folds", "test_fraction", "at", "window", "gap", "validation_fraction"),
-    "new_users": ("test_fraction", "folds", "history", "validation_fraction"),
-    "prequential": ("test_fraction", "n", "history", "new_users", "folds"),
+    "leave_last": (*_PER_USER, "order"),
+    "temporal": ("test_fraction", "at", "validation_fraction", "validation_at", "order"),
+    "rolling": ("folds", "test_fraction", "at", "window", "gap", "validation_fraction", "order"),
+    "new_users": ("test_fraction", "folds", "history", "validation_fraction", "order"),
+    "prequential": ("test_fraction", "n", "history", "new_users", "folds", "order"),
 }
 _EXCLUSIVE_PAIRS = (
     ("test_fraction", "n"),
@@ -27,6 +27,7 @@ _EXCLUSIVE_PAIRS = (
     ("validation_fraction", "validation_n"),
     ("validation_fraction", "validation_at"),
 )
+_IN_TIME_UNITS = ("at", "validation_at", "window", "gap")
 _LEAST = {"n": 1, "validation_n": 1, "history": 0, "min_user_rows": 0, "min_item_rows": 0}
 
 
@@ -54,6 +55,7 @@ class SplitOptions:
     drop_cold_items: bool | None = None
     drop_repeats: bool | None = None
     repeats_normal: bool | None = None
+    order: str | None = None
 
     @property
     def given(self) -> dict[str, Any]:
@@ -67,7 +69,18 @@ class SplitOptions:
 
     @property
     def needs_time(self) -> bool:
+        """Whether the strategy must know which rows came first."""
         return self.strategy in ("leave_last", "temporal", "rolling", "prequential")
+
+    @property
+    def rows_are_in_order(self) -> bool:
+        """Whether the order of the rows stands for time."""
+        return self.order == "rows"
+
+    @property
+    def in_time_units(self) -> list[str]:
+        """The options that are set and are moments or lengths of time, which only timestamps can measure."""
+        return [name for name in _IN_TIME_UNITS if name in self.given]
 
     @property
     def has_validation(self) -> bool:
@@ -80,7 +93,10 @@ def resolved(options: SplitOptions, limits: Limits) -> SplitOptions:
     if options.strategy not in _OWN_OPTIONS:
         hint = suggestion(options.strategy, _OWN_OPTIONS)
         refuse(f"There is no strategy {quoted(options.strategy)}.{hint} The strategies are {', '.join(_OWN_OPTIONS)}.")
+    if options.order:
+        options = dataclasses.replace(options, order=options.order.strip().lower())
     _check_fit(options)
+    _check_order(options)
     _check_ranges(options)
     limits.check("max_folds", options.folds or 1)
     options = dataclasses.replace(options, **{**_defaults(options), **options.given})
@@ -109,6 +125,16 @@ def _check_fit(options: SplitOptions) -> None:
     for one, other in exclusive:
         if one in given and other in given:
             refuse(f"Give {one} or {other}, not both.")
+
+
+def _check_order(options: SplitOptions) -> None:
+    if options.order is None:
+        return
+    if not options.rows_are_in_order:
+        refuse(f"order is {quoted(options.order)}, but can only be rows. To go by the timestamps, leave it out.")
+    if options.in_time_units:
+        name = options.in_time_units[0]
+        refuse(f"{name} is measured in time, and order goes by rows. Leave out one of them.")
 
 
 def _check_ranges(options: SplitOptions) -> None:

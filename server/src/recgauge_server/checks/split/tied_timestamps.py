@@ -14,6 +14,8 @@ from recgauge_server.tables.moments import extremes
 def _gather(split: SplitInFold) -> PerUser | NotRun:
     if split.why_no_timestamps:
         return NotRun(split.why_no_timestamps)
+    if split.rows_are_in_order:  # The rows' order says which of two with one timestamp came last.
+        return PerUser(np.zeros(split.train.user_count, bool))
     tied = _tied_users(split.train, split.test)
     if split.validation is not None:
         tied |= _tied_users(split.train, split.validation) | _tied_users(split.validation, split.test)

@@ -8,7 +8,7 @@ from recgauge._errors import InvalidInput
 from recgauge._options import VerdictOptions, check_names, lists_options, request_fields, several, verdict_fields
 from recgauge._results.kinds import Comparison, SampleSize
 from recgauge._tables.keys import TableKey
-from recgauge._tables.sources import Table, Upload, is_file
+from recgauge._tables.sources import Location, Table, Upload, is_file
 from recgauge.v1 import compare_pb2, experiment_pb2
 
 
@@ -140,7 +140,7 @@ def _by_group(log: Any) -> dict[str, Table]:
     """Each group's table if `log` is a dict of tables. For any other log, such as a dict of columns, it is empty."""
 
     def is_table(value: Any) -> bool:
-        return is_file(value) or isinstance(value, (Mapping, Upload)) or hasattr(type(value), "columns")
+        return is_file(value) or isinstance(value, (Mapping, Upload, Location)) or hasattr(type(value), "columns")
 
     if isinstance(log, Mapping) and all(map(is_table, log.values())):
         return {str(group): table for group, table in log.items()}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from recgauge_plugin import Floats
+from recgauge_plugin import Floats, Integers
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
 from recgauge_server.inputs.groups import read_groups
 from recgauge_server.limits import Limits
@@ -35,7 +35,8 @@ def read_aggregates(table: Table, metrics: Sequence[str], limits: Limits) -> dic
     else:
         metric, present = np.zeros(len(table), np.int32), list(metrics[:1] or ["mean"])
     limits.check("max_metrics", len(metrics or present), table=table.name)
-    counts, means, deviations = _figures(table)
+    asked = np.flatnonzero(np.isin(metric, [code for code, text in enumerate(present) if text in (metrics or present)]))
+    counts, means, deviations = _figures(table, asked)
     arms: dict[str, dict[str, Arm]] = {}
     for text in metrics or present:
         if text not in present or not text:
@@ -52,7 +53,8 @@ def read_aggregates(table: Table, metrics: Sequence[str], limits: Limits) -> dic
                 problem = f"{quoted(name)} has {len(rows):,} rows for {quoted(text)}. Send one per group and metric."
                 reason = Reason.CONFLICTING_ROWS if len(rows) else Reason.MISSING_VALUE
                 table["group"].refuse(reason, problem, int(rows[1]) if len(rows) else None)
-            arms[text][name] = _arm(int(counts[rows[0]]), float(means[rows[0]]), float(deviations[rows[0]]))
+            at = np.searchsorted(asked, rows[0])
+            arms[text][name] = _arm(int(counts[at]), float(means[at]), float(deviations[at]))
     return arms
 
 
@@ -62,11 +64,11 @@ def _arm(users: int, mean: float, deviation: float) -> Arm:
     return Arm(users, mean, Spread(deviation / math.sqrt(users), users - 1))
 
 
-def _figures(table: Table) -> tuple[Floats, Floats, Floats]:
-    """Each row's count, mean and standard deviation."""
-    count, mean = _column(table, "count"), _column(table, "mean")
+def _figures(table: Table, rows: Integers) -> tuple[Floats, Floats, Floats]:
+    """The count, mean and standard deviation in these rows. The other rows are not read, so they may hold anything."""
+    count, mean = _column(table, "count").take(rows), _column(table, "mean").take(rows)
     is_variance = _has(table, "variance") or not _has(table, "standard_deviation")
-    spread = _column(table, "variance" if is_variance else "standard_deviation")
+    spread = _column(table, "variance" if is_variance else "standard_deviation").take(rows)
     counts, spreads = count.numbers, spread.numbers_or_nan
     faulty = (counts != np.rint(counts)) | (counts < 1) | (counts > _MOST_USERS)
     count.refuse_rows(Reason.INVALID_VALUE, faulty, "{} is not a count of users", f"Send 1 to {_MOST_USERS:,}.")

@@ -39,6 +39,8 @@ class JoinedPairs:
     wanted: Integers
     """Per user: the rows to predict, whether or not they were."""
     units: Units = BY_USER
+    as_sent: "JoinedPairs | None" = None
+    """All the pairs, if some have been left out since."""
 
     @cached_property
     def actual(self) -> Floats:
@@ -107,6 +109,7 @@ class JoinedPairs:
             predictions=self.predictions.take(kept),
             truth=self.truth.take(kept),
             test=self.test and self.test.take(kept),
+            as_sent=self.as_sent or self,
         )
 
     @cached_property

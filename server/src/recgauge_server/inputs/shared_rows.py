@@ -9,6 +9,10 @@ from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import pick
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.pairs import JoinedPairs
+from recgauge_server.inputs.repeated_pairs import matched_repeats
+
+_SAME_ROWS = "Give a user and item the same rows and ratings in both, with NaN where a model has no prediction."
+_ADD_IDS = "Give both the columns user and item, or the same rows in the same order."
 
 
 def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
@@ -17,7 +21,7 @@ def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedP
     Rows are matched by user and item or, where a table lacks either, by position.
     """
     by_ids = all(pairs.units.has_users and pairs.item is not None for pairs in systems)
-    kept = _by_ids(systems, item_count) if by_ids else _by_position(systems)
+    kept = _by_ids(matched_repeats(systems, item_count), item_count) if by_ids else _by_position(systems)
     for pairs in kept[1:]:
         first, groups = kept[0], pairs.groups
         is_alike = np.array_equal(first.groups.offsets, groups.offsets) and all(
@@ -25,7 +29,7 @@ def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedP
             for power in (1, 2)
         )
         if not is_alike:
-            _refuse(pairs, first, "other users or other true ratings")
+            _refuse(pairs, first, "other users or other true ratings", _SAME_ROWS if by_ids else _ADD_IDS)
     return kept
 
 
@@ -47,16 +51,12 @@ def _by_position(systems: Sequence[JoinedPairs]) -> list[JoinedPairs]:
     votes = np.zeros(length, int)
     for pairs in systems:
         if len(pairs.predictions.table) != length:
-            _refuse(pairs, systems[0], "another number of rows")
+            _refuse(pairs, systems[0], "another number of rows", _ADD_IDS)
         votes += np.bincount(pick(np.arange(length), pairs.predictions.rows), minlength=length)
     everywhere: Flags = votes == len(systems)
     return [pairs.keep(pick(everywhere, pairs.predictions.rows)) for pairs in systems]
 
 
-def _refuse(pairs: JoinedPairs, first: JoinedPairs, what: str) -> None:
-    raise CallError(
-        Reason.CONFLICTING_ROWS,
-        f"it has {what} than {first.predictions.table.name}. Give both the columns user and item, and send the "
-        "ratings once, as test.",
-        table=pairs.predictions.table.name,
-    )
+def _refuse(pairs: JoinedPairs, first: JoinedPairs, what: str, cure: str) -> None:
+    problem = f"it has {what} than {first.predictions.table.name}. {cure}"
+    raise CallError(Reason.CONFLICTING_ROWS, problem, table=pairs.predictions.table.name)

@@ -39,7 +39,7 @@ def compare(
 ) -> Comparison:
     """Score the systems, or read the caller's own scores of them, and judge each difference."""
     if len(options.systems) < (1 if scoring.baselines else 2):
-        refuse("A comparison needs two systems or more. Send another, or let the baselines join. Evaluate scores one.")
+        refuse("A comparison needs two systems or more. Send another, or set baselines. Evaluate scores one.")
     systems = [System(name) for name in options.systems]
     if any(key.kind is Kind.SCORES for key in tables.heads):
         if not settings.metrics or scoring.baselines or scoring.convention:

@@ -74,6 +74,7 @@ class PairedTests:
             tally=None if math.isnan(paired.value) else paired.tally(higher_is_better),
             views=views,
             settling=with_many_users / smallest if with_many_users and smallest and not self.are_over_folds else None,
+            is_exactly_zero=paired.is_exactly_zero(higher_is_better),
         )
 
     def _contrast(self, paired: Paired) -> Contrast:

@@ -41,6 +41,8 @@ class Difference:
     views: Sequence[View] = ()
     settling: float | None = 1.0
     """What `detectable` is multiplied by once degrees of freedom abound; None if more units would not shrink it."""
+    is_exactly_zero: bool = False
+    """Whether no user differs, which shows equivalence where there is no interval to do so."""
 
     @property
     def metric_in_prose(self) -> str:

@@ -36,12 +36,7 @@ def _judged(
     verdict: Verdict = "inconclusive"
     if barred:
         verdict = "withheld"
-    elif (
-        threshold
-        and estimate.low is not None
-        and estimate.high is not None
-        and max(-estimate.low, estimate.high) < threshold
-    ):
+    elif threshold and _lies_within(difference, threshold):
         verdict = "equivalent"
     elif is_significant and difference.higher_is_better is not None:
         verdict = "better" if ((estimate.value or 0) > 0) == difference.higher_is_better else "worse"
@@ -51,6 +46,14 @@ def _judged(
         needed = float(max(math.ceil(difference.contrast.users * ratio**2), 2))
     sentence = _sentence(difference, verdict, is_significant, threshold, barred, 1 - settings.confidence)
     return JudgedDifference(difference, p_adjusted, threshold, needed, verdict, sentence)
+
+
+def _lies_within(difference: Difference, threshold: float) -> bool:
+    """Whether the difference is shown to be smaller than the threshold, in both directions."""
+    low, high = difference.contrast.estimate.low, difference.contrast.estimate.high
+    if low is None or high is None:
+        return difference.is_exactly_zero
+    return max(-low, high) < threshold
 
 
 def _sentence(
@@ -68,6 +71,8 @@ def _sentence(
     no_verdict = f"There is no verdict on {system} against {control} for {metric}"
     if verdict == "withheld":
         return f"{no_verdict}, because of {' and '.join(dict.fromkeys(barred))}."
+    if verdict == "equivalent" and estimate.low is None:
+        return f"{system} and {control} are equivalent on {metric}: no user differs."
     if verdict == "equivalent":
         return (
             f"{system} and {control} are equivalent on {metric}: the difference is {value}, and its whole interval "

@@ -162,6 +162,17 @@ class Paired:
             else None
         )
 
+    def is_exactly_zero(self, higher_is_better: bool | None) -> bool:
+        """Whether no user differs, as when both systems gave the same output. Such a difference may have no interval.
+
+        Users who score 0 where more is better were missed by both systems, as they might be by any two. So agreement
+        does not count if they are the majority.
+        """
+        if self.value or self.spread is None or self.spread.error:
+            return False
+        _, values = self.control.per_user
+        return not higher_is_better or 2 * int(np.count_nonzero(values)) >= len(values)
+
     def tally(self, higher_is_better: bool | None) -> tuple[int, int, int] | None:
         """Wins, ties and losses among the users for whom both have a value of their own."""
         (control_users, control_values), (system_users, system_values) = self.control.per_user, self.system.per_user

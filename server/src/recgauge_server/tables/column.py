@@ -1,7 +1,7 @@
 """One column's values, read as what its role needs. Every fault names the table, the column and the row."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -43,6 +43,11 @@ class Column:
     def place(self, row: int) -> int:
         """A row's number as messages give it: in the whole table, and counted from 1."""
         return int(row if self.row_numbers is None else self.row_numbers[row]) + 1
+
+    def take(self, rows: Integers) -> "Column":
+        """The column with only these rows, which keep their numbers in messages."""
+        numbers = rows if self.row_numbers is None else self.row_numbers[rows]
+        return replace(self, data=pa.chunked_array([self.values.take(rows)]), row_numbers=numbers)
 
     def refuse(self, reason: Reason, problem: str, row: int | None = None) -> NoReturn:
         """Fail the call. `row` counts from 0."""

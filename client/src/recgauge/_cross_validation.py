@@ -49,7 +49,8 @@ def out_of_fold(
     """The tables for Evaluate, each with a `fold` column."""
     counts = [int(fold._labels["step"].max()) + 1 if "step" in fold._labels else 1 for fold in split.folds]
     if sum(counts) > most_folds:
-        message = f"{sum(counts):,} steps are past the limit of {most_folds:,} folds. Set n, or raise --max-folds."
+        message = f"{sum(counts):,} steps are past the limit of {most_folds:,} folds. "
+        message += "Set n, or start the server with a higher --max-folds."
         raise InvalidInput(message, reason="LIMIT_EXCEEDED")
     table, tested = split._table, []
     # The steps' train sets together can be far larger than the table. They are sent whole or not at all, since a

@@ -22,6 +22,7 @@ from recgauge._cli import (
     split,
 )
 from recgauge._cli.options import Command
+from recgauge._cli.pipes import outliving_its_reader
 from recgauge._errors import Error, InvalidInput
 from recgauge._text import printable
 
@@ -54,6 +55,7 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    sys.stdout, sys.stderr = outliving_its_reader(sys.stdout), outliving_its_reader(sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the locale cannot spell must not end the run, nor spoil the JSON.
         sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="backslashreplace")

@@ -29,7 +29,6 @@ class Offline:
         None
     )
     perturbed_predictions: Annotated[list[str] | None, option("NAME=FILE", "The same for predictions.")] = None
-    method: Annotated[str | None, option("NAME", "closed_form (the default), randomisation or paired_t.")] = None
     resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
     seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0
     test_train_ratio: Annotated[float | None, option("RATIO", "For scores that are one per fold.")] = None
@@ -80,6 +79,12 @@ class Verdicts:
 def compare(
     *,
     metric: Metrics = None,
+    method: Annotated[
+        str | None,
+        option(
+            "NAME", "closed_form (the default), randomisation or paired_t. In an experiment, guarded_welch or welch."
+        ),
+    ] = None,
     offline: Offline,
     scoring: Scoring,
     experiment: Experiment,
@@ -104,8 +109,8 @@ def compare(
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
         if is_online:
-            result = experiment.run(gauge, reading, **shared)
+            result = experiment.run(gauge, reading, method, **shared)
         else:
-            result = offline.run(gauge, reading, scoring, **shared)
+            result = offline.run(gauge, reading, scoring, method=method, **shared)
     output.show(result)
     gate.enforce(result, offline.systems if scoring.baselines else None)

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._results.kinds import Comparison
 
-PlannedShares = Annotated[list[str] | None, option("GROUP=SHARE", "A group's planned share. Repeat it for each.")]
+PlannedShares = Annotated[
+    list[str] | None,
+    option("GROUP=SHARE", "A group's planned share. Repeat it for each.", "--planned-share", "--planned-shares"),
+]
 AlwaysValid = Annotated[bool, flag("--always-valid", "For a test that is looked at before its end.")]
 
 
@@ -36,12 +39,16 @@ class Experiment:
     planned_share: PlannedShares = None
     planned_users: Annotated[int | None, option("N", "The planned size, in all groups together.")] = None
     always_valid: AlwaysValid = False
-    covariate: Annotated[list[str] | None, option("COLUMN", "Measured beforehand, to check the balance.")] = None
+    covariate: Annotated[
+        list[str] | None, option("COLUMN", "Measured beforehand, to check the balance.", "--covariate", "--covariates")
+    ] = None
     missing: Annotated[str | None, option("RULE", "For a missing outcome: refuse (the default), drop or zero.")] = None
-    experiment_method: Annotated[str | None, option("NAME", "guarded_welch, or welch: the textbook test.")] = None
+    experiment_method: Annotated[str | None, option("NAME", "Another name for --method.")] = None
 
-    def run(self, gauge: "Client", reading: Reading, **shared: Any) -> "Comparison":
+    def run(self, gauge: "Client", reading: Reading, method: str | None, **shared: Any) -> "Comparison":
         """Compare the groups. `shared` holds the metrics, the columns and the `VerdictOptions`."""
+        if method and self.experiment_method:
+            raise usage_error("--experiment-method is another name for --method. Give one of them.")
         entries = self.experiment or []
         groups = named_files(entries, "--experiment GROUP=FILE") if len(entries) > 1 else {}
         if len(entries) == 1 and not os.path.lexists(entries[0]) and os.path.lexists(entries[0].partition("=")[2]):
@@ -59,6 +66,6 @@ class Experiment:
             always_valid=self.always_valid,
             covariates=self.covariate,
             missing=self.missing,
-            method=self.experiment_method,
+            method=method or self.experiment_method,
             **shared,
         )

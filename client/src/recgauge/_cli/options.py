@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 ON_SERVER = "server:"
 """The prefix that marks a path as a `Location` on the server."""
 
+_CURED_BY_SERVER_OPTIONS = ("LIMIT_EXCEEDED", "LOCATION_NOT_ALLOWED")
+_PRIVATE_SERVER_OPTIONS = (
+    "This command started its own server, which takes its options from the environment: "
+    "RECGAUGE_MAX_FOLDS for --max-folds, and so on."
+)
+
 
 def option(metavar: str, about: str, *names: str, **more: Any) -> Any:
     """An option that takes a value."""
@@ -138,6 +144,8 @@ class Server:
             except Error as error:
                 if local:
                     error.request_id = ""  # A private server keeps no log in which to look it up.
+                    if error.reason in _CURED_BY_SERVER_OPTIONS:
+                        error.args = (f"{error}\n{_PRIVATE_SERVER_OPTIONS}",)
                 raise
 
 

@@ -18,7 +18,8 @@ class PerturbFlags:
 
     seed: Annotated[int, option("N", "Decides what is left to chance. Default: 0.", min=0, max=2**32 - 1)] = 0
     target_items: Annotated[
-        list[str] | None, option("ID", "An item that fake profiles push or bury. Repeat it.", "--target-item")
+        list[str] | None,
+        option("ID", "An item that fake profiles push or bury. Repeat it.", "--target-item", "--target-items"),
     ] = None
     goal: Annotated[str | None, option("NAME", "push (the default) or bury.")] = None
     profiles: Annotated[int | None, option("N", "The fake profiles to add. Default: 1% of the users.")] = None

@@ -33,7 +33,9 @@ def plan(
     *,
     design: Design,
     planned_share: PlannedShares = None,
-    metric: Annotated[list[str] | None, option("NAME", "Each metric that will be tested.", "--metric", "-m")] = None,
+    metric: Annotated[
+        list[str] | None, option("NAME", "Each metric that will be tested.", "--metric", "--metrics", "-m")
+    ] = None,
     output: Output,
     server: Server,
 ) -> None:

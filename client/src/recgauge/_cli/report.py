@@ -11,7 +11,7 @@ from recgauge._cli.output import Output
 
 
 def report(
-    reply: Annotated[Path, typer.Argument(metavar="REPLY.json", help="A reply that --json or --export saved.")],
+    reply: Annotated[Path, typer.Argument(metavar="REPLY.json", help="A reply that another command saved as JSON.")],
     out: Annotated[Path | None, option("FILE.html", "The page. Default: REPLY.html, unless you export.")] = None,
     export: Annotated[list[Path] | None, option("FILE", "Write the tables, as .md, .csv, .tex or .json.")] = None,
 ) -> None:

@@ -9,7 +9,9 @@ _TABLES = ("test", "train", "users", "items", "baseline")
 
 Metrics = Annotated[
     list[str] | None,
-    option("SPEC", "Such as ndcg@10. May be repeated. Default: a set that suits the tables.", "--metric", "-m"),
+    option(
+        "SPEC", "Such as ndcg@10. May be repeated. Default: a set that suits the tables.", "--metric", "--metrics", "-m"
+    ),
 ]
 Confidence = Annotated[float | None, option("LEVEL", "The intervals' level. Default: 0.95.")]
 
@@ -23,11 +25,13 @@ class Scoring:
     users: Annotated[str | None, option("FILE", "One row per user, with columns to segment by.")] = None
     items: Annotated[str | None, option("FILE", "The catalog: item, [categories, value, features].")] = None
     baseline: Annotated[str | None, option("FILE", "A primitive recommender's lists, for serendipity.")] = None
-    target_items: Annotated[list[str] | None, option("ID", "An item that fake profiles aim at.", "--target-item")] = (
-        None
-    )
+    target_items: Annotated[
+        list[str] | None, option("ID", "An item that fake profiles aim at.", "--target-item", "--target-items")
+    ] = None
     trade_off: Annotated[tuple[str, str] | None, option("SPEC SPEC", "Two metrics to set against each other.")] = None
-    cutoffs: Annotated[list[int] | None, option("K", "A cut-off of the trade-off. May be repeated.", "--cutoff")] = None
+    cutoffs: Annotated[
+        list[int] | None, option("K", "A cut-off of the trade-off. May be repeated.", "--cutoff", "--cutoffs")
+    ] = None
     segment_by: Annotated[list[str] | None, option("COLUMN", "A column of --users. May be repeated.")] = None
     convention: Annotated[str | None, option("NAME", "Another library's defaults, such as rectools.")] = None
     baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False

@@ -1,5 +1,6 @@
 """The file that is being read, and the ways to refuse it."""
 
+import shlex
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -49,14 +50,18 @@ class Source:
 
     def header_option(self) -> str:
         """How to name the columns, in Python and on the command line."""
-        return f"recgauge.File(path, header=[...]), or --header {self.kind}={self.kind.traits.header}"
+        return f"recgauge.File(path, header=[...]), or --header {self._for_this_table(self.kind.traits.header)}"
 
     def format_option(self, name: str) -> str:
         """How to state the format, in Python and on the command line."""
-        return f'recgauge.File(path, format="{name}"), or --format {self.kind}={name}'
+        return f'recgauge.File(path, format="{name}"), or --format {self._for_this_table(name)}'
 
     def adjacency_cure(self) -> str:
         """A sentence, with a space before it, that offers the format "adjacency" to a table that may have it."""
         if not self.kind.traits.holds_pairs:
             return ""
         return f" If each line is a user and then their items, say so: {self.format_option('adjacency')}."
+
+    def _for_this_table(self, value: str) -> str:
+        """A flag's TABLE=VALUE. A system's table goes by the system's name, so that the others are left alone."""
+        return shlex.quote(f"{self.table.system or self.kind}={value}")

@@ -47,7 +47,10 @@ def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> li
 def _resolve(text: str, convention: Convention | None, registry: Registry) -> MetricRequest:
     parts = parse(text)
     if parts and "," in (parts.k or ""):
-        raise CallError(Reason.UNKNOWN_METRIC, f"{quoted(text)} is not one metric. Ask for each by itself: -m A -m B.")
+        raise CallError(
+            Reason.UNKNOWN_METRIC,
+            f"{quoted(text)} is not one metric. Ask for each by itself: -m A -m B, or metrics=[A, B].",
+        )
     if not parts or any("(" in each or ")" in each for each in parts.arguments or ()):
         raise CallError(
             Reason.UNKNOWN_METRIC,

@@ -81,7 +81,10 @@ def _calendar_parts(parts: pa.Array, order: str, refuse: Refuse) -> tuple[Intege
     if not order:
         in_doubt &= np.asarray(pc.not_equal(parts.field("mark"), "."))  # By custom, dots put the day first.
         orders = [name for name, days in (("day_first", a), ("month_first", b)) if (days[in_doubt] > 12).any()]
-        cure = "Say which: --date-order day_first or month_first, or File(path, date_order=...)."
+        cure = (
+            "Write the dates as 2024-03-31 or, for a file that you send, say which: --date-order day_first or "
+            "month_first, or File(path, date_order=...)."
+        )
         if len(orders) != 1:
             refuse(in_doubt & (a != b), "{} could have the day or the month first", cure)
         order = orders[0] if orders else ""

@@ -17,7 +17,7 @@ def _judge(design: ExperimentDesign) -> CheckResult:
         return PASSED
     message = (
         f"Only {users:,} of the {planned:,} planned users are in, and stopping at a good early result makes false "
-        "positives far likelier. Wait for the rest, or use the always-valid mode at every look."
+        "positives far likelier. Wait for the rest, or set always_valid at every look."
     )
     return Problem(Severity.SEVERE, message, {"users": users, "planned_users": planned})
 

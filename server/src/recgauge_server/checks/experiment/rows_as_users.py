@@ -9,7 +9,8 @@ from recgauge_server.results.findings import PASSED, CheckResult, Problem, Sever
 _ROWS_AS_USERS = Problem(
     Severity.NOTE,
     "The log has no user column, so it is taken row by row. If a person has several rows, the intervals are too "
-    "narrow and the p-values too small. Add the column, or name it: --column user=NAME.",
+    "narrow and the p-values too small. Add the column, or name it: --column user=NAME, or "
+    'columns={"user": NAME}.',
 )
 
 

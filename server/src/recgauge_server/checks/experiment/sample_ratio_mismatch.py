@@ -29,7 +29,7 @@ def _judge(design: ExperimentDesign) -> CheckResult:
     advice = (
         ". Chance does not explain that, so users were lost or misassigned. Find the cause, and run the test again."
         if planned
-        else " of equal groups. If that was meant, send the planned shares. If not, users were lost or misassigned."
+        else " of equal groups. If that was meant, send planned_shares. If not, users were lost or misassigned."
     )
     figures = {"users": users, "expected": expected, "p_value": p_value}
     return Problem(Severity.SEVERE if planned else Severity.WARNING, fact + advice, figures)

@@ -29,7 +29,7 @@ def _judge(unread: _Unread) -> CheckResult:
     return Problem(
         Severity.WARNING,
         f"The lists have no rank or score, so row order ranks them, and {listed(unread.headers, 3)} went unread. "
-        "If that holds the order, map it: --column score=NAME or rank=NAME.",
+        'If that holds the order, map it: --column score=NAME or rank=NAME, or columns={"score": NAME}.',
     )
 
 

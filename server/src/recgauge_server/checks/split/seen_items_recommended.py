@@ -32,7 +32,8 @@ def _judge(slots: _Slots) -> CheckResult:
     return Problem(
         Severity.WARNING,
         f"{percent(slots.seen, slots.total).capitalize()} of the slots hold an item that the user has in train, which "
-        "wastes them. Filter those out, set exclude_seen=true, or declare repeats_normal if users do return.",
+        "wastes them. Filter those out, give every metric of lists exclude_seen=true, as in "
+        "ndcg(exclude_seen=true)@10, or declare repeats_normal if users do return.",
         {"slots": slots.seen, "share": slots.seen / slots.total},
     )
 

@@ -35,6 +35,18 @@ def test_predictions_with_their_own_rating_and_repeated_pairs(gauge, with_test, 
         assert result.systems[name]["mae"].value == pytest.approx(np.abs(predicted - log["rating"])[both].mean())
 
 
+@pytest.mark.slow
+def test_repeated_pairs_are_matched_by_location(tmp_path):
+    log, attempt, old, new = attempts()
+    for name, predicted in (("old", old), ("new", np.where(attempt, new, np.nan))):
+        pq.write_table(pa.table({**log, "prediction": predicted}), tmp_path / name, row_group_size=30)
+    flags = (f"--data-root={tmp_path}", "--partition-rows=60")
+    with running_server(*flags) as server, recgauge.Client(server.address) as gauge:
+        located = {name: recgauge.Location(tmp_path / name) for name in ("old", "new")}
+        result = gauge.compare(predictions=located, metrics="mae")
+    assert result.systems["old"]["mae"].value == pytest.approx(np.abs(old - log["rating"])[attempt > 0].mean())
+
+
 def test_repeated_pairs_are_matched_when_each_model_skips_another_copy(gauge):
     log = {"user": list("uuuvv"), "item": list("aaabc"), "rating": [1, 1, 1, 0, 1]}
     old, new = [np.nan, 0.1, 0.5, 0.5, 0.5], [0.9, np.nan, 0.75, 0.25, 0.75]

@@ -114,7 +114,7 @@ def test_a_file_with_no_header_is_refused_with_the_option(content):
     error = refusal(content, 'recommendations "new"')
     assert error.reason == "MALFORMED_TABLE"
     assert "no header" in str(error)
-    assert "--header recommendations=" in str(error)
+    assert "--header new=" in str(error)
 
 
 def test_columns_that_pandas_numbered_are_not_taken_for_a_row():

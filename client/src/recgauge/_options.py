@@ -19,7 +19,14 @@ from recgauge._tables.sources import Table
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class ScoringOptions(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
+    """The options that are sent in the field `shared`, which EvaluateRequest and CompareRequest both have."""
+
+    padding: str | int | Sequence[str | int] | None
+    """Item ids that mean "no item", such as -1. Their slots are dropped."""
+
+
+class ScoringOptions(SharedOptions, total=False):
     """The options of every method that scores a model's output: `evaluate`, `compare` and those built on them."""
 
     users: Table
@@ -152,6 +159,8 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
     """The tables among the `ScoringOptions`, and the rest of them as a request's fields."""
     fields = request_fields(options, ScoringOptions)
     tables = {name: fields.pop(name, None) for name in ("users", "items", "baseline")}
+    if shared := {name: fields.pop(name) for name in only(fields, SharedOptions)}:
+        fields["shared"] = shared
     axes, cutoffs = several(fields.pop("trade_off", None)), fields.pop("cutoffs", None)
     if axes or cutoffs:
         if len(axes) != 2:
@@ -201,6 +210,7 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "gap": _time_text,
     "lower_is_better": several,
     "out": str,
+    "padding": id_texts,
     "planned_shares": _shares,
     "segment_by": several,
     "target_items": id_texts,

@@ -51,6 +51,7 @@ class ComparingCalls(BasicCalls):
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         tables, fields = scoring_fields(options)
         fields.pop("confidence", None)  # It is a field of CompareRequest, and not of the design.
+        shared_options = fields.pop("shared", None)
         fields |= request_fields(options, OfflineOptions)
         shared = {"test": test, "train": train, **tables}
         systems = _by_system(
@@ -70,7 +71,7 @@ class ComparingCalls(BasicCalls):
                 own = {kind: messages.get(str(TableKey(kind, system))) for kind in outputs}
                 design.systems.add(name=system, **own)
             return compare_pb2.CompareRequest(
-                offline=design, columns=columns, **verdict_fields(options, several(metrics))
+                offline=design, columns=columns, shared=shared_options, **verdict_fields(options, several(metrics))
             )
 
         outputs = {str(TableKey(kind, name)): table for name, own in systems.items() for kind, table in own.items()}

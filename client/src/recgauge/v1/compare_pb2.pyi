@@ -13,6 +13,7 @@ import recgauge.v1.estimate_pb2
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.experiment_pb2
 import recgauge.v1.finding_pb2
+import recgauge.v1.options_pb2
 import recgauge.v1.table_pb2
 import sys
 import typing
@@ -109,6 +110,7 @@ class CompareRequest(google.protobuf.message.Message):
     OFFLINE_FIELD_NUMBER: builtins.int
     EXPERIMENT_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
+    SHARED_FIELD_NUMBER: builtins.int
     control: builtins.str
     """What the others are compared with. Offline, the first system by default."""
     all_pairs: builtins.bool
@@ -147,6 +149,10 @@ class CompareRequest(google.protobuf.message.Message):
     def plan(self) -> recgauge.v1.experiment_pb2.ExperimentPlan:
         """An experiment that is yet to be run."""
 
+    @property
+    def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
+        """The options that Evaluate has too."""
+
     def __init__(
         self,
         *,
@@ -161,9 +167,10 @@ class CompareRequest(google.protobuf.message.Message):
         offline: global___OfflineComparison | None = ...,
         experiment: recgauge.v1.experiment_pb2.Experiment | None = ...,
         plan: recgauge.v1.experiment_pb2.ExperimentPlan | None = ...,
+        shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "offline", b"offline", "plan", b"plan"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "thresholds", b"thresholds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "offline", b"offline", "plan", b"plan", "shared", b"shared"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
     @typing.overload

@@ -10,6 +10,7 @@ import google.protobuf.internal.containers
 import google.protobuf.message
 import recgauge.v1.estimate_pb2
 import recgauge.v1.finding_pb2
+import recgauge.v1.options_pb2
 import recgauge.v1.table_pb2
 import typing
 
@@ -61,6 +62,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     PERTURBED_PREDICTIONS_FIELD_NUMBER: builtins.int
     TARGET_ITEMS_FIELD_NUMBER: builtins.int
     TRADE_OFF_FIELD_NUMBER: builtins.int
+    SHARED_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """Another library's defaults, such as "rectools". An option in a metric's text overrides it."""
     confidence: builtins.float
@@ -138,6 +140,10 @@ class EvaluateRequest(google.protobuf.message.Message):
     def trade_off(self) -> global___TradeOffAxes:
         """Two metrics to set against each other. They are added to `metrics`."""
 
+    @property
+    def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
+        """The options that Compare has too."""
+
     def __init__(
         self,
         *,
@@ -161,9 +167,10 @@ class EvaluateRequest(google.protobuf.message.Message):
         perturbed_predictions: recgauge.v1.table_pb2.Table | None = ...,
         target_items: collections.abc.Iterable[builtins.str] | None = ...,
         trade_off: global___TradeOffAxes | None = ...,
+        shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "shared", b"shared", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "shared", b"shared", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest

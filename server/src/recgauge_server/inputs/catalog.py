@@ -34,7 +34,7 @@ def items_in(data: FoldData, key: TableKey) -> ItemSet:
     table, contains = data.coded.tables[key], np.zeros(len(data.coded.items), bool)
     if len(table):
         contains[data.coded.item_codes(table)] = True
-    return ItemSet(frozen(contains))
+    return ItemSet(frozen(contains & ~data.is_padding))
 
 
 def catalog(data: FoldData) -> ItemSet:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
+from recgauge_plugin import Flags
 from recgauge_server.arrays.grouping import pick
 from recgauge_server.caching import cached_property
 from recgauge_server.context import CallContext
@@ -74,10 +76,18 @@ class FoldData:
         return cast(Value, self._built[key])
 
     def rows(self, key: TableKey) -> Rows:
-        """The fold's rows of a table, grouped by user."""
+        """The fold's rows of a table, grouped by user, without those that are padding."""
         if not self.has(key):
             raise MissingTable(key)
-        return self.once(key, lambda: self.folds.rows(key, self.fold))
+        return self.once(key, lambda: self._without_padding(self.folds.rows(key, self.fold)))
+
+    @cached_property
+    def is_padding(self) -> Flags:
+        """Per item: whether the caller declared that its id means "no item"."""
+        return self.coded.items.among(self.options.padding)
+
+    def _without_padding(self, rows: Rows) -> Rows:
+        return rows.without(np.flatnonzero(self.is_padding[rows.item])) if self.options.padding else rows
 
     def judgements(self, threshold: float | None) -> Judgements:
         """What is relevant to each user, given the least grade that counts."""

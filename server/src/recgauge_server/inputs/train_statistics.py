@@ -37,7 +37,7 @@ def _popularity(data: FoldData) -> Integers:
 def _train_items(data: FoldData) -> Flags:
     if not data.folds.names or not len(table := data.rows(TRAIN).table):
         return data.overall(POPULARITY) > 0
-    return np.bincount(data.coded.item_codes(table), minlength=len(data.coded.items)) > 0
+    return (np.bincount(data.coded.item_codes(table), minlength=len(data.coded.items)) > 0) & ~data.is_padding
 
 
 def _audiences(data: FoldData) -> "sparse.csr_array":

@@ -26,7 +26,7 @@ class Axes:
 
 @dataclass(frozen=True)
 class ScoringOptions:
-    """How to score. Each field is filled from the request's field of the same name, where evaluate.proto explains it.
+    """How to score. Each field is filled from the field of the same name in the request or in its `SharedOptions`.
 
     The record is passed down whole, so a new option is a field here and a line where it takes effect.
     """
@@ -41,6 +41,7 @@ class ScoringOptions:
     baselines: bool = False
     repeats_normal: bool = False
     trade_off: Axes | None = None
+    padding: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         checked_confidence(self.confidence)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recgauge_plugin import Integers
+from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Groups, present, unsigned
 from recgauge_server.arrays.hashing import scramble
@@ -44,6 +44,12 @@ class Ids:
 
     def as_column(self) -> Column:
         return Column("", "", pa.chunked_array([self.values]))
+
+    def among(self, texts: Sequence[str]) -> Flags:
+        """Whether each id is spelt as one of these texts."""
+        if not texts:
+            return np.zeros(len(self), bool)
+        return np.asarray(pc.is_in(self.texts, pa.array(texts, pa.large_string())))
 
     @cached_property
     def texts(self) -> pa.Array:

@@ -53,7 +53,7 @@ def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, cal
         seed=design.seed,
         test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
     ).checked(call.limits)
-    scoring = options_from(ScoringOptions, request, design)
+    scoring = options_from(ScoringOptions, request, request.shared, design)
     sources = table_sources(design, call.limits)
     for system in design.systems:
         sources |= table_sources(system, call.limits, system.name)

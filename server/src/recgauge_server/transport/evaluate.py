@@ -22,7 +22,7 @@ from recgauge_server.transport.tables import ReplyTables, table_sources
 
 
 def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
-    options = options_from(ScoringOptions, request)
+    options = options_from(ScoringOptions, request, request.shared)
     evaluation = calls.evaluate(table_sources(request, call.limits) | target_items(request), options, call)
     tables = ReplyTables(call.store)
     return EvaluateResponse(

@@ -24,6 +24,10 @@ class SharedOptions(TypedDict, total=False):
 
     padding: str | int | Sequence[str | int] | None
     """Item ids that mean "no item", such as -1. Their slots are dropped."""
+    list_by: str | None
+    """The column that says which request, session or basket a row belongs to, if a user has several lists."""
+    cluster_by: str | None
+    """A column that names a unit coarser than the user, such as the household, for the intervals to be over."""
 
 
 class ScoringOptions(SharedOptions, total=False):

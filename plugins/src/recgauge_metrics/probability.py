@@ -77,6 +77,29 @@ def auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     return LabelledScores(pairs.labels(positive), pairs.predicted)
 
 
+@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "list"})
+def list_auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
+    """AUC within each list, and then the mean over the lists: whether a request's positives outscore its negatives.
+
+    `mean over lists of (pairs in the right order + tied pairs / 2) / (positives x negatives)`
+
+    It is `auc(average=list)`. A list with only one class is skipped and counted. Without `list_by`, a user's rows are
+    one list.
+    """
+    return LabelledScores(pairs.labels(positive), pairs.predicted)
+
+
+@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "weighted_user"})
+def gauc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
+    """Group AUC: each user's AUC over all their impressions, weighted by the number of those.
+
+    `(sum over users of rows x AUC) / (sum over users of rows)`
+
+    It is `auc(average=weighted_user)`. A user with only one class is skipped and counted.
+    """
+    return LabelledScores(pairs.labels(positive), pairs.predicted)
+
+
 @metric(higher_is_better=False, bounds=(0.0, 1.0), suggested_for=["probabilities"])
 def calibration_error(pairs: ScoredPairs, bins: Bins = 10, positive: Positive = None) -> RowSums:
     """Mean gap between the predicted probability and the observed frequency, over bins of probability.
@@ -118,4 +141,4 @@ def _reliability(rows: Floats, expected: Floats, observed: Floats) -> Curve:
 
 @hookimpl
 def recgauge_metrics() -> list[Metric]:
-    return [log_likelihood, log_loss, brier, auc, calibration_error]
+    return [log_likelihood, log_loss, brier, auc, list_auc, gauc, calibration_error]

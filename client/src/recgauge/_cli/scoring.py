@@ -37,6 +37,8 @@ class Scoring:
     baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False
     sampled_negatives: Annotated[bool, flag("--sampled-negatives", "The model ranked sampled candidates.")] = False
     repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False
+    list_by: Annotated[str | None, option("COLUMN", "Says which request, session or basket a row is in.")] = None
+    cluster_by: Annotated[str | None, option("COLUMN", "A unit coarser than the user, such as the household.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None
 
     @property

@@ -25,6 +25,8 @@ class Estimate:
     """The number of users that the value holds for, if it depends on that number, as coverage does."""
     rounded: str = field(default="", repr=False)
     """The value and interval alone, without the reason or the "at N users" that `display` adds."""
+    counted_in: str = field(default="", repr=False)
+    """What `at_users` counts: "user" or, with `list_by`, "list"."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickled estimate, which may be of version 0.1."""
@@ -54,6 +56,17 @@ class Counted(Estimate):
     rows_skipped: int
     rows_zeroed: int
     details: Mapping[str, int]
+    lists: int = field(default=0, repr=False)
+    """The lists that were scored. Without `list_by`, each user has one."""
+    lists_skipped: int = field(default=0, repr=False)
+    lists_zeroed: int = field(default=0, repr=False)
+    clusters: int = field(default=0, repr=False)
+    """With `cluster_by`: the clusters that the interval is over."""
+
+    @property
+    def has_several_lists(self) -> bool:
+        """Whether some user has more than one list."""
+        return self.lists + self.lists_skipped > self.users + self.users_skipped
 
 
 @dataclass(frozen=True)

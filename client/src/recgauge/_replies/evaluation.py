@@ -38,7 +38,8 @@ class MetricResult(Counted):
     plugin: str
     segments: Sequence[SegmentResult]
     curves: Mapping[str, Curve] = field(repr=False)
-    per_user: Mapping[str, float] | None = field(repr=False)
+    per_user: Mapping[Any, float] | None = field(repr=False)
+    """If asked for: each user's value by their id or, for a mean over named lists, each list's by (user, list)."""
 
     def __str__(self) -> str:
         return f"{self.metric} = {self.display}"
@@ -48,10 +49,13 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
     per_user = None
     if fetch and message.HasField("per_user"):
         table = fetch(message.per_user)
-        per_user = dict(zip(table["user"].tolist(), table["value"].tolist(), strict=True))
+        ids = {name: table[name].tolist() for name in ("user", "list") if name in table}
+        keys = zip(*ids.values(), strict=True) if "list" in ids else ids["user"]
+        per_user = dict(zip(keys, table["value"].tolist(), strict=True))
         if message.per_user.upload_id:  # The id will expire, so a reply that is saved must hold the values.
             message.per_user.Clear()
-            message.per_user.columns.add(name="user", texts=per_user.keys())
+            for name, texts in ids.items():
+                message.per_user.columns.add(name=name, texts=texts)
             message.per_user.columns.add(name="value", numbers=per_user.values())
     return MetricResult(
         **estimate_fields(message.estimate),

@@ -51,7 +51,7 @@ class Rows:
     @property
     def audience_note(self) -> str:
         """A sentence that gives the number of users once for all rows, or nothing."""
-        return f" Measured at {self._shared_users:,} users." if self._shared_users else ""
+        return f" Measured at {self._shared_users:,} {_audience(self.rows[0].estimate)}." if self._shared_users else ""
 
     def figure(self, row: Row) -> str:
         """The text beside a row's mark. The reason for a missing number is left to the tables."""
@@ -60,7 +60,7 @@ class Rows:
         if estimate.value is not None and estimate.reason and lacks_interval:
             return f"{estimate.rounded} (no interval)"
         if estimate.at_users and not self._shared_users:
-            return f"{estimate.rounded} at {estimate.at_users:,} users"
+            return f"{estimate.rounded} at {estimate.at_users:,} {_audience(estimate)}"
         return estimate.rounded
 
     @property
@@ -129,3 +129,7 @@ def direction(higher_is_better: bool | None) -> str:
 def omission_note(limit: int, count: int, things: str, which: str = "first") -> str:
     """A sentence that says how many things a chart shows, if it leaves some out."""
     return f" The {which} {limit:,} of {count:,} {things}." if count > limit else ""
+
+
+def _audience(estimate: Estimate) -> str:
+    return "lists" if estimate.counted_in == "list" else "users"

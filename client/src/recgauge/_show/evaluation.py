@@ -1,6 +1,6 @@
 """What an evaluation shows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from recgauge._replies.estimates import Counted
 from recgauge._replies.evaluation import EvaluationReply, MetricResult
@@ -32,12 +32,17 @@ def values(
         if metric in results
     ]
     labels = ["metric", noun] if named else ["metric"]
-    headers = [with_interval("value", confidence), "users", "zeroed", "skipped"]
-    rows = [[*label, *_cells(result)] for label, result in labelled]
+    counts = _counts_shown([result for _, result in labelled])
+    headers = [with_interval("value", confidence), *counts]
+
+    def cells(result: Counted) -> list[str | int]:
+        return [result.display, *(getattr(result, name) for name in counts.values())]
+
+    rows = [[*label, *cells(result)] for label, result in labelled]
     shown: list[Block] = [Sheet("", labels + headers, rows, labels=len(labels))]
     segments = [(label, each) for label, result in labelled for each in result.segments]
     for column in dict.fromkeys(each.column for _, each in segments):
-        rows = [[*label, each.segment or "(none)", *_cells(each)] for label, each in segments if each.column == column]
+        rows = [[*label, each.segment or "(none)", *cells(each)] for label, each in segments if each.column == column]
         shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows, labels=len(labels) + 1))
     return shown
 
@@ -70,5 +75,9 @@ def setting(provenance: Provenance) -> list[Block]:
     return [Remark(" ".join(lines), minor=True)] if lines else []
 
 
-def _cells(result: Counted) -> list[str | int]:
-    return [result.display, result.users, result.users_zeroed, result.users_skipped]
+def _counts_shown(results: Sequence[Counted]) -> dict[str, str]:
+    """The header of each column of counts, with the field that fills it."""
+    counts = {"users": "users", "zeroed": "users_zeroed", "skipped": "users_skipped"}
+    if any(result.has_several_lists for result in results):
+        counts = {"users": "users", "lists": "lists", "zeroed": "lists_zeroed", "skipped": "lists_skipped"}
+    return {"clusters": "clusters", **counts} if any(result.clusters for result in results) else counts

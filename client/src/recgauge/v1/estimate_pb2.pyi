@@ -28,6 +28,7 @@ class Estimate(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     AT_USERS_FIELD_NUMBER: builtins.int
     ROUNDED_FIELD_NUMBER: builtins.int
+    COUNTED_IN_FIELD_NUMBER: builtins.int
     value: builtins.float
     """The value, in full precision."""
     low: builtins.float
@@ -52,6 +53,8 @@ class Estimate(google.protobuf.message.Message):
     """The rounded value and interval alone, without the reason or the "at N users" that `display` adds:
     "0.873 [0.861, 0.886]", "0.873" if there is no interval, or "undefined" if there is no value.
     """
+    counted_in: builtins.str
+    """What `at_users` counts: "user" or, with `list_by`, "list". Empty without `at_users`."""
     def __init__(
         self,
         *,
@@ -65,9 +68,10 @@ class Estimate(google.protobuf.message.Message):
         reason: builtins.str = ...,
         at_users: builtins.int | None = ...,
         rounded: builtins.str = ...,
+        counted_in: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "high", b"high", "low", b"low", "standard_error", b"standard_error", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "rounded", b"rounded", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "counted_in", b"counted_in", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "rounded", b"rounded", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_at_users", b"_at_users"]) -> typing.Literal["at_users"] | None: ...
     @typing.overload
@@ -112,6 +116,10 @@ class Counts(google.protobuf.message.Message):
     ROWS_SKIPPED_FIELD_NUMBER: builtins.int
     ROWS_ZEROED_FIELD_NUMBER: builtins.int
     DETAILS_FIELD_NUMBER: builtins.int
+    LISTS_FIELD_NUMBER: builtins.int
+    LISTS_SKIPPED_FIELD_NUMBER: builtins.int
+    LISTS_ZEROED_FIELD_NUMBER: builtins.int
+    CLUSTERS_FIELD_NUMBER: builtins.int
     users: builtins.int
     """Users scored, the zeroed ones included. Without a user column each row is one user."""
     users_skipped: builtins.int
@@ -124,6 +132,14 @@ class Counts(google.protobuf.message.Message):
     """Rows left out."""
     rows_zeroed: builtins.int
     """Rows of the zeroed users."""
+    lists: builtins.int
+    """Lists scored, the zeroed ones included. Without `list_by` each user has one; 0 in an experiment."""
+    lists_skipped: builtins.int
+    """Lists left out."""
+    lists_zeroed: builtins.int
+    """Lists scored 0 by rule. With `list_by`, a user counts as zeroed if all their scored lists were."""
+    clusters: builtins.int
+    """With `cluster_by`: the clusters that the interval is over."""
     @property
     def details(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Why users were skipped or zeroed ("users_without_list"), and the metric's own counts ("rows_clipped")."""
@@ -138,8 +154,12 @@ class Counts(google.protobuf.message.Message):
         rows_skipped: builtins.int = ...,
         rows_zeroed: builtins.int = ...,
         details: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        lists: builtins.int = ...,
+        lists_skipped: builtins.int = ...,
+        lists_zeroed: builtins.int = ...,
+        clusters: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["details", b"details", "rows", b"rows", "rows_skipped", b"rows_skipped", "rows_zeroed", b"rows_zeroed", "users", b"users", "users_skipped", b"users_skipped", "users_zeroed", b"users_zeroed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clusters", b"clusters", "details", b"details", "lists", b"lists", "lists_skipped", b"lists_skipped", "lists_zeroed", b"lists_zeroed", "rows", b"rows", "rows_skipped", b"rows_skipped", "rows_zeroed", b"rows_zeroed", "users", b"users", "users_skipped", b"users_skipped", "users_zeroed", b"users_zeroed"]) -> None: ...
 
 global___Counts = Counts
 

@@ -433,8 +433,9 @@ class MetricResult(google.protobuf.message.Message):
 
     @property
     def per_user(self) -> recgauge.v1.table_pb2.Table:
-        """If asked for: the columns "user" and "value", for the users who have a value. A small table is
-        inline; a large one is an id for Download.
+        """If asked for: the columns "user" and "value", for the users who have a value. With `list_by` it has a row
+        for each list, and the column "list" too, unless the average is over users. A small table is inline;
+        a large one is an id for Download.
         """
 
     def __init__(

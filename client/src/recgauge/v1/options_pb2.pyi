@@ -19,6 +19,17 @@ class SharedOptions(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     PADDING_FIELD_NUMBER: builtins.int
+    LIST_BY_FIELD_NUMBER: builtins.int
+    CLUSTER_BY_FIELD_NUMBER: builtins.int
+    list_by: builtins.str
+    """The column that says which list a row belongs to: a request, session, basket or step. `test` and every output
+    must have it. A list is then keyed by its user and this column, a value is a mean over lists, and the interval is
+    still over users. Where there is no user column, each list stands alone. Lists that have a label need no `test`.
+    """
+    cluster_by: builtins.str
+    """A column of `users`, `test` or an output that names a unit coarser than the user, such as the household.
+    Intervals and tests then allow for its users rising and falling together.
+    """
     @property
     def padding(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Item ids that mean "no item", such as "-1". Their slots are dropped from every list before it is cut at k, and
@@ -29,7 +40,9 @@ class SharedOptions(google.protobuf.message.Message):
         self,
         *,
         padding: collections.abc.Iterable[builtins.str] | None = ...,
+        list_by: builtins.str = ...,
+        cluster_by: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["padding", b"padding"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "list_by", b"list_by", "padding", b"padding"]) -> None: ...
 
 global___SharedOptions = SharedOptions

@@ -44,3 +44,13 @@ class Placing:
             if array is not None:
                 whole[codes] = array
         return whole
+
+
+@dataclass(frozen=True)
+class Placings:
+    """A `Placing` for each thing that an array can have an entry for. By default all pieces have the same ones."""
+
+    users: Placing = field(default_factory=Placing)
+    lists: Placing = field(default_factory=Placing)
+    rows: Placing = field(default_factory=Placing)
+    """For the rows of predictions that have no user column."""

@@ -23,8 +23,8 @@ def compare_offline(
     call: Call,
 ) -> Comparison:
     """Compare systems on one test set."""
-    parts = parts_of(sources, scoring.columns, call)
-    return offline.compare(parts, scoring, settings, options, call.registry, call.context)
+    tables, scoring = parts_of(sources, scoring, call)
+    return offline.compare(tables, scoring, settings, options, call.registry, call.context)
 
 
 def compare_logs(

@@ -12,4 +12,5 @@ from recgauge_server.tables.kinds import TableKey
 
 def evaluate(sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call) -> offline.Evaluation:
     """One system's results, from tables that are scored in memory or in partitions."""
-    return offline.evaluate(parts_of(sources, options.columns, call), options, call.registry, call.context)
+    tables, options = parts_of(sources, options, call)
+    return offline.evaluate(tables, options, call.registry, call.context)

@@ -1,9 +1,14 @@
-"""Chooses whether a call's tables are scored in memory or in partitions."""
+"""Fetches a call's tables, and chooses whether they are scored in memory or in partitions."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.sources import Location, TableSource
+from recgauge_server.inputs.arrangement import arrange
+from recgauge_server.inputs.kinds import SCORED_PAIRS
+from recgauge_server.metrics.request import resolve_all
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.partitions.parts import InPartitions
 from recgauge_server.scoring.parts import InMemory, Parts
 from recgauge_server.tables.kinds import TableKey
@@ -11,18 +16,35 @@ from recgauge_server.tables.paths import with_fields
 from recgauge_server.tables.raw import RawTable
 
 
-def parts_of(sources: Mapping[TableKey, TableSource], columns: Mapping[str, str], call: Call) -> Parts:
-    """The tables in partitions if any that can be divided by user is a location, and otherwise in memory.
-
-    `columns` are the caller's names for roles. A nested field that one names becomes a column before rows are divided.
-    """
+def parts_of(
+    sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call
+) -> tuple[Parts, ScoringOptions]:
+    """The tables, and the options with every role that they name. One location of pairs puts all in partitions."""
+    # A nested field that the caller names becomes a column before the rows are divided.
+    named = [*options.columns.values(), *filter(None, [options.list_by])]
     datasets = {
-        key: call.dataset(key, source).with_fields(columns.values())
+        key: call.dataset(key, source).with_fields(named)
         for key, source in sources.items()
         if isinstance(source, Location) and key.kind.traits.holds_pairs
     }
     heads = {key: RawTable(datasets[key].head) if key in datasets else call.table(key, sources[key]) for key in sources}
+    heads = {key: with_fields(table, named) for key, table in heads.items()}
+    rows = {key: datasets[key].rows if key in datasets else heads[key].data.num_rows for key in heads}
+    arrangement = arrange(heads, rows, options, _wants_predictions(options, call))
+    for key, original in arrangement.copies.items():
+        heads[key] = heads[original]
+        if original in datasets:
+            datasets[key] = datasets[original]
+    options = dataclasses.replace(options, columns=arrangement.columns)
     if not datasets:
-        return InMemory(heads)
-    heads = {key: with_fields(table, columns.values()) for key, table in heads.items()}
-    return InPartitions(heads, datasets, call.runner, call.partitions.partition_rows)
+        return InMemory(heads), options
+    return InPartitions(heads, datasets, call.runner, call.partitions.partition_rows), options
+
+
+def _wants_predictions(options: ScoringOptions, call: Call) -> bool:
+    """Whether an impression log might have to serve as predictions too."""
+    if not options.list_by:
+        return False
+    call.limits.check("max_metrics", len(options.metrics))
+    metrics = resolve_all(options.metrics, options.convention, call.registry)
+    return any(metric.registered.first_input is SCORED_PAIRS for metric in metrics)

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from recgauge_server.arrays.placing import Placing
+from recgauge_server.arrays.placing import Placings
 from recgauge_server.results.findings import NotRun
 
 Value = TypeVar("Value")
@@ -21,7 +21,7 @@ class CheckStats:
 
     - Numbers are summed, and booleans are true if any is.
     - A bare array has an entry per item, and is summed. Flags add up as "or".
-    - `PerUser` has an entry per user. It adds up likewise, and a user keeps their own entry.
+    - `PerUser` and `PerList` add up likewise, and each user or list keeps its own entry.
     - A dictionary, or a nested record, adds up entry by entry.
     - Text, a list and `Same` are the same everywhere, and the first is kept.
     - None stands for nothing to add.
@@ -29,15 +29,21 @@ class CheckStats:
 
 
 @dataclass(frozen=True)
-class PerUser:
-    """A flag or a count for each user."""
-
+class _Entries:
     values: NDArray[Any]
 
     @property
     def count(self) -> int:
-        """The number of users whose entry is not zero."""
+        """The number of entries that are not zero."""
         return int(np.count_nonzero(self.values))
+
+
+class PerUser(_Entries):
+    """A flag or a count for each user."""
+
+
+class PerList(_Entries):
+    """A flag or a count for each list. The groups of a fold's `test` and outputs are lists."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Same(Generic[Value]):
     value: Value
 
 
-def merged_stats(pieces: Sequence[Any], users: Placing) -> Any:
+def merged_stats(pieces: Sequence[Any], placings: Placings) -> Any:
     """The total of one value from each piece, by the rules of `CheckStats`. If any is `NotRun`, so is the total."""
     present = [piece for piece in pieces if piece is not None]
     if not present:
@@ -55,7 +61,7 @@ def merged_stats(pieces: Sequence[Any], users: Placing) -> Any:
     first = next((piece for piece in present if isinstance(piece, NotRun)), present[0])
 
     def merged(entry: Callable[[Any], Any]) -> Any:
-        return merged_stats([None if piece is None else entry(piece) for piece in pieces], users)
+        return merged_stats([None if piece is None else entry(piece) for piece in pieces], placings)
 
     match first:
         case CheckStats():
@@ -63,8 +69,9 @@ def merged_stats(pieces: Sequence[Any], users: Placing) -> Any:
         case dict():
             keys = dict.fromkeys(key for piece in present for key in piece)
             return {key: merged(operator.methodcaller("get", key)) for key in keys}
-        case PerUser():
-            return PerUser(users.total([None if piece is None else piece.values for piece in pieces]))
+        case PerUser() | PerList():
+            placing = placings.users if isinstance(first, PerUser) else placings.lists
+            return type(first)(placing.total([None if piece is None else piece.values for piece in pieces]))
         case bool() | np.bool_():
             return any(present)
         case int() | float() | np.number() | np.ndarray():

@@ -10,6 +10,7 @@ from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData
+from recgauge_server.inputs.history import history_of
 from recgauge_server.inputs.pairs import JoinedPairs, Source
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_RATINGS
 from recgauge_server.tables.coded import Rows
@@ -31,8 +32,13 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
     if name == "popular":
         candidates = candidates[np.lexsort((data.coded.items.hashes[candidates], -popularity[candidates]))]
     else:
-        seeds = data.coded.users.hashes.view(np.int64)
-    seen = data.seen.take(np.empty(0, np.int64)) if data.options.repeats_normal else data.seen
+        seeds = data.coded.lists.user_hashes.view(np.int64)
+    if data.options.repeats_normal:
+        seen = data.seen.take(np.empty(0, np.int64), Groups.of_sizes(np.zeros(len(data.coded.lists), np.int64)))
+    else:
+        seen = history_of(data).by_list
+        if data.coded.lists.are_named:  # Earlier lists may hold items that are not in train, and so no candidates.
+            seen = seen.take(np.flatnonzero(popularity[seen.item]))
     groups = Groups.of_sizes(np.minimum(lengths, len(candidates) - seen.groups.sizes))
     key = TableKey(Kind.BUILT_IN_BASELINE, name)
     data.limits.check("max_table_rows", groups.rows, table=key)
@@ -43,8 +49,11 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
 
 
 def users_to_serve(data: FoldData, model: Rows | None) -> Flags:
-    """Per user: whether a baseline should make them a list."""
-    tested = data.rows(TEST if data.has(TEST) else TRAIN).groups.sizes > 0
+    """Per list: whether a baseline should fill it."""
+    if data.has(TEST):
+        tested = data.rows(TEST).groups.sizes > 0
+    else:
+        tested = data.coded.lists.spread(data.rows(TRAIN).groups.sizes > 0)
     return tested if model is None else tested | (model.groups.sizes > 0)
 
 
@@ -79,5 +88,5 @@ def _predict(name: str, data: FoldData, pairs: JoinedPairs) -> Floats:
     train = data.rows(TRAIN)
     residuals = train.numbers("rating") - mean - item_bias[train.item]
     user_bias = train.groups.total(residuals) / (train.groups.sizes + _DAMPING)
-    predicted: Floats = mean + item_bias[pairs.item] + pairs.groups.spread(user_bias)
+    predicted: Floats = mean + item_bias[pairs.item] + pairs.groups.spread(data.coded.lists.spread(user_bias))
     return predicted.clip(totals.lowest, totals.highest)

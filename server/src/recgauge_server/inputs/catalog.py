@@ -10,11 +10,13 @@ from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.baselines import baseline_lists
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.history import for_each_list, history_of
 from recgauge_server.inputs.lists import OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_ITEMS, TRAIN_USERS
+from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import BASELINE, ITEMS, TARGET_ITEMS, TRAIN, TableKey
 
 
@@ -67,10 +69,9 @@ class TrainingData:
         if not self.user_count:
             raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item has a popularity.", table=TRAIN)
 
-    @cached_property
+    @property
     def history(self) -> SlotArrays:
-        seen = self._data.seen
-        return SlotArrays(seen.groups, frozen(seen.groups.places() + 1), None, seen.item, seen.numbers)
+        return history_of(self._data).slots
 
 
 @dataclass(frozen=True)
@@ -83,16 +84,21 @@ class Primitive:
     @property
     def served(self) -> Flags:
         data = self.inputs.data
-        return frozen(
-            data.rows(BASELINE).groups.sizes > 0 if data.has(BASELINE) else np.ones(len(data.coded.users), bool)
-        )
+        return frozen(self._sent.groups.sizes > 0 if data.has(BASELINE) else np.ones(len(data.coded.lists), bool))
+
+    @property
+    def _sent(self) -> Rows:
+        """The rows of `baseline`. If it has one list per user, that stands beside each of the user's lists."""
+        data = self.inputs.data
+        rows = data.rows(BASELINE)
+        return rows if data.coded.is_by_list(rows.table) else data.once(Primitive, lambda: for_each_list(rows, data))
 
     def holds(self, slots: Slots, k: int | None) -> Flags:
         data = self.inputs.data
         if data.has(BASELINE):
-            rows = data.rows(BASELINE)
+            rows = self._sent
             if self.rules.exclude_seen:
-                rows = rows.without(rows.join(data.rows(TRAIN))[0])
+                rows = rows.without(history_of(data).seen_among(rows))
             ordered, _ = in_order(rows, data.coded, self.rules.order, self.rules.ties)
             return OrderedLists(ordered, None, k, rows.groups.sizes > 0).rank_of(slots, k) > 0
         if not data.has(TRAIN):
@@ -104,5 +110,5 @@ class Primitive:
         least = lists.groups.reduce(np.minimum, popularity[lists.item], np.inf)
         held: Flags = popularity[slots.item] >= least[slots.user]
         if not data.options.repeats_normal:
-            held[OrderedLists(data.seen, None, None, own > 0).rank_of(slots, None) > 0] = False
+            held[OrderedLists(history_of(data).by_list, None, None, own > 0).rank_of(slots, None) > 0] = False
         return held

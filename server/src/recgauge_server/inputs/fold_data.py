@@ -76,7 +76,7 @@ class FoldData:
         return cast(Value, self._built[key])
 
     def rows(self, key: TableKey) -> Rows:
-        """The fold's rows of a table, grouped by user, without those that are padding."""
+        """The fold's rows of a table without its padding, grouped by list. Those of `train` are grouped by user."""
         if not self.has(key):
             raise MissingTable(key)
         return self.once(key, lambda: self._without_padding(self.folds.rows(key, self.fold)))
@@ -88,6 +88,13 @@ class FoldData:
 
     def _without_padding(self, rows: Rows) -> Rows:
         return rows.without(np.flatnonzero(self.is_padding[rows.item])) if self.options.padding else rows
+
+    def rows_by_user(self, key: TableKey) -> Rows:
+        """The fold's rows of a table, with all of a user's lists in one group."""
+        rows = self.rows(key)
+        return (
+            rows.regrouped(self.coded.lists.joined_by_user(rows.groups)) if self.coded.is_by_list(rows.table) else rows
+        )
 
     def judgements(self, threshold: float | None) -> Judgements:
         """What is relevant to each user, given the least grade that counts."""

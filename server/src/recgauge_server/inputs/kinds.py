@@ -1,5 +1,6 @@
 """The inputs that a metric may ask for: what each needs, the options that come with it, and how to get it."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -93,9 +94,16 @@ _JUDGING_OPTIONS = (
 
 _AVERAGE = OptionType.one_of(
     "average",
-    ("global", "user", "item"),
-    "Over all rows at once, or within each user or item and then the plain mean of those. "
-    "A user or item for which the metric is undefined is skipped and counted.",
+    ("global", "user", "item", "list", "weighted_user"),
+    "Over all rows at once, or within each user, item or list and then the plain mean of those. With `weighted_user`, "
+    "each user weighs as much as they have rows. One for which the metric is undefined is skipped and counted.",
+)
+
+_AVERAGE_OF_LISTS = dataclasses.replace(
+    OptionType.one_of(
+        "average", ("list", "user"), "With `list_by`: whether every list weighs the same, or every user does."
+    ),
+    only_with_lists=True,
 )
 
 
@@ -106,7 +114,7 @@ def list_rules(options: Options) -> ListRules:
 LISTS = InputKind(
     "LISTS",
     needs=_each(Kind.RECOMMENDATIONS),
-    options=_LIST_OPTIONS,
+    options=(*_LIST_OPTIONS, _AVERAGE_OF_LISTS),
     build=lambda inputs, options: inputs.lists(list_rules(options)),
     eligibility=lambda lists, options, k: lists.eligibility(k),
 )
@@ -114,7 +122,7 @@ LISTS = InputKind(
 RANKED_LISTS = InputKind(
     "RANKED_LISTS",
     needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
-    options=_JUDGING_OPTIONS + _LIST_OPTIONS,
+    options=(*_JUDGING_OPTIONS, *_LIST_OPTIONS, _AVERAGE_OF_LISTS),
     build=lambda inputs, options: inputs.ranked_lists(list_rules(options), options["relevant"]),
     eligibility=lambda lists, options, k: lists.eligibility(
         zero_without_list=options["no_list"] == "zero", zero_without_relevant=options["no_relevant"] == "zero"
@@ -143,7 +151,7 @@ PREDICTION_CHANGES = InputKind(
 LIST_REQUESTS = InputKind(
     "LIST_REQUESTS",
     needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
-    options=(),
+    options=(_AVERAGE_OF_LISTS,),
     build=lambda inputs, options: requests.list_requests(inputs),
     eligibility=lambda wanted, options, k: wanted.eligibility,
 )

@@ -57,7 +57,7 @@ def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple
 def _tie_keys(ties: str, coded: CodedTables, each_tie: Groups, users: Integers, items: Integers) -> Integers:
     """A sort key for each tied row, under the rule that the option `ties` names."""
     if ties == "shuffle":
-        return combine(coded.users.hashes[users], coded.items.hashes[items])
+        return combine(coded.lists.user_hashes[users], coded.items.hashes[items])
     keys = coded.items.text_ranks[items]
     if ties == "id_descending_numeric":
         numbers = coded.items.number_ranks[items]

@@ -22,7 +22,8 @@ class Segments:
     column: str
     names: Sequence[str]
     """The segments' names. The last is empty, for the users who have no value or no row."""
-    of_user: Integers
+    of_list: Integers
+    """The segment of each list, which is that of its user."""
 
 
 def read_segments(columns: Sequence[str], coded: CodedTables, limits: Limits) -> list[Segments]:
@@ -47,7 +48,7 @@ def read_segments(columns: Sequence[str], coded: CodedTables, limits: Limits) ->
             "{} contradicts an earlier row for the same user",
             "Keep one row per user.",
         )
-        segments.append(Segments(name, names, of_user))
+        segments.append(Segments(name, names, coded.lists.spread(of_user)))
         check_segment_count(segments, limits)
     return segments
 
@@ -61,5 +62,5 @@ def merged_segments(parts: Sequence[Segments], placing: Placing) -> Segments:
     every_name = pa.array([name for part in parts for name in part.names], pa.large_string())
     codes, names = Column("", "", pa.chunked_array([every_name])).categories
     codes_by_part = np.split(codes, np.cumsum([len(part.names) for part in parts])[:-1])
-    of_user = placing.total([own[part.of_user] for own, part in zip(codes_by_part, parts, strict=True)])
-    return Segments(parts[0].column, names, of_user)
+    of_list = placing.total([own[part.of_list] for own, part in zip(codes_by_part, parts, strict=True)])
+    return Segments(parts[0].column, names, of_list)

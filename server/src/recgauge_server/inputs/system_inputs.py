@@ -9,6 +9,7 @@ from recgauge_server.arrays.grouping import Groups, compose, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.history import history_of
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
@@ -70,7 +71,7 @@ class SystemInputs:
             if rules.exclude_seen:
                 if not self.data.has(TRAIN):
                     raise MissingTable(TRAIN, "the option exclude_seen")
-                rows = rows.without(rows.join(self.data.rows(TRAIN))[0])
+                rows = rows.without(history_of(self.data).seen_among(rows))
             ordered, tied = in_order(rows, self.data.coded, rules.order, rules.ties)
             self.built_lists[rules] = OrderedLists(ordered, tied, self.depth, has_list)
         return self.built_lists[rules]
@@ -133,7 +134,7 @@ def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:
     if not len(table) and not (table.raw.portion and table.raw.portion.total):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")
-    groups, order = data.coded.by_user(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
+    groups, order = data.coded.grouped(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
     if (places := data.folds.select(table, order, data.fold)) is not None:
         groups, order = groups.among(places), compose(order, places)
     item = pick(data.coded.item_codes(table), order) if table.has("item") else None

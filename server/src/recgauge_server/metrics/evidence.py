@@ -23,7 +23,7 @@ from recgauge_plugin import (
     UserValues,
 )
 from recgauge_server.arrays.grouping import subset
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.slots import SlotArrays
@@ -35,7 +35,7 @@ from recgauge_server.statistics.correlation import LinearCorrelation, RankCorrel
 from recgauge_server.statistics.exposure import ExposureTotal, Gini
 from recgauge_server.statistics.risk import RiskArea
 from recgauge_server.statistics.roc import RocArea
-from recgauge_server.statistics.sample import Sample
+from recgauge_server.statistics.sample import Average, Sample
 from recgauge_server.statistics.statistic import Columns, Statistic
 from recgauge_server.statistics.sums import BinnedTotals, Mean, Totals
 from recgauge_server.statistics.units import Units
@@ -83,7 +83,8 @@ class Reader:
         if self.pairs is None and isinstance(evidence, UserSums):
             users = self.eligibility.usable
             terms = [self._finite(term[users]) for term in self._terms(evidence.terms)]
-            return Sample(users, None, terms, Totals(Finish(self.metric, evidence.finish)), "global", self._bounds)
+            average: Average = "user" if self._weighs_users_alike else "global"
+            return Sample(users, None, terms, Totals(Finish(self.metric, evidence.finish)), average, self._bounds)
         if self.pairs is None and isinstance(evidence, (Exposure, ExposureInequality)):
             return self._exposure(evidence)
         if self.pairs is not None and (shape := self._row_shape(evidence)):
@@ -116,6 +117,11 @@ class Reader:
     def _bounds(self) -> tuple[float, float]:
         return self.metric.registered.declaration.bounds
 
+    @property
+    def _weighs_users_alike(self) -> bool:
+        """Whether a metric of lists was asked to give every user the same weight, however many lists they have."""
+        return "average" in self.metric.registered.shared_options and self.metric.options.get("average") == "user"
+
     def _user_values(self, evidence: UserValues) -> Sample:
         users = self.eligibility.usable
         values = subset(np.where(self.eligibility.zeroed, 0.0, self._array(evidence.values)), users)
@@ -124,9 +130,13 @@ class Reader:
         if evidence.best is not None:
             best = subset(self._spread(evidence.best), users)
             best = np.fmax(np.where(np.isfinite(best), best, self._bounds[0]), values)
-        return Sample(users, None, [values], Mean(skips_undefined=True), "user", self._bounds, best)
+        average: Average = "user" if self._weighs_users_alike else "list"
+        return Sample(users, None, [values], Mean(skips_undefined=True), average, self._bounds, best)
 
     def _exposure(self, evidence: Exposure | ExposureInequality) -> Sample:
+        if self._weighs_users_alike:
+            problem = "it describes all the lists together, so a user has no value of their own. Leave out average."
+            raise CallError(Reason.INVALID_OPTION, f"{quoted(self.metric.text)}: {problem}")
         slots = evidence.slots
         among = np.ones(self.item_count, bool) if evidence.among is None else np.asarray(evidence.among)
         if not isinstance(slots, SlotArrays) or among.dtype != bool or among.shape != (self.item_count,):
@@ -178,13 +188,15 @@ class Reader:
 
     def _rows(self, pairs: JoinedPairs, statistic: Statistic, columns: Columns, is_loss: bool) -> Sample:
         average: Any = self.metric.options["average"]
-        if (average == "item" and pairs.item is None) or (average == "user" and not self.units.has_users):
+        if (average == "item" and pairs.item is None) or (
+            average not in ("global", "item") and not self.units.has_users
+        ):
             raise CallError(
                 Reason.MISSING_COLUMN,
                 f"{self.metric.registered.name} with average={average} needs this column. Add it, or ask for "
                 f"{self.metric.registered.name}(average=global).",
                 table=pairs.predictions.table.name,
-                column=average,
+                column="item" if average == "item" else "user",
             )
         is_loss = is_loss and self.metric.registered.declaration.higher_is_better is False
         return Sample(pairs.groups.owners, pairs.item, columns, statistic, average, self._bounds, is_loss=is_loss)

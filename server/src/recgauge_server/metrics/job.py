@@ -61,4 +61,4 @@ def metrics_asked(
     if not texts:
         refuse("There is nothing to score. Send recommendations with test or train, or predictions; or name a metric.")
     limits.check("max_metrics", len(texts))
-    return resolve_all(texts, options.convention, registry)
+    return resolve_all(texts, options.convention, registry, has_lists=bool(options.list_by))

@@ -103,6 +103,8 @@ def read_declaration(metric: Metric, family: str, plugin: str) -> RegisteredMetr
         leaders = ", ".join(kind.__name__ for kind, about in INPUT_KINDS.items() if about.leads)
         raise TypeError(f"its first input must be one of {leaders}.")
     shared = _shared_options(metric, inputs)
+    # Plugins are older than the options that came with `list_by`, so their own options of the same name win.
+    shared = {name: option for name, option in shared.items() if not (option.only_with_lists and name in own)}
     if clash := own.keys() & shared.keys():
         raise ValueError(f"its option {min(clash)} already comes with its input. Rename it, or use defaults=.")
     return RegisteredMetric(metric, family, plugin, inputs, cutoff, own, shared, definition)
@@ -115,7 +117,9 @@ def check_convention(convention: Convention, metrics: Mapping[str, RegisteredMet
     """
     if not convention.name or convention.name != convention.name.strip().lower():
         raise ValueError("its name must be in lower case.")
-    shared = {option.name: option for kind in INPUT_KINDS.values() for option in kind.options}
+    shared = {
+        option.name: option for kind in INPUT_KINDS.values() for option in kind.options if not option.only_with_lists
+    }
     for key, value in convention.options.items():
         metric, _, name = key.rpartition(".")
         if metric and metric not in metrics:

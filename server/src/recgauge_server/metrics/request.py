@@ -32,7 +32,9 @@ class MetricRequest:
         return f"{self.registered.name}({options})" + (f"@{self.k}" if self.k else "")
 
 
-def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> list[MetricRequest]:
+def resolve_all(
+    texts: Sequence[str], convention: str, registry: Registry, has_lists: bool = False
+) -> list[MetricRequest]:
     """The request for each distinct text, in order."""
     chosen = registry.conventions.get(convention.strip().lower())
     if convention and not chosen:
@@ -41,10 +43,10 @@ def resolve_all(texts: Sequence[str], convention: str, registry: Registry) -> li
             f"There is no convention {quoted(convention)}.{suggestion(convention, registry.conventions)} "
             f"The conventions are {', '.join(registry.conventions)}.",
         )
-    return [_resolve(text, chosen, registry) for text in dict.fromkeys(texts)]
+    return [_resolve(text, chosen, registry, has_lists) for text in dict.fromkeys(texts)]
 
 
-def _resolve(text: str, convention: Convention | None, registry: Registry) -> MetricRequest:
+def _resolve(text: str, convention: Convention | None, registry: Registry, has_lists: bool) -> MetricRequest:
     parts = parse(text)
     if parts and "," in (parts.k or ""):
         raise CallError(
@@ -73,13 +75,16 @@ def _resolve(text: str, convention: Convention | None, registry: Registry) -> Me
             except ValueError as error:
                 hint = suggestion(typed[key], option.choices)
                 raise _invalid(text, f"{error}, not {quoted(typed[key])}.{hint}") from None
+        elif option.only_with_lists and not has_lists:
+            continue
         elif option.required:
             raise _invalid(text, f"it needs the option {key}, {option.accepts}. Write {name}({key}=...).")
         else:
             options[key] = option.default
+            is_shared = key in registered.shared_options and not option.only_with_lists
             for candidate in (key, f"{name}.{key}"):
                 # A convention's option for all metrics may share its name with an unrelated one.
-                if candidate in preset and (candidate != key or key in registered.shared_options):
+                if candidate in preset and (candidate != key or is_shared):
                     options[key] = option.parse(spell(preset[candidate]))
     return MetricRequest(text, registered, _cutoff(text, parts.k, registered), options)
 

@@ -10,6 +10,7 @@ from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.provenance import TableSummary
 from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.list_index import ListIndex
 
 
 class BeforeAndAfter(NamedTuple):
@@ -28,9 +29,13 @@ class ScoringRun:
     """The measurements, by system and metric text. A baseline lacks the metrics that it cannot be scored on."""
     changes: Mapping[str, BeforeAndAfter]
     """The changes by metric text, if a perturbed output was scored."""
-    users: Ids
+    lists: ListIndex
     items: Ids
     segments: Sequence[Segments]
     tables: Sequence[TableSummary]
     folds: int
     """The number of folds that were pooled; 0 without a `fold` column."""
+
+    @property
+    def users(self) -> Ids:
+        return self.lists.users

@@ -58,7 +58,7 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
 
     def result_of(key: tuple[System, str]) -> MetricResult:
         context.checkpoint()
-        per_user = scored.users if options.per_user and key[0] == MODEL else None
+        per_user = scored.lists if options.per_user and key[0] == MODEL else None
         return summarise(scored.measured[key], confidence, scored.segments, per_user)
 
     results: dict[str, list[MetricResult]] = {}

@@ -8,7 +8,7 @@ import numpy as np
 from recgauge_plugin import Integers, Metric, UserValues
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import OwnScores
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
@@ -48,6 +48,10 @@ class _Keyed:
 def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job: Job) -> tuple[ScoringRun, Checks]:
     """The scores as if metrics had measured them, on the rows that every system has, and the checks on them."""
     options, limits = job.options, job.context.limits
+    if options.list_by or options.cluster_by:
+        refuse(
+            "With scores, leave out list_by and cluster_by, and send one score for each unit of chance, as the user."
+        )
     tables = with_roles(raw, options.columns, limits)
     own, coded = _score_tables(tables, job.systems), CodedTables(tables)
     has_folds = all(table.has("fold") for table in own.values())
@@ -75,7 +79,7 @@ def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job
     checks = Checks()
     inspect(checks, _overview(keyed, shared, units, has_folds, options))
     segments = read_segments(options.segment_by, coded, limits)
-    run = ScoringRun(job, measured, {}, coded.users, coded.items, segments, summarise_tables(tables), fold_count)
+    run = ScoringRun(job, measured, {}, coded.lists, coded.items, segments, summarise_tables(tables), fold_count)
     return run, checks
 
 

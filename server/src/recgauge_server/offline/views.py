@@ -10,6 +10,7 @@ from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.differences import View
 from recgauge_server.statistics.paired import Paired, on_shared_users
 from recgauge_server.statistics.sample import Average, Sample
+from recgauge_server.statistics.units import Unit
 
 Pair = tuple[str, str]
 
@@ -31,7 +32,7 @@ def views_of(
     for average in _averages(list(measured.values())):
         add("average", average, "", {name: _averaged(sample, average) for name, sample in samples.items()})
     for division in segments:
-        parts = [sample.split(division.of_user, len(division.names)) for sample in samples.values()]
+        parts = [sample.split(division.of_list, len(division.names)) for sample in samples.values()]
         for name, *within in zip(division.names, *parts, strict=True):
             add("segment", name, division.column, dict(zip(samples, within, strict=True)))
     return views
@@ -44,6 +45,8 @@ def _averages(measured: Sequence[Measurement]) -> list[Average]:
     others: list[Average] = []
     if measured[0].units.has_users:
         others.append("user")
+    if measured[0].units.list is Unit.LIST:
+        others.append("list")
     if all(each.sample.item is not None for each in measured):
         others.append("item")
     return ["global", *others] if others else []

@@ -41,6 +41,8 @@ class ScoringOptions:
     baselines: bool = False
     repeats_normal: bool = False
     trade_off: Axes | None = None
+    list_by: str = ""
+    cluster_by: str = ""
     padding: Sequence[str] = ()
 
     def __post_init__(self) -> None:

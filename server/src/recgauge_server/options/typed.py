@@ -26,6 +26,8 @@ class OptionType:
     choices: tuple[str, ...] = ()
     optional: bool = False
     required: bool = False
+    only_with_lists: bool = False
+    """Whether it matters only with `list_by`. Otherwise it is left out of a definition, unless the caller set it."""
 
     @classmethod
     def one_of(cls, name: str, choices: tuple[str, ...], description: str) -> "OptionType":

@@ -22,6 +22,7 @@ from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.kinds import USERS, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import Portion, RawTable
+from recgauge_server.tables.roles import LIST_BY
 from recgauge_server.tables.table import Table
 
 Cut = Callable[[], Iterator[tuple[int, bytes]]]
@@ -94,7 +95,7 @@ def plan_cuts(
     for key, table in tables.items():
         if key in datasets:
             cuts += [
-                functools.partial(_cut_piece, piece, table.data.schema, assigned[key], count)
+                functools.partial(_cut_piece, key, piece, table.data.schema, assigned[key], count)
                 for piece in datasets[key].pieces
             ]
         elif totals[key]:
@@ -119,19 +120,21 @@ def _settled(table: Table) -> RawTable:
     if not (raw.from_text and len(table)):
         return raw
     columns = raw.data.columns
-    for role in filter(table.has, table.key.kind.traits.id_roles):
+    for role in filter(table.has, (*table.key.kind.traits.id_roles, LIST_BY)):
         ids, (codes,) = code_ids([table[role]])
         columns[table.headers.index(table[role].name)] = ids.texts.take(table[role].per_row(codes))
     # The columns of `users` name segments, so they stay as they were spelt.
-    numeric = [] if table.key == USERS else table.positions_besides("user", "item", "fold", "timestamp")
+    numeric = [] if table.key == USERS else table.positions_besides("user", "item", "fold", "timestamp", LIST_BY)
     for position in numeric:
         with contextlib.suppress(CallError):  # It is refused later, if it is read.
             columns[position] = pa.array(table.at(position).narrow_numbers)
     return dataclasses.replace(raw, data=pa.Table.from_arrays(columns, table.headers))
 
 
-def _cut_piece(piece: Piece, schema: pa.Schema, assigned: Mapping[str, str], count: int) -> Iterator[tuple[int, bytes]]:
-    key, first_row = piece.file.source.table, piece.first_row
+def _cut_piece(
+    key: TableKey, piece: Piece, schema: pa.Schema, assigned: Mapping[str, str], count: int
+) -> Iterator[tuple[int, bytes]]:
+    first_row = piece.first_row
     for batch in piece.batches():
         plain = _plain(Table(key, RawTable(batch)))
         data = joined(key, [schema.empty_table(), plain.data]) if plain.data.schema != schema else plain.data

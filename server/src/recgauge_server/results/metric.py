@@ -20,6 +20,10 @@ class Counts:
     rows_skipped: int
     rows_zeroed: int
     details: Mapping[str, int]
+    lists: int = 0
+    lists_skipped: int = 0
+    lists_zeroed: int = 0
+    clusters: int = 0
 
 
 @dataclass(frozen=True)

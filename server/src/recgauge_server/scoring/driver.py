@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from recgauge_plugin import Integers
-from recgauge_server.arrays.placing import Placing
+from recgauge_server.arrays.placing import Placing, Placings
 from recgauge_server.checks.catalogue import gather, inspect, judge_gathered
 from recgauge_server.checks.views import AllTables
-from recgauge_server.errors import CallError
+from recgauge_server.errors import CallError, Reason
+from recgauge_server.inputs.clusters import Clusters, merged_clusters, read_clusters
 from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.segments import Segments, check_segment_count, merged_segments, read_segments
 from recgauge_server.metrics.job import Job
-from recgauge_server.metrics.run import ScoringRun
+from recgauge_server.metrics.measure import Measurement
+from recgauge_server.metrics.run import BeforeAndAfter, ScoringRun
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import TableSummary, merged_summaries, summarise_tables
 from recgauge_server.scoring.fold import score_fold
@@ -31,9 +33,10 @@ from recgauge_server.scoring.totals import (
     usual_totals,
     with_statistics,
 )
+from recgauge_server.statistics.units import nested_units
 from recgauge_server.tables.coded import CodedTables
-from recgauge_server.tables.ids import Ids, union
 from recgauge_server.tables.kinds import Kind
+from recgauge_server.tables.list_index import ListIndex, merged_indexes
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class _PartResult:
     """What one part sends back."""
 
     scores: Scores
-    users: Ids
+    lists: ListIndex
+    clusters: Clusters | None
     userless_rows: Integers
     """If the predictions have no user column: the numbers of the part's rows in the whole table."""
     segments: Sequence[Segments]
@@ -63,11 +67,13 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
         results = _score_parts(parts, job, totals)
         summaries = merged_summaries(_summaries_by_part(parts, results))
     job.context.checkpoint()
-    scores, users, segments = _merged_parts(results)
+    whole = _merged_parts(results)
+    scores, segments = whole.scores, whole.segments
+    _set_units(scores, whole.lists, whole.clusters)
     check_segment_count(segments, job.context.limits)
     in_order = [summaries[key] for key in tables.heads]
     run = ScoringRun(
-        job, scores.measured, scores.changes, users, parts.items, segments, in_order, len(parts.fold_names)
+        job, scores.measured, scores.changes, whole.lists, parts.items, segments, in_order, len(parts.fold_names)
     )
     checks = Checks()
     judge_gathered(checks, scores.gathered, run)
@@ -90,6 +96,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
     """Score every fold of one part. `totals` is None if the part holds all the users."""
     coded = folds.coded
     segments = read_segments(job.options.segment_by, coded, job.context.limits)
+    clusters = read_clusters(job.options.cluster_by, coded)
     lacked: dict[str, TrainStatistic[Any]] = {}
 
     def score_folds(first: int, end: int) -> Scores:
@@ -98,7 +105,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
             given = totals.by_fold[first] if totals else None
             return score_fold(FoldData(folds, first, job.options, job.context, given, lacked), job)
         middle = (first + end) // 2
-        return merged_scores([score_folds(first, middle), score_folds(middle, end)], Placing(), Placing())
+        return merged_scores([score_folds(first, middle), score_folds(middle, end)], Placings())
 
     try:
         scores = score_folds(0, len(folds))
@@ -112,7 +119,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
         _lighten(scores, job)
     readings = combined_readings(readings_of(folds), totals.readings if totals else {})
     return _PartResult(
-        scores, coded.users, _userless_rows(coded), segments, _summarise_part(readings, part, folds), readings
+        scores, coded.lists, clusters, _userless_rows(coded), segments, _summarise_part(readings, part, folds), readings
     )
 
 
@@ -148,13 +155,37 @@ def _summaries_by_part(parts: OpenParts, results: Sequence[_PartResult]) -> list
     return list(parts.map("Fingerprinting", functools.partial(_summarise_part, readings)))
 
 
-def _merged_parts(results: Sequence[_PartResult]) -> tuple[Scores, Ids, Sequence[Segments]]:
-    """The scores, ids and segments of all the users."""
+def _merged_parts(results: Sequence[_PartResult]) -> _PartResult:
+    """The scores, lists, clusters and segments of all the users. The other fields are the first part's."""
     if len(results) == 1:
-        return results[0].scores, results[0].users, results[0].segments
-    users, codes = union([result.users for result in results])
-    placing = Placing(codes, len(users))
+        return results[0]
+    lists, of_users, of_lists = merged_indexes([result.lists for result in results])
     rows = [result.userless_rows for result in results]
-    scores = merged_scores([result.scores for result in results], placing, Placing(rows, sum(map(len, rows))))
+    placings = Placings(of_users, of_lists, Placing(rows, sum(map(len, rows))))
+    clusters = [result.clusters for result in results if result.clusters]
     by_column = zip(*(result.segments for result in results), strict=True)
-    return scores, users, [merged_segments(several, placing) for several in by_column]
+    return dataclasses.replace(
+        results[0],
+        scores=merged_scores([result.scores for result in results], placings),
+        lists=lists,
+        clusters=merged_clusters(clusters, of_users) if clusters else None,
+        segments=[merged_segments(several, of_lists) for several in by_column],
+    )
+
+
+def _set_units(scores: Scores, lists: ListIndex, clusters: Clusters | None) -> None:
+    """Tell every sample how its lists nest in users and clusters. That waits for the merge, as clusters cross parts."""
+    units = nested_units(
+        None if lists.by_user is None else lists.by_user.owners, clusters.codes() if clusters else None
+    )
+    if not units.are_nested:
+        return
+
+    def nested(measured: Measurement) -> Measurement:
+        if not measured.units.has_users:
+            problem = "cluster_by needs to know each row's user. Add this column, or name the cluster as the user."
+            raise CallError(Reason.MISSING_COLUMN, problem, table=Kind.PREDICTIONS, column="user")
+        return dataclasses.replace(measured, sample=dataclasses.replace(measured.sample, units=units))
+
+    scores.measured = {key: nested(measured) for key, measured in scores.measured.items()}
+    scores.changes = {metric: BeforeAndAfter(*map(nested, change)) for metric, change in scores.changes.items()}

@@ -71,7 +71,7 @@ def _of_split(data: FoldData) -> Gathered:
         return cannot_gather(SplitInFold, " and ".join(missing))
     train, test = (
         Events(rows.groups.owners, rows.item, data.times.get(rows.table.key), len(rows.groups))
-        for rows in (data.rows(TRAIN), data.rows(TEST))
+        for rows in (data.rows(TRAIN), data.rows_by_user(TEST))
     )
     return gather(
         SplitInFold(

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from recgauge_server.arrays.placing import Placing
+from recgauge_server.arrays.placing import Placing, Placings
 from recgauge_server.checks.catalogue import Gathered
 from recgauge_server.checks.stats import merged_stats
 from recgauge_server.inputs.eligibility import Eligibility
@@ -23,14 +23,11 @@ class Scores:
     gathered: Gathered = field(default_factory=dict)
 
 
-def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Scores:
-    """The pieces as one, in which a user counts once however many of them hold that user. The pieces are emptied.
-
-    `rows` places the rows of predictions that have no user column, as `users` places the users.
-    """
+def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
+    """The pieces as one, in which a user counts once however many of them hold that user. The pieces are emptied."""
 
     def merged(several: Sequence[Measurement]) -> Measurement:
-        return _merged_measurement(several, users if several[0].units.has_users else rows)
+        return _merged_measurement(several, placings.lists if several[0].units.has_users else placings.rows)
 
     scores = Scores()
     for key in list(pieces[0].measured):
@@ -40,7 +37,7 @@ def merged_scores(pieces: Sequence[Scores], users: Placing, rows: Placing) -> Sc
     for metric in list(pieces[0].changes):
         before, after = zip(*(piece.changes.pop(metric) for piece in pieces), strict=True)
         scores.changes[metric] = BeforeAndAfter(merged(before), merged(after))
-    scores.gathered = merged_stats([piece.gathered for piece in pieces], users)
+    scores.gathered = merged_stats([piece.gathered for piece in pieces], placings)
     return scores
 
 

@@ -8,21 +8,27 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from recgauge_plugin import Integers
-from recgauge_server.arrays.grouping import group_by, pick, subset
+from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.segments import Segments
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.metric import Counts, Definition, MetricResult, SegmentResult
 from recgauge_server.statistics.intervals import estimate
-from recgauge_server.statistics.sample import Fit, Sample
-from recgauge_server.tables.ids import Ids
+from recgauge_server.statistics.sample import Sample
+from recgauge_server.tables.list_index import ListIndex
+
+_DETAILS_OF_LISTS = {
+    "users_without_list": "lists_without_recommendations",
+    "users_without_relevant_items": "lists_without_relevant_items",
+}
+"""The names that the engine's counts take where they count lists."""
 
 
 def summarise(
-    measured: Measurement, confidence: float, segments: Sequence[Segments], per_user: Ids | None = None
+    measured: Measurement, confidence: float, segments: Sequence[Segments], per_user: ListIndex | None = None
 ) -> MetricResult:
-    """One metric's result. Pass the request's users as `per_user` to get each one's value."""
+    """The metric's result. Pass the request's lists as `per_user` to get each one's own value too."""
     sample = measured.sample
     by_segment = [
         SegmentResult(division.column, name, estimate(part, confidence), counts)
@@ -34,9 +40,11 @@ def summarise(
         measured.metric.text,
         _definition(measured),
         estimate(sample, confidence),
-        count(measured.eligibility, sample.fit),
+        count(measured.eligibility, sample),
         by_segment,
-        sample.statistic.curves(sample.columns) if len(sample.user) and sample.average == "global" else [],
+        sample.by_cluster.statistic.curves(sample.by_cluster.columns)
+        if len(sample.user) and sample.average == "global"
+        else [],
         None if per_user is None else _per_user(measured, per_user),
     )
 
@@ -46,28 +54,44 @@ def by_segments(measured: Measurement, division: Segments) -> Iterator[tuple[str
     if not measured.units.has_users:
         problem = "segments need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
-    groups, order = group_by(division.of_user, len(division.names))
+    groups, order = group_by(division.of_list, len(division.names))
     members = np.split(pick(np.arange(groups.rows), order), groups.offsets[1:-1])
-    parts = measured.sample.split(division.of_user, len(division.names))
+    parts = measured.sample.split(division.of_list, len(division.names))
     for name, users, part in zip(division.names, members, parts, strict=True):
-        yield name, part, count(measured.eligibility, part.fit, users)
+        yield name, part, count(measured.eligibility, part, users)
 
 
-def count(eligibility: Eligibility, fit: Fit, among: Integers | None = None) -> Counts:
-    """The counts of the users and rows behind a value, among some users or all."""
+def count(eligibility: Eligibility, sample: Sample, among: Integers | None = None) -> Counts:
+    """The users, lists and rows behind a sample's value. `among` gives the lists that could have been in it."""
+    fit, units = sample.fit, sample.units
     rows = pick(eligibility.rows, among)
-    usable, zeroed = subset(eligibility.usable_rows, fit.users), subset(eligibility.zeroed, fit.users)
+    usable, zeroed = subset(eligibility.usable_rows, fit.scored), subset(eligibility.zeroed, fit.scored)
     scored_rows = int(usable.sum()) if fit.entries is None else fit.entries
     details = {name: _total(pick(values, among)) for name, values in eligibility.details.items()}
+    lists, lists_present, lists_zeroed = len(fit.scored), int(np.count_nonzero(rows)), int(np.count_nonzero(zeroed))
+    users, users_present, users_zeroed = lists, lists_present, lists_zeroed
+    if units.user_of_list is not None:
+        details = {_DETAILS_OF_LISTS.get(name, name): total for name, total in details.items()}
+        users = _distinct(units.users_of(fit.scored))
+        users_present = _distinct(pick(units.user_of_list, among)[rows > 0])
+        users_zeroed = users - _distinct(units.users_of(fit.scored)[~zeroed])
     return Counts(
-        users=len(fit.users),
-        users_skipped=int(np.count_nonzero(rows)) - len(fit.users),
-        users_zeroed=int(np.count_nonzero(zeroed)),
+        users=users,
+        users_skipped=users_present - users,
+        users_zeroed=users_zeroed,
         rows=scored_rows,
         rows_skipped=int(rows.sum()) - scored_rows,
         rows_zeroed=int(usable[zeroed].sum()),
         details={**details, **fit.details},
+        lists=lists,
+        lists_skipped=lists_present - lists,
+        lists_zeroed=lists_zeroed,
+        clusters=0 if units.cluster_of_user is None else len(fit.users),
     )
+
+
+def _distinct(ascending: Integers) -> int:
+    return len(Groups.of_runs(ascending))
 
 
 def _total(counts: NDArray[Any]) -> int:
@@ -87,10 +111,12 @@ def _definition(measured: Measurement) -> Definition:
     )
 
 
-def _per_user(measured: Measurement, ids: Ids) -> pa.Table:
-    """A table of each scored user's own value."""
+def _per_user(measured: Measurement, lists: ListIndex) -> pa.Table:
+    """Each user's own value or, if the value is an average over named lists, each list's."""
     if not measured.units.has_users:
         problem = "per-user values need to know each row's user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
-    users, values = measured.sample.per_user
-    return pa.table({"user": ids.texts.take(users), "value": values})
+    owners, values = measured.sample.own_values
+    if not lists.are_named or measured.sample.is_averaged_by_user:
+        return pa.table({"user": lists.users.texts.take(owners), "value": values})
+    return pa.table({"user": lists.user_ids(owners), "list": lists.list_ids(owners), "value": values})

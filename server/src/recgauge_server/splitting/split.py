@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recgauge_server.arrays.placing import Placing
+from recgauge_server.arrays.placing import Placings
 from recgauge_server.checks.catalogue import Gathered, judge_gathered
 from recgauge_server.checks.stats import merged_stats
 from recgauge_server.errors import refuse
@@ -63,9 +63,9 @@ def split(logs: Logs, options: SplitOptions, write: FoldWriter) -> Split:
     gathered: Gathered = {}
     for number, rule in enumerate(strategy(options, logs)):
         stored_as, outcomes = _make_fold(logs, rule, number, options, write)
-        of_fold = merged_stats([outcome.gathered for outcome in outcomes], logs.placing())
+        of_fold = merged_stats([outcome.gathered for outcome in outcomes], Placings(users=logs.placing()))
         folds.append(summarise_fold(stored_as, outcomes, clock, number))
-        gathered = merged_stats([gathered, of_fold], Placing())
+        gathered = merged_stats([gathered, of_fold], Placings())
     checks = Checks()
     judge_gathered(checks, gathered)
     return Split(folds, checks, Provenance(0.0, "", overview.tables, len(folds)))

@@ -9,8 +9,10 @@ from scipy import special
 
 from recgauge_plugin import Floats
 from recgauge_server.statistics import rounding
+from recgauge_server.statistics.clustered import clustered_beta
+from recgauge_server.statistics.fit import Fit
 from recgauge_server.statistics.jackknife import linked_interval, spread_of
-from recgauge_server.statistics.sample import Fit, Sample
+from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
 from recgauge_server.statistics.units import Unit
@@ -30,6 +32,8 @@ class Estimate:
     reason: str = ""
     at_users: int | None = None
     """The number of users that the value holds for, if it depends on that."""
+    counted_in: Unit = Unit.USER
+    """What `at_users` counts: lists, if a user may have several."""
 
     @property
     def rounded(self) -> rounding.Rounded:
@@ -39,7 +43,7 @@ class Estimate:
     def display(self) -> str:
         """The rounded value and interval as one text, with the reason why either is absent."""
         return rounding.display(self.value, self.low, self.high, self.reason) + (
-            f" at {self.at_users:,} users" if self.at_users else ""
+            f" at {self.at_users:,} {self.counted_in}s" if self.at_users else ""
         )
 
 
@@ -69,7 +73,7 @@ def estimate(sample: Sample, confidence: float) -> Estimate:
     """The sample's value, with an interval that allows for which users happened to be sampled."""
     result = _estimate(sample, confidence)
     if sample.statistic.grows_with_users and result.value is not None:
-        return dataclasses.replace(result, at_users=len(sample.fit.users))
+        return dataclasses.replace(result, at_users=len(sample.fit.scored), counted_in=sample.units.list)
     return result
 
 
@@ -87,6 +91,9 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
         low, high = padded_beta(fit.scores, span, confidence)
         users = len(fit.users)
         return Estimate(value, min(low, value), max(high, value), "padded_beta", users - 1, spread.error or None)
+    if fit.sums is not None and (span := score_range(sample)):
+        low, high, degrees = clustered_beta(fit.sums, span, confidence)
+        return Estimate(value, min(low, value), max(high, value), "clustered_beta", degrees, spread.error or None)
     if not spread.error:
         return Estimate(value, reason=f"no variation between {sample.units.cluster}s")
 

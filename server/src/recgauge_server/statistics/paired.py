@@ -10,10 +10,12 @@ from scipy import special
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.caching import cached_property
+from recgauge_server.statistics.clustered import clustered_difference
 from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, two_sided
+from recgauge_server.statistics.fit import ClusterSums, Fit
 from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
 from recgauge_server.statistics.jackknife import Spread, spread_of
-from recgauge_server.statistics.sample import Fit, Sample
+from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import Unit
 
 
@@ -26,7 +28,7 @@ def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
     if not defined or defined[0].average == "global":
         return dict(samples)
     by_item = defined[0].average == "item"
-    owners = [sample.fit.items if by_item else sample.fit.users for sample in defined]
+    owners = [sample.fit.items if by_item else sample.fit.scored for sample in defined]
     if all(np.array_equal(owners[0], other) for other in owners[1:]):  # type: ignore[arg-type]
         return dict(samples)
     shared = functools.reduce(np.intersect1d, owners)  # type: ignore[arg-type]
@@ -99,7 +101,7 @@ class Paired:
         if textbook:
             spread = Spread(spread.error, users - 1)
         elif padded := self._padded():
-            (centre, spread), method = padded, "padded_t"
+            (centre, spread), method = padded, "padded_t" if self.system.fit.sums is None else "clustered_t"
         if not spread.error:
             reason = f"every {self.unit} differs by the same amount" if value else f"no {self.unit} differs"
             return Contrast(Estimate(value, reason=reason), None if value else 1.0, users, method)
@@ -109,6 +111,14 @@ class Paired:
         estimate = Estimate(value, low, high, method, spread.degrees_of_freedom, spread.error)
         return Contrast(estimate, two_sided(centre / spread.error, spread.degrees_of_freedom), users, method)
 
+    @property
+    def cluster_differences(self) -> ClusterSums | None:
+        """Each cluster's total difference, if both values are means of the same number of scores per cluster."""
+        control, system = self.control.fit.sums, self.system.fit.sums
+        if control is None or system is None or not np.array_equal(control.sizes, system.sizes):
+            return None
+        return ClusterSums(system.totals - control.totals, system.sizes)
+
     def _padded(self) -> tuple[float, Spread] | None:
         """The centre and standard error of the interval for bounded scores; None for any other metric.
 
@@ -116,7 +126,11 @@ class Paired:
         """
         scores, spans = (self.control.fit.scores, self.system.fit.scores), map(score_range, (self.control, self.system))
         widths = [span[1] - span[0] for span in spans if span]
-        if scores[0] is None or scores[1] is None or len(widths) < 2:
+        if len(widths) < 2:
+            return None
+        if (by_cluster := self.cluster_differences) is not None:
+            return clustered_difference(by_cluster, max(widths))
+        if scores[0] is None or scores[1] is None:
             return None
         differences, users = scores[1] - scores[0], len(scores[0])
         centre = self.value * users / (users + 1)
@@ -174,8 +188,8 @@ class Paired:
         return not higher_is_better or 2 * int(np.count_nonzero(values)) >= len(values)
 
     def tally(self, higher_is_better: bool | None) -> tuple[int, int, int] | None:
-        """Wins, ties and losses among the users for whom both have a value of their own."""
-        (control_users, control_values), (system_users, system_values) = self.control.per_user, self.system.per_user
+        """Wins, ties and losses among the users, or the lists, for which both have a value of their own."""
+        (control_users, control_values), (system_users, system_values) = self.control.own_values, self.system.own_values
         if not np.array_equal(control_users, system_users):
             _, in_control, in_system = np.intersect1d(
                 control_users, system_users, assume_unique=True, return_indices=True

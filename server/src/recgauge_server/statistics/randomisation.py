@@ -42,8 +42,11 @@ def _terms(paired: Paired) -> tuple[Floats, bool]:
     control, system = paired.control, paired.system
     if control.fit.scores is not None and system.fit.scores is not None:
         return system.fit.scores - control.fit.scores, True
+    if (differences := paired.cluster_differences) is not None:
+        return differences.totals, True
     if control.average == "global" and isinstance(control.statistic, Mean):
         # A swap keeps the sum of the two mean losses, so their difference orders the swaps as RMSE's does.
+        control, system = control.by_cluster, system.by_cluster
         return system.by_user.total(system.columns[0]) - control.by_user.total(control.columns[0]), True
     return paired.value + (len(paired.influence) - 1) * (paired.influence - paired.influence.mean()), False
 

@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,44 +11,23 @@ import numpy as np
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.caching import cached_property
+from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_scores
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
-from recgauge_server.statistics.units import BY_USER, Units
+from recgauge_server.statistics.units import BY_USER, Unit, Units
 
-Average = Literal["global", "user", "item"]
+Average = Literal["global", "user", "item", "list", "weighted_user"]
+"""Over all the entries at once; or within each user, item or list, and then the mean of those values.
 
-
-@dataclass(frozen=True)
-class Fit:
-    """A sample's value, and each user's influence on it."""
-
-    value: float
-    """NaN if it is undefined."""
-    users: Integers
-    """The users who were scored, ascending."""
-    influence: Floats
-    """For each of them, the value minus the value without them; NaN where that is undefined."""
-    scores: Floats | None = None
-    """Their own values, if the value is the mean of those."""
-    entries: int | None = None
-    """The entries that were used, where those are not simply all the entries of these users."""
-    details: Mapping[str, int] = field(default_factory=dict)
-    items: Integers | None = None
-    """The items that were averaged, if the value is a mean over items."""
-
-    @property
-    def influence_scale(self) -> float:
-        """The size of an influence relative to the value, which says how large its rounding error can be.
-
-        In a mean of scores, a user's influence is their deviation divided by one less than the number of users.
-        """
-        return 1.0 if self.scores is None else 1 / max(len(self.users) - 1, 1)
+With "weighted_user", each user's value weighs as much as they have entries.
+"""
 
 
 @dataclass(frozen=True)
 class Sample:
     """One metric's evidence, as entries in order of user, with the statistic that turns them into a value.
 
-    An entry is a test row or a user's list, and has a value in each column.
+    An entry is a test row or a list, and has a value in each column. As in the plugin contract, "user" here means
+    whatever has one list, so with `list_by` it is a request or a basket. Only `fit` knows of real users and clusters.
     """
 
     user: Integers
@@ -61,7 +40,7 @@ class Sample:
     """The most that each entry could score, if the metric said."""
     is_loss: bool = False
     units: Units = BY_USER
-    """What the codes in `user` stand for. The statistics call the unit of chance a user, whatever it is."""
+    """What the codes in `user` stand for, and how they nest in users and clusters."""
 
     @staticmethod
     def joined(samples: Sequence["Sample"]) -> "Sample":
@@ -96,7 +75,9 @@ class Sample:
 
         The result cannot be averaged in any other way.
         """
-        condensed = None if self.average == "item" else self.statistic.condensed(self.columns, self.by_user)
+        if self.average in ("item", "weighted_user"):
+            return self
+        condensed = self.statistic.condensed(self.columns, self.by_user)
         if condensed is None or self.best is not None:
             return self
         return dataclasses.replace(
@@ -126,12 +107,47 @@ class Sample:
         return (users[~undefined], values[~undefined]) if undefined.any() else (users, values)
 
     @cached_property
+    def by_real_user(self) -> "Sample":
+        """The same entries, with all of a user's lists as one."""
+        if self.units.user_of_list is None:
+            return self
+        return dataclasses.replace(self, user=self.units.users_of(self.user), units=BY_USER)
+
+    @cached_property
+    def by_cluster(self) -> "Sample":
+        """The same entries, with all the lists of a cluster as one."""
+        if not self.units.are_nested:
+            return self
+        statistic, columns = self.statistic.over_several_lists(self.columns, self.by_user)
+        units = Units(self.units.cluster, self.units.cluster)
+        clusters = self.units.clusters_of(self.user)
+        return Sample.joined(
+            [dataclasses.replace(self, user=clusters, columns=columns, statistic=statistic, units=units)]
+        )
+
+    @property
+    def own_values(self) -> tuple[Integers, Floats]:
+        """The users and their own values if the average is over users, and otherwise the lists and theirs."""
+        return self.by_real_user.per_user if self.is_averaged_by_user else self.per_user
+
+    @property
+    def is_averaged_by_user(self) -> bool:
+        return self.average in ("user", "weighted_user")
+
+    @cached_property
     def fit(self) -> Fit:
-        """The value under the sample's way of averaging, with each user's influence."""
+        """The value under the sample's way of averaging, with the influence of each unit of chance."""
         if not len(self.user):
             return Fit(math.nan, self.user, np.empty(0))
         with np.errstate(all="ignore"):
-            return {"global": self._pooled, "user": self._mean_of_users, "item": self._mean_of_items}[self.average]()
+            if self.average not in ("global", "item"):
+                return self._mean_of_own_values()
+            if not self.units.are_nested:
+                return self._pooled() if self.average == "global" else self._mean_of_items()
+        fit, lists = self.by_cluster.fit, subset(self.user, self.by_user.starts)
+        if self.average == "item":
+            lists = lists[np.isin(self.units.clusters_of(lists), fit.users)]
+        return dataclasses.replace(fit, lists=lists)
 
     def _pooled(self) -> Fit:
         """The statistic of all the entries together."""
@@ -139,12 +155,25 @@ class Sample:
         (value,), rest = self.statistic.without(self.columns, cells)
         return Fit(float(value), self.user[self.by_user.starts], value - rest)
 
-    def _mean_of_users(self) -> Fit:
-        """The mean of the users' own values."""
-        users, scores = self.per_user
-        mean = float(scores.mean()) if len(users) else math.nan
-        details = {"users_undefined": len(self.by_user) - len(users)}
-        return Fit(mean, users, (scores - mean) / (len(users) - 1), scores, details=details)
+    def _mean_of_own_values(self) -> Fit:
+        """The mean of the users' own values, or of the lists'."""
+        owners, scores = self.own_values
+        grouped = self.by_real_user if self.is_averaged_by_user else self
+        unit = Unit.LIST if grouped.units.list is Unit.LIST else Unit.USER
+        details = {f"{unit}s_undefined": len(grouped.by_user) - len(owners)}
+        weights = np.bincount(grouped.user)[owners] if self.average == "weighted_user" else None
+        if weights is None and not self.units.are_nested:
+            return dataclasses.replace(mean_of_scores(owners, scores), details=details)
+        if grouped is self:
+            clusters, lists = self.units.clusters_of(owners), owners
+        else:
+            clusters, lists = self.units.clusters_of_users(owners), self._lists_of(owners)
+        return dataclasses.replace(clustered_mean(clusters, scores, weights), details=details, lists=lists)
+
+    def _lists_of(self, users: Integers) -> Integers:
+        """The lists that went into these users' values."""
+        lists = self.per_user[0] if self.statistic.skips_undefined else subset(self.user, self.by_user.starts)
+        return lists[np.isin(self.units.users_of(lists), users)]
 
     def _mean_of_items(self) -> Fit:
         """The mean of the items' own values.

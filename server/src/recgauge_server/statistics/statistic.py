@@ -50,6 +50,9 @@ class Statistic(abc.ABC):
     grows_with_users = False
     """Whether its expected value depends on the number of users, so that an interval is for that number alone."""
 
+    skips_undefined = False
+    """Whether an entry may be NaN, and is then left out."""
+
     @abc.abstractmethod
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         """Each group's value, and for each cell the value of its group without it."""
@@ -61,6 +64,10 @@ class Statistic(abc.ABC):
     def condensed(self, columns: Columns, users: Groups) -> "tuple[Statistic, Columns] | None":
         """An equal statistic, and its columns with one entry per user; None if it needs the single rows."""
         return None
+
+    def over_several_lists(self, columns: Columns, lists: Groups) -> "tuple[Statistic, Columns]":
+        """An equal statistic and its columns, for use where a user's rows are those of several lists."""
+        return self, columns
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
         """The curves that go with the value, such as an ROC curve, drawn from all the rows."""

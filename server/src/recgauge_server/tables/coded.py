@@ -1,5 +1,6 @@
 """A request's tables, with their ids coded once against the same users and items."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,12 +13,14 @@ from recgauge_server.caching import cached_property
 from recgauge_server.tables.column import holds_minus_infinity
 from recgauge_server.tables.ids import Ids, code_ids
 from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.list_index import ListIndex, code_lists
+from recgauge_server.tables.roles import LIST_BY
 from recgauge_server.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Some rows of a table, grouped by user: a group for every user of the request, in code order."""
+    """Some rows of a table, with a group for every list of the request in code order, or for every user."""
 
     table: Table
     groups: Groups
@@ -52,6 +55,10 @@ class Rows:
         """The rows whose user and item came in an earlier row, ascending."""
         return np.flatnonzero(kernels.repeats(self.groups.offsets, self.item, self.item_count))
 
+    def regrouped(self, groups: Groups) -> "Rows":
+        """The same rows in the same order, in other groups."""
+        return self if groups is self.groups else dataclasses.replace(self, groups=groups)
+
     def without(self, rows: Integers) -> "Rows":
         """All the rows but those at these positions."""
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
@@ -68,6 +75,15 @@ class CodedTables:
         (self.users, self._user_runs), (self.items, self._item_runs) = parallel.each(
             self._code, ("user", "item"), self.rows_in_all
         )
+        self.lists, self._list_codes = self._code_lists()
+
+    def _code_lists(self) -> tuple[ListIndex, dict[TableKey, Integers]]:
+        """All the lists and, for each table that has the `list_by` column, its rows' lists."""
+        tables = [table for key, table in self.tables.items() if key.kind.traits.is_by_list and table.has(LIST_BY)]
+        if not tables:
+            return ListIndex(self.users), {}
+        index, codes = code_lists(self.users, list(map(self.user_codes, tables)), [table[LIST_BY] for table in tables])
+        return index, {table.key: own for table, own in zip(tables, codes, strict=True)}
 
     def tables_with(self, role: str) -> list[Table]:
         """The tables that hold ids of users, or of items."""
@@ -100,15 +116,27 @@ class CodedTables:
             return Groups.of_sizes(np.bincount(runs, lengths, len(self.users)).astype(np.int64)), None
         return group_by(self.user_codes(table), len(self.users))
 
+    def is_by_list(self, table: Table) -> bool:
+        """Whether the table's rows are grouped by list. With one list per user, every table's are."""
+        if not self.lists.are_named or table.key in self._list_codes:
+            return True
+        return table.key.kind.traits.is_by_list and not len(table)
+
+    def grouped(self, table: Table) -> tuple[Groups, Integers | None]:
+        """A group for every list if the table names lists, else for every user; and the order that forms them."""
+        if table.key in self._list_codes:
+            return group_by(self._list_codes[table.key], len(self.lists))
+        return self.by_user(table)
+
     def rows(self, table: Table) -> Rows:
-        """The rows of a table of user-item pairs, grouped by user. A table with no rows needs no columns.
+        """The rows of a table of user-item pairs, in the groups of `grouped`. A table with no rows needs no columns.
 
         In a model's lists, a score of minus infinity means "not recommended", so its row is left out.
         """
         if not len(table):
-            nobody = Groups.of_sizes(np.zeros(len(self.users), np.int64))
+            nobody = Groups.of_sizes(np.zeros(len(self.lists if self.is_by_list(table) else self.users), np.int64))
             return Rows(table, nobody, np.empty(0, np.int32), len(self.items), None)
-        groups, order = self.by_user(table)
+        groups, order = self.grouped(table)
         rows = Rows(table, groups, pick(self.item_codes(table), order), len(self.items), order)
         if table.key.kind.traits.is_ranked and _has_masked_scores(table):
             return rows.without(np.flatnonzero(pick(np.isneginf(table["score"].unchecked_numbers), order)))

@@ -36,7 +36,11 @@ class ColumnFinder:
         """
         if role in self.assigned:
             return self.named(self.assigned[role])
-        taken = {at for header in self.assigned.values() for at in self.named(header)}
+        # A column that tells lists apart may be their time too, but it is neither their user nor their fold.
+        rivals = {
+            header for other, header in self.assigned.items() if other != roles.LIST_BY or role in ("user", "fold")
+        }
+        taken = {at for header in rivals for at in self.named(header)}
         free = {at: header for at, header in enumerate(self.headers) if at not in taken}
         found = roles.usual_columns(role, free)
         if or_plural and not found:

@@ -46,7 +46,7 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
         and "user" in named
         and named.keys().isdisjoint(("rank", "score"))
     ):
-        groups, order = coded.by_user(table)  # With no rank or score, the order of a user's rows is their ranking.
+        groups, order = coded.grouped(table)  # With no rank or score, the order of a user's rows is their ranking.
         ranks = groups.places() + 1
         columns["rank"] = ranks if order is None else ranks[np.argsort(order)]
     weights = _weights(tuple(columns))

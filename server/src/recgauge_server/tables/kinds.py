@@ -26,6 +26,8 @@ class Traits:
     """Whether a recommender made it."""
     is_ranked: bool = False
     """Whether each user's rows are a ranked list."""
+    is_by_list: bool = False
+    """Whether each row belongs to one of its user's lists, if the call has `list_by`."""
     names_folds: bool = True
     """Whether its `fold` column can say which folds the call has."""
     is_shared: bool = False
@@ -64,16 +66,24 @@ _PREDICTIONS = "user, item and prediction"
 _BOTH_IDS = ("user", "item")
 
 _TRAITS: Mapping[Kind, Traits] = {
-    Kind.TEST: Traits("user and item", holds_pairs=True, holds_interactions=True),
+    Kind.TEST: Traits("user and item", holds_pairs=True, holds_interactions=True, is_by_list=True),
     Kind.TRAIN: Traits("user and item", holds_pairs=True, holds_interactions=True, names_folds=False),
-    Kind.RECOMMENDATIONS: Traits(_LISTS, holds_pairs=True, is_output=True, is_ranked=True),
-    Kind.PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True),
+    Kind.RECOMMENDATIONS: Traits(_LISTS, holds_pairs=True, is_output=True, is_by_list=True, is_ranked=True),
+    Kind.PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True, is_by_list=True),
     Kind.PERTURBED_RECOMMENDATIONS: Traits(
-        _LISTS, holds_pairs=True, is_output=True, is_ranked=True, matched_roles=_BOTH_IDS
+        _LISTS, holds_pairs=True, is_output=True, is_by_list=True, is_ranked=True, matched_roles=_BOTH_IDS
     ),
-    Kind.PERTURBED_PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True, matched_roles=_BOTH_IDS),
+    Kind.PERTURBED_PREDICTIONS: Traits(
+        _PREDICTIONS, holds_pairs=True, is_output=True, is_by_list=True, matched_roles=_BOTH_IDS
+    ),
     Kind.BASELINE: Traits(
-        _LISTS, holds_pairs=True, is_output=True, is_ranked=True, names_folds=False, matched_roles=_BOTH_IDS
+        _LISTS,
+        holds_pairs=True,
+        is_output=True,
+        is_by_list=True,
+        is_ranked=True,
+        names_folds=False,
+        matched_roles=_BOTH_IDS,
     ),
     Kind.USERS: Traits("user, and those to segment by", "user,country", id_roles=("user",), names_folds=False),
     Kind.ITEMS: Traits(

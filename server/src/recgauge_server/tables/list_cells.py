@@ -1,6 +1,6 @@
 """Expands a table that holds each user's items in one cell to one row per item."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -57,8 +57,8 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
     rows = int(lengths.sum())
     limits.check("max_table_rows", rows, table=table)
     limits.check("max_table_bytes", 4 * rows * len(names), table=table)
-    folds = None if found["fold"] is None else column(found["fold"])
-    _check_one_list_each(column(user), folds, column(item), first_cells(item), ranked=traits.is_ranked)
+    keys = [column(at) for role in ("fold", roles.LIST_BY) if (at := found[role]) is not None]
+    _check_one_list_each(column(user), keys, column(item), first_cells(item), ranked=traits.is_ranked)
     owners = np.repeat(np.arange(len(lengths)), lengths)  # For each new row, the row that it comes from.
 
     expanded = {item: _flattened(new_header(item, "item"), lists)}
@@ -161,18 +161,19 @@ def _check_filled(items: Column, values: pa.Array, owners: Integers) -> None:
 
 
 def _check_one_list_each(
-    users: Column, folds: Column | None, items: Column, first_cells: pa.Array, *, ranked: bool
+    users: Column, keys: Sequence[Column], items: Column, first_cells: pa.Array, *, ranked: bool
 ) -> None:
-    """Refuses a second list for one user in one fold, unless the table is unranked and its cells are surely lists.
+    """Refuses a second list for one user, unless the table is unranked and its cells are surely lists.
 
+    `keys` are the columns that tell a user's lists apart: the fold, and that of `list_by`.
     Two rankings for one user have no order between them. Bare words on many rows are more likely titles than lists.
     """
     if not ranked and (_is_array(items.data.type) or is_bracketed(first_cells)):
         return
     codes, _ = users.categories
-    if folds is not None:
-        codes = codes.astype(np.int64) * len(folds.categories[1]) + folds.categories[0]
+    for key in keys:
+        _, codes = np.unique(codes.astype(np.int64) * len(key.categories[1]) + key.categories[0], return_inverse=True)
     again = np.ones(len(codes), bool)
     again[np.unique(codes, return_index=True)[1]] = False
-    cure = 'Give each user one row, or give each row one item and name its column "item".'
+    cure = 'Give each user one row, name the column of requests in list_by, or give each row one "item".'
     users.refuse_rows(Reason.CONFLICTING_ROWS, again, "{} has a second list of items", cure)

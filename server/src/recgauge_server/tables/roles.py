@@ -11,6 +11,9 @@ def _ids(*nouns: str) -> set[str]:
     return {noun + ending for noun in nouns for ending in ("", "id", "idx")}
 
 
+LIST_BY = "list_by"
+"""The role of the column that says which list a row is in. It has no usual spelling: only the option names it."""
+
 _SPELLINGS: Mapping[str, set[str]] = {
     "user": _ids("user") | {"uid", "customerid", "visitorid", "queryid", "qid"},
     "item": _ids("item") | {"iid", "movieid", "productid", "articleid", "docid"},
@@ -26,6 +29,7 @@ _SPELLINGS: Mapping[str, set[str]] = {
     "categories": {"categories", "category", "genres", "genre"},
     "value": {"value"},
     "fold": {"fold"},
+    LIST_BY: set(),
     "group": {"group", "variant", "arm"},
 }
 

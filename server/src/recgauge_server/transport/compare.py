@@ -3,7 +3,7 @@
 from recgauge.v1 import compare_pb2, evaluate_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_offline
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
@@ -34,6 +34,8 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         columns=dict(request.columns),
     )
     call.limits.check("max_metrics", len(settings.metrics))
+    if not request.HasField("offline") and (misplaced := [field.name for field, _ in request.shared.ListFields()]):
+        refuse(f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of an experiment.")
     match request.WhichOneof("design"):
         case "offline":
             return _offline(request, settings, call)

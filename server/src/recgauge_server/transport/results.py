@@ -24,6 +24,7 @@ def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
         degrees_of_freedom=estimate.degrees_of_freedom,
         standard_error=estimate.error,
         reason=estimate.reason,
+        counted_in=estimate.counted_in if estimate.at_users else "",
         at_users=estimate.at_users,
         rounded=str(estimate.rounded),
     )

@@ -19,7 +19,7 @@ def _gather(view: SystemsInFold) -> _Turns | None:
     first = next(iter(view.measured.values()))
     if not (view.data.folds.names and first.units.has_users):
         return None
-    users = PerUser(first.eligibility.rows > 0)
+    users = PerUser(view.data.coded.lists.any_of_user(first.eligibility.rows > 0))
     return _Turns(users.count, users)
 
 

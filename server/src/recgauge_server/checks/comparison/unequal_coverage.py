@@ -40,7 +40,7 @@ def _gather(view: SystemsInFold) -> dict[str | None, _Coverage] | None:
         covered = {name: int(np.count_nonzero(flags)) for name, flags in usable.items()}
         shared = int(np.count_nonzero(np.logical_and.reduce(list(usable.values()))))
         wanted = {name: int(np.count_nonzero(own.rows)) for name, own in eligibility.items()}
-        found[metric.text] = _Coverage("users", covered, shared, wanted)
+        found[metric.text] = _Coverage("lists" if view.data.coded.lists.are_named else "users", covered, shared, wanted)
     return found
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from recgauge_plugin import Flags
 from recgauge_server.arrays.grouping import present
 from recgauge_server.checks.check import Check, Gather, GatherWithRun, Inspect
-from recgauge_server.checks.stats import CheckStats, PerUser
+from recgauge_server.checks.stats import CheckStats, PerList, PerUser
 from recgauge_server.checks.views import GLANCE, AllTables, ListsInFold, PredictionsInFold
 from recgauge_server.errors import quoted
+from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.train_statistics import POPULARITY
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
@@ -24,14 +25,14 @@ class _Overlap(CheckStats):
     """Which users, or which items, each of two sides has. A glance that finds one on both spares the flags."""
 
     is_settled: bool
-    one: PerUser | Flags | None = None
-    other: PerUser | Flags | None = None
+    one: PerUser | PerList | Flags | None = None
+    other: PerUser | PerList | Flags | None = None
 
     def if_disjoint(self) -> tuple[Flags, Flags] | None:
         """Each side's flags, if the first side has ids and none of them is on the other."""
         if self.is_settled or self.one is None or self.other is None:
             return None
-        one, other = (side.values if isinstance(side, PerUser) else side for side in (self.one, self.other))
+        one, other = (side if isinstance(side, np.ndarray) else side.values for side in (self.one, self.other))
         return (one, other) if one.any() and not (one & other).any() else None
 
 
@@ -39,6 +40,7 @@ class _Overlap(CheckStats):
 class _AgainstTest(CheckStats):
     output: str
     users: _Overlap
+    lists: _Overlap
     items: _Overlap
 
 
@@ -49,25 +51,32 @@ class _AgainstTrain(CheckStats):
 
 
 def _lists_against_test(view: ListsInFold) -> _AgainstTest | NotRun:
-    return _against_test(view.sent, view.data.rows(TEST)) if view.data.has(TEST) else NotRun("test")
+    return _against_test(view.sent, view.data) if view.data.has(TEST) else NotRun("test")
 
 
 def _predictions_against_test(view: PredictionsInFold) -> _AgainstTest | None:
-    return _against_test(view.inputs.output(Kind.PREDICTIONS), view.data.rows(TEST)) if view.pairs.test else None
+    return _against_test(view.inputs.output(Kind.PREDICTIONS), view.data) if view.pairs.test else None
 
 
-def _against_test(output: Rows, test: Rows) -> _AgainstTest:
-    users = _Overlap(False, PerUser(output.groups.sizes > 0), PerUser(test.groups.sizes > 0))
+def _against_test(output: Rows, data: FoldData) -> _AgainstTest:
+    test = data.rows(TEST)
+    sides = output.groups.sizes > 0, test.groups.sizes > 0
+    users = _Overlap(False, *(PerUser(data.coded.lists.any_of_user(side)) for side in sides))
+    lists = _Overlap(False, *map(PerList, sides))
     if present(test.item[:GLANCE], test.item_count)[output.item[:GLANCE]].any():
-        return _AgainstTest(output.table.name, users, _Overlap(True))
+        return _AgainstTest(output.table.name, users, lists, _Overlap(True))
     items = _Overlap(False, present(output.item, test.item_count), present(test.item, test.item_count))
-    return _AgainstTest(output.table.name, users, items)
+    return _AgainstTest(output.table.name, users, lists, items)
 
 
 def _judge_against_test(stats: _AgainstTest, run: ScoringRun) -> CheckResult:
-    for role, ids, overlap in (("user", run.users, stats.users), ("item", run.items, stats.items)):
+    for role, ids_of, overlap in (
+        ("user", lambda codes: run.users.texts.take(codes), stats.users),
+        ("list", run.lists.list_ids, stats.lists),
+        ("item", lambda codes: run.items.texts.take(codes), stats.items),
+    ):
         if sides := overlap.if_disjoint():
-            first, second = (quoted(ids.texts[int(flags.argmax())].as_py()) for flags in sides)
+            first, second = (quoted(ids_of(np.array([flags.argmax()]))[0].as_py()) for flags in sides)
             return Problem(
                 Severity.SEVERE,
                 f"{stats.output} and test share no {role}: one has ids like {first}, the other like "
@@ -138,7 +147,7 @@ def _judge_segments(run: ScoringRun) -> CheckResult:
     message = "No scored user has a value in users, so the segments are empty. Check that it uses the same ids."
     results: list[CheckResult] = []
     for segments in run.segments:
-        has_value = segments.of_user < len(segments.names) - 1
+        has_value = segments.of_list < len(segments.names) - 1
         is_apart = scored.any() and not (has_value & scored).any()
         results.append(Problem(Severity.WARNING, message, {"shared_users": 0}, segments.column) if is_apart else PASSED)
     return results
@@ -149,7 +158,8 @@ CHECK = Check(
     title="The tables use the same ids",
     needs="an output and `test`, or any two tables with ids",
     fires_when=(
-        "The model's output and `test` share no user, or no item. It is only a warning if no scored user is in "
+        "The model's output and `test` share no user, no list of `list_by`, or no item. "
+        "It is only a warning if no scored user is in "
         "`users`, if no recommended item is in `train`, or if `items`, `baseline`, `target_items` or a perturbed "
         "output shares no user, or no item, with any other table"
     ),

@@ -24,8 +24,8 @@ def _of_results(view: ModelResults) -> CheckResult:
     for measured, estimate in view.results:
         name, fit = measured.metric.text, measured.sample.fit
         users[name] = len(fit.users)
-        if measured.metric.registered.first_input is RANKED_LISTS and fit.scores is not None:
-            hits[name] = int(np.count_nonzero(fit.scores))
+        if measured.metric.registered.first_input is RANKED_LISTS and fit.totals is not None:
+            hits[name] = int(np.count_nonzero(fit.totals))
         if estimate.degrees_of_freedom is not None:
             degrees[name] = estimate.degrees_of_freedom
     return _shortage(users, hits, degrees, "a hit")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import ListsInFold
+from recgauge_server.inputs.history import history_of
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, percent
 from recgauge_server.tables.kinds import TRAIN
 
@@ -22,7 +23,7 @@ def _gather(view: ListsInFold) -> _Slots | NotRun:
         return NotRun("train")
     if view.data.options.repeats_normal:
         return _Slots(0, len(view.slots))
-    seen, _ = view.slots.join(view.data.rows(TRAIN))
+    seen = history_of(view.data).seen_among(view.slots)
     return _Slots(len(seen), len(view.slots))
 
 

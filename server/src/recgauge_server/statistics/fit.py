@@ -1,0 +1,77 @@
+"""A value together with each user's influence on it, from which every interval and difference follows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from recgauge_plugin import Floats, Integers
+
+
+class ClusterSums(NamedTuple):
+    """For each cluster: the total of its scores, and their number or total weight."""
+
+    totals: Floats
+    sizes: Floats
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A sample's value, and each user's influence on it."""
+
+    value: float
+    """NaN if it is undefined."""
+    users: Integers
+    """The users who were scored, ascending. With `cluster_by`, these are the clusters."""
+    influence: Floats
+    """For each of them, the value minus the value without them; NaN where that is undefined."""
+    scores: Floats | None = None
+    """Their own values, if the value is the mean of those."""
+    entries: int | None = None
+    """The entries that were used, where those are not simply all the entries of these users."""
+    details: Mapping[str, int] = field(default_factory=dict)
+    items: Integers | None = None
+    """The items that were averaged, if the value is a mean over items."""
+
+    sums: ClusterSums | None = None
+    """In place of `scores`, if the value is a mean in which some users have several scores."""
+    lists: Integers | None = None
+    """The lists behind the value, ascending, if a user or cluster may have several."""
+
+    @property
+    def scored(self) -> Integers:
+        """The lists behind the value. With one list per user, those are the users."""
+        return self.users if self.lists is None else self.lists
+
+    @property
+    def totals(self) -> Floats | None:
+        """Each user's total score, if the value is a mean of scores."""
+        return self.scores if self.sums is None else self.sums.totals
+
+    @property
+    def influence_scale(self) -> float:
+        """The size of an influence relative to the value, which says how large its rounding error can be.
+
+        In a mean of scores, a user's influence is their deviation divided by one less than the number of users.
+        """
+        return 1.0 if self.totals is None else 1 / max(len(self.users) - 1, 1)
+
+
+def mean_of_scores(users: Integers, scores: Floats) -> Fit:
+    """The mean of one score for each of these users."""
+    mean = float(scores.mean()) if len(users) else math.nan
+    return Fit(mean, users, (scores - mean) / (len(users) - 1), scores)
+
+
+def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | None) -> Fit:
+    """The mean of scores, each of which belongs to the cluster beside it, with each cluster's influence."""
+    sizes = np.bincount(clusters, weights).astype(np.float64)
+    present = np.flatnonzero(sizes)
+    totals = np.bincount(clusters, scores if weights is None else scores * weights)[present].astype(np.float64)
+    sizes = sizes[present]
+    if (sizes == 1).all():
+        return mean_of_scores(present, totals)
+    mean = float(totals.sum() / sizes.sum())
+    return Fit(mean, present, (totals - mean * sizes) / (sizes.sum() - sizes), sums=ClusterSums(totals, sizes))

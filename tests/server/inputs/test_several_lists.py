@@ -1,0 +1,86 @@
+"""`list_by` and `cluster_by`, on tables that are small enough to score by hand."""
+
+import pandas as pd
+import pytest
+
+import recgauge
+
+# Ann has three requests and Bob has one. The first item hits in requests r1 and r4.
+TEST = pd.DataFrame(
+    [("ann", "r1", "a", 10), ("ann", "r2", "b", 20), ("ann", "r3", "c", 30), ("bob", "r4", "a", 15)],
+    columns=["user", "request", "item", "timestamp"],
+)
+LISTS = pd.DataFrame(
+    [
+        (user, request, item, rank)
+        for user, request, items in [("ann", "r1", "ab"), ("ann", "r2", "ab"), ("ann", "r3", "de"), ("bob", "r4", "ae")]
+        for rank, item in enumerate(items, 1)
+    ],
+    columns=["user", "request", "item", "rank"],
+)
+TRAIN = pd.DataFrame([("ann", "d", 1), ("ann", "b", 25), ("bob", "e", 2)], columns=["user", "item", "timestamp"])
+
+
+def evaluate(gauge, *metrics, **more):
+    return gauge.evaluate(**{"test": TEST, "recommendations": LISTS, "list_by": "request", **more}, metrics=metrics)
+
+
+def test_the_value_is_a_mean_over_lists_or_over_users(gauge):
+    result = evaluate(gauge, "hit_rate@1", "hit_rate(average=user)@1", per_user=True)
+    over_lists, over_users = result.values()
+    assert (over_lists.value, over_lists.lists, over_lists.users) == (2 / 4, 4, 2)
+    assert over_users.value == pytest.approx((1 / 3 + 1) / 2)
+    assert over_lists.per_user == {("ann", "r1"): 1, ("ann", "r2"): 0, ("ann", "r3"): 0, ("bob", "r4"): 1}
+    assert over_users.per_user == pytest.approx({"ann": 1 / 3, "bob": 1})
+    assert "lists" in repr(result)
+
+
+def test_seen_means_seen_before_the_list(gauge):
+    # In r2, Ann has had "a" in r1, and has not yet had "b", which train dates later. So "b" moves up, and hits.
+    assert evaluate(gauge, "hit_rate(exclude_seen=true)@1", train=TRAIN)["hit_rate(exclude_seen=true)@1"].value == 3 / 4
+
+
+def test_exposure_counts_lists(gauge):
+    # The items a, b, d and e are in 3, 2, 1 and 2 lists. Their gaps add up to 6.
+    gini = evaluate(gauge, "gini@2", items={"item": list("abde")})["gini@2"]
+    assert gini.value == pytest.approx(6 / (4 * 8))
+    assert gini.display.endswith("at 4 lists")
+
+
+def test_sessions_with_no_user_stand_alone(gauge):
+    anonymous = {"test": TEST.drop(columns="user"), "recommendations": LISTS.drop(columns="user")}
+    result = evaluate(gauge, "hit_rate@1", **anonymous)["hit_rate@1"]
+    assert (result.value, result.lists, result.users) == (2 / 4, 4, 4)
+
+
+def test_an_impression_log_needs_no_test(gauge):
+    log = LISTS.assign(score=-LISTS["rank"], clicked=[1, 0, 0, 1, 1, 0, 1, 0]).drop(columns="rank")
+    result = gauge.evaluate(recommendations=log, list_by="request", metrics=["mrr@2", "list_auc", "gauc"])
+    assert result["mrr@2"].value == (1 + 1 / 2 + 1 + 1) / 4
+    assert result["list_auc"].value == 3 / 4
+    # Of Ann's 9 pairs of a click and a miss, 4 are in order and 4 tie. She has 6 rows, and Bob has 2.
+    assert result["gauc"].value == pytest.approx((6 * 6 / 9 + 2 * 1) / 8)
+
+
+def test_one_cluster_leaves_no_interval(gauge):
+    users = {"user": ["ann", "bob"], "home": ["h1", "h1"]}
+    result = evaluate(gauge, "hit_rate@1", users=users, cluster_by="home")["hit_rate@1"]
+    assert (result.value, result.clusters, result.reason) == (2 / 4, 1, "fewer than two clusters")
+
+
+def test_a_table_without_the_column_is_named(gauge):
+    with pytest.raises(recgauge.InvalidInput, match="Add the column") as caught:
+        evaluate(gauge, "hit_rate@1", test=TEST.drop(columns="request"))
+    assert (caught.value.table, caught.value.column) == ("test", "request")
+
+
+def test_a_missing_list_id_is_named_by_its_row(gauge):
+    with pytest.raises(recgauge.InvalidInput, match="the id is missing") as caught:
+        evaluate(gauge, "hit_rate@1", test=TEST.assign(request=["r1", None, "r3", "r4"]))
+    assert (caught.value.table, caught.value.row) == ("test", 2)
+
+
+def test_lists_that_match_no_test_list_are_a_severe_finding(gauge):
+    result = evaluate(gauge, "hit_rate@1", recommendations=LISTS.assign(request="x" + LISTS["request"]))
+    assert (result.findings[0].code, result.findings[0].severity) == ("no_id_overlap", "severe")
+    assert "share no list" in result.findings[0].message

@@ -110,4 +110,6 @@ def _fold_charts(split: SplitReply) -> list[Rows]:
 def _as_estimate(count: int) -> Estimate:
     """A count as an estimate with no interval, which a bar chart can draw."""
     absent = dict.fromkeys(("low", "high", "degrees_of_freedom", "standard_error", "at_users"))
-    return Estimate(value=count, display=f"{count:,}", rounded=f"{count:,}", method="", reason="", **absent)
+    return Estimate(
+        value=count, display=f"{count:,}", rounded=f"{count:,}", method="", reason="", counted_in="", **absent
+    )

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import recgauge
-from recgauge.v1.metric_pb2 import CUTOFF_NONE, CUTOFF_REQUIRED, ListMetricsResponse, MetricInfo, OptionInfo
+from recgauge.v1.metric_pb2 import (
+    CUTOFF_NONE,
+    CUTOFF_REQUIRED,
+    ConventionInfo,
+    ListMetricsResponse,
+    MetricInfo,
+    OptionInfo,
+)
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "metrics.md"
 
@@ -27,12 +34,16 @@ users who have a list. If an item is listed twice, such a metric counts it once.
 
 _CONVENTIONS = """\
 Libraries give one name to different formulas. `convention=NAME` (`--convention NAME`) sets a library's defaults,
-and an option in a metric's text overrides them. Under every convention an item listed twice is one hit."""
+and an option in a metric's text overrides them. Under every convention an item listed twice is one hit.
+
+Each convention was run against its library for the metrics under "Checked for". Any other metric is still computed,
+but the library may give another number, and the reply says so."""
 
 # Options that go together, each set known by one of its members.
 _SHARED = {
     "Ordering lists": ("order", "For every metric that takes `@k`."),
     "Judging lists": ("relevant", "For every metric that takes `@k` and reads `test`."),
+    "Grading lists": ("gains_of", "For `dcg` and `ndcg`."),
     "Averaging rows": ("average", "For every metric of predictions but `prediction_coverage`."),
 }
 
@@ -52,16 +63,31 @@ def render(catalog: ListMetricsResponse) -> str:
         takers = _takers(metrics, marker)
         own = [option for option in shared if _takers(metrics, option.name) == takers]
         blocks += [f"### {title}", about, _options(own)]
-    conventions = [
-        (f"`{each.name}`", each.description, ", ".join(f"`{key}={each.options[key]}`" for key in sorted(each.options)))
-        for each in catalog.conventions
-    ]
-    blocks += ["## Conventions", _CONVENTIONS, _table(("Convention", "Meaning", "Sets"), conventions)]
+    blocks += _conventions(catalog.conventions)
     for family, members in families.items():
         blocks.append(f"## {family.capitalize()}")
         for metric in members:
             blocks += _section(metric, shared)
     return "\n\n".join(blocks) + "\n"
+
+
+def _conventions(conventions: Sequence[ConventionInfo]) -> list[str]:
+    """The section on conventions: what each sets and was checked for, and where it is known to differ."""
+    rows, differences = [], []
+    for each in conventions:
+        meaning = each.description
+        if each.grade_column:
+            meaning += f" In a test table with no other grades, `{each.grade_column}` is the `relevance`."
+        settings = ", ".join(f"`{key}={each.options[key]}`" for key in sorted(each.options))
+        rows.append((f"`{each.name}`", meaning, settings, ", ".join(f"`{name}`" for name in each.checked)))
+        differences += [(f"`{each.name}`", f"`{name}`", each.differences[name]) for name in sorted(each.differences)]
+    return [
+        "## Conventions",
+        _CONVENTIONS,
+        _table(("Convention", "Meaning", "Sets", "Checked for"), rows),
+        "These metrics are known to differ from the library's:",
+        _table(("Convention", "Metric", "Why"), differences),
+    ]
 
 
 def _takers(metrics: Sequence[MetricInfo], name: str) -> list[str]:

@@ -58,9 +58,9 @@ def definition(info: MetricInfo) -> list[Block]:
 
 
 def presets(info: MetricInfo, conventions: Sequence[ConventionInfo]) -> list[Block]:
-    """A table of the options that each convention sets for a metric."""
+    """A table of the options that each convention sets for a metric, after the conventions that do not match on it."""
     rows = []
-    for convention in conventions:
+    for convention in _claiming(info.name, conventions):
         changes = []
         for option in info.options:
             general = convention.options.get(option.name) if option.shared else None
@@ -69,7 +69,8 @@ def presets(info: MetricInfo, conventions: Sequence[ConventionInfo]) -> list[Blo
                 changes.append(f"{option.name}={value}")
         if changes:
             rows.append([convention.name, ", ".join(changes)])
-    return [Sheet("", ["convention", "sets"], rows, is_prose=True)] if rows else []
+    sheets = [Sheet("", ["convention", "sets"], rows, is_prose=True)] if rows else []
+    return [*_caveats(info.name, conventions), *sheets]
 
 
 def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate) -> list[Block]:
@@ -87,7 +88,7 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
         return known[text]
 
     rows = [["(default)", own.display, _digits(own), ""]]
-    for convention in conventions:
+    for convention in _claiming(own.name, conventions):
         try:
             theirs = evaluate([metric], convention.name)[metric]
         except InvalidInput as error:
@@ -106,7 +107,23 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
     headers = ["convention", "value", "to match", "the gap comes from"]
     # Ids that do not match, or a rank that went unread, explain a gap that no convention does.
     findings = [finding for finding in evaluation.findings if finding.severity != "note"]
-    return [*findings, Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
+    return [*findings, *_caveats(own.name, conventions), Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
+
+
+def _claiming(name: str, conventions: Sequence[ConventionInfo]) -> list[ConventionInfo]:
+    """The conventions that were checked for a metric, and those that say nothing of any, such as a team's defaults."""
+    return [each for each in conventions if name in each.checked or not (each.checked or each.differences)]
+
+
+def _caveats(name: str, conventions: Sequence[ConventionInfo]) -> list[Block]:
+    """Remarks on the conventions that are known not to match their library on a metric, or were not checked for it."""
+    differing = [each for each in conventions if name in each.differences]
+    remarks: list[Block] = [
+        Remark(f"The convention {each.name} does not reproduce {name}. {each.differences[name]}") for each in differing
+    ]
+    if unchecked := [each.name for each in conventions if name not in each.checked and each not in differing]:
+        remarks.append(Remark(f"These conventions were not checked for {name}: {', '.join(unchecked)}."))
+    return remarks
 
 
 def _digits(result: MetricResult) -> str:

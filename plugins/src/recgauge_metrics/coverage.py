@@ -1,7 +1,7 @@
 """How many of the users a model serves, and how much of the catalog it shows."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from recgauge_plugin import (
 )
 
 Head = Annotated[float, Option("The share of the catalog that counts as popular.", above=0, below=1)]
+Outside = Annotated[
+    Literal["skip", "count"], Option("Whether a recommended item that is not in the catalog is left out or counts.")
+]
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0))
@@ -45,16 +48,18 @@ def user_coverage(requests: ListRequests) -> UserValues:
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
-def catalog_coverage(lists: Lists, catalog: Catalog, k: int | None) -> Exposure:
+def catalog_coverage(lists: Lists, catalog: Catalog, k: int | None, outside: Outside = "skip") -> Exposure:
     """Share of the catalog that is in someone's first k.
 
     `distinct items recommended / items in the catalog`
 
     The catalog is `items`, else the items in `train`. Slots that hold any other item are left out and counted.
+    With `outside=count` such items add to the share, which stops at 1.
     Coverage grows with the number of users, so the value and its interval hold for that number alone.
     """
     size = catalog.size
-    return Exposure(lists.slots(k), np.sign, lambda shown, slots, users: shown / size, among=catalog.contains)
+    among = catalog.contains if outside == "skip" else None
+    return Exposure(lists.slots(k), np.sign, lambda shown, slots, users: np.minimum(shown / size, 1), among=among)
 
 
 @metric(higher_is_better=False, bounds=(0.0, 1.0), suggested_for=["lists"])
@@ -70,7 +75,7 @@ def gini(lists: Lists, catalog: Catalog, k: int | None) -> ExposureInequality:
 
 
 @metric(higher_is_better=True, bounds=(0.0, math.inf))
-def entropy(lists: Lists, catalog: Catalog, k: int | None) -> Exposure:
+def entropy(lists: Lists, catalog: Catalog, k: int | None, outside: Outside = "skip") -> Exposure:
     """Entropy, in bits, of the catalog's shares of the slots.
 
     `-(sum over items of s x log2(s))`, where s is an item's share
@@ -81,7 +86,7 @@ def entropy(lists: Lists, catalog: Catalog, k: int | None) -> Exposure:
         lists.slots(k),
         lambda shown: shown * np.log2(shown),
         lambda total, slots, users: np.log2(slots) - total / slots,
-        among=catalog.contains,
+        among=catalog.contains if outside == "skip" else None,
     )
 
 

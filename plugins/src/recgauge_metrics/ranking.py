@@ -67,7 +67,7 @@ def average_precision(lists: RankedLists, k: int | None, denominator: Denominato
     return divided(hits.total(_hits_so_far(lists, k) / hits.rank), denominator, lists, k)
 
 
-@metric(higher_is_better=True, bounds=(0.0, math.inf))
+@metric(higher_is_better=True, bounds=(0.0, math.inf), defaults={"gains_of": "relevant"})
 def dcg(
     lists: RankedLists, k: int | None, gain: Gain = "binary", gain_from: GainFrom = "grade", discount: Discount = "log2"
 ) -> UserValues:
@@ -81,7 +81,7 @@ def dcg(
     return UserValues(_dcg(lists.hits(k), gain, discount), best=_dcg(lists.ideal(k), gain, discount))
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
+@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"gains_of": "relevant"}, suggested_for=["lists"])
 def ndcg(
     lists: RankedLists,
     k: int | None,

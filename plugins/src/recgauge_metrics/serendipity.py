@@ -3,6 +3,7 @@
 import numpy as np
 
 from recgauge_metrics.denominators import count, share
+from recgauge_metrics.novelty import Count, popularity_by
 from recgauge_plugin import (
     Catalog,
     Floats,
@@ -45,16 +46,20 @@ def serendipity(lists: RankedLists, primitive: PrimitiveLists, k: int | None) ->
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"no_list": "skip"})
-def rank_serendipity(lists: RankedLists, catalog: Catalog, train: Training, k: int | None) -> UserValues:
+def rank_serendipity(
+    lists: RankedLists, catalog: Catalog, train: Training, k: int | None, count: Count = "users"
+) -> UserValues:
     """How much higher a list ranks its hits than popularity does, after Murakami.
 
     `(sum over hits of max(belief(r) - belief(the item's rank by popularity), 0)) / n`
 
     `belief(r) = (I + 1 - r) / I`, for a catalog of I items. Items with equally many users share a rank, with no gap
-    after it, and an item that is not in `train` has a belief of 0 by popularity. This is RecTools' Serendipity.
+    after it, and an item that is not in `train` has a belief of 0 by popularity. Under the convention
+    `rectools` this is RecTools' Serendipity.
     """
-    levels, level = np.unique(train.popularity, return_inverse=True)
-    popular_rank = np.where(train.popularity > 0, np.minimum(len(levels) - level, catalog.size + 1), catalog.size + 1)
+    popularity = popularity_by(count, train)
+    levels, level = np.unique(popularity, return_inverse=True)
+    popular_rank = np.where(popularity > 0, np.minimum(len(levels) - level, catalog.size + 1), catalog.size + 1)
 
     def surprise(slots: Slots) -> Floats:
         return share(slots.total(np.maximum(popular_rank[slots.item] - slots.rank, 0)) / catalog.size, lists.lengths(k))

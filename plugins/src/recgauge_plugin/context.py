@@ -37,6 +37,10 @@ class Training(Protocol):
         """Per item: the number of users who have it in `train`."""
 
     @property
+    def row_counts(self) -> Integers:
+        """Per item: its number of rows in `train`, where a repeated pair counts each time."""
+
+    @property
     def history(self) -> Slots:
         """Each user's distinct items, in no meaningful order."""
 

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
@@ -112,3 +112,10 @@ class Convention:
     name: str
     description: str
     options: Mapping[str, OptionValue] = field(default_factory=dict)
+    _: KW_ONLY
+    checked: Collection[str] = ()
+    """The names of the metrics that were run against the library, and matched. A reply flags any other metric."""
+    differences: Mapping[str, str] = field(default_factory=dict)
+    """For each metric that is known not to match, a sentence on what the library computes instead."""
+    grade_column: str = ""
+    """The header that the library reads grades from. It is read as `relevance` if `test` has no other grades."""

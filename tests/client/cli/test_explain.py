@@ -7,6 +7,7 @@ from pytest import approx
 
 from recgauge import _explaining as explaining
 from recgauge._show.terminal import as_text
+from recgauge.v1.metric_pb2 import ConventionInfo
 
 
 def rows(text):
@@ -48,6 +49,8 @@ def test_on_real_data_it_gives_each_librarys_own_number(cli, data):
     tables = ["--test", folder / "test.csv", "--recommendations", folder / "recommendations_knn.csv"]
     found = rows(cli("explain", "ndcg@10", *tables).stdout)
     expected = json.loads((folder / "expected.json").read_text())["recommendations"]
+    # LensKit was given the 3,859 lists of the file alone. It scores 0 for an empty list of each other test user.
+    expected["lenskit"]["knn"]["ndcg@10"] *= 3859 / 6263
     for peer in ("rectools", "replay", "ranx", "pytrec_eval", "lenskit"):
         assert float(re.search(r"\] (\S+)", found[peer])[1]) == approx(expected[peer]["knn"]["ndcg@10"], rel=1e-5)
 
@@ -62,3 +65,21 @@ def test_a_fault_in_the_data_is_named_beside_the_values(cli, tmp_path):
     (tmp_path / "lists.csv").write_text("user,item,rank\nu,7,1\n")
     ended = cli("explain", "mrr", "--test=test.csv", "--recommendations=lists.csv", cwd=tmp_path)
     assert "severe   no_id_overlap" in ended.stdout
+
+
+def test_a_convention_that_was_not_checked_for_the_metric_shows_no_number(cli, tmp_path):
+    (tmp_path / "train.csv").write_text("user,item\nu,b\nv,a\n")
+    (tmp_path / "lists.csv").write_text("user,item,rank\nu,a,1\nv,b,1\n")
+    shown = cli("explain", "entropy@1", "--train=train.csv", "--recommendations=lists.csv", cwd=tmp_path).stdout
+    assert rows(shown).keys() == {"(default)", "recommenders"}
+    for text in (shown, cli("explain", "entropy").stdout):
+        text = " ".join(text.split())
+        assert "The convention recbole does not reproduce entropy. RecBole divides" in text
+        assert "not checked for entropy: lenskit, pytrec_eval, ranx, rectools, replay, trec_eval." in text
+
+
+def test_a_convention_that_declares_no_metrics_keeps_its_row_and_is_named_as_not_checked(gauge):
+    (info,) = (each for each in gauge.list_metrics().metrics if each.name == "mrr")
+    shown = as_text(explaining.presets(info, [ConventionInfo(name="ours", options={"no_list": "skip"})]))
+    assert rows(shown) == {"ours": "no_list=skip"}
+    assert "not checked for mrr: ours." in shown

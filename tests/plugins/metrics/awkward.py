@@ -16,7 +16,8 @@ CUTOFFS = [None, 1, 2, 3, 5, 20]
 OPTIONS = {
     "relevant": [-1, 0, 2, 3.5],
     "no_list": ["zero", "skip"],
-    "no_relevant": ["skip", "zero"],
+    "no_relevant": ["skip", "zero", "zero_untested"],
+    "gains_of": ["relevant", "all"],
     "order": ["rank", "score"],
     "ties": ["shuffle", "input", "id_descending", "id_descending_numeric"],
     "exclude_seen": [True, False],

@@ -14,21 +14,24 @@ _RANX = {
     "no_relevant": "zero",
     "ties": "input",
 }
+_TREC_EVAL = _RANX | {"order": "score", "ties": "id_descending", "gains_of": "all"}
 CONVENTIONS = {
     "recbole": {},
     "replay": {"ties": "id_descending_numeric"},
     "rectools": {"map.denominator": "relevant", "ndcg.denominator": "k"},
     "ranx": _RANX,
-    "trec_eval": _RANX | {"order": "score", "ties": "id_descending"},
-    "pytrec_eval": _RANX | {"order": "score", "ties": "id_descending", "no_list": "skip"},
+    "trec_eval": _TREC_EVAL,
+    "pytrec_eval": _TREC_EVAL | {"no_list": "skip"},
     "recommenders": {"no_list": "skip", "ndcg.no_list": "zero", "ties": "input"},
     "lenskit": {
         "precision.denominator": "length",
         "recall.denominator": "min_k_relevant",
         "map.denominator": "min_length_relevant",
         "discount": "log2_clipped",
-        "no_list": "skip",
-        "precision.no_relevant": "zero",
+        "rbp.p": 0.85,
+        "precision.no_list": "skip",
+        "map.no_list": "skip",
+        "precision.no_relevant": "zero_untested",
     },
 }
 
@@ -179,7 +182,7 @@ def preset(convention, name):
     options = {}
     for key, value in sorted(CONVENTIONS.get(convention, {}).items(), key=lambda entry: "." in entry[0]):
         only, _, option = key.rpartition(".")
-        of_dcg = option in ("gain", "gain_from", "discount")
+        of_dcg = option in ("gain", "gain_from", "gains_of", "discount")
         if only == name or (not only and (not of_dcg or name in ("dcg", "ndcg"))):
             options[option] = value
     return options
@@ -188,6 +191,8 @@ def preset(convention, name):
 def expected(tables, name, k, options, convention=None):
     options = preset(convention, name) | options
     threshold = options.pop("relevant", None)
+    if options.pop("gains_of", "relevant") == "all" and "relevance" in tables["test"][0]:
+        threshold = None
     no_list = options.pop("no_list", "skip" if name == "lift_index" else "zero")
     no_relevant = options.pop("no_relevant", "skip")
     order, ties = options.pop("order", "rank"), options.pop("ties", "shuffle")
@@ -197,6 +202,10 @@ def expected(tables, name, k, options, convention=None):
         return [row for row in tables[table] if row["user"] == user]
 
     users = {row["user"] for row in tables["test"]}
+    untested = set()
+    if no_relevant == "zero_untested":
+        untested = {row["user"] for row in tables["recommendations"]} - users
+    users |= untested
     scores, zeroed = {}, 0
     for user in users:
         relevant = relevant_items(rows_of("test", user), threshold)
@@ -220,4 +229,6 @@ def expected(tables, name, k, options, convention=None):
         value, per_user = fmean(scores.values()) if scores else None, scores
     rows = sum(row["user"] in scores for row in tables["test"])
     counts = {"users": len(scores), "users_skipped": len(users) - len(scores), "users_zeroed": zeroed}
-    return Expected(value, per_user, counts | {"rows": rows, "rows_skipped": len(tables["test"]) - rows})
+    counts |= {"rows": rows + len(untested & scores.keys())}
+    counts |= {"rows_skipped": len(tables["test"]) + len(untested) - counts["rows"]}
+    return Expected(value, per_user, counts)

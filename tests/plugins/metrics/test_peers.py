@@ -35,6 +35,9 @@ def test_every_recorded_value_is_compared(peers):
 @pytest.mark.parametrize(("library", "model"), LISTS)
 def test_a_convention_gives_its_librarys_numbers(gauge, folder, peers, library, model):
     expected = peers["recommendations"][library][model]
+    if library == "lenskit":
+        # It was given the lists of the file alone, and not the empty ones that its pipelines return for cold users.
+        expected = {text.replace("@", "(no_list=skip)@"): value for text, value in expected.items()}
     result = gauge.evaluate(
         test=folder / "test.csv",
         recommendations=folder / f"recommendations_{model}.csv",

@@ -47,6 +47,12 @@ FAULTY = {
     "needy-suggestion": (WORKING.replace("=True", "=True, suggested_for=['lists']").replace(" = 2", ""), "a default"),
     "misspelt-preset": (CONVENTION.replace("gain", "gian"), "convention ours: there is no option ndcg.gian"),
     "wrong-preset": (CONVENTION.replace("linear", "lin"), "convention ours: option gain must be one of"),
+    "checked-as-text": (CONVENTION.replace("})]", '}, checked="ndcg")]'), "checked must be a list"),
+    "checked-with-cut-off": (CONVENTION.replace("})]", '}, checked=["ndcg@10"])]'), "not a metric's name"),
+    "checked-and-different": (
+        CONVENTION.replace("})]", '}, checked=["ndcg"], differences={"ndcg": "It differs."})]'),
+        "both in checked and in differences",
+    ),
     "capital-convention": (CONVENTION.replace("ours", "Ours"), "lower case"),
 }
 

@@ -90,6 +90,18 @@ def test_every_metric_is_evaluated_alike(gauges, located, made, kind):
         assert_alike(expected.to_dict(), gauges[way].evaluate(**locations, **options).to_dict(), way)
 
 
+@pytest.mark.parametrize("convention", ["lenskit", "recommenders", "trec_eval"])
+def test_conventions_are_applied_alike(gauges, located, made, convention):
+    tables, _ = made
+    users, items = (np.asarray(tables["test"][name]) for name in ("user", "item"))
+    qrels = pa.table({"user": users, "item": items, "score": items % 4}).filter(users % 13 != 0)
+    sent = {"test": qrels, "train": tables["train"], "recommendations": tables["lists old"]}
+    options = {"metrics": ["precision@5", "ndcg@5", "novelty@5", "entropy@5"], "convention": convention}
+    expected = gauges["one partition"].evaluate(**sent, **options)
+    locations = {name: located(table) for name, table in sent.items()}
+    assert_alike(expected.to_dict(), gauges["many partitions"].evaluate(**locations, **options).to_dict())
+
+
 @pytest.mark.parametrize(
     ("kind", "metrics"),
     [

@@ -32,5 +32,5 @@ def metrics(server: Server, json: Annotated[bool, flag("--json", "Print the repl
     sheets: list[Block] = [
         Sheet("", [title, "better", "meaning"], rows, is_prose=True) for title, rows in families.items()
     ]
-    conventions = [[convention.name, convention.description] for convention in catalog.conventions]
-    terminal.show([*sheets, Sheet("", ["convention", "how it differs"], conventions, is_prose=True)])
+    conventions = [[each.name, each.description, ", ".join(each.checked)] for each in catalog.conventions]
+    terminal.show([*sheets, Sheet("", ["convention", "how it differs", "checked for"], conventions, is_prose=True)])

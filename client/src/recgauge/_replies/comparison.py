@@ -7,7 +7,7 @@ from typing import Any, Literal
 from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import trade_off
 from recgauge._replies.estimates import Estimate, estimate, estimate_fields
-from recgauge._replies.evaluation import metric_result
+from recgauge._replies.evaluation import caveat_cell, metric_result
 from recgauge._replies.fields import enum_word, fields
 from recgauge.v1 import compare_pb2
 
@@ -102,4 +102,8 @@ class ComparisonReply(Reply):
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     def _records(self) -> list[dict[str, Any]]:
-        return [{name: getattr(each, name) for name in _MAIN_COLUMNS} for each in self.differences]
+        caveats = {metric: caveat_cell(result) for own in self.systems.values() for metric, result in own.items()}
+        return [
+            {name: getattr(each, name) for name in _MAIN_COLUMNS} | caveats.get(each.metric, {})
+            for each in self.differences
+        ]

@@ -36,6 +36,8 @@ class MetricResult(Counted):
     summary: str
     higher_is_better: bool | None
     plugin: str
+    convention_caveat: str = ""
+    """Why the convention's library may give another number. Empty unless the convention was not checked for it."""
     segments: Sequence[SegmentResult]
     curves: Mapping[str, Curve] = field(repr=False)
     per_user: Mapping[Any, float] | None = field(repr=False)
@@ -72,12 +74,18 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
     )
 
 
+def caveat_cell(result: MetricResult) -> dict[str, str]:
+    """The cell that a metric's rows gain in the main table if the convention was not checked for it."""
+    return {"convention_caveat": result.convention_caveat} if result.convention_caveat else {}
+
+
 def records(result: MetricResult, **labels: str) -> list[dict[str, Any]]:
     """A result's rows in the main table: one for all users, then one for each segment."""
     parts: list[tuple[Counted, dict[str, str]]] = [(result, {})]
     parts += [(each, {"column": each.column, "segment": each.segment}) for each in result.segments]
+    caveat = caveat_cell(result)
     return [
-        {**labels, "metric": result.metric, **{name: getattr(part, name) for name in _MAIN_COLUMNS}, **place}
+        {**labels, "metric": result.metric, **{name: getattr(part, name) for name in _MAIN_COLUMNS}, **place, **caveat}
         for part, place in parts
     ]
 

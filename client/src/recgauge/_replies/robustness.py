@@ -5,7 +5,7 @@ from typing import Any
 
 from recgauge._replies.checks import Reply
 from recgauge._replies.estimates import Estimate
-from recgauge._replies.evaluation import EvaluationReply
+from recgauge._replies.evaluation import EvaluationReply, caveat_cell
 from recgauge._tables.sources import Upload
 from recgauge.v1 import perturb_pb2
 
@@ -65,6 +65,7 @@ class StressTestReply(Reply):
                         "change": change.value if change else None,
                         "change_low": change.low if change else None,
                         "change_high": change.high if change else None,
+                        **caveat_cell(evaluation[metric]),
                     }
                 )
         return records

@@ -4,6 +4,7 @@ from recgauge._replies.checks import Reply
 from recgauge._report.charts import Section
 from recgauge._report.values import Systems, by_metric, first
 from recgauge._show.blocks import Sheet
+from recgauge._show.evaluation import convention_used
 
 
 def provenance(result: Reply, systems: Systems) -> Section:
@@ -21,7 +22,7 @@ def provenance(result: Reply, systems: Systems) -> Section:
     options = {
         "server version": made.version,
         "confidence": f"{made.confidence:g}" if made.confidence else "",
-        "convention": made.convention,
+        "convention": convention_used(made, systems),
         "folds": str(made.folds or ""),
         **getattr(result, "options", {}),
     }

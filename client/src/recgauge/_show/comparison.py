@@ -24,7 +24,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *details(differences, provenance.confidence, noun),
         *trade_off(comparison.reply.trade_off),
         *_remarks(comparison, noun),
-        *setting(provenance),
+        *setting(provenance, comparison.systems),
         *checks(comparison),
     ]
 

@@ -15,7 +15,7 @@ def blocks(evaluation: EvaluationReply) -> list[Block]:
         *values(systems, provenance.confidence, bool(evaluation.baselines)),
         *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
-        *setting(provenance),
+        *setting(provenance, systems),
         *checks(evaluation),
     ]
 
@@ -68,9 +68,18 @@ def trade_off(message: TradeOff) -> list[Block]:
     return [Sheet("Trade-off", ["system", "k", message.x, message.y, ""], rows, labels=2)] if rows else []
 
 
-def setting(provenance: Provenance) -> list[Block]:
+def convention_used(provenance: Provenance, systems: Mapping[str, Mapping[str, MetricResult]]) -> str:
+    """The convention's name, with any metrics for which its library may give another number."""
+    results = [result for own in systems.values() for result in own.values()]
+    unchecked = dict.fromkeys(result.metric for result in results if result.convention_caveat)
+    if not unchecked:
+        return provenance.convention
+    return f"{provenance.convention}, which is not known to match its library on {', '.join(unchecked)}"
+
+
+def setting(provenance: Provenance, systems: Mapping[str, Mapping[str, MetricResult]]) -> list[Block]:
     """A remark on the convention and the folds, if there are any."""
-    lines = [f"Under the convention {provenance.convention}."] if provenance.convention else []
+    lines = [f"Under the convention {convention_used(provenance, systems)}."] if provenance.convention else []
     lines += [f"Pooled by user over {provenance.folds:,} folds."] if provenance.folds > 1 else []
     return [Remark(" ".join(lines), minor=True)] if lines else []
 

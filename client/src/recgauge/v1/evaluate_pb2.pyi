@@ -483,6 +483,7 @@ class Definition(google.protobuf.message.Message):
     SUMMARY_FIELD_NUMBER: builtins.int
     HIGHER_IS_BETTER_FIELD_NUMBER: builtins.int
     PLUGIN_FIELD_NUMBER: builtins.int
+    CONVENTION_CAVEAT_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The metric's name."""
     k: builtins.int
@@ -495,6 +496,10 @@ class Definition(google.protobuf.message.Message):
     """Absent if neither direction is better."""
     plugin: builtins.str
     """The distribution that it came from, and its version."""
+    convention_caveat: builtins.str
+    """Empty, unless the request names a convention that was not checked for this metric. The value is then that of
+    `canonical`, and this says why the convention's library may give another.
+    """
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Every option, whether it came from the text, the convention, a default or the data."""
@@ -509,9 +514,10 @@ class Definition(google.protobuf.message.Message):
         summary: builtins.str = ...,
         higher_is_better: builtins.bool | None = ...,
         plugin: builtins.str = ...,
+        convention_caveat: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_k", b"_k", "higher_is_better", b"higher_is_better", "k", b"k"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_k", b"_k", "canonical", b"canonical", "higher_is_better", b"higher_is_better", "k", b"k", "name", b"name", "options", b"options", "plugin", b"plugin", "summary", b"summary"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_k", b"_k", "canonical", b"canonical", "convention_caveat", b"convention_caveat", "higher_is_better", b"higher_is_better", "k", b"k", "name", b"name", "options", b"options", "plugin", b"plugin", "summary", b"summary"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_higher_is_better", b"_higher_is_better"]) -> typing.Literal["higher_is_better"] | None: ...
     @typing.overload

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18recgauge/v1/metric.proto\x12\x0brecgauge.v1\"\x14\n\x12ListMetricsRequest\"\xde\x01\n\x13ListMetricsResponse\x12(\n\x07metrics\x18\x01 \x03(\x0b\x32\x17.recgauge.v1.MetricInfo\x12\x30\n\x0b\x63onventions\x18\x02 \x03(\x0b\x32\x1b.recgauge.v1.ConventionInfo\x12<\n\x06limits\x18\x03 \x03(\x0b\x32,.recgauge.v1.ListMetricsResponse.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\xdd\x02\n\nMetricInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x0e\n\x06plugin\x18\x03 \x01(\t\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x12\n\ndefinition\x18\x05 \x01(\t\x12\x1d\n\x10higher_is_better\x18\x06 \x01(\x08H\x00\x88\x01\x01\x12\x14\n\x07minimum\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07maximum\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12#\n\x06\x63utoff\x18\t \x01(\x0e\x32\x13.recgauge.v1.Cutoff\x12\r\n\x05needs\x18\n \x03(\t\x12(\n\x07options\x18\x0b \x03(\x0b\x32\x17.recgauge.v1.OptionInfo\x12&\n\x06tables\x18\x0c \x03(\x0b\x32\x16.recgauge.v1.TableNeedB\x13\n\x11_higher_is_betterB\n\n\x08_minimumB\n\n\x08_maximum\"-\n\tTableNeed\x12\x0e\n\x06\x61ny_of\x18\x01 \x03(\t\x12\x10\n\x08optional\x18\x02 \x01(\x08\"x\n\nOptionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x63\x63\x65pts\x18\x02 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\x12\x15\n\rdefault_value\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x0e\n\x06shared\x18\x06 \x01(\x08\"\x9e\x01\n\x0e\x43onventionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x39\n\x07options\x18\x03 \x03(\x0b\x32(.recgauge.v1.ConventionInfo.OptionsEntry\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*[\n\x06\x43utoff\x12\x16\n\x12\x43UTOFF_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43UTOFF_NONE\x10\x01\x12\x13\n\x0f\x43UTOFF_OPTIONAL\x10\x02\x12\x13\n\x0f\x43UTOFF_REQUIRED\x10\x03\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18recgauge/v1/metric.proto\x12\x0brecgauge.v1\"\x14\n\x12ListMetricsRequest\"\xde\x01\n\x13ListMetricsResponse\x12(\n\x07metrics\x18\x01 \x03(\x0b\x32\x17.recgauge.v1.MetricInfo\x12\x30\n\x0b\x63onventions\x18\x02 \x03(\x0b\x32\x1b.recgauge.v1.ConventionInfo\x12<\n\x06limits\x18\x03 \x03(\x0b\x32,.recgauge.v1.ListMetricsResponse.LimitsEntry\x1a-\n\x0bLimitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\xdd\x02\n\nMetricInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x0e\n\x06plugin\x18\x03 \x01(\t\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12\x12\n\ndefinition\x18\x05 \x01(\t\x12\x1d\n\x10higher_is_better\x18\x06 \x01(\x08H\x00\x88\x01\x01\x12\x14\n\x07minimum\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07maximum\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12#\n\x06\x63utoff\x18\t \x01(\x0e\x32\x13.recgauge.v1.Cutoff\x12\r\n\x05needs\x18\n \x03(\t\x12(\n\x07options\x18\x0b \x03(\x0b\x32\x17.recgauge.v1.OptionInfo\x12&\n\x06tables\x18\x0c \x03(\x0b\x32\x16.recgauge.v1.TableNeedB\x13\n\x11_higher_is_betterB\n\n\x08_minimumB\n\n\x08_maximum\"-\n\tTableNeed\x12\x0e\n\x06\x61ny_of\x18\x01 \x03(\t\x12\x10\n\x08optional\x18\x02 \x01(\x08\"x\n\nOptionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x63\x63\x65pts\x18\x02 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\x12\x15\n\rdefault_value\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x0e\n\x06shared\x18\x06 \x01(\x08\"\xbc\x02\n\x0e\x43onventionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x39\n\x07options\x18\x03 \x03(\x0b\x32(.recgauge.v1.ConventionInfo.OptionsEntry\x12\x0f\n\x07\x63hecked\x18\x04 \x03(\t\x12\x41\n\x0b\x64ifferences\x18\x05 \x03(\x0b\x32,.recgauge.v1.ConventionInfo.DifferencesEntry\x12\x14\n\x0cgrade_column\x18\x06 \x01(\t\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10\x44ifferencesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*[\n\x06\x43utoff\x12\x16\n\x12\x43UTOFF_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43UTOFF_NONE\x10\x01\x12\x13\n\x0f\x43UTOFF_OPTIONAL\x10\x02\x12\x13\n\x0f\x43UTOFF_REQUIRED\x10\x03\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -26,8 +26,10 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_LISTMETRICSRESPONSE_LIMITSENTRY']._serialized_options = b'8\001'
   _globals['_CONVENTIONINFO_OPTIONSENTRY']._options = None
   _globals['_CONVENTIONINFO_OPTIONSENTRY']._serialized_options = b'8\001'
-  _globals['_CUTOFF']._serialized_start=970
-  _globals['_CUTOFF']._serialized_end=1061
+  _globals['_CONVENTIONINFO_DIFFERENCESENTRY']._options = None
+  _globals['_CONVENTIONINFO_DIFFERENCESENTRY']._serialized_options = b'8\001'
+  _globals['_CUTOFF']._serialized_start=1128
+  _globals['_CUTOFF']._serialized_end=1219
   _globals['_LISTMETRICSREQUEST']._serialized_start=41
   _globals['_LISTMETRICSREQUEST']._serialized_end=61
   _globals['_LISTMETRICSRESPONSE']._serialized_start=64
@@ -41,7 +43,9 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_OPTIONINFO']._serialized_start=687
   _globals['_OPTIONINFO']._serialized_end=807
   _globals['_CONVENTIONINFO']._serialized_start=810
-  _globals['_CONVENTIONINFO']._serialized_end=968
-  _globals['_CONVENTIONINFO_OPTIONSENTRY']._serialized_start=922
-  _globals['_CONVENTIONINFO_OPTIONSENTRY']._serialized_end=968
+  _globals['_CONVENTIONINFO']._serialized_end=1126
+  _globals['_CONVENTIONINFO_OPTIONSENTRY']._serialized_start=1028
+  _globals['_CONVENTIONINFO_OPTIONSENTRY']._serialized_end=1074
+  _globals['_CONVENTIONINFO_DIFFERENCESENTRY']._serialized_start=1076
+  _globals['_CONVENTIONINFO_DIFFERENCESENTRY']._serialized_end=1126
 # @@protoc_insertion_point(module_scope)

@@ -268,16 +268,47 @@ class ConventionInfo(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class DifferencesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     DESCRIPTION_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    CHECKED_FIELD_NUMBER: builtins.int
+    DIFFERENCES_FIELD_NUMBER: builtins.int
+    GRADE_COLUMN_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The name to ask for it by."""
     description: builtins.str
     """How it differs from our defaults."""
+    grade_column: builtins.str
+    """The header that is read as `relevance` if the test table has no other grades. Empty if there is none."""
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The options that it sets. A key is "option" for every metric that has it, or "metric.option"."""
+
+    @property
+    def checked(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of the metrics that were run against the library, and matched. Any other metric's result has a
+        `convention_caveat` in its definition.
+        """
+
+    @property
+    def differences(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """For each metric that is known not to match, what the library computes instead."""
 
     def __init__(
         self,
@@ -285,7 +316,10 @@ class ConventionInfo(google.protobuf.message.Message):
         name: builtins.str = ...,
         description: builtins.str = ...,
         options: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        checked: collections.abc.Iterable[builtins.str] | None = ...,
+        differences: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        grade_column: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["description", b"description", "name", b"name", "options", b"options"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["checked", b"checked", "description", b"description", "differences", b"differences", "grade_column", b"grade_column", "name", b"name", "options", b"options"]) -> None: ...
 
 global___ConventionInfo = ConventionInfo

@@ -15,7 +15,7 @@ from recgauge_server.inputs.lists import OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
-from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_ITEMS, TRAIN_USERS
+from recgauge_server.inputs.train_statistics import POPULARITY, ROW_COUNTS, TRAIN_ITEMS, TRAIN_USERS
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import BASELINE, ITEMS, TARGET_ITEMS, TRAIN, TableKey
 
@@ -68,6 +68,10 @@ class TrainingData:
         self.popularity = frozen(data.overall(POPULARITY))
         if not self.user_count:
             raise CallError(Reason.EMPTY_TABLE, "it has no rows, so no item has a popularity.", table=TRAIN)
+
+    @property
+    def row_counts(self) -> Integers:
+        return frozen(self._data.overall(ROW_COUNTS))
 
     @property
     def history(self) -> SlotArrays:

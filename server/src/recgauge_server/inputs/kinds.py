@@ -15,7 +15,7 @@ from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
 from recgauge_server.options.typed import OptionType
 from recgauge_server.statistics.units import BY_USER, Units
-from recgauge_server.tables.kinds import Kind
+from recgauge_server.tables.kinds import TEST, Kind
 
 Options = Mapping[str, Any]
 
@@ -50,6 +50,8 @@ class InputKind:
     rows: Callable[[Any], JoinedPairs | None] = lambda built: None
     """The rows that evidence is about, unless it is about users."""
     units: Callable[[Any], Units] = lambda built: BY_USER
+    opt_in_options: tuple[OptionType, ...] = ()
+    """Options that suit few metrics, so that a metric gets one only by giving it a default."""
 
     def __reduce__(self) -> str:
         """The name to unpickle by. Kinds are told apart by identity, so another process must use its own."""
@@ -88,8 +90,18 @@ _JUDGING_OPTIONS = (
     ),
     OptionType.one_of("no_list", ("zero", "skip"), "Whether a test user with no list scores 0 or is left out."),
     OptionType.one_of(
-        "no_relevant", ("skip", "zero"), "Whether a test user with nothing relevant is left out or scores 0."
+        "no_relevant",
+        ("skip", "zero", "zero_untested"),
+        "Whether a test user with nothing relevant is left out or scores 0. With `zero_untested` they score 0, and so "
+        "does a user who has a list but no test row, who counts as one row.",
     ),
+)
+
+_GAINS_OF = OptionType.one_of(
+    "gains_of",
+    ("relevant", "all"),
+    "Which test rows have a gain: those that reach the option `relevant`, or all with a `relevance` above 0. "
+    "Without a `relevance` column the two are the same.",
 )
 
 _AVERAGE = OptionType.one_of(
@@ -111,6 +123,14 @@ def list_rules(options: Options) -> ListRules:
     return ListRules(options["order"], options["ties"], options["exclude_seen"])
 
 
+def _threshold(inputs: SystemInputs, options: Options) -> float | None:
+    """The least grade that makes a test row relevant; None if the usual rule decides."""
+    if options.get("gains_of") == "all" and inputs.data.rows(TEST).table.has("relevance"):
+        return None
+    threshold: float | None = options["relevant"]
+    return threshold
+
+
 LISTS = InputKind(
     "LISTS",
     needs=_each(Kind.RECOMMENDATIONS),
@@ -123,10 +143,11 @@ RANKED_LISTS = InputKind(
     "RANKED_LISTS",
     needs=_each(Kind.RECOMMENDATIONS, Kind.TEST),
     options=(*_JUDGING_OPTIONS, *_LIST_OPTIONS, _AVERAGE_OF_LISTS),
-    build=lambda inputs, options: inputs.ranked_lists(list_rules(options), options["relevant"]),
+    build=lambda inputs, options: inputs.ranked_lists(list_rules(options), _threshold(inputs, options)),
     eligibility=lambda lists, options, k: lists.eligibility(
-        zero_without_list=options["no_list"] == "zero", zero_without_relevant=options["no_relevant"] == "zero"
+        no_list=options["no_list"], no_relevant=options["no_relevant"]
     ),
+    opt_in_options=(_GAINS_OF,),
 )
 
 SCORED_PAIRS = InputKind(

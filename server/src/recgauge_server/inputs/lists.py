@@ -81,7 +81,7 @@ class JoinedLists:
         self.slots = lists.slots
         self._hits: dict[int | None, SlotArrays] = {}
         self._ideal: dict[int | None, SlotArrays] = {}
-        self._eligibilities: dict[tuple[bool, bool], Eligibility] = {}
+        self._eligibilities: dict[tuple[str, str], Eligibility] = {}
 
     @property
     def relevant_counts(self) -> Integers:
@@ -121,18 +121,21 @@ class JoinedLists:
             self._ideal[k] = self.judgements.ideal.within(k)
         return self._ideal[k]
 
-    def eligibility(self, *, zero_without_list: bool, zero_without_relevant: bool) -> Eligibility:
-        rules = (zero_without_list, zero_without_relevant)
+    def eligibility(self, *, no_list: str, no_relevant: str) -> Eligibility:
+        """Who is scored, under the shared options of these names."""
+        rules = (no_list, no_relevant)
         if rules not in self._eligibilities:
             rows = self.judgements.test.groups.sizes
-            no_list = (rows > 0) & ~self.lists.has_list
-            no_relevant = (rows > 0) & (self.relevant_counts == 0)
+            if no_relevant == "zero_untested":
+                rows = np.where((rows == 0) & self.lists.has_list, 1, rows)
+            lacks_list = (rows > 0) & ~self.lists.has_list
+            lacks_relevant = (rows > 0) & (self.relevant_counts == 0)
             skipped = np.zeros(len(rows), bool)
-            if not zero_without_list:
-                skipped |= no_list
-            if not zero_without_relevant:
-                skipped |= no_relevant
-            details = {"users_without_list": no_list, "users_without_relevant_items": no_relevant}
-            zeroed = (no_list | no_relevant) & ~skipped
+            if no_list == "skip":
+                skipped |= lacks_list
+            if no_relevant == "skip":
+                skipped |= lacks_relevant
+            details = {"users_without_list": lacks_list, "users_without_relevant_items": lacks_relevant}
+            zeroed = (lacks_list | lacks_relevant) & ~skipped
             self._eligibilities[rules] = Eligibility(rows, np.where(skipped, 0, rows), zeroed, details)
         return self._eligibilities[rules]

@@ -34,6 +34,11 @@ def _popularity(data: FoldData) -> Integers:
     return np.bincount(data.seen.item, minlength=data.seen.item_count)
 
 
+def _row_counts(data: FoldData) -> Integers:
+    train = data.rows(TRAIN)
+    return np.bincount(train.item, minlength=train.item_count)
+
+
 def _train_items(data: FoldData) -> Flags:
     if not data.folds.names or not len(table := data.rows(TRAIN).table):
         return data.overall(POPULARITY) > 0
@@ -75,6 +80,8 @@ def _first_appearances(data: FoldData) -> NDArray[Any]:
 
 POPULARITY: TrainStatistic[Integers] = TrainStatistic("popularity", _popularity, operator.add)
 """The users who have the item in `train`."""
+ROW_COUNTS: TrainStatistic[Integers] = TrainStatistic("row_counts", _row_counts, operator.add)
+"""The item's rows in `train`."""
 TRAIN_RATINGS = TrainStatistic("train_ratings", _train_ratings, operator.add)
 LAST_TRAIN_TIME = TrainStatistic("last_train_time", _last_train_time, max)
 FIRST_APPEARANCES: TrainStatistic[NDArray[Any]] = TrainStatistic("first_appearances", _first_appearances, np.minimum)

@@ -1,7 +1,7 @@
 """What is to be scored, apart from the tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from recgauge_server.context import CallContext
 from recgauge_server.errors import refuse
@@ -9,12 +9,12 @@ from recgauge_server.inputs.kinds import LISTS, RANKED_LISTS, SCORED_PAIRS
 from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.registry import Registry
-from recgauge_server.metrics.request import MetricRequest, resolve_all
+from recgauge_server.metrics.request import MetricRequest, convention_named, resolve_all
 from recgauge_server.metrics.suggestions import suggested
 from recgauge_server.options.scoring import ScoringOptions
-from recgauge_server.tables.kinds import Kind, TableKey
+from recgauge_server.tables.kinds import TEST, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.table import with_roles
+from recgauge_server.tables.table import Table, assign_roles, with_roles
 
 
 @dataclass(frozen=True)
@@ -62,3 +62,22 @@ def metrics_asked(
         refuse("There is nothing to score. Send recommendations with test or train, or predictions; or name a metric.")
     limits.check("max_metrics", len(texts))
     return resolve_all(texts, options.convention, registry, has_lists=bool(options.list_by))
+
+
+def with_grade_column(
+    tables: Mapping[TableKey, RawTable], options: ScoringOptions, registry: Registry
+) -> ScoringOptions:
+    """The options, with the column that the convention's library reads grades from named as the test's `relevance`.
+
+    They stay as they are if the test table has other grades, or the caller named that column for another role.
+    """
+    convention = convention_named(options.convention, registry)
+    if convention is None or not convention.grade_column or TEST not in tables:
+        return options
+    assigned = assign_roles(tables, options.columns)[TEST]
+    test = Table(TEST, tables[TEST], assigned)
+    found = test.finder.named(convention.grade_column)
+    is_taken = any(test.finder.named(header) == found for header in assigned.values())
+    if not found or is_taken or test.has("relevance") or test.has("rating"):
+        return options
+    return replace(options, columns={**options.columns, "test.relevance": convention.grade_column})

@@ -117,6 +117,13 @@ def check_convention(convention: Convention, metrics: Mapping[str, RegisteredMet
     """
     if not convention.name or convention.name != convention.name.strip().lower():
         raise ValueError("its name must be in lower case.")
+    if isinstance(convention.checked, str):
+        raise ValueError("checked must be a list of the names of metrics.")
+    for name in [*convention.checked, *convention.differences]:
+        if not re.fullmatch(NAME, name):
+            raise ValueError(f"{name} is not a metric's name. Leave out any options and cut-off.")
+        if name in convention.checked and name in convention.differences:
+            raise ValueError(f"{name} is both in checked and in differences. Keep one.")
     shared = {
         option.name: option for kind in INPUT_KINDS.values() for option in kind.options if not option.only_with_lists
     }
@@ -133,6 +140,9 @@ def check_convention(convention: Convention, metrics: Mapping[str, RegisteredMet
 def _shared_options(metric: Metric, inputs: Mapping[str, InputKind]) -> dict[str, OptionType]:
     shared = {option.name: option for kind in inputs.values() for option in kind.options}
     defaults = dict(metric.defaults)
+    shared |= {
+        option.name: option for kind in inputs.values() for option in kind.opt_in_options if option.name in defaults
+    }
     if "no_list" in shared and not (metric.higher_is_better and metric.bounds[0] <= 0 < metric.bounds[1]):
         # A score of 0 would reward the model for giving no list, or be out of bounds.
         defaults.setdefault("no_list", "skip")

@@ -21,6 +21,8 @@ class MetricRequest:
     registered: RegisteredMetric
     k: int | None
     options: Mapping[str, OptionValue]
+    convention_caveat: str = ""
+    """Why the value may not be that of the convention's library. Empty if it is, or if there is no convention."""
 
     def options_as_text(self, resolved: Mapping[str, OptionValue]) -> dict[str, str]:
         """Every option as text, with the values that the metric took from the data."""
@@ -36,6 +38,12 @@ def resolve_all(
     texts: Sequence[str], convention: str, registry: Registry, has_lists: bool = False
 ) -> list[MetricRequest]:
     """The request for each distinct text, in order."""
+    chosen = convention_named(convention, registry)
+    return [_resolve(text, chosen, registry, has_lists) for text in dict.fromkeys(texts)]
+
+
+def convention_named(convention: str, registry: Registry) -> Convention | None:
+    """The convention that a request names; None if it names none."""
     chosen = registry.conventions.get(convention.strip().lower())
     if convention and not chosen:
         raise CallError(
@@ -43,7 +51,7 @@ def resolve_all(
             f"There is no convention {quoted(convention)}.{suggestion(convention, registry.conventions)} "
             f"The conventions are {', '.join(registry.conventions)}.",
         )
-    return [_resolve(text, chosen, registry, has_lists) for text in dict.fromkeys(texts)]
+    return chosen
 
 
 def _resolve(text: str, convention: Convention | None, registry: Registry, has_lists: bool) -> MetricRequest:
@@ -86,7 +94,16 @@ def _resolve(text: str, convention: Convention | None, registry: Registry, has_l
                 # A convention's option for all metrics may share its name with an unrelated one.
                 if candidate in preset and (candidate != key or is_shared):
                     options[key] = option.parse(spell(preset[candidate]))
-    return MetricRequest(text, registered, _cutoff(text, parts.k, registered), options)
+    return MetricRequest(text, registered, _cutoff(text, parts.k, registered), options, _caveat(name, convention))
+
+
+def _caveat(name: str, convention: Convention | None) -> str:
+    """Why a metric's value may not be that of the convention's library; nothing if it was checked."""
+    if convention is None or name in convention.checked:
+        return ""
+    if name in convention.differences:
+        return f"The convention {convention.name} does not reproduce {name}. {convention.differences[name]}"
+    return f"The convention {convention.name} was not checked for {name}, so its library may give another number."
 
 
 def _hint(name: str, registry: Registry) -> str:

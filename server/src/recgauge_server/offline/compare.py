@@ -8,7 +8,7 @@ from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
 from recgauge_server.inputs.systems import System
-from recgauge_server.metrics.job import Job, metrics_asked
+from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.offline.own_scores import read_scores
@@ -47,6 +47,7 @@ def compare(
         settings.check(settings.metrics)
         run, checks = read_scores(tables.heads, settings, Job([], systems, scoring, context, is_comparison=True))
     else:
+        scoring = with_grade_column(tables.heads, scoring, registry)
         metrics = metrics_asked(tables.heads, scoring, registry, context.limits)
         job = Job(metrics, systems, scoring, context, is_comparison=True)
         _check_before_scoring(job, settings)

@@ -8,7 +8,7 @@ from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import ModelResults
 from recgauge_server.context import CallContext
 from recgauge_server.inputs.systems import MODEL, System
-from recgauge_server.metrics.job import Job, metrics_asked
+from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.run import BeforeAndAfter
 from recgauge_server.options.scoring import ScoringOptions
@@ -51,6 +51,7 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
     """Score one model, its baselines or both."""
     has_output = any(key.kind in (Kind.RECOMMENDATIONS, Kind.PREDICTIONS) for key in tables.heads)
     systems = [] if options.baselines and not has_output else [MODEL]
+    options = with_grade_column(tables.heads, options, registry)
     metrics, confidence = metrics_asked(tables.heads, options, registry, context.limits), options.confidence
     job = Job(metrics, systems, options, context, is_comparison=False)
     scored, checks = score(tables, job)

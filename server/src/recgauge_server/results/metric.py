@@ -47,6 +47,7 @@ class Definition:
     summary: str
     higher_is_better: bool | None
     plugin: str
+    convention_caveat: str = ""
 
 
 @dataclass(frozen=True)

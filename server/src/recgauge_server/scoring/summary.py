@@ -108,6 +108,7 @@ def _definition(measured: Measurement) -> Definition:
         registered.summary,
         registered.declaration.higher_is_better,
         registered.plugin,
+        metric.convention_caveat,
     )
 
 

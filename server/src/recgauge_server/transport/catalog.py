@@ -17,6 +17,9 @@ def list_metrics(registry: Registry, limits: Limits) -> metric_pb2.ListMetricsRe
                 name=convention.name,
                 description=convention.description,
                 options={key: spell(value) for key, value in convention.options.items()},
+                checked=sorted(convention.checked),
+                differences=dict(convention.differences),
+                grade_column=convention.grade_column,
             )
             for convention in registry.conventions.values()
         ],

@@ -13,6 +13,11 @@ CHOICES = {
         for distance in ("cosine", "jaccard", "hamming")
         for source, one_item in (("categories", "skip"), ("vectors", "zero"), ("cooccurrence", "skip"))
     ],
+    "catalog_coverage": [{"outside": "count"}],
+    "entropy": [{"outside": "count"}],
+    "novelty": [{"count": "rows"}, {"unseen": "zero"}, {"count": "rows", "mean_over": "slots"}],
+    "average_popularity": [{"count": "rows"}],
+    "rank_serendipity": [{"count": "rows"}],
     "long_tail_share": [{"head": 0.5}],
     "miscalibration": [{"smoothing": 0.3}],
     "utility": [{"discount": "log2"}, {"discount": "reciprocal", "value_from": "test"}],
@@ -40,6 +45,7 @@ class Reference:
         self.seen = {user: set(items) for user, items in by_user(tables["train"]).items()}
         self.relevant = by_user(tables["test"])
         self.popularity = Counter(item for items in self.seen.values() for item in items)
+        self.row_counts = Counter(row["item"] for row in tables["train"])
         self.items = {row["item"]: row for row in tables["items"]}
         self.exposure = [sum(item in items for items in self.lists.values()) for item in self.items]
         ratings = {(row["user"], row["item"]): row["rating"] for row in tables["test"]}
@@ -59,14 +65,19 @@ class Reference:
     def user_coverage(self):
         return {user: float(user in self.lists) for user in self.relevant}
 
-    def catalog_coverage(self):
-        return fmean(count > 0 for count in self.exposure)
+    def _times_shown(self, outside):
+        shown = Counter(item for items in self.lists.values() for item in items)
+        return [count for item, count in shown.items() if item in self.items or outside == "count"]
+
+    def catalog_coverage(self, outside="skip"):
+        return min(len(self._times_shown(outside)) / len(self.items), 1)
 
     def gini(self):
         return sum(abs(a - b) for a, b in combinations(self.exposure, 2)) / len(self.items) / sum(self.exposure)
 
-    def entropy(self):
-        return -sum(share * log2(share) for count in self.exposure if (share := count / sum(self.exposure)))
+    def entropy(self, outside="skip"):
+        counts = self._times_shown(outside)
+        return -sum(count / sum(counts) * log2(count / sum(counts)) for count in counts)
 
     def long_tail_share(self, head=0.2):
         most_popular = sorted((self.popularity[item] for item in self.items), reverse=True)[
@@ -74,11 +85,21 @@ class Reference:
         ]
         return self._mean_over_lists(lambda user, item: self.popularity[item] < max(min(most_popular), 1))
 
-    def novelty(self):
-        return self._mean_over_lists(lambda user, item: -log2((self.popularity[item] or 1) / len(self.seen)))
+    def novelty(self, count="users", unseen="once", mean_over="lists"):
+        def bits(user, item):
+            if item not in self.popularity and unseen == "zero":
+                return 0
+            if count == "rows":
+                return -log2((self.row_counts[item] or 1) / len(self.tables["train"]))
+            return -log2((self.popularity[item] or 1) / len(self.seen))
 
-    def average_popularity(self):
-        return self._mean_over_lists(lambda user, item: self.popularity[item])
+        if mean_over == "slots":
+            return fmean(bits(user, item) for user, items in self.lists.items() for item in items)
+        return self._mean_over_lists(bits)
+
+    def average_popularity(self, count="users"):
+        counts = self.popularity if count == "users" else self.row_counts
+        return self._mean_over_lists(lambda user, item: counts[item])
 
     def _is_unexpected(self, user, item):
         unseen = {each: count for each, count in self.popularity.items() if each not in self.seen.get(user, ())}
@@ -94,11 +115,12 @@ class Reference:
             for user in self.relevant
         }
 
-    def rank_serendipity(self):
-        size, levels = len(self.items), sorted(set(self.popularity.values()), reverse=True)
+    def rank_serendipity(self, count="users"):
+        counts = self.popularity if count == "users" else self.row_counts
+        size, levels = len(self.items), sorted(set(counts.values()), reverse=True)
 
         def surprise(rank, item):
-            primitive = (size - levels.index(self.popularity[item])) / size if item in self.popularity else 0
+            primitive = (size - levels.index(counts[item])) / size if item in self.popularity else 0
             return max((size + 1 - rank) / size - primitive, 0)
 
         users = self.relevant.keys() & self.lists.keys()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from recgauge._replies.split import Fold
     from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
     from recgauge._results.loading import load
-    from recgauge._tables.sources import File, Location, Upload
+    from recgauge._tables.sources import File, Location, Runs, Upload
 
 __all__ = [
     "AsyncClient",
@@ -35,6 +35,7 @@ __all__ = [
     "Location",
     "MetricResult",
     "Perturbation",
+    "Runs",
     "SampleSize",
     "ServerError",
     "Simulation",
@@ -55,7 +56,7 @@ _HOMES = {
     "_replies.split": ["Fold"],
     "_results.kinds": ["Comparison", "Evaluation", "Perturbation", "SampleSize", "Split", "StressTest"],
     "_results.loading": ["load"],
-    "_tables.sources": ["File", "Location", "Upload"],
+    "_tables.sources": ["File", "Location", "Runs", "Upload"],
 }
 
 if not TYPE_CHECKING:

@@ -28,6 +28,8 @@ class SharedOptions(TypedDict, total=False):
     """The column that says which request, session or basket a row belongs to, if a user has several lists."""
     cluster_by: str | None
     """A column that names a unit coarser than the user, such as the household, for the intervals to be over."""
+    replicate_by: str | None
+    """The column of the output that says which training run made a row, such as its seed."""
 
 
 class ScoringOptions(SharedOptions, total=False):

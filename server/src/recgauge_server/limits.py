@@ -26,6 +26,7 @@ class Limits:
     max_simulated_scores: int = _limit(2_000_000_000, "simulated scores in one call: users x items x (models + 1)")
     max_fake_rows: int = _limit(20_000_000, "rows of fake profiles in one call")
     max_systems: int = _limit(50, "systems in one call")
+    max_runs: int = _limit(100, "training runs of one system")
     max_differences: int = _limit(2000, "differences in one call: metrics x pairs of systems")
     max_segment_differences: int = _limit(20_000, "differences within segments in one call")
     max_resamples: int = _limit(1_000_000, "resamples in one test")

@@ -39,6 +39,7 @@ class Scoring:
     repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False
     list_by: Annotated[str | None, option("COLUMN", "Says which request, session or basket a row is in.")] = None
     cluster_by: Annotated[str | None, option("COLUMN", "A unit coarser than the user, such as the household.")] = None
+    replicate_by: Annotated[str | None, option("COLUMN", "Says which training run made a row, such as a seed.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None
 
     @property

@@ -27,6 +27,8 @@ class Estimate:
     """The value and interval alone, without the reason or the "at N users" that `display` adds."""
     counted_in: str = field(default="", repr=False)
     """What `at_users` counts: "user" or, with `list_by`, "list"."""
+    share_from_runs: float | None = field(default=None, repr=False)
+    """With several training runs: the share of the variance that is due to them. The rest is due to the users."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickled estimate, which may be of version 0.1."""

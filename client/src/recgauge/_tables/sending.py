@@ -12,7 +12,7 @@ from recgauge._connection import Connection
 from recgauge._errors import InvalidInput
 from recgauge._progress import is_shown, progress, stages
 from recgauge._tables import files, wire
-from recgauge._tables.sources import File, Location, Table, Upload, is_file
+from recgauge._tables.sources import File, Location, Runs, Table, Upload, is_file
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 
@@ -74,6 +74,8 @@ class Sender:
 
     def call(self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]) -> Any:
         """Make a call on the tables that are not None. `request` builds its message from theirs."""
+        if any(isinstance(table, Runs) for table in tables.values()):
+            return self._call_with_runs(method, tables, request)
         given = {name: table for name, table in tables.items() if table is not None}
         ready = {
             name: prepare(name, table) for name, table in given.items() if not isinstance(table, (Upload, Location))
@@ -103,6 +105,29 @@ class Sender:
                 else:
                     self._renew(given[name], error)
                 built = request(messages)
+
+    def _call_with_runs(
+        self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]
+    ) -> Any:
+        """Send each training run as a table of its own, and gather their messages again for `request`."""
+        runs = {
+            name: {f"{name} run {number}": run for number, run in enumerate(table.tables, 1)}
+            for name, table in tables.items()
+            if isinstance(table, Runs)
+        }
+        each = {name: table for name, table in tables.items() if name not in runs}
+        for own in runs.values():
+            each |= own
+
+        def gathered(messages: dict[str, Any]) -> object:
+            single = {name: messages[name] for name in tables if name in messages}
+            several = {
+                name: table_pb2.Table(runs=[messages.get(run, table_pb2.Table()) for run in own])
+                for name, own in runs.items()
+            }
+            return request(single | several)
+
+        return self.call(method, each, gathered)
 
     def _watched(self, method: str, request: object) -> Any:
         with stages("Starting", 0) as show:

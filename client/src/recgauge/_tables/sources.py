@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeAlias
 
+from recgauge._errors import InvalidInput
+
 
 @dataclass(frozen=True)
 class File:
@@ -43,6 +45,20 @@ class Location:
     """
 
     path: str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One system's output from several training runs, such as with different seeds: a table for each.
+
+    A value is then the mean over the runs, and its interval includes their variation.
+    """
+
+    tables: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tables, (list, tuple)) or not self.tables:
+            raise InvalidInput("Runs takes a list of tables, one for each training run.", reason="INVALID_REQUEST")
 
 
 Table: TypeAlias = Any

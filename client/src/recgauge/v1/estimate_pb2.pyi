@@ -29,6 +29,7 @@ class Estimate(google.protobuf.message.Message):
     AT_USERS_FIELD_NUMBER: builtins.int
     ROUNDED_FIELD_NUMBER: builtins.int
     COUNTED_IN_FIELD_NUMBER: builtins.int
+    SHARE_FROM_RUNS_FIELD_NUMBER: builtins.int
     value: builtins.float
     """The value, in full precision."""
     low: builtins.float
@@ -55,6 +56,8 @@ class Estimate(google.protobuf.message.Message):
     """
     counted_in: builtins.str
     """What `at_users` counts: "user" or, with `list_by`, "list". Empty without `at_users`."""
+    share_from_runs: builtins.float
+    """With several training runs: the share of the variance that is due to them, from 0 to 1. The rest is due to users."""
     def __init__(
         self,
         *,
@@ -69,9 +72,10 @@ class Estimate(google.protobuf.message.Message):
         at_users: builtins.int | None = ...,
         rounded: builtins.str = ...,
         counted_in: builtins.str = ...,
+        share_from_runs: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "high", b"high", "low", b"low", "standard_error", b"standard_error", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "counted_in", b"counted_in", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "rounded", b"rounded", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_share_from_runs", b"_share_from_runs", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "degrees_of_freedom", b"degrees_of_freedom", "high", b"high", "low", b"low", "share_from_runs", b"share_from_runs", "standard_error", b"standard_error", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_at_users", b"_at_users", "_degrees_of_freedom", b"_degrees_of_freedom", "_high", b"_high", "_low", b"_low", "_share_from_runs", b"_share_from_runs", "_standard_error", b"_standard_error", "_value", b"_value", "at_users", b"at_users", "counted_in", b"counted_in", "degrees_of_freedom", b"degrees_of_freedom", "display", b"display", "high", b"high", "low", b"low", "method", b"method", "reason", b"reason", "rounded", b"rounded", "share_from_runs", b"share_from_runs", "standard_error", b"standard_error", "value", b"value"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_at_users", b"_at_users"]) -> typing.Literal["at_users"] | None: ...
     @typing.overload
@@ -80,6 +84,8 @@ class Estimate(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_high", b"_high"]) -> typing.Literal["high"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_low", b"_low"]) -> typing.Literal["low"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_share_from_runs", b"_share_from_runs"]) -> typing.Literal["share_from_runs"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_standard_error", b"_standard_error"]) -> typing.Literal["standard_error"] | None: ...
     @typing.overload

@@ -566,11 +566,28 @@ class Provenance(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class RunsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     VERSION_FIELD_NUMBER: builtins.int
     CONFIDENCE_FIELD_NUMBER: builtins.int
     CONVENTION_FIELD_NUMBER: builtins.int
     TABLES_FIELD_NUMBER: builtins.int
     FOLDS_FIELD_NUMBER: builtins.int
+    RUNS_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
@@ -583,6 +600,12 @@ class Provenance(google.protobuf.message.Message):
     def tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TableSummary]:
         """The tables, as they were understood."""
 
+    @property
+    def runs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """The number of training runs of each system, by its name, which is empty for the model of Evaluate. Where it is 1,
+        the variation from run to run was not measured, and the intervals leave it out.
+        """
+
     def __init__(
         self,
         *,
@@ -591,8 +614,9 @@ class Provenance(google.protobuf.message.Message):
         convention: builtins.str = ...,
         tables: collections.abc.Iterable[global___TableSummary] | None = ...,
         folds: builtins.int = ...,
+        runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "tables", b"tables", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "runs", b"runs", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

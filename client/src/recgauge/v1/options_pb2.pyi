@@ -21,6 +21,7 @@ class SharedOptions(google.protobuf.message.Message):
     PADDING_FIELD_NUMBER: builtins.int
     LIST_BY_FIELD_NUMBER: builtins.int
     CLUSTER_BY_FIELD_NUMBER: builtins.int
+    REPLICATE_BY_FIELD_NUMBER: builtins.int
     list_by: builtins.str
     """The column that says which list a row belongs to: a request, session, basket or step. `test` and every output
     must have it. A list is then keyed by its user and this column, a value is a mean over lists, and the interval is
@@ -29,6 +30,10 @@ class SharedOptions(google.protobuf.message.Message):
     cluster_by: builtins.str
     """A column of `users`, `test` or an output that names a unit coarser than the user, such as the household.
     Intervals and tests then allow for its users rising and falling together.
+    """
+    replicate_by: builtins.str
+    """The column of recommendations or predictions that says which training run made a row, such as its seed. A value is
+    then the mean over the runs, and intervals include their variation. An output without the column is one run.
     """
     @property
     def padding(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -42,7 +47,8 @@ class SharedOptions(google.protobuf.message.Message):
         padding: collections.abc.Iterable[builtins.str] | None = ...,
         list_by: builtins.str = ...,
         cluster_by: builtins.str = ...,
+        replicate_by: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "list_by", b"list_by", "padding", b"padding"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
 
 global___SharedOptions = SharedOptions

@@ -109,6 +109,7 @@ class Table(google.protobuf.message.Message):
     FILE_FIELD_NUMBER: builtins.int
     UPLOAD_ID_FIELD_NUMBER: builtins.int
     LOCATION_FIELD_NUMBER: builtins.int
+    RUNS_FIELD_NUMBER: builtins.int
     upload_id: builtins.str
     """An id from Upload, or from a reply. Uploads are a cache: an id that has expired is NOT_FOUND."""
     location: builtins.str
@@ -123,6 +124,10 @@ class Table(google.protobuf.message.Message):
     def file(self) -> global___TableFile:
         """A file's bytes."""
 
+    @property
+    def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Table]:
+        """For recommendations or predictions: one table for each training run of the system, two or more."""
+
     def __init__(
         self,
         *,
@@ -130,9 +135,10 @@ class Table(google.protobuf.message.Message):
         file: global___TableFile | None = ...,
         upload_id: builtins.str = ...,
         location: builtins.str = ...,
+        runs: collections.abc.Iterable[global___Table] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "file", b"file", "location", b"location", "upload_id", b"upload_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "file", b"file", "location", b"location", "runs", b"runs", "upload_id", b"upload_id"]) -> None: ...
 
 global___Table = Table
 

@@ -22,6 +22,8 @@ class StatsKey(NamedTuple):
     code: str
     step: int
     system: System | None
+    turn: int = 0
+    """Which training run the stats are of. Runs share their test rows, so each is judged by itself."""
 
 
 Gathered = dict[StatsKey, Any]
@@ -90,4 +92,4 @@ def judge_gathered(checks: Checks, gathered: Gathered, run: ScoringRun | None = 
             else:
                 assert isinstance(step, GatherWithRun) and run is not None
                 result = step.judge(stats, run)
-        checks.add(check.code, check.title, result, key.system.label if key.system else "")
+        checks.add(check.code, check.title, result, key.system.label if key.system else "", once=key.turn > 0)

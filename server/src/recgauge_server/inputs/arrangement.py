@@ -1,16 +1,16 @@
-"""Settles what `list_by` means for the tables that were sent, before any of them is read in full."""
+"""Settles what `list_by` and `replicate_by` mean for the tables that were sent, before any of them is read in full."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from recgauge_server.errors import CallError, Reason, listed, suggestion
+from recgauge_server.errors import CallError, Reason, listed, refuse, suggestion
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables import roles
 from recgauge_server.tables.kinds import BASELINE, TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.roles import LIST_BY
+from recgauge_server.tables.roles import LIST_BY, REPLICATE_BY
 from recgauge_server.tables.table import Table, assign_roles
 
 _Roles = dict[TableKey, dict[str, str]]
@@ -22,7 +22,7 @@ class Arrangement:
     """The roles that columns take, and the tables that do a second job."""
 
     columns: Mapping[str, str]
-    """The request's `columns`, with the roles that follow from `list_by`."""
+    """The request's `columns`, with the roles that follow from those options."""
     copies: Mapping[TableKey, TableKey] = field(default_factory=dict)
     """The tables that were not sent, each with the impression log that stands in for it."""
 
@@ -34,9 +34,10 @@ def arrange(
 
     `wants_predictions` says whether a metric of predictions was asked for.
     """
+    columns = {**options.columns, **_run_columns(heads, options.replicate_by)}
     if not options.list_by:
-        return Arrangement(options.columns)
-    named = assign_roles(heads, options.columns)
+        return Arrangement(columns)
+    named = assign_roles(heads, columns)
     for key, raw in heads.items():
         if key.kind.traits.holds_pairs and LIST_BY not in named[key]:
             named[key] |= _list_column(Table(key, raw), options.list_by)
@@ -47,6 +48,21 @@ def arrange(
     copies, roles_of_copies = _impression_logs(tables, rows, wants_predictions)
     every = {**named, **roles_of_copies}
     return Arrangement({f"{key.kind}.{role}": name for key in every for role, name in every[key].items()}, copies)
+
+
+def _run_columns(heads: Mapping[TableKey, RawTable], name: str) -> dict[str, str]:
+    """The entries of `columns` that `replicate_by` stands for. An output without the column is a single run."""
+    if not name:
+        return {}
+    outputs = [Table(key, raw) for key, raw in heads.items() if key.kind.traits.has_runs]
+    holders = [table for table in outputs if table.finder.named(name)]
+    if not holders:
+        headers = dict.fromkeys(header for table in outputs for header in table.headers)
+        problem = f"replicate_by names it, but no recommendations or predictions have it.{suggestion(name, headers)}"
+        raise CallError(Reason.MISSING_COLUMN, problem, column=name)
+    if any(table.key.run is not None for table in holders):
+        refuse("Send a system's runs either as a table each, or in one table with replicate_by, and not in both ways.")
+    return {f"{table.key.kind}.{REPLICATE_BY}": name for table in holders}
 
 
 def _list_column(table: Table, name: str) -> dict[str, str]:
@@ -92,9 +108,10 @@ def _impression_logs(
     _refuse_different_logs(logs, rows)
     copies, named = {TEST: logs[0].key}, {TEST: _ids_of(logs[0]) | {"relevance": labels[0]}}
     for log in logs:
-        key = TableKey(Kind.PREDICTIONS, log.key.system)
+        key = log.key._replace(kind=Kind.PREDICTIONS)
         if wants_predictions and key not in tables and log.has("score") and (label := _label_header(log)):
             copies[key], named[key] = log.key, _ids_of(log) | {"rating": label, "prediction": log["score"].name}
+            named[key] |= {REPLICATE_BY: log[REPLICATE_BY].name} if log.has(REPLICATE_BY) else {}
     return copies, named
 
 

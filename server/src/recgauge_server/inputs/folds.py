@@ -7,6 +7,7 @@ import numpy as np
 from recgauge_plugin import Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import Reason, listed
+from recgauge_server.inputs.runs import TrainingRuns
 from recgauge_server.inputs.split_times import SplitTimes
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
@@ -30,6 +31,7 @@ class Folds:
     coded: CodedTables
     names: list[str]
     times: SplitTimes
+    runs: TrainingRuns
     _rows: dict[TableKey, Rows] = field(default_factory=dict)
     _divisions: dict[TableKey, tuple[Groups, Integers] | None] = field(default_factory=dict)
 

@@ -39,6 +39,8 @@ class SystemInputs:
     depth: int | None
     """The largest cut-off that any metric asks for; None if one wants whole lists."""
     system: System
+    run: int | None = None
+    """Which of the system's training runs this is; None if it has only one."""
     is_perturbed: bool = False
     """Whether this is the system's output after retraining on perturbed data."""
     given_lists: Rows | None = None
@@ -50,13 +52,20 @@ class SystemInputs:
 
     def key(self, kind: Kind) -> TableKey:
         """The key of this system's recommendations, or of its predictions."""
-        return TableKey(_PERTURBED[kind] if self.is_perturbed else kind, self.system.name)
+        key = TableKey(_PERTURBED[kind] if self.is_perturbed else kind, self.system.name)
+        return self.data.folds.runs.key(key, self.run)
 
     def sent(self, kind: Kind) -> bool:
         return self.data.has(self.key(kind))
 
     def output(self, kind: Kind) -> Rows:
-        return self.data.rows(self.key(kind))
+        rows = self.data.rows(self.key(kind))
+        if self.run is None:
+            return rows
+        runs = self.data.folds.runs
+        return self.data.once(
+            (rows.table.key, self.run), lambda: rows.take(runs.places(rows.table, rows.source, self.run))
+        )
 
     @property
     def recommendations(self) -> Rows:
@@ -95,7 +104,7 @@ class SystemInputs:
     @cached_property
     def perturbed(self) -> "SystemInputs":
         """The same system after retraining on perturbed data."""
-        return SystemInputs(self.data, self.depth, self.system, is_perturbed=True)
+        return SystemInputs(self.data, self.depth, self.system, self.run, is_perturbed=True)
 
     @property
     def pairs(self) -> JoinedPairs:
@@ -109,7 +118,7 @@ class SystemInputs:
             assert self.given_pairs is not None
             return self.given_pairs
         key = self.key(Kind.PREDICTIONS)
-        return self.data.once((JoinedPairs, key), lambda: self._read_pairs(key))
+        return self.data.once((JoinedPairs, key, self.run), lambda: self._read_pairs(key))
 
     def _read_pairs(self, key: TableKey) -> JoinedPairs:
         data = self.data
@@ -118,7 +127,7 @@ class SystemInputs:
         table = data.coded.tables[key]
         has_ids = table.has("user") and table.has("item")
         if table.has("rating") and not (data.has(TEST) and has_ids):
-            return _on_their_own(table, data)
+            return _on_their_own(table, data, self.run)
         if not data.has(TEST):
             raise CallError(
                 Reason.MISSING_TABLE,
@@ -126,16 +135,21 @@ class SystemInputs:
                 "or add a rating column to predictions.",
                 table=TEST,
             )
-        return joined(data.rows(key), data.rows(TEST))
+        return joined(self.output(Kind.PREDICTIONS), data.rows(TEST))
 
 
-def _on_their_own(table: Table, data: FoldData) -> JoinedPairs:
+def _on_their_own(table: Table, data: FoldData, run: int | None) -> JoinedPairs:
     """The pairs of predictions that carry their own ratings, and so need no test table."""
     if not len(table) and not (table.raw.portion and table.raw.portion.total):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows, so there is nothing to score.", table=table.name)
     has_users = table.has("user")
     groups, order = data.coded.grouped(table) if has_users else (Groups(np.arange(len(table) + 1)), None)
     if (places := data.folds.select(table, order, data.fold)) is not None:
+        groups, order = groups.among(places), compose(order, places)
+    if run is not None and not has_users:
+        problem = "the runs' rows can be matched only by their users. Add this column."
+        raise CallError(Reason.MISSING_COLUMN, problem, table=table.key, column="user")
+    if (places := data.folds.runs.places(table, order, run)) is not None:
         groups, order = groups.among(places), compose(order, places)
     item = pick(data.coded.item_codes(table), order) if table.has("item") else None
     return self_contained(Source(table, order), groups, item, BY_USER if has_users else BY_ROW)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from recgauge_server.errors import quoted
+
 
 @dataclass(frozen=True)
 class System:
@@ -15,6 +17,11 @@ class System:
     def label(self) -> str:
         """Its name in a reply, where the one model of Evaluate has an empty one."""
         return self.name or ""
+
+    @property
+    def in_prose(self) -> str:
+        """Its name at the start of a sentence."""
+        return "The model" if self.name is None else quoted(self.name)
 
 
 MODEL = System()

@@ -29,6 +29,8 @@ class Measurement:
     eligibility: Eligibility
     resolved: Mapping[str, float | str]
     """The options whose values the metric took from the data."""
+    run: int | None = None
+    """The training run that it is about, until the runs of a system that has several are put together."""
 
     @property
     def units(self) -> Units:
@@ -81,4 +83,4 @@ def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
             eligibility = dataclasses.replace(eligibility, details={**eligibility.details, **counts})
         resolved = dict(evidence.resolved)
     reader.check_bounds(np.array([sample.fit.value]))
-    return Measurement(metric, sample, eligibility, resolved)
+    return Measurement(metric, sample, eligibility, resolved, inputs.run)

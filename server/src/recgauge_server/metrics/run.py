@@ -1,7 +1,7 @@
 """What scoring a job yields, over all its folds and users."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from recgauge_server.inputs.segments import Segments
@@ -35,6 +35,8 @@ class ScoringRun:
     tables: Sequence[TableSummary]
     folds: int
     """The number of folds that were pooled; 0 without a `fold` column."""
+    runs: Mapping[str, int] = field(default_factory=dict)
+    """The number of training runs of each of the caller's systems, by its label."""
 
     @property
     def users(self) -> Ids:

@@ -104,6 +104,6 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))
     judged = judge(differences, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
-    provenance = Provenance(settings.confidence, run.job.options.convention, run.tables, run.folds)
+    provenance = Provenance(settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs)
     as_text = tests.options.as_text(settings, tests.are_over_folds)
     return Comparison(judged, results, omnibus_tests, checks, provenance, as_text, agreements(results))

@@ -71,7 +71,7 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
             estimates.append((measured, result.estimate))
     if estimates:
         inspect(checks, ModelResults(estimates))
-    provenance = Provenance(confidence, options.convention, scored.tables, scored.folds)
+    provenance = Provenance(confidence, options.convention, scored.tables, scored.folds, scored.runs)
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)
 

@@ -48,10 +48,8 @@ class _Keyed:
 def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job: Job) -> tuple[ScoringRun, Checks]:
     """The scores as if metrics had measured them, on the rows that every system has, and the checks on them."""
     options, limits = job.options, job.context.limits
-    if options.list_by or options.cluster_by:
-        refuse(
-            "With scores, leave out list_by and cluster_by, and send one score for each unit of chance, as the user."
-        )
+    if options.list_by or options.cluster_by or options.replicate_by:
+        refuse("With scores, send one for each unit of chance, and leave out list_by, cluster_by and replicate_by.")
     tables = with_roles(raw, options.columns, limits)
     own, coded = _score_tables(tables, job.systems), CodedTables(tables)
     has_folds = all(table.has("fold") for table in own.values())

@@ -32,6 +32,8 @@ class PairedTests:
     options: OfflineOptions
 
     def __post_init__(self) -> None:
+        if self.options.method != "closed_form" and max(self.run.runs.values(), default=1) > 1:
+            refuse(f"The method {self.options.method} cannot allow for training runs. Leave out method.")
         is_misplaced = self.options.method != "closed_form" if self.are_over_folds else self.options.test_train_ratio
         if is_misplaced:
             refuse("Scores that are one per fold have a method of their own, and only they take test_train_ratio.")
@@ -62,6 +64,8 @@ class PairedTests:
         higher_is_better, error = metric.registered.declaration.higher_is_better, contrast.estimate.error
         smallest = detectable(error, confidence, contrast.estimate.degrees_of_freedom)
         with_many_users = detectable(error, confidence)
+        # More users do not shrink what comes from training runs.
+        users_would_settle = not self.are_over_folds and not contrast.estimate.share_from_runs
         return Difference(
             system,
             control,
@@ -73,7 +77,7 @@ class PairedTests:
             detectable=smallest,
             tally=None if math.isnan(paired.value) else paired.tally(higher_is_better),
             views=views,
-            settling=with_many_users / smallest if with_many_users and smallest and not self.are_over_folds else None,
+            settling=with_many_users / smallest if with_many_users and smallest and users_would_settle else None,
             is_exactly_zero=paired.is_exactly_zero(higher_is_better),
         )
 

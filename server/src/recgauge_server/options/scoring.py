@@ -43,6 +43,7 @@ class ScoringOptions:
     trade_off: Axes | None = None
     list_by: str = ""
     cluster_by: str = ""
+    replicate_by: str = ""
     padding: Sequence[str] = ()
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from recgauge_plugin import Floats
 from recgauge_server.errors import CallError
 from recgauge_server.inputs.folds import Folds, fold_names
+from recgauge_server.inputs.runs import RunNames, TrainingRuns, merged_run_names, run_names
 from recgauge_server.inputs.split_times import SplitTimes, read_split_times
 from recgauge_server.metrics.job import Job
 from recgauge_server.partitions import times
@@ -69,13 +70,20 @@ class _Survey:
     ratings: Mapping[TableKey, Floats]
     """The distinct ratings of each table that has any."""
     why_no_timestamps: str
+    run_names: RunNames
 
 
 def _both(one: _Survey, other: _Survey) -> _Survey:
     ratings = {key: np.union1d(own, other.ratings[key]) for key, own in one.ratings.items() if key in other.ratings}
     names = sorted({*one.fold_names, *other.fold_names}, key=lambda name: (len(name), name))
     items, _ = union([one.items, other.items])
-    return _Survey(items, names, ratings, one.why_no_timestamps or other.why_no_timestamps)
+    return _Survey(
+        items,
+        names,
+        ratings,
+        one.why_no_timestamps or other.why_no_timestamps,
+        merged_run_names(one.run_names, other.run_names),
+    )
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,13 @@ class _Recipe:
             if self.reads_ratings and key != TRAIN and table.has("rating"):
                 with contextlib.suppress(CallError):  # It is refused later, if it is read.
                     ratings[key] = table["rating"].distinct_numbers
-        return _Survey(coded.items, fold_names(coded, self.layout.limits), ratings, self._times(coded.tables).lacking)
+        return _Survey(
+            coded.items,
+            fold_names(coded, self.layout.limits),
+            ratings,
+            self._times(coded.tables).lacking,
+            run_names(coded),
+        )
 
     def folds(self, survey: _Survey, blobs: Iterable[bytes]) -> Folds:
         """One partition's tables, read as the survey of all the partitions says."""
@@ -112,7 +126,8 @@ class _Recipe:
         split_times = self._times(tables)
         if survey.why_no_timestamps:
             split_times = SplitTimes(lacking=survey.why_no_timestamps)
-        return Folds(CodedTables(tables, {"item": survey.items}), survey.fold_names, split_times)
+        coded = CodedTables(tables, {"item": survey.items})
+        return Folds(coded, survey.fold_names, split_times, TrainingRuns(coded, survey.run_names))
 
     def _tables(self, blobs: Iterable[bytes], ratings: Mapping[TableKey, Floats]) -> dict[TableKey, Table]:
         tables = {}

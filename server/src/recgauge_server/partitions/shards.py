@@ -22,7 +22,7 @@ from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.kinds import USERS, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import Portion, RawTable
-from recgauge_server.tables.roles import LIST_BY
+from recgauge_server.tables.roles import LIST_BY, REPLICATE_BY
 from recgauge_server.tables.table import Table
 
 Cut = Callable[[], Iterator[tuple[int, bytes]]]
@@ -124,7 +124,11 @@ def _settled(table: Table) -> RawTable:
         ids, (codes,) = code_ids([table[role]])
         columns[table.headers.index(table[role].name)] = ids.texts.take(table[role].per_row(codes))
     # The columns of `users` name segments, so they stay as they were spelt.
-    numeric = [] if table.key == USERS else table.positions_besides("user", "item", "fold", "timestamp", LIST_BY)
+    numeric = (
+        []
+        if table.key == USERS
+        else table.positions_besides("user", "item", "fold", "timestamp", LIST_BY, REPLICATE_BY)
+    )
     for position in numeric:
         with contextlib.suppress(CallError):  # It is refused later, if it is read.
             columns[position] = pa.array(table.at(position).narrow_numbers)

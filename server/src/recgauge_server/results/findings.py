@@ -59,13 +59,16 @@ class Checks:
     _ran: set[str] = field(default_factory=set)
     _needs: dict[str, str] = field(default_factory=dict)
 
-    def add(self, code: str, title: str, result: CheckResult, subject: str = "") -> None:
-        """Note a check's result. `subject` is for problems that name none themselves."""
+    def add(self, code: str, title: str, result: CheckResult, subject: str = "", once: bool = False) -> None:
+        """Note a check's result. `subject` is for problems that name none themselves.
+
+        With `once`, a problem is dropped if the check has already found one as severe about the same subject.
+        """
         if result is None:
             return
         if isinstance(result, list):
             for each in result:
-                self.add(code, title, each, subject)
+                self.add(code, title, each, subject, once)
             return
         self.titles[code] = title
         if isinstance(result, NotRun):
@@ -74,8 +77,15 @@ class Checks:
         self._ran.add(code)
         if isinstance(result, Problem):
             finding = Finding(code, result, subject if result.subject is None else result.subject)
-            if finding not in self._findings:
+            if finding not in self._findings and not (once and self._has_like(finding)):
                 self._findings.append(finding)
+
+    def _has_like(self, finding: Finding) -> bool:
+        return any(
+            (known.code, known.subject) == (finding.code, finding.subject)
+            and known.problem.severity >= finding.problem.severity
+            for known in self._findings
+        )
 
     @property
     def findings(self) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
@@ -28,6 +28,7 @@ class Provenance:
     convention: str
     tables: Sequence[TableSummary]
     folds: int = 0
+    runs: Mapping[str, int] = field(default_factory=dict)
 
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ from recgauge_server.results.provenance import TableSummary, merged_summaries, s
 from recgauge_server.scoring.fold import score_fold
 from recgauge_server.scoring.merging import Scores, merged_scores
 from recgauge_server.scoring.parts import OpenParts, Parts
+from recgauge_server.scoring.runs import run_counts
 from recgauge_server.scoring.totals import (
     Readings,
     TrainTotals,
@@ -51,6 +52,7 @@ class _PartResult:
     segments: Sequence[Segments]
     tables: Sequence[TableSummary]
     readings: Readings
+    runs: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,15 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
     check_segment_count(segments, job.context.limits)
     in_order = [summaries[key] for key in tables.heads]
     run = ScoringRun(
-        job, scores.measured, scores.changes, whole.lists, parts.items, segments, in_order, len(parts.fold_names)
+        job,
+        scores.measured,
+        scores.changes,
+        whole.lists,
+        parts.items,
+        segments,
+        in_order,
+        len(parts.fold_names),
+        whole.runs,
     )
     checks = Checks()
     judge_gathered(checks, scores.gathered, run)
@@ -119,7 +129,14 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
         _lighten(scores, job)
     readings = combined_readings(readings_of(folds), totals.readings if totals else {})
     return _PartResult(
-        scores, coded.lists, clusters, _userless_rows(coded), segments, _summarise_part(readings, part, folds), readings
+        scores,
+        coded.lists,
+        clusters,
+        _userless_rows(coded),
+        segments,
+        _summarise_part(readings, part, folds),
+        readings,
+        {system.label: count for system, count in run_counts(folds, job).items()},
     )
 
 

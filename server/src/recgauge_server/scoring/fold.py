@@ -1,7 +1,7 @@
 """Runs the metrics on every system in one fold, and gathers what the checks need to know of it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -16,11 +16,31 @@ from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.scoring.baselines import score_baselines
 from recgauge_server.scoring.changes import score_changes
 from recgauge_server.scoring.gathering import gather_fold
-from recgauge_server.scoring.merging import Scores
+from recgauge_server.scoring.merging import Scores, merged_runs
+from recgauge_server.scoring.runs import refuse_unequal_runs, run_counts
 
 
 def score_fold(data: FoldData, job: Job) -> Scores:
-    systems = _with_shared_pairs([SystemInputs(data, depth_of(job.on_lists), system) for system in job.systems], job)
+    """Every system's scores in one fold, over all its training runs."""
+    counts = run_counts(data.folds, job)
+    most = max(counts.values(), default=1)
+    if most == 1:
+        return _score_run(data, job, dict.fromkeys(job.systems))
+    for system, count in counts.items():
+        if count > 1:
+            refuse_unequal_runs(data, system, count)
+    # A system with fewer runs takes part with one of them again, so that all are always scored on the same ground.
+    each_turn = [
+        {system: turn % count if count > 1 else None for system, count in counts.items()} for turn in range(most)
+    ]
+    return merged_runs([_score_run(data, job, runs) for runs in each_turn])
+
+
+def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None]) -> Scores:
+    """The scores of one run of each system."""
+    systems = _with_shared_pairs(
+        [SystemInputs(data, depth_of(job.on_lists), system, run) for system, run in runs.items()], job
+    )
     scores = Scores()
     for inputs in systems:
         for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics), strict=True):

@@ -1,8 +1,10 @@
 """The one merge. It puts together what was found in several folds, or in several parts of the users."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from recgauge_server.arrays.placing import Placing, Placings
 from recgauge_server.checks.catalogue import Gathered
@@ -29,6 +31,31 @@ def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
     def merged(several: Sequence[Measurement]) -> Measurement:
         return _merged_measurement(several, placings.lists if several[0].units.has_users else placings.rows)
 
+    scores = _combined(pieces, merged)
+    scores.gathered = merged_stats([piece.gathered for piece in pieces], placings)
+    return scores
+
+
+def merged_runs(turns: Sequence[Scores]) -> Scores:
+    """The scores of one fold's training runs as one. Its samples tell the runs apart, and so do the checks' stats."""
+    scores = _combined(turns, _over_runs)
+    scores.gathered = {
+        key._replace(turn=turn): stats for turn, own in enumerate(turns) for key, stats in own.gathered.items()
+    }
+    return scores
+
+
+def _over_runs(turns: Sequence[Measurement]) -> Measurement:
+    """One measurement with the entries of each distinct run. They cover the same users, so the first counts them."""
+    if turns[0].run is None:
+        return turns[0]
+    by_run = {each.run: each.sample for each in turns}
+    samples = [dataclasses.replace(own, run=np.full(len(own.user), run, np.int16)) for run, own in by_run.items()]
+    return dataclasses.replace(turns[0], sample=Sample.joined(samples), run=None)
+
+
+def _combined(pieces: Sequence[Scores], merged: Callable[[Sequence[Measurement]], Measurement]) -> Scores:
+    """The pieces' measurements, each put together by `merged`. One that some piece lacks is left out."""
     scores = Scores()
     for key in list(pieces[0].measured):
         several = [piece.measured.pop(key) for piece in pieces if key in piece.measured]
@@ -37,7 +64,6 @@ def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
     for metric in list(pieces[0].changes):
         before, after = zip(*(piece.changes.pop(metric) for piece in pieces), strict=True)
         scores.changes[metric] = BeforeAndAfter(merged(before), merged(after))
-    scores.gathered = merged_stats([piece.gathered for piece in pieces], placings)
     return scores
 
 

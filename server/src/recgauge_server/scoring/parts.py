@@ -10,6 +10,7 @@ from typing import TypeVar
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.folds import Folds, fold_names
+from recgauge_server.inputs.runs import TrainingRuns, run_names
 from recgauge_server.inputs.split_times import read_split_times
 from recgauge_server.metrics.job import Job
 from recgauge_server.tables.coded import CodedTables
@@ -59,7 +60,14 @@ class InMemory(Parts):
         check_presence({key: len(table) for key, table in tables.items()}, job)
         coded = CodedTables(tables)
         return contextlib.nullcontext(
-            _OnePart(Folds(coded, fold_names(coded, job.context.limits), read_split_times(tables)))
+            _OnePart(
+                Folds(
+                    coded,
+                    fold_names(coded, job.context.limits),
+                    read_split_times(tables),
+                    TrainingRuns(coded, run_names(coded)),
+                )
+            )
         )
 
 

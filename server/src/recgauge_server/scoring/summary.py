@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from recgauge_plugin import Integers
+from recgauge_plugin import Curve, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
@@ -42,9 +42,7 @@ def summarise(
         estimate(sample, confidence),
         count(measured.eligibility, sample),
         by_segment,
-        sample.by_cluster.statistic.curves(sample.by_cluster.columns)
-        if len(sample.user) and sample.average == "global"
-        else [],
+        _curves(sample),
         None if per_user is None else _per_user(measured, per_user),
     )
 
@@ -121,3 +119,11 @@ def _per_user(measured: Measurement, lists: ListIndex) -> pa.Table:
     if not lists.are_named or measured.sample.is_averaged_by_user:
         return pa.table({"user": lists.users.texts.take(owners), "value": values})
     return pa.table({"user": lists.user_ids(owners), "list": lists.list_ids(owners), "value": values})
+
+
+def _curves(sample: Sample) -> Sequence[Curve]:
+    """The curves of a pooled value. With several training runs, they are the first's."""
+    if not len(sample.user) or sample.average != "global":
+        return []
+    first = sample.each_run()[0].by_cluster
+    return first.statistic.curves(first.columns)

@@ -1,13 +1,16 @@
 """A value together with each user's influence on it, from which every interval and difference follows."""
 
+import dataclasses
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.statistics.runs import RunVariation, run_variation
 
 
 class ClusterSums(NamedTuple):
@@ -39,6 +42,8 @@ class Fit:
     """In place of `scores`, if the value is a mean in which some users have several scores."""
     lists: Integers | None = None
     """The lists behind the value, ascending, if a user or cluster may have several."""
+    runs: RunVariation | None = None
+    """If the value is a mean over training runs: how much they vary."""
 
     @property
     def scored(self) -> Integers:
@@ -75,3 +80,29 @@ def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | None)
         return mean_of_scores(present, totals)
     mean = float(totals.sum() / sizes.sum())
     return Fit(mean, present, (totals - mean * sizes) / (sizes.sum() - sizes), sums=ClusterSums(totals, sizes))
+
+
+def lined_up_influences(fits: Sequence[Fit]) -> list[Floats]:
+    """Each fit's influences, lined up over the users of any of them. A user who is not in a fit has influence 0."""
+    if all(np.array_equal(fits[0].users, fit.users) for fit in fits[1:]):
+        return [fit.influence for fit in fits]
+    users: Integers = functools.reduce(np.union1d, [fit.users for fit in fits])
+    return [np.bincount(np.searchsorted(users, fit.users), fit.influence, len(users)).astype(float) for fit in fits]
+
+
+def mean_of_runs(fits: Sequence[Fit]) -> Fit:
+    """The mean of several training runs' values. A user's influence, and their score, is their mean over the runs."""
+    first, values = fits[0], np.array([fit.value for fit in fits])
+    influences = np.array(lined_up_influences(fits))
+    if len(fits) < 2 or np.isnan(values).any():
+        return dataclasses.replace(first, value=float(values.mean()))
+    users = functools.reduce(np.union1d, [fit.users for fit in fits[1:]], first.users)
+    lists = None if first.lists is None else functools.reduce(np.union1d, [fit.scored for fit in fits])
+    mean = Fit(float(values.mean()), users, influences.mean(axis=0), None, first.entries, first.details, first.items)
+    mean = dataclasses.replace(mean, lists=lists, runs=run_variation(values, influences))
+    if first.totals is None or any(not np.array_equal(fit.scored, first.scored) for fit in fits):
+        return mean
+    totals = np.mean([fit.totals for fit in fits if fit.totals is not None], axis=0)
+    if first.sums is None:
+        return dataclasses.replace(mean, scores=totals)
+    return dataclasses.replace(mean, sums=ClusterSums(totals, first.sums.sizes))

@@ -11,7 +11,8 @@ from recgauge_plugin import Floats
 from recgauge_server.statistics import rounding
 from recgauge_server.statistics.clustered import clustered_beta
 from recgauge_server.statistics.fit import Fit
-from recgauge_server.statistics.jackknife import linked_interval, spread_of
+from recgauge_server.statistics.jackknife import Spread, linked_interval, spread_of
+from recgauge_server.statistics.runs import share_from_runs, with_runs
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
@@ -34,6 +35,8 @@ class Estimate:
     """The number of users that the value holds for, if it depends on that."""
     counted_in: Unit = Unit.USER
     """What `at_users` counts: lists, if a user may have several."""
+    share_from_runs: float | None = None
+    """With several training runs: the share of the variance that is due to them. The rest is due to the users."""
 
     @property
     def rounded(self) -> rounding.Rounded:
@@ -72,6 +75,8 @@ def score_range(sample: Sample) -> tuple[float, float] | None:
 def estimate(sample: Sample, confidence: float) -> Estimate:
     """The sample's value, with an interval that allows for which users happened to be sampled."""
     result = _estimate(sample, confidence)
+    if sample.fit.runs:
+        result = _widened_for_runs(result, sample, confidence)
     if sample.statistic.grows_with_users and result.value is not None:
         return dataclasses.replace(result, at_users=len(sample.fit.scored), counted_in=sample.units.list)
     return result
@@ -109,11 +114,39 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
     return Estimate(value, max(low, least), min(high, most), method, spread.degrees_of_freedom, spread.error)
 
 
+def _widened_for_runs(over_users: Estimate, sample: Sample, confidence: float) -> Estimate:
+    """The estimate with the runs' variance added to each side of its interval, which keeps that interval's shape."""
+    fit, value = sample.fit, over_users.value
+    if value is None or fit.runs is None or why_no_spread(fit.influence, sample.units.cluster):
+        return over_users
+    users = len(fit.users)
+    of_users = Spread(over_users.error or 0.0, over_users.degrees_of_freedom or users - 1)
+    whole = with_runs(of_users, users, [fit.runs])
+    if not whole.error:
+        return over_users
+    old_t, new_t = (Spread(1.0, each.degrees_of_freedom).margin(confidence) for each in (of_users, whole))
+
+    def margin(end: float | None) -> float:
+        from_users = 0.0 if end is None else (end - value) / old_t
+        return max(old_t, new_t) * math.hypot(from_users, math.sqrt(variance_of_runs))
+
+    variance_of_runs, (least, most) = fit.runs.variance, sample.bounds
+    return Estimate(
+        value,
+        max(value - margin(over_users.low), least),
+        min(value + margin(over_users.high), most),
+        f"{over_users.method or 'jackknife'}_with_runs",
+        whole.degrees_of_freedom,
+        whole.error,
+        share_from_runs=share_from_runs(whole, [fit.runs]),
+    )
+
+
 def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:
     """The interval of a function of a mean, such as RMSE: the mean's own, with `finish` applied to its ends."""
     assert isinstance(sample.statistic, Mean) and sample.statistic.finish
     bounds = (0.0, math.inf) if sample.columns[0].min() >= 0 else UNBOUNDED
-    inner = estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
+    inner = _estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
     if inner.low is None or inner.high is None:
         return inner
     ends = np.clip(np.sort(sample.statistic.finish(np.array([inner.low, inner.high]))), *sample.bounds)

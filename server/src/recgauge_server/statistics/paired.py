@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from recgauge_plugin import Floats, Integers
+from recgauge_plugin import Floats
 from recgauge_server.caching import cached_property
 from recgauge_server.statistics.clustered import clustered_difference
 from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, two_sided
-from recgauge_server.statistics.fit import ClusterSums, Fit
+from recgauge_server.statistics.fit import ClusterSums, lined_up_influences
 from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
 from recgauge_server.statistics.jackknife import Spread, spread_of
+from recgauge_server.statistics.runs import share_from_runs, with_runs
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import Unit
 
@@ -38,14 +39,6 @@ def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
     }
 
 
-def _influences(fits: Sequence[Fit]) -> list[Floats]:
-    """Each fit's influences, lined up over the users of any of them. A user who is not in a fit has influence 0."""
-    if all(np.array_equal(fits[0].users, fit.users) for fit in fits[1:]):
-        return [fit.influence for fit in fits]
-    users: Integers = functools.reduce(np.union1d, [fit.users for fit in fits])
-    return [np.bincount(np.searchsorted(users, fit.users), fit.influence, len(users)).astype(float) for fit in fits]
-
-
 @dataclass(frozen=True)
 class Paired:
     """The difference `system` minus `control`, of two samples that have been through `on_shared_users`."""
@@ -61,7 +54,7 @@ class Paired:
     @cached_property
     def influences(self) -> list[Floats]:
         """Each user's influence on the control's value, and on the system's."""
-        return _influences([self.control.fit, self.system.fit])
+        return lined_up_influences([self.control.fit, self.system.fit])
 
     @cached_property
     def influence(self) -> Floats:
@@ -102,13 +95,24 @@ class Paired:
             spread = Spread(spread.error, users - 1)
         elif padded := self._padded():
             (centre, spread), method = padded, "padded_t" if self.system.fit.sums is None else "clustered_t"
+        variations = [fit.runs for fit in (self.control.fit, self.system.fit) if fit.runs]
+        if variations:
+            spread, method = with_runs(spread, users, variations), f"{method}_with_runs"
         if not spread.error:
             reason = f"every {self.unit} differs by the same amount" if value else f"no {self.unit} differs"
             return Contrast(Estimate(value, reason=reason), None if value else 1.0, users, method)
         margin = spread.margin(confidence)
         least, most = self.system.bounds
         low, high = max(min(centre - margin, value), least - most), min(max(centre + margin, value), most - least)
-        estimate = Estimate(value, low, high, method, spread.degrees_of_freedom, spread.error)
+        estimate = Estimate(
+            value,
+            low,
+            high,
+            method,
+            spread.degrees_of_freedom,
+            spread.error,
+            share_from_runs=share_from_runs(spread, variations),
+        )
         return Contrast(estimate, two_sided(centre / spread.error, spread.degrees_of_freedom), users, method)
 
     @property
@@ -155,6 +159,8 @@ class Paired:
         spread = spread_of(
             self.influences[1] / system_value - self.influences[0] / control_value, self.control.fit.influence_scale
         )
+        in_logarithms = [fit.runs.scaled(1 / fit.value) for fit in (self.control.fit, self.system.fit) if fit.runs]
+        spread = with_runs(spread, len(self.influence), in_logarithms)
         if not spread.error:
             return Estimate(change, reason=f"no variation between {self.unit}s")
         factor, ratio = math.exp(spread.margin(confidence)), system_value / control_value
@@ -210,7 +216,9 @@ def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
     samples = [sample for sample in samples if not math.isnan(sample.fit.value)]
     if len(samples) < 2:
         return Omnibus(metric, "hotelling", reason="fewer than two systems have a value")
-    influences = np.array(_influences([sample.fit for sample in samples]))
+    if any(sample.fit.runs for sample in samples):
+        return Omnibus(metric, "hotelling", reason="this test cannot allow for training runs")
+    influences = np.array(lined_up_influences([sample.fit for sample in samples]))
     users = influences.shape[1]
     if users <= len(samples) or not np.isfinite(influences).all():
         return Omnibus(metric, "hotelling", reason="too few users")

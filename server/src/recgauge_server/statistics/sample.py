@@ -11,7 +11,7 @@ import numpy as np
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.caching import cached_property
-from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_scores
+from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_runs, mean_of_scores
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 from recgauge_server.statistics.units import BY_USER, Unit, Units
 
@@ -39,6 +39,8 @@ class Sample:
     best: Floats | None = None
     """The most that each entry could score, if the metric said."""
     is_loss: bool = False
+    run: Integers | None = None
+    """Each entry's training run, if there are several. A value is then the mean of the runs' values."""
     units: Units = BY_USER
     """What the codes in `user` stand for, and how they nest in users and clusters."""
 
@@ -57,6 +59,7 @@ class Sample:
             item=together([sample.item for sample in samples]),
             columns=[together(parts) for parts in zip(*(sample.columns for sample in samples), strict=True)],
             best=together([sample.best for sample in samples]),
+            run=together([sample.run for sample in samples]),
         )
         _, order = group_by(whole.user, int(whole.user.max(initial=0)) + 1)
         return whole if order is None else whole.take(order)
@@ -68,6 +71,7 @@ class Sample:
             item=None if self.item is None else self.item.take(entries),
             columns=[column.take(entries, axis=0) for column in self.columns],
             best=None if self.best is None else self.best.take(entries),
+            run=None if self.run is None else self.run.take(entries),
         )
 
     def condensed(self) -> "Sample":
@@ -75,7 +79,7 @@ class Sample:
 
         The result cannot be averaged in any other way.
         """
-        if self.average in ("item", "weighted_user"):
+        if self.average in ("item", "weighted_user") or self.run is not None:
             return self
         condensed = self.statistic.condensed(self.columns, self.by_user)
         if condensed is None or self.best is not None:
@@ -91,6 +95,13 @@ class Sample:
         for start, end in zip(groups.starts, groups.offsets[1:], strict=True):
             yield self.take(entries[start:end])
 
+    def each_run(self) -> list["Sample"]:
+        """A sample for each training run that has entries. Without runs, that is this sample alone."""
+        if self.run is None or not len(self.run):
+            return [self]
+        plain = dataclasses.replace(self, run=None)
+        return [plain.take(np.flatnonzero(self.run == run)) for run in np.flatnonzero(np.bincount(self.run))]
+
     @cached_property
     def by_user(self) -> Groups:
         return Groups.of_runs(self.user)
@@ -100,6 +111,12 @@ class Sample:
         """The users for whom the statistic is defined on their own entries, and its values."""
         if not len(self.user):
             return self.user, np.empty(0)
+        if self.run is not None:
+            users, values = (
+                np.concatenate(each) for each in zip(*(run.per_user for run in self.each_run()), strict=True)
+            )
+            runs = np.bincount(users)
+            return np.flatnonzero(runs), np.bincount(users, values)[runs > 0] / runs[runs > 0]
         with np.errstate(all="ignore"):
             values = self.statistic.within(self.columns, self.by_user)
         users = subset(self.user, self.by_user.starts)
@@ -140,6 +157,8 @@ class Sample:
         if not len(self.user):
             return Fit(math.nan, self.user, np.empty(0))
         with np.errstate(all="ignore"):
+            if self.run is not None:
+                return mean_of_runs([run.fit for run in self.each_run()])
             if self.average not in ("global", "item"):
                 return self._mean_of_own_values()
             if not self.units.are_nested:

@@ -28,6 +28,8 @@ class Traits:
     """Whether each user's rows are a ranked list."""
     is_by_list: bool = False
     """Whether each row belongs to one of its user's lists, if the call has `list_by`."""
+    has_runs: bool = False
+    """Whether it is a model's own output, of which there may be one for each training run."""
     names_folds: bool = True
     """Whether its `fold` column can say which folds the call has."""
     is_shared: bool = False
@@ -68,13 +70,21 @@ _BOTH_IDS = ("user", "item")
 _TRAITS: Mapping[Kind, Traits] = {
     Kind.TEST: Traits("user and item", holds_pairs=True, holds_interactions=True, is_by_list=True),
     Kind.TRAIN: Traits("user and item", holds_pairs=True, holds_interactions=True, names_folds=False),
-    Kind.RECOMMENDATIONS: Traits(_LISTS, holds_pairs=True, is_output=True, is_by_list=True, is_ranked=True),
-    Kind.PREDICTIONS: Traits(_PREDICTIONS, holds_pairs=True, is_output=True, is_by_list=True),
+    Kind.RECOMMENDATIONS: Traits(
+        _LISTS, has_runs=True, holds_pairs=True, is_output=True, is_by_list=True, is_ranked=True
+    ),
+    Kind.PREDICTIONS: Traits(_PREDICTIONS, has_runs=True, holds_pairs=True, is_output=True, is_by_list=True),
     Kind.PERTURBED_RECOMMENDATIONS: Traits(
-        _LISTS, holds_pairs=True, is_output=True, is_by_list=True, is_ranked=True, matched_roles=_BOTH_IDS
+        _LISTS,
+        has_runs=True,
+        holds_pairs=True,
+        is_output=True,
+        is_by_list=True,
+        is_ranked=True,
+        matched_roles=_BOTH_IDS,
     ),
     Kind.PERTURBED_PREDICTIONS: Traits(
-        _PREDICTIONS, holds_pairs=True, is_output=True, is_by_list=True, matched_roles=_BOTH_IDS
+        _PREDICTIONS, has_runs=True, holds_pairs=True, is_output=True, is_by_list=True, matched_roles=_BOTH_IDS
     ),
     Kind.BASELINE: Traits(
         _LISTS,
@@ -110,9 +120,12 @@ class TableKey(NamedTuple):
     kind: Kind
     system: str | None = None
     """The system, or the group of an experiment, that the table belongs to."""
+    run: int | None = None
+    """If the system's training runs were sent as a table each: which one this is, from 0."""
 
     def __str__(self) -> str:
-        return f"{self.kind} {quoted(self.system)}" if self.system else str(self.kind)
+        name = f"{self.kind} {quoted(self.system)}" if self.system else str(self.kind)
+        return name if self.run is None else f"{name} run {self.run + 1}"
 
 
 TEST = TableKey(Kind.TEST)

@@ -57,7 +57,7 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
     rows = int(lengths.sum())
     limits.check("max_table_rows", rows, table=table)
     limits.check("max_table_bytes", 4 * rows * len(names), table=table)
-    keys = [column(at) for role in ("fold", roles.LIST_BY) if (at := found[role]) is not None]
+    keys = [column(at) for role in ("fold", roles.LIST_BY, roles.REPLICATE_BY) if (at := found[role]) is not None]
     _check_one_list_each(column(user), keys, column(item), first_cells(item), ranked=traits.is_ranked)
     owners = np.repeat(np.arange(len(lengths)), lengths)  # For each new row, the row that it comes from.
 
@@ -165,7 +165,7 @@ def _check_one_list_each(
 ) -> None:
     """Refuses a second list for one user, unless the table is unranked and its cells are surely lists.
 
-    `keys` are the columns that tell a user's lists apart: the fold, and that of `list_by`.
+    `keys` are the columns that tell a user's lists apart: the fold, the request and the run.
     Two rankings for one user have no order between them. Bare words on many rows are more likely titles than lists.
     """
     if not ranked and (_is_array(items.data.type) or is_bracketed(first_cells)):

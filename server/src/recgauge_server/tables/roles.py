@@ -13,6 +13,8 @@ def _ids(*nouns: str) -> set[str]:
 
 LIST_BY = "list_by"
 """The role of the column that says which list a row is in. It has no usual spelling: only the option names it."""
+REPLICATE_BY = "replicate_by"
+"""The same for the column that says which training run made a row."""
 
 _SPELLINGS: Mapping[str, set[str]] = {
     "user": _ids("user") | {"uid", "customerid", "visitorid", "queryid", "qid"},
@@ -30,6 +32,7 @@ _SPELLINGS: Mapping[str, set[str]] = {
     "value": {"value"},
     "fold": {"fold"},
     LIST_BY: set(),
+    REPLICATE_BY: set(),
     "group": {"group", "variant", "arm"},
 }
 

@@ -24,6 +24,7 @@ def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
         degrees_of_freedom=estimate.degrees_of_freedom,
         standard_error=estimate.error,
         reason=estimate.reason,
+        share_from_runs=estimate.share_from_runs,
         counted_in=estimate.counted_in if estimate.at_users else "",
         at_users=estimate.at_users,
         rounded=str(estimate.rounded),
@@ -97,6 +98,7 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         confidence=provenance.confidence,
         convention=provenance.convention,
         folds=provenance.folds,
+        runs=provenance.runs,
         tables=map(_table_message, provenance.tables),
     )
 

@@ -23,6 +23,9 @@ def table_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> Tab
     """How the request gives this table. Columns in the message itself are decoded here."""
     if len(message.ListFields()) > 1:
         raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=key)
+    if message.runs:
+        problem = "only recommendations and predictions can be several training runs. Send one table."
+        raise CallError(Reason.MALFORMED_TABLE, problem, table=key)
     if message.location:
         return Location(message.location)
     if message.upload_id:
@@ -41,7 +44,20 @@ def table_sources(message: Message, limits: Limits, system: str | None = None) -
         for field, value in message.ListFields()
         if isinstance(value, table_pb2.Table)
     }
-    return {key: table_source(key, table, limits) for key, table in tables.items()}
+    return {
+        key: table_source(key, table, limits) for whole in tables.items() for key, table in _each_run(*whole, limits)
+    }
+
+
+def _each_run(key: TableKey, message: table_pb2.Table, limits: Limits) -> list[tuple[TableKey, table_pb2.Table]]:
+    """The table itself or, if it is a system's training runs, the table of each."""
+    if not message.runs or len(message.ListFields()) > 1 or not key.kind.traits.has_runs:
+        return [(key, message)]
+    limits.check("max_runs", len(message.runs), table=key)
+    if len(message.runs) < 2:
+        problem = "it is sent as training runs, but has only one. Send two runs or more, or the table by itself."
+        raise CallError(Reason.INVALID_REQUEST, problem, table=key)
+    return [(key._replace(run=number), run) for number, run in enumerate(message.runs)]
 
 
 def file_options(file: table_pb2.TableFile) -> FileOptions:

@@ -93,8 +93,12 @@ class VerdictOptions(TypedDict, total=False):
 
     control: str | None
     """What the others are compared with."""
-    threshold: float | Mapping[str, float] | None
-    """The smallest difference that matters: for every metric, or by metric."""
+    primary: str | None
+    """The one metric on which a system must be better to ship."""
+    guardrails: Mapping[str, float | str] | None
+    """Metrics that must not suffer, each with the most that may be lost: 0.01 in its own unit, or "2%"."""
+    threshold: float | str | Mapping[str, float | str] | None
+    """The smallest difference that matters, such as 0.01 or "2%": for every metric, or by metric."""
     adjustment: str | None
     """holm (the default), benjamini_hochberg or none."""
     all_pairs: bool
@@ -181,8 +185,23 @@ def verdict_fields(options: Mapping[str, Any], metrics: Sequence[str]) -> dict[s
     """The fields of CompareRequest that all designs share."""
     fields = request_fields(options, VerdictOptions)
     threshold = fields.pop("threshold", {})
-    thresholds = threshold if isinstance(threshold, Mapping) else dict.fromkeys(metrics, threshold)
-    return {**fields, "metrics": metrics, "thresholds": thresholds}
+    thresholds = (
+        threshold if isinstance(threshold, Mapping) else dict.fromkeys(named_metrics(metrics, options), threshold)
+    )
+    in_percent = {metric: size for metric, size in thresholds.items() if isinstance(size, str) and "%" in size}
+    return {
+        **fields,
+        "metrics": metrics,
+        "thresholds": {metric: float(size) for metric, size in thresholds.items() if metric not in in_percent},
+        "relative_thresholds": {
+            metric: float(size.strip().removesuffix("%")) / 100 for metric, size in in_percent.items()
+        },
+    }
+
+
+def named_metrics(metrics: str | Sequence[str] | None, options: Mapping[str, Any]) -> list[str]:
+    """The metrics that a bare threshold is for: those that were named, and the primary."""
+    return [*several(metrics), *several(options.get("primary"))]
 
 
 def id_texts(ids: Any) -> list[str]:
@@ -202,6 +221,12 @@ def _time_text(value: object) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
+def _margins(guardrails: object) -> dict[str, str]:
+    if not isinstance(guardrails, Mapping):
+        raise TypeError('guardrails is a dict of margins, such as {"recall@20": "2%"}.')
+    return {metric: str(margin) for metric, margin in guardrails.items()}
+
+
 def _shares(shares: object) -> dict[str, float]:
     if not isinstance(shares, Mapping):
         raise TypeError('planned_shares is a dict, such as {"A": 90, "B": 10}.')
@@ -214,6 +239,7 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "control": str,
     "covariates": several,
     "gap": _time_text,
+    "guardrails": _margins,
     "lower_is_better": several,
     "out": str,
     "padding": id_texts,

@@ -10,6 +10,7 @@ from recgauge._options import (
     OfflineOptions,
     check_names,
     lists_options,
+    named_metrics,
     request_fields,
     scoring_fields,
     several,
@@ -47,7 +48,7 @@ class ComparingCalls(BasicCalls):
             scores: Instead of those, each system's own scores: user, [fold], and a column for each metric.
         """
         check_names(options, CompareOptions)
-        if not several(metrics) and not isinstance(options.get("threshold"), Mapping | None):
+        if not named_metrics(metrics, options) and not isinstance(options.get("threshold"), Mapping | None):
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         tables, fields = scoring_fields(options)
         fields.pop("confidence", None)  # It is a field of CompareRequest, and not of the design.

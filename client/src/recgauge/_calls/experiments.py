@@ -5,7 +5,15 @@ from typing import Any, TypedDict, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
-from recgauge._options import VerdictOptions, check_names, lists_options, request_fields, several, verdict_fields
+from recgauge._options import (
+    VerdictOptions,
+    check_names,
+    lists_options,
+    named_metrics,
+    request_fields,
+    several,
+    verdict_fields,
+)
 from recgauge._results.kinds import Comparison, SampleSize
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Location, Table, Upload, is_file
@@ -81,7 +89,7 @@ class ExperimentCalls(BasicCalls):
         """
         check_names(options, ExperimentOptions)
         thresholds_name_metrics = isinstance(options.get("threshold") or {}, Mapping)
-        if not metrics and not thresholds_name_metrics:
+        if not named_metrics(metrics, options) and not thresholds_name_metrics:
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")
         by_group = _by_group(log)
         group_of_table = {str(TableKey("log", group)): group for group in by_group}

@@ -9,6 +9,7 @@ from recgauge._cli.gates import FailIf
 from recgauge._cli.options import Reading, Server, flag, named_files, option, usage_error, with_groups
 from recgauge._cli.output import Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
+from recgauge._options import named_metrics
 from recgauge._tables.keys import TableKey
 
 if TYPE_CHECKING:
@@ -56,23 +57,39 @@ class Verdicts:
     """The options that say how differences are judged, offline or in an experiment."""
 
     control: Annotated[str | None, option("NAME", "What the others are compared with. Default: the first.")] = None
-    threshold: Annotated[list[str] | None, option("[METRIC=]SIZE", "The smallest difference that matters.")] = None
+    primary: Annotated[str | None, option("SPEC", "The metric on which a system must be better to ship.")] = None
+    guardrails: Annotated[
+        list[str] | None,
+        option("SPEC=MARGIN", "The most that a metric may lose, such as recall@20=2%.", "--guardrail", "--guardrails"),
+    ] = None
+    threshold: Annotated[
+        list[str] | None, option("[METRIC=]SIZE", "The smallest difference that matters, such as 0.01 or 2%.")
+    ] = None
     adjustment: Annotated[str | None, option("NAME", "holm (the default), benjamini_hochberg or none.")] = None
     all_pairs: Annotated[bool, flag("--all-pairs", "Compare every pair, not only each with the control.")] = False
     lower_is_better: Annotated[list[str] | None, option("METRIC", "An outcome of which less is better.")] = None
 
     def options(self, metrics: Sequence[str]) -> dict[str, Any]:
         """These options as the client's `VerdictOptions`."""
-        thresholds: dict[str, float] = {}
+        metrics = named_metrics(metrics, vars(self))
+        thresholds: dict[str, float | str] = {}
         for entry in sorted(self.threshold or (), key=lambda entry: "=" in entry):
             metric, _, size = entry.rpartition("=")
             if not (metric or metrics):
                 raise usage_error("A threshold is in a metric's own unit, so name the metric with -m.")
             try:
-                thresholds |= dict.fromkeys([metric] if metric else metrics, float(size))
+                number = float(size.strip().removesuffix("%"))
             except ValueError:
                 raise usage_error(f"Write --threshold 0.01 or --threshold METRIC=0.01, not {entry!r}.") from None
-        return {**vars(self), "threshold": thresholds}
+            thresholds |= dict.fromkeys([metric] if metric else metrics, size if "%" in size else number)
+        return {**vars(self), "threshold": thresholds, "guardrails": dict(map(_guardrail, self.guardrails or ()))}
+
+
+def _guardrail(entry: str) -> tuple[str, str]:
+    metric, _, margin = entry.rpartition("=")
+    if not metric or ")" in margin:
+        raise usage_error(f"Write --guardrail METRIC=0.01 or --guardrail METRIC=2%, not {entry!r}.")
+    return metric, margin
 
 
 @with_groups

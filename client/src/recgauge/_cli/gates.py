@@ -28,6 +28,7 @@ _MODES = ("proven", "value", "not-refuted")
 _VERDICTS = {
     **{verdict: {verdict} for verdict in ("worse", "inconclusive", "equivalent", "withheld")},
     "not-better": {"worse", "inconclusive", "equivalent"},
+    "no-ship": set(),  # It goes by the decision, and not by any verdict.
 }
 
 
@@ -105,7 +106,7 @@ class FailIf:
 
     fail_if: Annotated[
         list[str] | None,
-        option("VERDICT", "Exit 1 on worse, inconclusive, equivalent or not-better. A withheld verdict always fails."),
+        option("VERDICT", "Exit 1 on no-ship, worse, inconclusive, equivalent or not-better. Withheld always fails."),
     ] = None
 
     def __post_init__(self) -> None:
@@ -120,6 +121,13 @@ class FailIf:
         """Exit 1 on a failing verdict. `own` names the caller's systems, if baselines stand beside them."""
         if not self.fail_if:
             return
+        words = set(self._words())
+        failures = _decision_failures(result) if "no-ship" in words else []
+        if words != {"no-ship"}:
+            failures += self._verdict_failures(result, own)
+        _conclude(failures)
+
+    def _verdict_failures(self, result: "Comparison", own: Collection[str] | None) -> list[str]:
         # A verdict that this client does not know cannot show that the system is good enough.
         failing = {"withheld", "unknown"}.union(*(_VERDICTS[word] for word in self._words()))
         failures = []
@@ -135,7 +143,13 @@ class FailIf:
                 failures.append(each.sentence)
             elif each.higher_is_better is None:
                 failures.append(f"{each.metric} has no better direction, so it is never worse. Gate on another metric.")
-        _conclude(failures)
+        return failures
+
+
+def _decision_failures(result: "Comparison") -> list[str]:
+    if result.decision is None:
+        raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
+    return [] if result.decision.action == "ship" else [result.decision.sentence]
 
 
 def _conclude(failures: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import trade_off
+from recgauge._replies.decision import Decision, LeaderboardRow, Winner, decision, leaderboard, winner
 from recgauge._replies.estimates import Estimate, estimate, estimate_fields
 from recgauge._replies.evaluation import caveat_cell, metric_result
 from recgauge._replies.fields import enum_word, fields
@@ -100,6 +101,21 @@ class ComparisonReply(Reply):
         """Kendall's tau between two metrics' orders of the systems."""
         self.trade_off = trade_off(reply.trade_off)
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
+
+    @property
+    def decision(self) -> Decision | None:
+        """What to do; None unless the call had a primary metric or guardrails."""
+        return decision(self.reply.decision) if self.reply.HasField("decision") else None
+
+    @property
+    def leaderboard(self) -> list[LeaderboardRow]:
+        """The systems, best first, by the primary metric or else the first that has a better direction."""
+        return leaderboard(self.reply.leaderboard, self.systems)
+
+    @property
+    def winner(self) -> Winner | None:
+        """The first of the leaderboard, valued fairly; None if there is no leaderboard or a finding is severe."""
+        return winner(self.reply.leaderboard)
 
     def _records(self) -> list[dict[str, Any]]:
         caveats = {metric: caveat_cell(result) for own in self.systems.values() for metric, result in own.items()}

@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import recgauge.v1.decision_pb2
 import recgauge.v1.estimate_pb2
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.experiment_pb2
@@ -99,6 +100,38 @@ class CompareRequest(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class GuardrailsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class RelativeThresholdsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     METRICS_FIELD_NUMBER: builtins.int
     CONTROL_FIELD_NUMBER: builtins.int
     ALL_PAIRS_FIELD_NUMBER: builtins.int
@@ -111,6 +144,9 @@ class CompareRequest(google.protobuf.message.Message):
     EXPERIMENT_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
+    PRIMARY_FIELD_NUMBER: builtins.int
+    GUARDRAILS_FIELD_NUMBER: builtins.int
+    RELATIVE_THRESHOLDS_FIELD_NUMBER: builtins.int
     control: builtins.str
     """What the others are compared with. Offline, the first system by default."""
     all_pairs: builtins.bool
@@ -121,6 +157,10 @@ class CompareRequest(google.protobuf.message.Message):
     """
     confidence: builtins.float
     """The intervals' confidence level, 0.95 if absent. A difference is significant if p_adjusted < 1 - confidence."""
+    primary: builtins.str
+    """The one metric on which a system must be better to ship. It is added to `metrics`. Its p-values are adjusted over
+    the systems alone, as are each guardrail's.
+    """
     @property
     def metrics(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Metric texts as in EvaluateRequest; or, for `scores` and experiments, outcome columns."""
@@ -153,6 +193,16 @@ class CompareRequest(google.protobuf.message.Message):
     def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
         """The options that Evaluate has too."""
 
+    @property
+    def guardrails(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Metrics that must not suffer, each with the most that may be lost: "0.01" in its own unit, or "2%" of the control.
+        They are added to `metrics`.
+        """
+
+    @property
+    def relative_thresholds(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """Like `thresholds`, but as a share of the control's value: 0.02 for 2%."""
+
     def __init__(
         self,
         *,
@@ -168,9 +218,12 @@ class CompareRequest(google.protobuf.message.Message):
         experiment: recgauge.v1.experiment_pb2.Experiment | None = ...,
         plan: recgauge.v1.experiment_pb2.ExperimentPlan | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
+        primary: builtins.str = ...,
+        guardrails: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        relative_thresholds: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "offline", b"offline", "plan", b"plan", "shared", b"shared"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
     @typing.overload
@@ -367,6 +420,8 @@ class CompareResponse(google.protobuf.message.Message):
     OPTIONS_FIELD_NUMBER: builtins.int
     SAMPLE_SIZE_FIELD_NUMBER: builtins.int
     TRADE_OFF_FIELD_NUMBER: builtins.int
+    DECISION_FIELD_NUMBER: builtins.int
+    LEADERBOARD_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -403,6 +458,14 @@ class CompareResponse(google.protobuf.message.Message):
     def trade_off(self) -> recgauge.v1.evaluate_pb2.TradeOff:
         """If asked for."""
 
+    @property
+    def decision(self) -> recgauge.v1.decision_pb2.Decision:
+        """With a primary metric or guardrails: what to do."""
+
+    @property
+    def leaderboard(self) -> recgauge.v1.decision_pb2.Leaderboard:
+        """Absent if no metric has a better direction."""
+
     def __init__(
         self,
         *,
@@ -415,9 +478,11 @@ class CompareResponse(google.protobuf.message.Message):
         options: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         sample_size: recgauge.v1.experiment_pb2.SampleSize | None = ...,
         trade_off: recgauge.v1.evaluate_pb2.TradeOff | None = ...,
+        decision: recgauge.v1.decision_pb2.Decision | None = ...,
+        leaderboard: recgauge.v1.decision_pb2.Leaderboard | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "differences", b"differences", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

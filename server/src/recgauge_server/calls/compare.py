@@ -11,7 +11,7 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
-from recgauge_server.results.differences import Comparison
+from recgauge_server.results.comparison import Comparison
 from recgauge_server.tables.kinds import Kind, TableKey
 
 

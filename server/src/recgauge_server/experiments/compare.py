@@ -18,6 +18,7 @@ from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
 from recgauge_server.experiments.distribution import distributions
+from recgauge_server.experiments.ranking import GroupRanking
 from recgauge_server.inputs.experiment_log import read_experiment_log
 from recgauge_server.inputs.groups import control_among, shares_among
 from recgauge_server.inputs.outcome import Outcome
@@ -28,11 +29,13 @@ from recgauge_server.metrics.outlier import outlier_in
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.agreement import agreements
-from recgauge_server.results.differences import Comparison, View
+from recgauge_server.results.comparison import Comparison
+from recgauge_server.results.conclusion import conclude
+from recgauge_server.results.differences import View
 from recgauge_server.results.findings import Checks
+from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, summarise_tables
-from recgauge_server.results.verdicts import judge
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -161,7 +164,8 @@ def _compared(
     """The comparison that the measured metrics give: each group's results, and the judged differences."""
     settings, checks = experiment.settings, experiment.checks
     results: dict[str, list[MetricResult]] = {group: [] for group in experiment.groups}
-    differences, omnibus = [], []
+    ranked_by = ranking_metric(settings, dict.fromkeys(settings.metrics, True))
+    differences, omnibus, ranking = [], [], None
     for measured in metrics:
         analysis, text = measured.analysis, measured.analysis.outcome.text
         higher_is_better = text not in settings.lower_is_better
@@ -171,6 +175,8 @@ def _compared(
             own.append(
                 MetricResult(text, definition, analysis.estimate(group), measured.counts[group], [], drawn, None)
             )
+        if text == ranked_by:
+            ranking = text, GroupRanking(analysis)
         found = []
         for pair in experiment.pairs:
             context.checkpoint()
@@ -180,10 +186,19 @@ def _compared(
         differences += found
         if len(results) > 2:
             omnibus.append(analysis.omnibus())
-    judged = judge(differences, settings, checks.findings)
+    candidates = [pair for pair in experiment.pairs if pair[0] == settings.control]
+    judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, "", summarise_tables(tables))
     stated = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
     return Comparison(
-        judged, results, omnibus, checks, provenance, stated | experiment.options.as_text(), agreements(results)
+        judged,
+        results,
+        omnibus,
+        checks,
+        provenance,
+        stated | experiment.options.as_text(),
+        agreements(results),
+        decision,
+        board,
     )

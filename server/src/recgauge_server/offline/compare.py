@@ -13,16 +13,18 @@ from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.offline.own_scores import read_scores
 from recgauge_server.offline.paired_tests import PairedTests
+from recgauge_server.offline.ranking import PairedRanking
 from recgauge_server.offline.views import views_of
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.agreement import agreements
-from recgauge_server.results.differences import Comparison
+from recgauge_server.results.comparison import Comparison
+from recgauge_server.results.conclusion import conclude
 from recgauge_server.results.findings import Checks
+from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import MetricResult
 from recgauge_server.results.provenance import Provenance
-from recgauge_server.results.verdicts import judge
 from recgauge_server.scoring.driver import score
 from recgauge_server.scoring.parts import Parts
 from recgauge_server.statistics.paired import omnibus, on_shared_users
@@ -82,12 +84,19 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
     segments = sum(len(division.names) for division in run.segments)
     context.limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
 
-    differences, omnibus_tests = [], []
+    directions = {
+        metric: next(iter(systems.values())).metric.registered.declaration.higher_is_better
+        for metric, systems in by_metric.items()
+    }
+    ranked_by = ranking_metric(settings, directions)
+    differences, omnibus_tests, ranking = [], [], None
     for metric, systems in by_metric.items():
         context.checkpoint()
         samples = on_shared_users({name: measured.sample for name, measured in systems.items()})
         for name, measured in systems.items():
             results[name].append(tests.result(dataclasses.replace(measured, sample=samples[name])))
+        if metric == ranked_by:
+            ranking = metric, PairedRanking(tests, samples)
         pairs = [pair for pair in every_pair if set(pair) <= systems.keys()]
         if not pairs:
             refuse(
@@ -102,8 +111,10 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
             omnibus_tests.append(omnibus(metric, list(samples.values())))
 
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))
-    judged = judge(differences, settings, checks.findings)
+    control, own = every_pair[0][0], [system.label for system in run.job.systems]
+    candidates = [(control, system) for system in own if system != control]
+    judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs)
     as_text = tests.options.as_text(settings, tests.are_over_folds)
-    return Comparison(judged, results, omnibus_tests, checks, provenance, as_text, agreements(results))
+    return Comparison(judged, results, omnibus_tests, checks, provenance, as_text, agreements(results), decision, board)

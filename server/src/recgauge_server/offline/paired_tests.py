@@ -81,11 +81,16 @@ class PairedTests:
             is_exactly_zero=paired.is_exactly_zero(higher_is_better),
         )
 
-    def _contrast(self, paired: Paired) -> Contrast:
-        options, confidence = self.options, self.settings.confidence
-        contrast = paired.contrast(confidence, textbook=options.method == "paired_t")
+    def closed_form(self, paired: Paired) -> Contrast:
+        """The difference with its interval, and the test that goes with that interval."""
+        confidence = self.settings.confidence
+        contrast = paired.contrast(confidence, textbook=self.options.method == "paired_t")
         if self.are_over_folds:
-            return tested_across_folds(contrast, options.test_train_ratio, confidence)
+            return tested_across_folds(contrast, self.options.test_train_ratio, confidence)
+        return contrast
+
+    def _contrast(self, paired: Paired) -> Contrast:
+        contrast, options = self.closed_form(paired), self.options
         if options.method == "randomisation" and options.resamples:
             return randomised(paired, contrast, options.resamples, options.seed, self.run.job.context.checkpoint)
         return contrast

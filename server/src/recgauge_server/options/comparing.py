@@ -3,10 +3,11 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
+from recgauge_server.errors import CallError, Reason, listed, quoted, refuse, suggestion
 from recgauge_server.limits import Limits
+from recgauge_server.options.margins import Margin
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,31 @@ class CompareSettings:
     lower_is_better: Sequence[str]
     confidence: float
     columns: Mapping[str, str]
+    relative_thresholds: Mapping[str, float] = field(default_factory=dict)
+    primary: str = ""
+    guardrails: Mapping[str, Margin] = field(default_factory=dict)
+
+    @property
+    def deciding_metrics(self) -> list[str]:
+        """The primary metric and the guardrails. There are none if no decision was asked for."""
+        return list(dict.fromkeys(filter(None, [self.primary, *self.guardrails])))
+
+    def threshold_of(self, metric: str) -> Margin | None:
+        """The smallest difference in this metric that matters, if the caller stated one."""
+        if metric in self.relative_thresholds:
+            return Margin(self.relative_thresholds[metric], is_share=True)
+        return Margin(self.thresholds[metric]) if metric in self.thresholds else None
 
     def check(self, metrics: Sequence[str]) -> None:
         """Refuse a threshold or a direction that is invalid, or that names none of these metrics."""
-        for option, names in (("thresholds", self.thresholds), ("lower_is_better", self.lower_is_better)):
+        thresholds = {**self.thresholds, **self.relative_thresholds}
+        if both := self.thresholds.keys() & self.relative_thresholds.keys():
+            refuse(f"{quoted(min(both))} has two thresholds. Give one: in its own unit, or in percent.")
+        for option, names in (("thresholds", thresholds), ("lower_is_better", self.lower_is_better)):
             for name in sorted(set(names) - set(metrics)):
                 problem = f"{option} names {quoted(name)}, but the metrics are {listed(metrics)}."
                 raise CallError(Reason.INVALID_REQUEST, problem)
-        if not all(0 < threshold < math.inf for threshold in self.thresholds.values()):
+        if not all(0 < threshold < math.inf for threshold in thresholds.values()):
             raise CallError(Reason.INVALID_REQUEST, "A threshold is a size of difference, so it must be above 0.")
 
     def pairs(self, names: Sequence[str], metrics: int, limits: Limits) -> list[tuple[str, str]]:

@@ -1,14 +1,11 @@
 """What every design of comparison takes and returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from recgauge_server.errors import quoted
-from recgauge_server.results.findings import Checks
-from recgauge_server.results.metric import MetricResult
-from recgauge_server.results.provenance import Provenance
-from recgauge_server.statistics.contrast import Contrast, Omnibus
+from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
@@ -43,6 +40,8 @@ class Difference:
     """What `detectable` is multiplied by once degrees of freedom abound; None if more units would not shrink it."""
     is_exactly_zero: bool = False
     """Whether no user differs, which shows equivalence where there is no interval to do so."""
+    of_control: Estimate = field(default_factory=lambda: Estimate(None))
+    """The control's own value, of which a relative change is a share."""
 
     @property
     def metric_in_prose(self) -> str:
@@ -77,16 +76,3 @@ class Agreement:
     metric: str
     other: str
     tau: float | None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The result of a Compare call of any design."""
-
-    differences: Sequence[JudgedDifference]
-    systems: Mapping[str, Sequence[MetricResult]]
-    omnibus: Sequence[Omnibus]
-    checks: Checks
-    provenance: Provenance
-    options: Mapping[str, str]
-    agreements: Sequence[Agreement] = field(default_factory=list)

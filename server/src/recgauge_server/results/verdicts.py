@@ -1,37 +1,54 @@
 """Turns differences into verdicts, given their number, the practical threshold and the findings."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from recgauge_server.errors import quoted
 from recgauge_server.options.comparing import CompareSettings
+from recgauge_server.options.margins import Margin
 from recgauge_server.results.differences import Difference, JudgedDifference, Verdict
 from recgauge_server.results.findings import Finding, Severity
+from recgauge_server.results.gains import gain_range, users_to_settle
 from recgauge_server.statistics.adjustment import adjusted
-from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.rounding import significant
 
 
 def judge(
-    differences: Sequence[Difference], settings: CompareSettings, findings: Sequence[Finding]
+    differences: Sequence[Difference],
+    settings: CompareSettings,
+    findings: Sequence[Finding],
+    candidates: Collection[tuple[str, str]] = (),
 ) -> list[JudgedDifference]:
-    """Each difference with its verdict. A severe finding withholds the verdicts that it is about."""
-    tested = [each.contrast.p_value for each in differences if each.contrast.p_value is not None]
-    remaining = iter(adjusted(np.array(tested), settings.adjustment).tolist())
-    return [
-        _judged(each, None if each.contrast.p_value is None else next(remaining), settings, findings)
-        for each in differences
-    ]
+    """Each difference with its verdict. A severe finding withholds the verdicts that it is about.
+
+    `candidates` are the pairs of control and system that a decision is about. Their differences on the primary metric,
+    and on each guardrail, are adjusted among themselves, so that watching another metric cannot change them.
+    """
+    families: dict[str | None, list[int]] = {}
+    for place, each in enumerate(differences):
+        decides = each.metric in settings.deciding_metrics and (each.control, each.system) in candidates
+        if each.contrast.p_value is not None:
+            families.setdefault(each.metric if decides else None, []).append(place)
+    p_adjusted: dict[int, float] = {}
+    for places in families.values():
+        p_values = np.array([differences[place].contrast.p_value for place in places])
+        p_adjusted.update(zip(places, adjusted(p_values, settings.adjustment).tolist(), strict=True))
+    return [_judged(each, p_adjusted.get(place), settings, findings) for place, each in enumerate(differences)]
+
+
+def barring_codes(difference: Difference, findings: Sequence[Finding]) -> list[str]:
+    """The codes of the severe findings about this difference's systems, its metric or the whole call."""
+    about = ("", difference.system, difference.control, difference.metric)
+    severe = [each for each in findings if each.problem.severity == Severity.SEVERE and each.subject in about]
+    return list(dict.fromkeys(each.code for each in severe))
 
 
 def _judged(
     difference: Difference, p_adjusted: float | None, settings: CompareSettings, findings: Sequence[Finding]
 ) -> JudgedDifference:
-    threshold, estimate = settings.thresholds.get(difference.metric), difference.contrast.estimate
-    about = ("", difference.system, difference.control, difference.metric)
-    barred = [each.code for each in findings if each.problem.severity == Severity.SEVERE and each.subject in about]
+    threshold, estimate = settings.threshold_of(difference.metric), difference.contrast.estimate
+    barred = barring_codes(difference, findings)
     is_significant = p_adjusted is not None and p_adjusted < 1 - settings.confidence and bool(estimate.value)
     verdict: Verdict = "inconclusive"
     if barred:
@@ -40,27 +57,23 @@ def _judged(
         verdict = "equivalent"
     elif is_significant and difference.higher_is_better is not None:
         verdict = "better" if ((estimate.value or 0) > 0) == difference.higher_is_better else "worse"
-    needed = None
-    if threshold and difference.detectable and difference.settling:
-        ratio = min(difference.detectable * difference.settling / threshold, 1e100)
-        needed = float(max(math.ceil(difference.contrast.users * ratio**2), 2))
+    in_units = threshold.in_units(difference.of_control.value) if threshold else None
+    needed = users_to_settle(difference, in_units or 0.0)
     sentence = _sentence(difference, verdict, is_significant, threshold, barred, 1 - settings.confidence)
-    return JudgedDifference(difference, p_adjusted, threshold, needed, verdict, sentence)
+    return JudgedDifference(difference, p_adjusted, in_units, needed, verdict, sentence)
 
 
-def _lies_within(difference: Difference, threshold: float) -> bool:
+def _lies_within(difference: Difference, threshold: Margin) -> bool:
     """Whether the difference is shown to be smaller than the threshold, in both directions."""
-    low, high = difference.contrast.estimate.low, difference.contrast.estimate.high
-    if low is None or high is None:
-        return difference.is_exactly_zero
-    return max(-low, high) < threshold
+    gain = gain_range(difference, threshold.is_share)
+    return gain is not None and max(-gain.least, gain.most) < threshold.size
 
 
 def _sentence(
     difference: Difference,
     verdict: Verdict,
     is_significant: bool,
-    threshold: float | None,
+    threshold: Margin | None,
     barred: Sequence[str],
     alpha: float,
 ) -> str:
@@ -70,16 +83,16 @@ def _sentence(
     value = estimate.rounded.value
     no_verdict = f"There is no verdict on {system} against {control} for {metric}"
     if verdict == "withheld":
-        return f"{no_verdict}, because of {' and '.join(dict.fromkeys(barred))}."
+        return f"{no_verdict}, because of {' and '.join(barred)}."
     if verdict == "equivalent" and estimate.low is None:
         return f"{system} and {control} are equivalent on {metric}: no user differs."
     if verdict == "equivalent":
         return (
             f"{system} and {control} are equivalent on {metric}: the difference is {value}, and its whole interval "
-            f"lies within ±{threshold:g}."
+            f"lies within ±{threshold}."
         )
     if verdict != "inconclusive":
-        doubt = _doubt(contrast, threshold)
+        doubt = _doubt(difference, threshold)
         return f"{system} is {verdict} than {control} on {metric}, with a difference of {estimate.display}{doubt}."
     if is_significant:
         way = "higher" if (estimate.value or 0) > 0 else "lower"
@@ -96,17 +109,19 @@ def _sentence(
     return f"These data cannot tell {system} from {control} on {metric}: the difference is {estimate.display}{limit}."
 
 
-def _doubt(contrast: Contrast, threshold: float | None) -> str:
+def _doubt(difference: Difference, threshold: Margin | None) -> str:
     """The clause that qualifies a significant difference, if any.
 
     A test such as randomisation need not agree with the interval.
     """
+    contrast = difference.contrast
     low, high = contrast.estimate.low, contrast.estimate.high
+    size = threshold.in_units(difference.of_control.value) if threshold else 0.0
     if low is None or high is None:
-        is_small = threshold and abs(contrast.estimate.value or 0) < threshold
-        return f", which is less than the {threshold:g} that matters" if is_small else ""
+        is_small = abs(contrast.estimate.value or 0) < size
+        return f", which is less than the {threshold} that matters" if is_small else ""
     if not contrast.side:
         return ", though that rests on the test alone, as the interval includes 0"
-    if threshold and min(abs(low), abs(high)) < threshold:
-        return f", though perhaps by less than the {threshold:g} that matters"
+    if min(abs(low), abs(high)) < size:
+        return f", though perhaps by less than the {threshold} that matters"
     return ""

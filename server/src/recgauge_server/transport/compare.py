@@ -1,15 +1,20 @@
 """The Compare call, between its messages and the engine."""
 
+import dataclasses
+
 from recgauge.v1 import compare_pb2, evaluate_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_offline
 from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.options.comparing import CompareSettings, checked_adjustment, checked_confidence
+from recgauge_server.options.margins import guardrail_margin
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
-from recgauge_server.results.differences import Comparison, JudgedDifference
+from recgauge_server.results.comparison import Comparison
+from recgauge_server.results.differences import JudgedDifference
 from recgauge_server.results.trade_off import points
 from recgauge_server.transport import experiment
+from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
 from recgauge_server.transport.options import options_from
 from recgauge_server.transport.results import (
@@ -24,7 +29,7 @@ from recgauge_server.transport.tables import ReplyTables, table_sources
 
 def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
     settings = CompareSettings(
-        metrics=list(dict.fromkeys(request.metrics)),
+        metrics=_metrics(request),
         control=request.control,
         all_pairs=request.all_pairs,
         adjustment=checked_adjustment(request.adjustment),
@@ -32,6 +37,9 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         lower_is_better=list(request.lower_is_better),
         confidence=checked_confidence(request.confidence if request.HasField("confidence") else None),
         columns=dict(request.columns),
+        relative_thresholds=dict(request.relative_thresholds),
+        primary=request.primary,
+        guardrails={metric: guardrail_margin(metric, text) for metric, text in sorted(request.guardrails.items())},
     )
     call.limits.check("max_metrics", len(settings.metrics))
     if not request.HasField("offline") and (misplaced := [field.name for field, _ in request.shared.ListFields()]):
@@ -42,8 +50,16 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         case "experiment":
             return _reply(experiment.compare(request.experiment, settings, call), call)
         case "plan":
+            if settings.deciding_metrics or settings.relative_thresholds:
+                refuse("A plan takes no primary, guardrails or thresholds. Plan for the one metric that will decide.")
             return experiment.plan(request.plan, settings, call)
     raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
+
+
+def _metrics(request: compare_pb2.CompareRequest) -> list[str]:
+    """The metrics that were named. Unless they are among those, the primary comes before and the guardrails after."""
+    first = [request.primary] if request.primary and request.primary not in request.metrics else []
+    return list(dict.fromkeys([*first, *request.metrics, *sorted(request.guardrails)]))
 
 
 def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, call: Call) -> compare_pb2.CompareResponse:
@@ -55,7 +71,9 @@ def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, cal
         seed=design.seed,
         test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
     ).checked(call.limits)
-    scoring = options_from(ScoringOptions, request, request.shared, design)
+    scoring = dataclasses.replace(
+        options_from(ScoringOptions, request, request.shared, design), metrics=settings.metrics
+    )
     sources = table_sources(design, call.limits)
     for system in design.systems:
         sources |= table_sources(system, call.limits, system.name)
@@ -79,6 +97,8 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
         checks=checks_message(comparison.checks),
         provenance=provenance_message(comparison.provenance),
         options=comparison.options,
+        decision=decision_message(comparison.decision) if comparison.decision else None,
+        leaderboard=leaderboard_message(comparison.leaderboard) if comparison.leaderboard else None,
     )
 
 

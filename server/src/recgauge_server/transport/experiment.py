@@ -8,7 +8,7 @@ from recgauge_server.experiments.plan import ExperimentPlan, sample_size
 from recgauge_server.inputs.groups import fault_in
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
-from recgauge_server.results.differences import Comparison
+from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.transport.options import options_from

@@ -7,7 +7,7 @@ from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Proble
 
 
 def _judge(verdicts: Verdicts) -> CheckResult:
-    if not verdicts.settings.thresholds:
+    if not (verdicts.settings.thresholds or verdicts.settings.relative_thresholds):
         return NotRun("a threshold")
     trivial = [each for each in verdicts.judged if each.verdict == "equivalent" and each.difference.contrast.side]
     if not trivial:

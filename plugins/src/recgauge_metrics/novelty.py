@@ -1,11 +1,25 @@
-"""How little known the recommended items are."""
+"""How little known the recommended items are: to all users, or to the one who is shown them."""
 
 import math
 from typing import Annotated, Literal
 
 import numpy as np
 
-from recgauge_plugin import Integers, Lists, Metric, Option, Training, UserSums, UserValues, hookimpl, metric
+from recgauge_plugin import (
+    Flags,
+    Floats,
+    Integers,
+    Lists,
+    Metric,
+    Option,
+    RankedLists,
+    Slots,
+    Training,
+    UserSums,
+    UserValues,
+    hookimpl,
+    metric,
+)
 
 Count = Annotated[
     Literal["users", "rows"], Option("What makes an item popular: its distinct users in `train`, or its rows there.")
@@ -61,6 +75,69 @@ def average_popularity(lists: Lists, train: Training, k: int | None, count: Coun
     return UserValues(slots.total(popularity[slots.item]) / slots.total())
 
 
+@metric(higher_is_better=True, bounds=(0.0, 1.0))
+def repeat_recall(lists: RankedLists, train: Training, k: int | None) -> UserValues:
+    """Recall of the relevant items that the user has had before.
+
+    `hits that are in the history / relevant items that are in the history`
+
+    The history is the user's items in `train` or, with `list_by` and timestamps, those before the list. A list with no
+    such relevant item is skipped.
+    """
+    hits, relevant = lists.hits(k), lists.ideal(None)
+    return _recall(hits.total(_is_repeat(hits, train)), relevant.total(_is_repeat(relevant, train)), k)
+
+
+@metric(higher_is_better=True, bounds=(0.0, 1.0))
+def explore_recall(lists: RankedLists, train: Training, k: int | None) -> UserValues:
+    """Recall of the relevant items that are new to the user.
+
+    `hits that are not in the history / relevant items that are not in the history`
+
+    The history is as for `repeat_recall`. A list with no such relevant item is skipped.
+    """
+    hits, relevant = lists.hits(k), lists.ideal(None)
+    return _recall(hits.total(~_is_repeat(hits, train)), relevant.total(~_is_repeat(relevant, train)), k)
+
+
+@metric(higher_is_better=None, bounds=(0.0, 1.0))
+def repeat_share(lists: Lists, train: Training, k: int | None) -> UserValues:
+    """Share of a list's items that the user has had before.
+
+    `the list's items that are in the history / the list's items`
+
+    The history is as for `repeat_recall`.
+    """
+    slots = lists.slots(k)
+    return UserValues(slots.total(_is_repeat(slots, train)) / slots.total())
+
+
+@metric(higher_is_better=None, bounds=(0.0, 1.0))
+def explore_share(lists: Lists, train: Training, k: int | None) -> UserValues:
+    """Share of a list's items that are new to the user.
+
+    `the list's items that are not in the history / the list's items`
+
+    It is 1 minus `repeat_share`.
+    """
+    slots = lists.slots(k)
+    return UserValues(slots.total(~_is_repeat(slots, train)) / slots.total())
+
+
+def _is_repeat(slots: Slots, train: Training) -> Flags:
+    """Return whether each slot's item is in the history of its list."""
+    item_count, history = len(train.popularity), train.history
+    shown = slots.user.astype(np.int64) * item_count + slots.item
+    had = np.sort(history.user.astype(np.int64) * item_count + history.item)
+    return np.searchsorted(had, shown, "right") > np.searchsorted(had, shown, "left")
+
+
+def _recall(found: Floats, relevant: Floats, k: int | None) -> UserValues:
+    """Return `found / relevant` for the lists with something relevant, and the best that k slots allow."""
+    best = 1.0 if k is None else np.minimum(k / relevant, 1.0)
+    return UserValues(found / relevant, best=best, among=relevant > 0)
+
+
 @hookimpl
 def recgauge_metrics() -> list[Metric]:
-    return [novelty, average_popularity]
+    return [novelty, average_popularity, repeat_recall, explore_recall, repeat_share, explore_share]

@@ -43,6 +43,8 @@ class UserValues(Evidence):
     _: KW_ONLY
     best: ArrayLike | None = None
     """The most that each user could score, if that is below the metric's bound. It narrows the interval."""
+    among: ArrayLike | None = None
+    """Per user: whether the metric applies. The others are skipped, even those whom a rule would score 0."""
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,10 @@ class Reader:
 
     def _user_values(self, evidence: UserValues) -> Sample:
         users = self.eligibility.usable
-        values = subset(np.where(self.eligibility.zeroed, 0.0, self._array(evidence.values)), users)
+        values = np.where(self.eligibility.zeroed, 0.0, self._array(evidence.values))
+        if evidence.among is not None:
+            values = np.where(self._spread(evidence.among), values, np.nan)
+        values = subset(values, users)
         self.check_bounds(values)
         best = None
         if evidence.best is not None:

@@ -101,6 +101,25 @@ class Reference:
         counts = self.popularity if count == "users" else self.row_counts
         return self._mean_over_lists(lambda user, item: counts[item])
 
+    def _recall_among(self, are_repeats):
+        values = {}
+        for user, items in self.relevant.items():
+            wanted = {item for item in items if (item in self.seen.get(user, ())) == are_repeats}
+            values[user] = fmean(item in self.lists.get(user, ()) for item in wanted) if wanted else None
+        return values
+
+    def repeat_recall(self):
+        return self._recall_among(are_repeats=True)
+
+    def explore_recall(self):
+        return self._recall_among(are_repeats=False)
+
+    def repeat_share(self):
+        return self._mean_over_lists(lambda user, item: item in self.seen.get(user, ()))
+
+    def explore_share(self):
+        return self._mean_over_lists(lambda user, item: item not in self.seen.get(user, ()))
+
     def _is_unexpected(self, user, item):
         unseen = {each: count for each, count in self.popularity.items() if each not in self.seen.get(user, ())}
         ahead = sum(count > unseen[item] for count in unseen.values()) if item in unseen else inf

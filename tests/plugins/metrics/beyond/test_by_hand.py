@@ -52,6 +52,17 @@ def test_list_metrics_match_a_worked_example(gauge, metric, value):
     assert gauge.evaluate(**TABLES, metrics=[metric])[metric].value == approx(value)
 
 
+def test_repeated_and_new_items_match_a_worked_example(gauge):
+    tables = {
+        "train": lists("abc", "a", "d"),
+        "test": lists("abe", "bc", "d"),
+        "recommendations": lists("aec", "b", "ab"),
+    }
+    result = gauge.evaluate(**tables, metrics=["repeat_recall", "explore_recall", "repeat_share", "explore_share"])
+    assert [each.value for each in result.values()] == approx([(1 / 2 + 0) / 2, (1 + 1 / 2) / 2, 2 / 9, 7 / 9])
+    assert [each.users for each in result.values()] == [2, 2, 3, 3]
+
+
 def test_what_has_no_value_or_is_outside_the_catalog_is_counted(gauge):
     assert gauge.evaluate(**TABLES, metrics=["utility"])["utility"].details["hits_without_value"] == 1
     result = gauge.evaluate(**TABLES | {"items": None}, metrics=["catalog_coverage"])["catalog_coverage"]

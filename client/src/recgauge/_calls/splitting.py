@@ -115,6 +115,9 @@ class SplittingCalls(BasicCalls):
         models: Mapping[str, float] | None = None,
         k: int | None = None,
         seed: int = 0,
+        sessions_per_user: float | None = None,
+        repeat_share: float | None = None,
+        loses_on: Mapping[str, str] | None = None,
     ) -> Simulation:
         """Make synthetic data with a known truth: by default 1,000 users and 500 items, with 20 rows per user.
 
@@ -122,12 +125,24 @@ class SplittingCalls(BasicCalls):
             outcome: "rating" for one to five stars, or "binary".
             models: Each one's quality, from 0 (noise) to 1 (the truth). By default, weak 0.5 and strong 0.9.
             k: The length of their lists; 10 by default.
+            sessions_per_user: If set, rows have a `session` and a `device`, and each test session has a list.
+            repeat_share: With sessions, the chance that a row returns to an earlier item; 0.3 by default.
+            loses_on: With sessions, a device or a category on which a model is worse, as in {"new": "tv"}.
         """
         reply = self._sender.call(
             "Simulate",
             {},
             lambda _: simulate_pb2.SimulateRequest(
-                users=users, items=items, rows_per_user=rows_per_user, outcome=outcome, models=models, k=k, seed=seed
+                users=users,
+                items=items,
+                rows_per_user=rows_per_user,
+                outcome=outcome,
+                models=models,
+                k=k,
+                seed=seed,
+                sessions_per_user=sessions_per_user,
+                repeat_share=repeat_share,
+                loses_on=loses_on,
             ),
         )
         return simulation(reply, self._sender.download)

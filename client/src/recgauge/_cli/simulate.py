@@ -23,6 +23,11 @@ def simulate(
     model: Annotated[list[str] | None, option("NAME=QUALITY", "From 0 to 1. Default: weak=0.5 and strong=0.9.")] = None,
     k: Annotated[int | None, option("N", "The length of the models' lists. Default: 10.", "--k", "-k")] = None,
     seed: Annotated[int, option("N", "Default: 0.", min=0, max=2**32 - 1)] = 0,
+    sessions_per_user: Annotated[float | None, option("N", "Make sessions, this many on average.")] = None,
+    repeat_share: Annotated[float | None, option("SHARE", "With sessions: rows that repeat. Default: 0.3.")] = None,
+    loses_on: Annotated[
+        list[str] | None, option("NAME=SLICE", "With sessions: a device or category on which a model is worse.")
+    ] = None,
     force: Annotated[bool, flag("--force", "Replace existing files.")] = False,
 ) -> None:
     """Write synthetic data with a known truth, and the output of made-up models.
@@ -30,16 +35,27 @@ def simulate(
     \b
     recgauge simulate --out synthetic --users 5000 --model old=0.8 \\
         --model new=0.85
+    recgauge simulate --out visits --sessions-per-user 8 --loses-on strong=tv
     """
     models = pairs(model, "--model NAME=QUALITY")
     if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):
         raise usage_error("Write --model NAME=QUALITY, with a name of letters and digits and a quality from 0 to 1.")
+    weaknesses = pairs(loses_on, "--loses-on NAME=SLICE")
     with server.connect() as gauge:
         from recgauge._replies.simulation import OUTPUTS, TABLES
 
         qualities = {name: float(quality) for name, quality in models.items()}
         made = gauge.simulate(
-            users=users, items=items, rows_per_user=rows_per_user, outcome=outcome, models=qualities, k=k, seed=seed
+            users=users,
+            items=items,
+            rows_per_user=rows_per_user,
+            outcome=outcome,
+            models=qualities,
+            k=k,
+            seed=seed,
+            sessions_per_user=sessions_per_user,
+            repeat_share=repeat_share,
+            loses_on=weaknesses,
         )
     tables = {name: getattr(made, name) for name in TABLES}
     tables |= {f"{kind}_{name}": table for kind in OUTPUTS for name, table in getattr(made, kind).items()}

@@ -35,6 +35,22 @@ class SimulateRequest(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class LosesOnEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     USERS_FIELD_NUMBER: builtins.int
     ITEMS_FIELD_NUMBER: builtins.int
     ROWS_PER_USER_FIELD_NUMBER: builtins.int
@@ -42,6 +58,9 @@ class SimulateRequest(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     MODELS_FIELD_NUMBER: builtins.int
     K_FIELD_NUMBER: builtins.int
+    SESSIONS_PER_USER_FIELD_NUMBER: builtins.int
+    REPEAT_SHARE_FIELD_NUMBER: builtins.int
+    LOSES_ON_FIELD_NUMBER: builtins.int
     users: builtins.int
     """1,000 by default."""
     items: builtins.int
@@ -54,9 +73,19 @@ class SimulateRequest(google.protobuf.message.Message):
     """Decides everything."""
     k: builtins.int
     """The length of the models' lists, 10 by default."""
+    sessions_per_user: builtins.float
+    """The mean number of sessions per user, from 1 to `rows_per_user`. If it is set, the rows have a `session` and its
+    `device`, no session is cut between train and test, and each model gives a list for each test session.
+    """
+    repeat_share: builtins.float
+    """With sessions: the chance that a row returns to an item from one of the user's earlier sessions. 0.3 by default."""
     @property
     def models(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """Models by name, each with a quality from 0 (noise) to 1 (the truth). By default, "weak" 0.5 and "strong" 0.9."""
+
+    @property
+    def loses_on(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """With sessions: for a model's name, the device ("phone", "desktop" or "tv") or the category on which it is worse."""
 
     def __init__(
         self,
@@ -68,15 +97,22 @@ class SimulateRequest(google.protobuf.message.Message):
         seed: builtins.int = ...,
         models: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         k: builtins.int | None = ...,
+        sessions_per_user: builtins.float | None = ...,
+        repeat_share: builtins.float | None = ...,
+        loses_on: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_rows_per_user", b"_rows_per_user", "_users", b"_users", "items", b"items", "k", b"k", "rows_per_user", b"rows_per_user", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_rows_per_user", b"_rows_per_user", "_users", b"_users", "items", b"items", "k", b"k", "models", b"models", "outcome", b"outcome", "rows_per_user", b"rows_per_user", "seed", b"seed", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "items", b"items", "k", b"k", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "items", b"items", "k", b"k", "loses_on", b"loses_on", "models", b"models", "outcome", b"outcome", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "seed", b"seed", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_items", b"_items"]) -> typing.Literal["items"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_k", b"_k"]) -> typing.Literal["k"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_repeat_share", b"_repeat_share"]) -> typing.Literal["repeat_share"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_rows_per_user", b"_rows_per_user"]) -> typing.Literal["rows_per_user"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_sessions_per_user", b"_sessions_per_user"]) -> typing.Literal["sessions_per_user"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
 
@@ -153,7 +189,9 @@ class SimulatedModel(google.protobuf.message.Message):
     """The correlation of its scores with the truth."""
     @property
     def recommendations(self) -> recgauge.v1.table_pb2.Table:
-        """user, item, rank: a list for each test user, without their train items."""
+        """user, item, rank: a list for each test user, without their train items. With sessions, a list for each test
+        `session`, which may hold items that the user has had.
+        """
 
     @property
     def predictions(self) -> recgauge.v1.table_pb2.Table:

@@ -2,8 +2,9 @@
 
 from recgauge_server.calls.call import Call
 from recgauge_server.simulation import simulate as simulation
+from recgauge_server.simulation.options import SimulationOptions
 
 
-def simulate(options: simulation.SimulationOptions, call: Call) -> simulation.Simulation:
+def simulate(options: SimulationOptions, call: Call) -> simulation.Simulation:
     """Synthetic interactions, and the output of models of known quality."""
     return simulation.simulate(options, call.context)

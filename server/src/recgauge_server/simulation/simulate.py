@@ -1,9 +1,7 @@
 """Simulate: a world's interactions, and the output of models of a chosen quality."""
 
-import hashlib
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -11,25 +9,11 @@ import pyarrow as pa
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups
 from recgauge_server.context import CallContext
-from recgauge_server.errors import CallError, Reason, quoted, refuse
-from recgauge_server.limits import Limits
-from recgauge_server.simulation.world import CATEGORIES, FACTORS, World
-
-_START, _YEAR = 1_704_067_200, 366 * 86400  # The year 2024.
-_SCORES_AT_ONCE = 2**20
-
-
-@dataclass(frozen=True)
-class SimulationOptions:
-    """The fields of SimulateRequest, with their defaults. `models` gives each model's quality, from 0 to 1."""
-
-    users: int = 1000
-    items: int = 500
-    rows_per_user: float = 20
-    outcome: str = "rating"
-    seed: int = 0
-    models: Mapping[str, float] = field(default_factory=lambda: {"weak": 0.5, "strong": 0.9})
-    k: int = 10
+from recgauge_server.simulation.drawing import best, blocks, blurred, noise_of
+from recgauge_server.simulation.options import SimulationOptions, check
+from recgauge_server.simulation.session_models import SessionModel
+from recgauge_server.simulation.sessions import draw_sessions
+from recgauge_server.simulation.world import CATEGORIES, FACTORS, START, YEAR, World
 
 
 @dataclass(frozen=True)
@@ -43,17 +27,19 @@ class Simulation:
 
 def simulate(options: SimulationOptions, context: CallContext) -> Simulation:
     """A random world's interactions, with the latest fifth as the test set, and each model's output for it."""
-    _check(options, context.limits)
+    check(options, context.limits)
     random = np.random.default_rng(options.seed)
     world = World.draw(random, options.users, options.items, options.outcome == "binary")
     activity = random.lognormal(0, 0.8, options.users)
+    if options.sessions_per_user is not None:
+        return _with_sessions(world, activity / activity.mean(), options, random, context)
     sizes = np.rint(activity / activity.mean() * options.rows_per_user).clip(1, options.items // 2).astype(np.int64)
     chosen = []
-    for users in _blocks(np.arange(options.users), options.items, context):
+    for users in blocks(np.arange(options.users), options.items, context):
         # The largest of appeal + Gumbel noise are a draw without replacement, in proportion to exp(appeal).
-        chosen.append(_best(world.appeal(users) + random.gumbel(size=(len(users), options.items)), sizes[users]))
+        chosen.append(best(world.appeal(users) + random.gumbel(size=(len(users), options.items)), sizes[users]))
     user, item = Groups.of_sizes(sizes).owners.astype(np.int64), np.concatenate(chosen)
-    affinity, time = world.affinity(user, item), _START + random.integers(_YEAR, size=len(user))
+    affinity, time = world.affinity(user, item), START + random.integers(YEAR, size=len(user))
     columns = {"rating": world.outcomes(random, affinity), "timestamp": time, "preference": world.expected(affinity)}
     interactions = pa.table({"user": user, "item": item, **columns})
     is_test = time >= np.sort(time)[len(time) * 4 // 5]
@@ -66,9 +52,8 @@ def simulate(options: SimulationOptions, context: CallContext) -> Simulation:
     }
     models = {}
     for name, quality in sorted(options.models.items()):
-        # Seeded by its name, so that adding a model changes no other.
-        noise = np.random.default_rng([options.seed, *hashlib.sha256(name.encode()).digest()])
-        belief = quality * _blurred(affinity[is_test], quality, noise)  # Shrunk, as a calibrated model's would be.
+        noise = noise_of(name, options.seed)
+        belief = quality * blurred(affinity[is_test], quality, noise)  # Shrunk, as a calibrated model's would be.
         pairs = tables["test"].select(["user", "item"])
         models[name] = {
             "recommendations": _lists(world, tables, quality, options.k, noise, context),
@@ -77,48 +62,24 @@ def simulate(options: SimulationOptions, context: CallContext) -> Simulation:
     return Simulation(tables, models)
 
 
-def _check(options: SimulationOptions, limits: Limits) -> None:
-    """Refuses options that are out of range, or that ask for more than the server's limits."""
-    if options.users < 2:
-        refuse("users must be at least 2.")
-    if options.items < 2:
-        refuse("items must be at least 2.")
-    if not 1 <= options.rows_per_user <= options.items / 2:
-        refuse(f"rows_per_user is {options.rows_per_user:g}, but must be from 1 to half the {options.items:,} items.")
-    if options.k < 1:
-        refuse("k must be at least 1.")
-    if options.outcome not in ("rating", "binary"):
-        refuse(f'outcome is "rating" or "binary", not {quoted(options.outcome)}.')
-    if not all(0 <= quality <= 1 for quality in options.models.values()):
-        refuse("A model's quality must be from 0 to 1.")
-    rows = options.users * (options.rows_per_user + len(options.models) * min(options.k, options.items))
-    try:
-        limits.check("max_systems", len(options.models))
-        limits.check("max_simulated_rows", math.ceil(rows) + options.items)
-        limits.check("max_simulated_scores", options.users * options.items * (1 + len(options.models)))
-    except CallError as error:  # A simulation's size is an argument, not data that was sent.
-        raise CallError(Reason.INVALID_REQUEST, str(error)) from None
-
-
-def _blocks(users: Integers, items: int, context: CallContext) -> Iterator[Integers]:
-    """The users in blocks whose scores for every item take little memory."""
-    step = max(1, _SCORES_AT_ONCE // items)
-    for start in range(0, len(users), step):
-        context.checkpoint()
-        yield users[start : start + step]
-
-
-def _best(scores: Floats, counts: Integers) -> Integers:
-    """The columns of each row's highest `counts` scores, best first, end to end."""
-    most = int(counts.max())
-    top = np.argpartition(-scores, most - 1, axis=1)[:, :most]
-    top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, axis=1), axis=1), axis=1)
-    return top[np.arange(most) < counts[:, None]]
-
-
-def _blurred(truth: Floats, quality: float, noise: np.random.Generator) -> Floats:
-    """Scores whose correlation with a truth of variance 1 is `quality`."""
-    return quality * truth + math.sqrt(1 - quality**2) * noise.normal(size=truth.shape)
+def _with_sessions(
+    world: World, activity: Floats, options: SimulationOptions, random: np.random.Generator, context: CallContext
+) -> Simulation:
+    """A simulation whose rows come in sessions, with a list for each test session. `activity` has a mean of 1."""
+    log = draw_sessions(world, activity, options, random, context)
+    items = _items(world, random)
+    tables = {
+        "interactions": log.table,
+        "train": log.table.filter(~log.is_test_row),
+        "test": log.table.filter(log.is_test_row),
+        "items": items,
+        "users": _users(world, np.bincount(log.table["user"].to_numpy())),
+    }
+    models = {}
+    for name in sorted(options.models):
+        model = SessionModel.draw(name, world, log, items, options)
+        models[name] = {"recommendations": model.lists(context), "predictions": model.predictions()}
+    return Simulation(tables, models)
 
 
 def _lists(
@@ -134,13 +95,13 @@ def _lists(
     served, item_count = np.unique(tables["test"]["user"].to_numpy()), len(world.merit)
     lengths = np.minimum(k, item_count - np.bincount(seen_user, minlength=len(world.leniency)))
     items = []
-    for users in _blocks(served, item_count, context):
+    for users in blocks(served, item_count, context):
         appeal = world.appeal(users)
-        scores = _blurred(appeal / appeal.std(axis=1, keepdims=True), quality, noise)
+        scores = blurred(appeal / appeal.std(axis=1, keepdims=True), quality, noise)
         start, end = np.searchsorted(seen_user, [users[0], users[-1] + 1])
         seen = start + np.flatnonzero(np.isin(seen_user[start:end], users))
         scores[np.searchsorted(users, seen_user[seen]), seen_item[seen]] = -np.inf
-        items.append(_best(scores, lengths[users]))
+        items.append(best(scores, lengths[users]))
     groups = Groups.of_sizes(lengths[served])
     return pa.table({"user": groups.spread(served), "item": np.concatenate(items), "rank": groups.places() + 1})
 

@@ -13,6 +13,8 @@ from recgauge_plugin import Floats, Integers
 
 FACTORS = 8
 CATEGORIES = ("action", "comedy", "crime", "documentary", "drama", "family", "fantasy", "romance")
+DEVICES = ("phone", "desktop", "tv")
+START, YEAR = 1_704_067_200, 366 * 86400  # The year 2024.
 _PULL_OF_TASTE = 1.5
 _MEAN_RATING, _RATING_SPREAD, _RATING_NOISE = 3.4, 0.8, 0.6
 _BASE_LOG_ODDS = -1.5

@@ -3,7 +3,7 @@
 from recgauge.v1.simulate_pb2 import SimulatedModel, SimulateRequest, SimulateResponse
 from recgauge_server.calls import simulate as calls
 from recgauge_server.calls.call import Call
-from recgauge_server.simulation.simulate import SimulationOptions
+from recgauge_server.simulation.options import SimulationOptions
 from recgauge_server.transport.options import options_from
 from recgauge_server.transport.tables import ReplyTables
 

@@ -83,6 +83,10 @@ class SplitOptions(TypedDict, total=False):
     drop_repeats: bool
     order: str | None
     """With "rows", the order of the rows is their order in time, and no timestamps are needed."""
+    keep_together: str | None
+    """A column of baskets or sessions, which are never cut. `n`, `history` and the fractions then count those."""
+    list_by: str | None
+    """For prequential: the name of a column to add to test, which holds each row's step."""
     out: str | os.PathLike[str] | None
     """For a `Location`: a new folder under the server's --output-root."""
     repeats_normal: bool

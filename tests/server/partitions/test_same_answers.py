@@ -164,6 +164,10 @@ SPLITS = [
     ("rolling", {"folds": 2, "gap": "3d"}),
     ("new_users", {"history": 2}),
     ("prequential", {"n": 3}),
+    # Any column can name a user's baskets.
+    ("random", {"keep_together": "rating", "min_item_rows": 12}),
+    ("temporal", {"keep_together": "rating"}),
+    ("prequential", {"keep_together": "timestamp", "n": 2}),
 ]
 
 
@@ -173,7 +177,7 @@ def test_splits_are_alike(gauges, located, made, root, strategy, options):
     log = log.set_column(3, "timestamp", [np.asarray(log["timestamp"]) // 10**6 * 10**6])  # Many ties.
     expected, location = gauges["one partition"].split(log, strategy, seed=4, **options), located(log)
     for way in WAYS:
-        split = gauges[way].split(location, strategy, seed=4, out=f"{strategy} {way}", **options)
+        split = gauges[way].split(location, strategy, seed=4, out=f"{strategy} {len(options)} {way}", **options)
         assert split.to_frame().equals(expected.to_frame())
         assert_alike(expected.to_dict()["checks"], split.to_dict()["checks"])
         assert expected.reply.provenance == split.reply.provenance
@@ -190,6 +194,14 @@ def test_splits_are_alike(gauges, located, made, root, strategy, options):
             if strategy == "prequential":
                 steps = {row: step for step, (_, rows) in enumerate(fold.steps()) for row in rows}
                 assert dict(zip(*numbers.to_pydict().values(), strict=True)) == steps
+
+
+def test_a_written_test_set_holds_its_steps(gauges, located, made):
+    log, options = made[0]["train"], {"n": 3, "list_by": "turn"}
+    expected = gauges["one partition"].split(log, "prequential", **options).folds[0].test
+    fold = gauges["many partitions"].split(located(log), "prequential", out="turns", **options).folds[0]
+    order = [("user", "ascending"), ("turn", "ascending")]
+    assert pq.read_table(fold.test_id.path).sort_by(order).to_pydict() == expected.sort_by(order).to_pydict()
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -75,6 +75,9 @@ class SplittingCalls(BasicCalls):
 
         For metrics of lists, `model(train, users)` returns recommendations for an array of users. For metrics of
         predictions, `model(train, pairs)` returns predictions for a table of users and items.
+
+        With `keep_together`, a user's list is scored once for each of their held-out baskets. For prequential,
+        `list_by="step"` scores each step as a list.
         """
         from recgauge import _cross_validation as loop  # It needs narwhals, which is slow to import.
 
@@ -85,11 +88,12 @@ class SplittingCalls(BasicCalls):
         catalog = self.list_metrics()
         kind = loop.output_kind(self._checked_metrics(metrics, options.get("convention")), catalog)
         own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}
-        split = self.split(interactions, strategy, columns=own, **only(options, SplitOptions))
-        tables = loop.out_of_fold(
-            model, split, kind, catalog.limits["max_folds"], options.get("baselines", False), self._sender.show_progress
-        )
-        scoring = only(options, ScoringOptions)
+        list_by = loop.list_column(options, kind)
+        splitting = {**only(options, SplitOptions), "list_by": loop.step_column(options, strategy)}
+        split = self.split(interactions, strategy, columns=own, **splitting)
+        runs = loop.CrossValidation(split, kind, list_by, options.get("baselines", False))
+        tables = runs.tables(model, catalog.limits["max_folds"], self._sender.show_progress)
+        scoring = {**only(options, ScoringOptions), "list_by": list_by}
         return self.evaluate(**tables, **scoring, metrics=metrics, columns=columns, per_user=per_user)
 
     def _checked_metrics(self, metrics: str | Sequence[str], convention: str | None) -> list[str]:

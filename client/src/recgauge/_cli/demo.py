@@ -56,7 +56,8 @@ def demo(
         parts: dict[str, Any] = {name: Upload(getattr(reply.folds[0], name).upload_id) for name in ("train", "test")}
         # The file is one table, so a column that is named for it is named for both of its parts.
         columns = {key.removeprefix("interactions."): name for key, name in reading.columns.items()}
-        result = _score(gauge, metric, **parts, columns=columns, repeats_normal=flags.repeats_normal)
+        list_by = flags.list_by or flags.keep_together
+        result = _score(gauge, metric, **parts, columns=columns, repeats_normal=flags.repeats_normal, list_by=list_by)
     if not output.json:
         # The split's checks are left out, since the evaluation repeats them.
         shown += [

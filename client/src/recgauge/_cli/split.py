@@ -30,6 +30,10 @@ class SplitFlags:
     window: Annotated[str | None, option("LENGTH", "For rolling: each window's length, such as 7d.")] = None
     gap: Annotated[str | None, option("LENGTH", "For rolling: the time left out before each window.")] = None
     order: Annotated[str | None, option("rows", "Take the file's order as time, in place of timestamps.")] = None
+    keep_together: Annotated[str | None, option("COLUMN", "Never cut these baskets or sessions. -n counts them.")] = (
+        None
+    )
+    list_by: Annotated[str | None, option("COLUMN", "For prequential: add this column of steps to test.")] = None
     stratified: Annotated[bool, flag("--stratified", "For k_fold: deal each user's rows evenly.")] = False
     new_users: Annotated[bool, flag("--new-users", "For prequential: hold out whole users.")] = False
     history: Annotated[int | None, option("N", "The first rows of each held-out user to reveal.")] = None

@@ -32,8 +32,12 @@ class Fold:
     other calls, without their being sent again. A split that was written to `out` has only those, as `Location`s.
     """
 
-    def __init__(self, message: split_pb2.Fold, fetch: Fetch, table: Any) -> None:
+    _list_by: str | None = None
+    """The column of steps that `test` gains. A fold that was pickled without one has this default."""
+
+    def __init__(self, message: split_pb2.Fold, fetch: Fetch, table: Any, list_by: str | None = None) -> None:
         self._table = table
+        self._list_by = list_by
         self._fetched = fetch(table_pb2.Table(upload_id=message.parts_id)) if message.parts_id else None
         self.train_id, self.test_id = _reference(message.train), _reference(message.test)
         self.validation_id = _reference(message.validation) if message.HasField("validation") else None
@@ -83,7 +87,10 @@ class Fold:
 
     @property
     def test(self) -> Any:
-        return self._take(self.test_rows)
+        from recgauge._tables.subsets import with_column  # It needs narwhals, which is slow to import.
+
+        test = self._take(self.test_rows)
+        return with_column(test, self._list_by, self._labels["step"][self.test_rows]) if self._list_by else test
 
     @property
     def validation(self) -> Any:
@@ -112,7 +119,7 @@ class SplitReply(Reply):
         super().__init__(reply)
         self._table = table
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
-        self.folds = [Fold(fold, fetch, table) for fold in reply.folds] if fetch else []
+        self.folds = [Fold(fold, fetch, table, self.options.get("list_by")) for fold in reply.folds] if fetch else []
 
     def _records(self) -> list[dict[str, Any]]:
         return [

@@ -63,6 +63,16 @@ def select(table: Any, names: Sequence[str]) -> Any:
     return frame[:, [headers.index(name) for name in names]].to_native()
 
 
+def with_column(table: Any, name: str, values: NDArray[Any]) -> Any:
+    """A table with one more column."""
+    if isinstance(table, Mapping):
+        return {**table, name: values}
+    if nw.dependencies.is_pandas_dataframe(table):
+        return table.assign(**{name: values})
+    frame = as_frame("table", table)
+    return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
+
+
 def distinct(table: Any, name: str) -> NDArray[Any]:
     """A column's distinct values, in the order in which they first appear."""
     column = select(table, [name])

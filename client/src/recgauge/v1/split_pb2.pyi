@@ -64,6 +64,8 @@ class SplitRequest(google.protobuf.message.Message):
     REPEATS_NORMAL_FIELD_NUMBER: builtins.int
     OUT_FIELD_NUMBER: builtins.int
     ORDER_FIELD_NUMBER: builtins.int
+    KEEP_TOGETHER_FIELD_NUMBER: builtins.int
+    LIST_BY_FIELD_NUMBER: builtins.int
     strategy: builtins.str
     """What to hold out:
       "random"           test_fraction of all rows
@@ -126,6 +128,14 @@ class SplitRequest(google.protobuf.message.Message):
     otherwise go by timestamps. A folder's files are read in the order of their names. Timestamps, if there are
     any, are still audited. It excludes `at`, `validation_at`, `window` and `gap`.
     """
+    keep_together: builtins.str
+    """A column that names each row's basket or session. A user's rows that agree in it go to one part, and are one
+    step. `n`, `history` and the fractions then count baskets, and a basket's time is that of its last row.
+    """
+    list_by: builtins.str
+    """For "prequential": the name of a column to add to the test set, which holds each row's step. Give Evaluate the
+    same `list_by`, and it scores one list for each step.
+    """
     @property
     def interactions(self) -> recgauge.v1.table_pb2.Table:
         """user, item, [timestamp], and any other columns."""
@@ -161,9 +171,11 @@ class SplitRequest(google.protobuf.message.Message):
         repeats_normal: builtins.bool = ...,
         out: builtins.str = ...,
         order: builtins.str = ...,
+        keep_together: builtins.str = ...,
+        list_by: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "folds", b"folds", "history", b"history", "interactions", b"interactions", "n", b"n", "test_fraction", b"test_fraction", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "order", b"order", "out", b"out", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_folds", b"_folds", "_history", b"_history", "_n", b"_n", "_test_fraction", b"_test_fraction", "_validation_fraction", b"_validation_fraction", "_validation_n", b"_validation_n", "at", b"at", "columns", b"columns", "drop_cold_items", b"drop_cold_items", "drop_cold_users", b"drop_cold_users", "drop_repeats", b"drop_repeats", "folds", b"folds", "gap", b"gap", "history", b"history", "interactions", b"interactions", "keep_together", b"keep_together", "list_by", b"list_by", "min_item_rows", b"min_item_rows", "min_user_rows", b"min_user_rows", "n", b"n", "new_users", b"new_users", "order", b"order", "out", b"out", "repeats_normal", b"repeats_normal", "seed", b"seed", "strategy", b"strategy", "stratified", b"stratified", "test_fraction", b"test_fraction", "validation_at", b"validation_at", "validation_fraction", b"validation_fraction", "validation_n", b"validation_n", "window", b"window"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_folds", b"_folds"]) -> typing.Literal["folds"] | None: ...
     @typing.overload

@@ -77,8 +77,8 @@ def _in_memory(
 
     def store_fold(fold: int, partition: int, log: Log, labels: pa.Table) -> str:
         on_labels(labels)
-        return call.store.put_fold(labels, interactions_id, PARTS)
+        return call.store.put_fold(labels, interactions_id, PARTS, options.list_by)
 
-    logs = OneLog.read(splitting.interactions_table(raw, columns, call.limits), options, call.context)
+    logs = OneLog.read(splitting.interactions_table(raw, columns, options, call.limits), options, call.context)
     result = splitting.split(logs, options, store_fold)
     return StoredSplit(result, options, interactions_id, file_format="csv" if raw.from_text else "parquet")

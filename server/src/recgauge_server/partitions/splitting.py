@@ -39,13 +39,13 @@ def split_dataset(
 ) -> Split:
     """The split of a dataset, written under `out`. Each fold's `stored_as` is the name of its folder there."""
     head = {INTERACTIONS: RawTable(dataset.head)}
-    table = interactions_table(head[INTERACTIONS], columns, limits)
+    table = interactions_table(head[INTERACTIONS], columns, options, limits)
     assigned = assign_roles(head, columns)
     layout, cuts, count = plan_cuts(head, {INTERACTIONS: dataset}, assigned, rows_each, limits)
     with _staging(out) as staging, start() as runner:
         runner.shuffle(cuts, count)
         logs = PartitionedLogs.read(LogRecipe(layout, assigned[INTERACTIONS], table.headers, options), table, runner)
-        write = functools.partial(_write_fold, staging, _written_headers(dataset.head.column_names))
+        write = functools.partial(_write_fold, staging, _written_headers(dataset.head.column_names), options.list_by)
         return split(logs, options, write)
 
 
@@ -60,7 +60,9 @@ def _written_headers(headers: Sequence[str]) -> list[str]:
     return written
 
 
-def _write_fold(staging: Path, headers: Sequence[str], fold: int, partition: int, log: Log, labels: pa.Table) -> str:
+def _write_fold(
+    staging: Path, headers: Sequence[str], list_by: str | None, fold: int, partition: int, log: Log, labels: pa.Table
+) -> str:
     """Writes a partition's rows of each part of a fold, and their row numbers. Returns the fold's folder's name."""
     raw, folder = log.table.raw, staging / f"fold_{fold}"
     assert raw.portion
@@ -69,10 +71,12 @@ def _write_fold(staging: Path, headers: Sequence[str], fold: int, partition: int
         rows = np.flatnonzero(rows_of(labels["part"].to_numpy(), part))
         if not len(rows):
             continue
-        numbers = {"row": raw.portion.rows[rows]}
+        own, numbers = data.take(rows), {"row": raw.portion.rows[rows]}
         if part == "test" and "step" in labels.column_names:
             numbers["step"] = labels["step"].take(rows)
-        _write_file(data.take(rows), folder / part, partition)
+            if list_by:
+                own = own.append_column(list_by, numbers["step"])
+        _write_file(own, folder / part, partition)
         _write_file(pa.table(numbers), folder / f"{part}_rows", partition)
     return folder.name
 

@@ -23,7 +23,7 @@ def random(options: SplitOptions, logs: Logs) -> list[FoldRule]:
     """One fold, whose test rows are those with the highest keys."""
     assert options.test_fraction
     rows = logs.total(lambda log: len(log.events))
-    tested = held_out_count("test_fraction", options.test_fraction, rows, "rows")
+    tested = held_out_count("test_fraction", options.test_fraction, rows, options.unit)
     (start,) = logs.select(lambda log: log.row_keys, [rows - tested])
     return [_with_random_validation(lambda log: labelled(log, test=log.row_keys >= start), options, logs)]
 
@@ -34,11 +34,11 @@ def k_fold(options: SplitOptions, logs: Logs) -> list[FoldRule]:
     folds = options.folds
     if options.stratified:
         rows = logs.total(lambda log: log.sizes[log.sizes > 1].sum())
-        require_enough(rows, folds, "rows of users who have several")
+        require_enough(rows, folds, f"{options.unit} of users who have several")
         rules = [_dealt(fold, folds) for fold in range(folds)]
     else:
         rows = logs.total(lambda log: len(log.events))
-        starts = logs.select(lambda log: log.row_keys, even_ranks(rows, folds, "rows"))
+        starts = logs.select(lambda log: log.row_keys, even_ranks(rows, folds, options.unit))
         rules = [_between(start, end - 1) for start, end in zip(starts, [*starts[1:], 2**63], strict=True)]
     return [_with_random_validation(rule, options, logs) for rule in rules]
 
@@ -74,7 +74,7 @@ def _with_random_validation(rule: FoldRule, options: SplitOptions, logs: Logs) -
 
     rows = logs.total(lambda log: len(log.events))
     tested = logs.total(lambda log: np.count_nonzero(rule(log).of_row))
-    validated = held_out_count("validation_fraction", options.validation_fraction, rows, "rows", tested)
+    validated = held_out_count("validation_fraction", options.validation_fraction, rows, options.unit, tested)
     (start,) = logs.select(keys, [rows - validated])
 
     def with_validation(log: Log) -> Labels:

@@ -27,7 +27,9 @@ def temporal(options: SplitOptions, logs: Logs) -> list[FoldRule]:
             refuse(f"validation_at must come before the test set, which starts at {clock.text(start)}.")
     elif options.validation_fraction:
         before = _rows_before(logs, start)
-        validated = held_out_count("validation_fraction", options.validation_fraction, rows, "rows", rows - before)
+        validated = held_out_count(
+            "validation_fraction", options.validation_fraction, rows, options.unit, rows - before
+        )
         (validation,) = logs.select(_times, [before - validated])
     return [_window(validation, start, start, math.inf)]
 
@@ -43,7 +45,9 @@ def rolling(options: SplitOptions, logs: Logs) -> list[FoldRule]:
         validation = start - gap
         if options.validation_fraction:
             past = _rows_before(logs, start - gap)
-            validated = held_out_count("validation_fraction", options.validation_fraction, past, "rows before a window")
+            validated = held_out_count(
+                "validation_fraction", options.validation_fraction, past, f"{options.unit} before a window"
+            )
             (validation,) = logs.select(_times, [past - validated])
         rules.append(_window(validation, start - gap, start, end))
     return rules
@@ -54,7 +58,7 @@ def _window_edges(options: SplitOptions, logs: Logs, clock: Clock) -> list[float
     assert options.folds
     if not options.window:
         before = _rows_before(logs, _test_start(options, logs, clock))
-        ranks = even_ranks(_row_count(logs) - before, options.folds, "rows to hold out")
+        ranks = even_ranks(_row_count(logs) - before, options.folds, f"{options.unit} to hold out")
         return [*logs.select(_times, [before + rank for rank in ranks]), math.inf]
     width = clock.duration("window", options.window)
     if not width:
@@ -133,7 +137,7 @@ def _test_start(options: SplitOptions, logs: Logs, clock: Clock) -> float:
     """The first moment that is tested, from `test_fraction` or `at`. It must leave rows on both sides."""
     if options.test_fraction:
         rows = _row_count(logs)
-        tested = held_out_count("test_fraction", options.test_fraction, rows, "rows")
+        tested = held_out_count("test_fraction", options.test_fraction, rows, options.unit)
         start: float = logs.select(_times, [rows - tested])[0]
         if not _rows_before(logs, start):
             refuse(

@@ -24,7 +24,7 @@ def new_users(options: SplitOptions, logs: Logs) -> list[FoldRule]:
         return log.user_keys[log.sizes > history]
 
     users = logs.total(lambda log: len(keys(log)))
-    unit = f"users with over {history} rows" if history else "users"
+    unit = f"users with over {history} {options.unit}" if history else "users"
     if options.test_fraction:
         arcs = [(users - held_out_count("test_fraction", options.test_fraction, users, unit), users)]
     else:

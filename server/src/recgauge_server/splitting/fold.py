@@ -129,7 +129,16 @@ def _drop_unwanted(division: Division, held_out: Integers, options: SplitOptions
 
 
 def _steps(log: Log, tested: Integers) -> Integers:
-    """Per row: its place in time among its user's test rows, or 0 if it is not a test row."""
+    """Per row: its place in time among its user's test rows, or 0 if it is not a test row.
+
+    With `keep_together`, it is its basket's place among the user's test baskets.
+    """
+    if log.basket_names is not None:
+        baskets = log.baskets
+        steps_of_baskets = _steps(baskets.log, np.unique(baskets.of_row[tested]))
+        steps_of_rows = np.zeros(len(log.events), np.int32)
+        steps_of_rows[tested] = steps_of_baskets[baskets.of_row[tested]]
+        return steps_of_rows
     groups, rows = log.in_order(tested, timed=True)
     steps = np.zeros(len(log.events), np.int32)
     steps[rows] = groups.places()

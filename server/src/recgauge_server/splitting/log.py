@@ -19,11 +19,12 @@ from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import Groups, compose, group_by, pick, sort_keys
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, suggestion
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables.coded import CodedTables
-from recgauge_server.tables.column import is_text
+from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.events import Events
+from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
@@ -47,6 +48,8 @@ class Log:
     """Whether the order of the table's rows stands for time."""
     source: Integers | None = None
     """Each event's row in the table; None if they are all its rows."""
+    basket_names: Integers | None = None
+    """With `keep_together`: a hash of that column, for each row of the table."""
 
     def keep(self, flags: Flags) -> "Log":
         """The same log with only the flagged events."""
@@ -68,6 +71,30 @@ class Log:
         portion = self.table.raw.portion
         numbers = np.arange(len(self.table)) if portion is None else portion.rows.astype(np.int64)
         return pick(numbers, self.source)
+
+    @cached_property
+    def baskets(self) -> "Baskets":
+        """The baskets, each of which is the rows of one user that agree in the column `keep_together`."""
+        assert self.basket_names is not None
+        user, names = self.events.user, pick(self.basket_names, self.source)
+        in_time = () if self.chronology is None else (self.chronology,)
+        order = np.lexsort((*in_time, names, user))
+        groups = Groups.of_runs(user[order], names[order])
+        of_row = np.empty(len(order), np.int64)
+        of_row[order] = groups.owners
+        last = order[groups.offsets[1:] - 1]
+        log = _BasketLog(
+            self.table,
+            self.coded,
+            self.events.take(last),
+            self.seed,
+            self.are_dates,
+            self.why_no_timestamps,
+            self.rows_are_in_order,
+            compose(self.source, last),
+            names=names[last],
+        )
+        return Baskets(log, of_row)
 
     @cached_property
     def user_keys(self) -> Integers:
@@ -147,6 +174,29 @@ class Log:
         return rows[places < groups.spread(counts)]
 
 
+@dataclass(frozen=True, kw_only=True)
+class _BasketLog(Log):
+    """A log that holds only the last row of each basket, which stands for all of it."""
+
+    names: Integers
+    """A hash of each basket's name."""
+
+    def _keys(self, rows: Integers | None, timed: bool) -> Integers:
+        """A seeded key for each of these baskets, which hashes its user and its name."""
+        users = self.user_keys.view(np.uint64)[pick(self.events.user, rows)]
+        return combine(users, pick(self.names, rows)).view(np.int64)
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """The baskets of a log."""
+
+    log: Log
+    """A log with one row for each."""
+    of_row: Integers
+    """For each row of the whole log, its basket's row in `log`."""
+
+
 def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Table | None = None) -> Log:
     """A table's log. Unreadable timestamps are refused only if the strategy needs them.
 
@@ -166,7 +216,21 @@ def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Tab
         why_no_timestamps = f"readable timestamps ({error})"
     events = Events(user, item, moments.values if moments else None, len(coded.users))
     are_dates = moments is not None and moments.are_dates
-    return Log(table, coded, events, options.seed, are_dates, why_no_timestamps, options.rows_are_in_order)
+    log = Log(table, coded, events, options.seed, are_dates, why_no_timestamps, options.rows_are_in_order)
+    if not options.keep_together:
+        return log
+    column = basket_column(table, options.keep_together)
+    names, (codes,) = code_ids([column])
+    return dataclasses.replace(log, basket_names=names.hashes[column.per_row(codes)])
+
+
+def basket_column(table: Table, name: str) -> Column:
+    """The column that `keep_together` names, as ids. A date or a time may name a basket, and stands for its text."""
+    cure = f"Set keep_together to the column that names each row's basket or session.{suggestion(name, table.headers)}"
+    column = table.at(table.finder.only(table.finder.named(name), name, if_missing=cure))
+    if not pa.types.is_temporal(column.runs[0].type):
+        return column
+    return dataclasses.replace(column, data=pa.chunked_array([column.values.cast(pa.large_string())]))
 
 
 def _lack_of_timestamps(options: SplitOptions) -> str:

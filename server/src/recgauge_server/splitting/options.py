@@ -18,7 +18,7 @@ _OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
     "temporal": ("test_fraction", "at", "validation_fraction", "validation_at", "order"),
     "rolling": ("folds", "test_fraction", "at", "window", "gap", "validation_fraction", "order"),
     "new_users": ("test_fraction", "folds", "history", "validation_fraction", "order"),
-    "prequential": ("test_fraction", "n", "history", "new_users", "folds", "order"),
+    "prequential": ("test_fraction", "n", "history", "new_users", "folds", "order", "list_by"),
 }
 _EXCLUSIVE_PAIRS = (
     ("test_fraction", "n"),
@@ -56,6 +56,8 @@ class SplitOptions:
     drop_repeats: bool | None = None
     repeats_normal: bool | None = None
     order: str | None = None
+    keep_together: str | None = None
+    list_by: str | None = None
 
     @property
     def given(self) -> dict[str, Any]:
@@ -81,6 +83,11 @@ class SplitOptions:
     def in_time_units(self) -> list[str]:
         """The options that are set and are moments or lengths of time, which only timestamps can measure."""
         return [name for name in _IN_TIME_UNITS if name in self.given]
+
+    @property
+    def unit(self) -> str:
+        """What the strategy counts and holds out, as messages call it."""
+        return "baskets" if self.keep_together else "rows"
 
     @property
     def has_validation(self) -> bool:

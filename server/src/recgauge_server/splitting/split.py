@@ -10,15 +10,16 @@ import pyarrow as pa
 from recgauge_server.arrays.placing import Placings
 from recgauge_server.checks.catalogue import Gathered, judge_gathered
 from recgauge_server.checks.stats import merged_stats
-from recgauge_server.errors import refuse
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.limits import Limits
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.splitting import by_row, by_time, by_user
+from recgauge_server.splitting.baskets import Strategy, over_baskets
 from recgauge_server.splitting.clock import Clock
 from recgauge_server.splitting.fold import Division, FoldOutcome, finish
 from recgauge_server.splitting.labels import FoldRule
-from recgauge_server.splitting.log import Log, require_interactions
+from recgauge_server.splitting.log import Log, basket_column, require_interactions
 from recgauge_server.splitting.logs import Logs, k_core
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.splitting.summary import Fold, summarise_fold
@@ -26,7 +27,7 @@ from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
-_STRATEGIES: Mapping[str, Callable[[SplitOptions, Logs], list[FoldRule]]] = {
+_STRATEGIES: Mapping[str, Strategy] = {
     "random": by_row.random,
     "user_stratified": by_row.per_user,
     "k_fold": by_row.k_fold,
@@ -58,10 +59,11 @@ def split(logs: Logs, options: SplitOptions, write: FoldWriter) -> Split:
     overview = logs.overview
     logs = _without_rare_users_and_items(logs, options)
     strategy = _STRATEGIES["new_users" if options.new_users else options.strategy]
+    rules = over_baskets(strategy, options, logs) if options.keep_together else strategy(options, logs)
     clock = Clock(0, overview.are_dates)
     folds = []
     gathered: Gathered = {}
-    for number, rule in enumerate(strategy(options, logs)):
+    for number, rule in enumerate(rules):
         stored_as, outcomes = _make_fold(logs, rule, number, options, write)
         of_fold = merged_stats([outcome.gathered for outcome in outcomes], Placings(users=logs.placing()))
         folds.append(summarise_fold(stored_as, outcomes, clock, number))
@@ -71,10 +73,15 @@ def split(logs: Logs, options: SplitOptions, write: FoldWriter) -> Split:
     return Split(folds, checks, Provenance(0.0, "", overview.tables, len(folds)))
 
 
-def interactions_table(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> Table:
+def interactions_table(raw: RawTable, columns: Mapping[str, str], options: SplitOptions, limits: Limits) -> Table:
     """The table to split, with its roles found. It must have rows, and one for each interaction."""
     table = with_roles({INTERACTIONS: raw}, columns, limits)[INTERACTIONS]
     require_interactions(table, raw, noun="split", verb="split")
+    if options.keep_together:
+        basket_column(table, options.keep_together)  # A dataset that lacks it is refused before it is shuffled.
+    if options.list_by and table.finder.named(options.list_by):
+        problem = "list_by names a new column for the steps, but the table has this one. Choose another name."
+        raise CallError(Reason.INVALID_REQUEST, problem, table=table.key, column=options.list_by)
     return table
 
 

@@ -42,12 +42,13 @@ class Store:
         """
         return self._put(pa.table({"bytes": np.frombuffer(content, np.uint8)}), file=dataclasses.asdict(options))
 
-    def put_fold(self, labels: pa.Table, source: str, parts: Mapping[str, Sequence[int]]) -> str:
+    def put_fold(self, labels: pa.Table, source: str, parts: Mapping[str, Sequence[int]], list_by: str | None) -> str:
         """Stores a fold as one label for each row of the upload `source`, and returns its id.
 
-        `parts` gives the values in the column "part" that make up each part.
+        `parts` gives the values in the column "part" that make up each part. If `list_by` is set, the test part gains a
+        column of that name, which holds the steps.
         """
-        return self._put(labels, columns={}, source=source, parts=parts)
+        return self._put(labels, columns={}, source=source, parts=parts, list_by=list_by)
 
     def get(self, upload_id: str, table: TableKey, read_as: TableKey | None = None) -> RawTable:
         """The table that an id stands for. Errors name it as `table`, and a file is read as that or as `read_as`."""
@@ -72,7 +73,11 @@ class Store:
         if part != view:
             return RawTable(row_numbers(labels, part, rows))
         source = self.get(about["source"], table, INTERACTIONS)
-        return dataclasses.replace(source, data=take_rows(source.data, rows))
+        data = take_rows(source.data, rows)
+        if part == "test" and about.get("list_by"):
+            steps = labels["step"].take(rows)
+            data = data.append_column(about["list_by"], steps.cast(pa.string()) if source.from_text else steps)
+        return dataclasses.replace(source, data=data)
 
     def _put(self, data: pa.Table, **about: object) -> str:
         """Stores data, with a note in its metadata that tells `get` how to read it."""

@@ -41,6 +41,7 @@ PRINTED_BY = {
     "serving": ("serve",),
     "simulation": ("simulate",),
     "splitting": ("split", "demo"),
+    "tables/list_cells.py": ("evaluate", "compare"),  # It advises an option only for a model's lists.
 }
 # Arguments whose flag has another name. Messages about `columns` give both spellings.
 SPELT_OTHERWISE = {"columns": "--column", "log": "--experiment", "models": "--model"}

@@ -175,5 +175,7 @@ def _check_one_list_each(
         _, codes = np.unique(codes.astype(np.int64) * len(key.categories[1]) + key.categories[0], return_inverse=True)
     again = np.ones(len(codes), bool)
     again[np.unique(codes, return_index=True)[1]] = False
-    cure = 'Give each user one row, name the column of requests in list_by, or give each row one "item".'
+    cure = 'Give each user one row, or give each row one item and name its column "item".'
+    if ranked:
+        cure += " If the rows are several requests, name their column in list_by."
     users.refuse_rows(Reason.CONFLICTING_ROWS, again, "{} has a second list of items", cure)

@@ -77,7 +77,7 @@ def auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     return LabelledScores(pairs.labels(positive), pairs.predicted)
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "list"})
+@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "list"}, suggested_for=["impressions"])
 def list_auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     """AUC within each list, and then the mean over the lists: whether a request's positives outscore its negatives.
 
@@ -89,7 +89,7 @@ def list_auc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     return LabelledScores(pairs.labels(positive), pairs.predicted)
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "weighted_user"})
+@metric(higher_is_better=True, bounds=(0.0, 1.0), defaults={"average": "weighted_user"}, suggested_for=["impressions"])
 def gauc(pairs: ScoredPairs, positive: Positive = None) -> LabelledScores:
     """Group AUC: each user's AUC over all their impressions, weighted by the number of those.
 

@@ -9,7 +9,7 @@ from typing import Literal
 from recgauge_plugin.evidence import Evidence
 
 OptionValue = bool | int | float | str | None
-Output = Literal["lists", "ratings", "probabilities"]
+Output = Literal["lists", "ratings", "probabilities", "impressions"]
 
 
 class Unsuitable(ValueError):

@@ -28,7 +28,7 @@ OPTIONS = {
     "p": [0.05, 0.5, 0.99],
     "half_life": [1.5, 2, 10],
     "neutral": [-1, 2.5, 4],
-    "average": ["global", "user", "item"],
+    "average": ["global", "user", "item", "list", "weighted_user"],
     "min": [-2, 0],
     "max": [5, 10],
     "step": [0.5, 0.1],
@@ -40,7 +40,9 @@ OPTIONS = {
 
 
 def some_options(random, declaration):
-    return {option.name: random.choice(OPTIONS[option.name]) for option in declaration.options if random.random() < 0.6}
+    """Any options but `average`, which has tests of its own."""
+    names = [option.name for option in declaration.options if option.name != "average"]
+    return {name: random.choice(OPTIONS[name]) for name in names if random.random() < 0.6}
 
 
 def lists(random, *, tied, ordered_by=None):

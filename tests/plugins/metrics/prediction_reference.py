@@ -67,6 +67,14 @@ def auc(pairs, positive=None):
     return ratio(sum(wins), len(wins))
 
 
+def list_auc(pairs, positive=None):
+    return auc(pairs, positive)
+
+
+def gauc(pairs, positive=None):
+    return auc(pairs, positive)
+
+
 def calibration_error(pairs, bins=10, positive=None):
     by_bin = {}
     for y, p in labelled(pairs, positive):
@@ -129,14 +137,15 @@ def ndpm(pairs):
 
 
 ON_ANY_SCALE = [mae, mse, rmse, nmae, nrmse, exact_match, pearson, spearman, kendall, ndpm]
-ON_OUTCOMES = [auc, accuracy, binary_precision, binary_recall, binary_f1]
+ON_OUTCOMES = [auc, list_auc, gauc, accuracy, binary_precision, binary_recall, binary_f1]
 ON_PROBABILITIES = [log_likelihood, log_loss, brier, calibration_error]
 METRICS = {function.__name__: function for function in ON_ANY_SCALE + ON_OUTCOMES + ON_PROBABILITIES}
+AVERAGES = {"spearman": "user", "kendall": "user", "ndpm": "user", "list_auc": "list", "gauc": "weighted_user"}
 
 
 def expected(tables, name, options):
     options = dict(options)
-    average = options.pop("average", "user" if name in ("spearman", "kendall", "ndpm") else "global")
+    average = options.pop("average", AVERAGES.get(name, "global"))
     predicted = {(row["user"], row["item"]): row["prediction"] for row in tables["predictions"]}
     if "test" in tables:
         wanted = [row | {"prediction": predicted.get((row["user"], row["item"]))} for row in tables["test"]]
@@ -156,8 +165,10 @@ def expected(tables, name, options):
         values = {key: METRICS[name](pairs, **options) for key, pairs in groups.items()}
         return {key: value for key, value in values.items() if value is not None}
 
-    values = within(average)
-    scored = rows if average == "global" else [row for row in rows if row[average] in values]
+    by = {"weighted_user": "user", "list": "list" if "list" in wanted[0] else "user"}.get(average, average)
+    values = within(by)
+    scored = rows if average == "global" else [row for row in rows if row[by] in values]
+    weights = [sum(row["user"] == user for row in rows) for user in values] if average == "weighted_user" else None
     users = len({row["user"] for row in scored})
     counts = {
         "users": users,
@@ -165,4 +176,4 @@ def expected(tables, name, options):
         "rows": len(scored),
         "rows_skipped": len(wanted) - len(scored),
     }
-    return Expected(fmean(values.values()) if values else None, within("user"), counts)
+    return Expected(fmean(values.values(), weights) if values else None, within("user"), counts)

@@ -98,7 +98,6 @@ def test_prediction_metrics_match_the_reference_under_each_averaging(gauge, decl
     tables, asked = awkward.predictions(random, ratings=ratings, probabilities=probabilities), {}
     for name, function in prediction_reference.METRICS.items():
         options = awkward.some_options(random, declared[name])
-        options.pop("average", None)
         if average:
             options["average"] = average
         if function not in prediction_reference.ON_ANY_SCALE and ratings[-1] > 1:

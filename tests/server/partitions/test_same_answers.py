@@ -57,7 +57,8 @@ def every_metric(gauge):
         names = {option.name for option in info.options}
         options = [f"{name}={value}" for name, value in NEEDED_OPTIONS.items() if name in names]
         kind = "lists" if info.needs[0] == "recommendations" else "chances" if "positive" in names else "ratings"
-        for average in ("global", "user", "item") if "average" in names else ("",):
+        averages = ("global", "user", "item") if "average" in names and kind != "lists" else ("",)
+        for average in averages:
             inner = ",".join(options + [f"average={average}"] * bool(average))
             texts[kind].append(f"{info.name}({inner})" + "@5" * (info.cutoff != CUTOFF_NONE))
     return texts

@@ -11,7 +11,7 @@ from recgauge_server.metrics.request import resolve_all
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.partitions.parts import InPartitions
 from recgauge_server.scoring.parts import InMemory, Parts
-from recgauge_server.tables.kinds import TableKey
+from recgauge_server.tables.kinds import TEST, TableKey
 from recgauge_server.tables.paths import with_fields
 from recgauge_server.tables.raw import RawTable
 
@@ -30,12 +30,12 @@ def parts_of(
     heads = {key: RawTable(datasets[key].head) if key in datasets else call.table(key, sources[key]) for key in sources}
     heads = {key: with_fields(table, named) for key, table in heads.items()}
     rows = {key: datasets[key].rows if key in datasets else heads[key].data.num_rows for key in heads}
-    arrangement = arrange(heads, rows, options, _wants_predictions(options, call))
+    arrangement = arrange(heads, rows, options, _wants_predictions(options, call), call.limits)
     for key, original in arrangement.copies.items():
         heads[key] = heads[original]
         if original in datasets:
             datasets[key] = datasets[original]
-    options = dataclasses.replace(options, columns=arrangement.columns)
+    options = dataclasses.replace(options, columns=arrangement.columns, is_impression_log=TEST in arrangement.copies)
     if not datasets:
         return InMemory(heads), options
     return InPartitions(heads, datasets, call.runner, call.partitions.partition_rows), options
@@ -45,6 +45,8 @@ def _wants_predictions(options: ScoringOptions, call: Call) -> bool:
     """Whether an impression log might have to serve as predictions too."""
     if not options.list_by:
         return False
+    if not options.metrics:  # The suggested metrics include AUC, unless baselines would then have to predict ratings.
+        return not options.baselines and options.trade_off is None
     call.limits.check("max_metrics", len(options.metrics))
     metrics = resolve_all(options.metrics, options.convention, call.registry)
     return any(metric.registered.first_input is SCORED_PAIRS for metric in metrics)

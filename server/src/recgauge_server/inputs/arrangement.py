@@ -1,18 +1,22 @@
 """Settles what `list_by` and `replicate_by` mean for the tables that were sent, before any of them is read in full."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from recgauge_server.errors import CallError, Reason, listed, refuse, suggestion
+from recgauge_server.limits import Limits
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables import roles
 from recgauge_server.tables.kinds import BASELINE, TEST, TRAIN, Kind, TableKey
+from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import LIST_BY, REPLICATE_BY
 from recgauge_server.tables.table import Table, assign_roles
 
+_ROWS_TO_JUDGE_BY = 10_000
 _Roles = dict[TableKey, dict[str, str]]
 """For each table, the header that is named for each role."""
 
@@ -28,7 +32,11 @@ class Arrangement:
 
 
 def arrange(
-    heads: Mapping[TableKey, RawTable], rows: Mapping[TableKey, int], options: ScoringOptions, wants_predictions: bool
+    heads: Mapping[TableKey, RawTable],
+    rows: Mapping[TableKey, int],
+    options: ScoringOptions,
+    wants_predictions: bool,
+    limits: Limits,
 ) -> Arrangement:
     """How to read the tables, given their first rows and their lengths.
 
@@ -45,7 +53,7 @@ def arrange(
     if not any(table.has("user") for key, table in tables.items() if key.kind.traits.is_by_list):
         named = _lists_as_users(tables, options.list_by)
         tables = {key: Table(key, raw, named[key]) for key, raw in heads.items()}
-    copies, roles_of_copies = _impression_logs(tables, rows, wants_predictions)
+    copies, roles_of_copies = _impression_logs(tables, rows, wants_predictions, limits)
     every = {**named, **roles_of_copies}
     return Arrangement({f"{key.kind}.{role}": name for key in every for role, name in every[key].items()}, copies)
 
@@ -98,37 +106,47 @@ def _lists_as_users(tables: Mapping[TableKey, Table], list_by: str) -> _Roles:
 
 
 def _impression_logs(
-    tables: Mapping[TableKey, Table], rows: Mapping[TableKey, int], wants_predictions: bool
+    tables: Mapping[TableKey, Table], rows: Mapping[TableKey, int], wants_predictions: bool, limits: Limits
 ) -> tuple[dict[TableKey, TableKey], _Roles]:
     """The tables that labelled lists stand in for, if there is no `test`, and the roles of their columns there."""
     logs = [table for key, table in tables.items() if key.kind is Kind.RECOMMENDATIONS]
-    labels = [_label_header(log) for log in logs]
-    if TEST in tables or not logs or labels[0] is None:
+    if TEST in tables or not logs:
+        return {}, {}
+    labels = [_label_header(log, limits) for log in logs]
+    if labels[0] is None:
         return {}, {}
     _refuse_different_logs(logs, rows)
     copies, named = {TEST: logs[0].key}, {TEST: _ids_of(logs[0]) | {"relevance": labels[0]}}
-    for log in logs:
+    for log, label in zip(logs, labels, strict=True):
         key = log.key._replace(kind=Kind.PREDICTIONS)
-        if wants_predictions and key not in tables and log.has("score") and (label := _label_header(log)):
-            copies[key], named[key] = log.key, _ids_of(log) | {"rating": label, "prediction": log["score"].name}
+        if wants_predictions and key not in tables and label and (score := _header(log, "score")):
+            copies[key], named[key] = log.key, _ids_of(log) | {"rating": label, "prediction": score}
             named[key] |= {REPLICATE_BY: log[REPLICATE_BY].name} if log.has(REPLICATE_BY) else {}
     return copies, named
 
 
-def _label_header(log: Table) -> str | None:
+def _label_header(log: Table, limits: Limits) -> str | None:
     """The column that holds the label, if there is one.
 
     Some libraries call their score `rating`, so such a column is a label only if it holds whole numbers and something
     else orders the lists.
     """
-    if log.has("relevance"):
-        return log["relevance"].name
-    if not log.has("rating"):
+    if relevance := _header(log, "relevance"):
+        return relevance
+    if not (rating := _header(log, "rating")):
         return None
-    column = log["rating"]
-    is_whole = bool((column.numbers == np.rint(column.numbers)).all())
-    is_ordered = log.has("score") or log.has("rank") or roles.plain(column.name) != "rating"
-    return column.name if is_whole and is_ordered else None
+    start = dataclasses.replace(log.raw, data=log.raw.data.slice(0, _ROWS_TO_JUDGE_BY))
+    assigned = log.finder.assigned
+    ratings = Table(log.key, one_row_per_item(log.key, start, assigned, limits), assigned)["rating"].numbers
+    is_whole = bool((ratings == np.rint(ratings)).all())
+    is_ordered = _header(log, "score") or _header(log, "rank") or roles.plain(rating) not in ("rating", "ratings")
+    return rating if is_whole and is_ordered else None
+
+
+def _header(log: Table, role: str) -> str | None:
+    """The header of the column with this role, whose cells may each hold a list."""
+    found = log.finder.with_role(role, or_plural=True)
+    return log.headers[log.finder.only_with_role(found, role)] if found else None
 
 
 def _ids_of(log: Table) -> dict[str, str]:

@@ -32,7 +32,7 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
     if name == "popular":
         candidates = candidates[np.lexsort((data.coded.items.hashes[candidates], -popularity[candidates]))]
     else:
-        seeds = data.coded.lists.user_hashes.view(np.int64)
+        seeds = data.coded.lists.hashes.view(np.int64)
     if data.options.repeats_normal:
         seen = data.seen.take(np.empty(0, np.int64), Groups.of_sizes(np.zeros(len(data.coded.lists), np.int64)))
     else:

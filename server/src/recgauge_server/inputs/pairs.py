@@ -164,7 +164,9 @@ def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
     found, at = predictions.join(test)
     scored = predictions.take(found)
     source = Source(predictions.table, scored.source)
-    if test.table.has("rating"):
+    # The label of an impression log is the rating here and the relevance there, beside which a rating is another thing.
+    is_label = test.table.finder.assigned.get("relevance") == predictions.table["rating"].name
+    if test.table.has("rating") and not is_label:
         tested_once = np.isin(at, test.take(test.repeated).join(test)[1], invert=True)
         faulty = np.zeros(len(predictions.table), bool)
         faulty[scored.source] = tested_once & (scored.numbers("rating") != test.numbers("rating")[at])

@@ -23,7 +23,7 @@ class SplitTimes:
 
 
 def read_split_times(tables: Mapping[TableKey, Table]) -> SplitTimes:
-    """The tables' times. A fault in them is no reason to refuse the call, since only the checks depend on them."""
+    """The tables' times. A fault in them does not refuse the call here, since most calls use them only for checks."""
     if not all(key in tables and tables[key].has("timestamp") for key in (TRAIN, TEST)):
         return SplitTimes(lacking="timestamps in train and test")
     try:

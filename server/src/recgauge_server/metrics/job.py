@@ -57,7 +57,7 @@ def metrics_asked(
     texts = list(options.metrics)
     if options.trade_off:
         texts += [text for pair in options.trade_off.texts for text in pair]
-    texts = texts or suggested(with_roles(tables, options.columns, limits), options.baselines, registry)
+    texts = texts or suggested(with_roles(tables, options.columns, limits), options, registry)
     if not texts:
         refuse("There is nothing to score. Send recommendations with test or train, or predictions; or name a metric.")
     limits.check("max_metrics", len(texts))

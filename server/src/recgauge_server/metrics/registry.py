@@ -138,7 +138,10 @@ def check_convention(convention: Convention, metrics: Mapping[str, RegisteredMet
 
 
 def _shared_options(metric: Metric, inputs: Mapping[str, InputKind]) -> dict[str, OptionType]:
-    shared = {option.name: option for kind in inputs.values() for option in kind.options}
+    options = [option for kind in inputs.values() for option in kind.options]
+    # Predictions and lists each bring an `average`. A metric that reads both gets that of predictions.
+    shared = {option.name: option for option in options}
+    shared |= {option.name: option for option in options if not option.only_with_lists}
     defaults = dict(metric.defaults)
     shared |= {
         option.name: option for kind in inputs.values() for option in kind.opt_in_options if option.name in defaults

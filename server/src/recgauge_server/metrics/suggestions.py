@@ -6,17 +6,20 @@ import numpy as np
 
 from recgauge_server.inputs.kinds import TableNeed
 from recgauge_server.metrics.registry import Registry
+from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.table import Table
 
 
-def suggested(tables: Mapping[TableKey, Table], baselines: bool, registry: Registry) -> list[str]:
+def suggested(tables: Mapping[TableKey, Table], options: ScoringOptions, registry: Registry) -> list[str]:
     """The metrics that plugins suggest for the outputs that were sent, if their other tables were sent too."""
     by_kind = {key.kind: table for key, table in tables.items()}
     available = set(by_kind)
-    if baselines and available.isdisjoint((Kind.RECOMMENDATIONS, Kind.PREDICTIONS)):
+    if options.baselines and available.isdisjoint((Kind.RECOMMENDATIONS, Kind.PREDICTIONS)):
         available |= {Kind.RECOMMENDATIONS, Kind.PREDICTIONS}
     outputs = _outputs(by_kind, available)
+    if options.is_impression_log and Kind.PREDICTIONS in available:
+        outputs = {"lists", "impressions"}  # Scores that only order a list need not be probabilities.
     suitable = [
         metric
         for metric in registry.metrics.values()

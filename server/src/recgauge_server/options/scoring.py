@@ -45,6 +45,8 @@ class ScoringOptions:
     cluster_by: str = ""
     replicate_by: str = ""
     padding: Sequence[str] = ()
+    is_impression_log: bool = False
+    """Whether the lists' own labels stand in for `test`. That follows from the tables, and is no field of a request."""
 
     def __post_init__(self) -> None:
         checked_confidence(self.confidence)

@@ -7,6 +7,7 @@ import numpy as np
 
 from recgauge_server.arrays import parallel
 from recgauge_server.inputs.fold_data import FoldData
+from recgauge_server.inputs.impressions import refuse_other_impressions
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
@@ -18,6 +19,7 @@ from recgauge_server.scoring.changes import score_changes
 from recgauge_server.scoring.gathering import gather_fold
 from recgauge_server.scoring.merging import Scores, merged_runs
 from recgauge_server.scoring.runs import refuse_unequal_runs, run_counts
+from recgauge_server.tables.kinds import TEST
 
 
 def score_fold(data: FoldData, job: Job) -> Scores:
@@ -41,6 +43,9 @@ def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None]) -> S
     systems = _with_shared_pairs(
         [SystemInputs(data, depth_of(job.on_lists), system, run) for system, run in runs.items()], job
     )
+    if job.options.is_impression_log and (len(systems) > 1 or systems[0].run is not None):
+        for inputs in systems:
+            refuse_other_impressions(inputs.recommendations, data.rows(TEST))
     scores = Scores()
     for inputs in systems:
         for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics), strict=True):

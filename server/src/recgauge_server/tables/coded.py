@@ -108,6 +108,12 @@ class CodedTables:
         """Each row's item, in the table's own order."""
         return table["item"].per_row(self._item_runs[table.key])
 
+    def list_hashes(self, table: Table) -> Integers:
+        """The hash of each row's id in the `list_by` column, in the table's own order."""
+        assert self.lists.names is not None
+        of_list: Integers = self.lists.names.hashes[self.lists.name]
+        return of_list.take(self._list_codes[table.key])
+
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""
         _, lengths = table["user"].runs

@@ -21,7 +21,7 @@ from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.kinds import Kind
-from recgauge_server.tables.roles import plain
+from recgauge_server.tables.roles import LIST_BY, plain
 from recgauge_server.tables.table import Table
 
 _ROWS_AT_ONCE = 2**17
@@ -40,7 +40,9 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
     )
     roles = {header: role for role, header in table.read_as.items()}
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
-    columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item")}
+    columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item", LIST_BY)}
+    if LIST_BY in table.read_as:
+        columns[LIST_BY] = coded.list_hashes(table)
     if (
         table.key.kind in (Kind.RECOMMENDATIONS, Kind.PERTURBED_RECOMMENDATIONS)
         and "user" in named

@@ -1,6 +1,5 @@
 """Gives every list a code. A list is a user's only one or, with `list_by`, one of their requests or baskets."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,12 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
+from recgauge_server.arrays.hashing import combine
 from recgauge_server.arrays.placing import Placing
 from recgauge_server.caching import cached_property
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import Ids, code_ids, union
+from recgauge_server.tables.list_ids import as_list_ids
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,16 @@ class ListIndex:
 
     @cached_property
     def user_hashes(self) -> Integers:
-        """The hash of each list's user. It seeds what is drawn for a list, so that `list_by` alone changes no draw."""
+        """The hash of each list's user, which is the same with `list_by` as without."""
         return self.spread(self.users.hashes)
+
+    @cached_property
+    def hashes(self) -> Integers:
+        """A hash of each list. A user's only list has the user's, so that `list_by` alone changes no random draw."""
+        if self.by_user is None or self.names is None:
+            return self.user_hashes
+        is_only_list = self.spread(self.by_user.sizes == 1)
+        return np.where(is_only_list, self.user_hashes, combine(self.user_hashes, self.names.hashes[self.name]))
 
     def user_ids(self, lists: Integers) -> pa.Array:
         return self.users.texts.take(lists if self.by_user is None else self.by_user.owners[lists])
@@ -68,7 +77,7 @@ def code_lists(
     users: Ids, user_codes: Sequence[Integers], columns: Sequence[Column]
 ) -> tuple[ListIndex, list[Integers]]:
     """All the lists of several tables, and each row's list. Each table gives its rows' users and its list column."""
-    columns = [_as_ids(column) for column in columns]
+    columns = [as_list_ids(column) for column in columns]
     names, name_runs = code_ids(columns)
     name_codes = [column.per_row(runs) for column, runs in zip(columns, name_runs, strict=True)]
     # A list's rows usually come together, so each stretch of them is coded once.
@@ -81,13 +90,6 @@ def code_lists(
     by_table = np.split(list_of_stretch, np.cumsum([len(rows) for rows in stretches])[:-1])
     index = ListIndex(users, Groups.of_sizes(np.bincount(list_user, minlength=len(users))), names, list_name)
     return index, [rows.spread(own) for rows, own in zip(stretches, by_table, strict=True)]
-
-
-def _as_ids(column: Column) -> Column:
-    """The column as ids. A date or a time may name a basket, and then stands for its own text."""
-    if not pa.types.is_temporal(column.runs[0].type):
-        return column
-    return dataclasses.replace(column, data=pa.chunked_array([column.values.cast(pa.large_string())]))
 
 
 def _distinct_pairs(user: Integers, name: Integers, users: int, names: int) -> tuple[Integers, Integers, Integers]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
 from recgauge_server.limits import Limits
 from recgauge_server.tables import roles
@@ -13,6 +14,7 @@ from recgauge_server.tables.column import Column
 from recgauge_server.tables.finder import ColumnFinder
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
+from recgauge_server.tables.list_ids import with_anonymous_users
 from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.paths import field_paths, with_fields
 from recgauge_server.tables.raw import RawTable
@@ -69,7 +71,14 @@ class Table:
             return self.at(self.finder.only(self._positions(name), name))
         position = self.finder.only_with_role(self._positions(name), name)
         self.read_as[name] = self.headers[position]
-        return self.at(position)
+        column = self.at(position)
+        return self._users_of_lists if name == "user" and self.has(roles.LIST_BY) else column
+
+    @cached_property
+    def _users_of_lists(self) -> Column:
+        """The user column of a table that names its lists, where a session may have no user."""
+        (users,), lists = self._positions("user"), self._positions(roles.LIST_BY)
+        return with_anonymous_users(self.peek(users), self.peek(self.finder.only_with_role(lists, roles.LIST_BY)))
 
     def by_header(self, name: str) -> Column:
         """The column of this name, or else with this role. A role that the caller mapped comes first."""

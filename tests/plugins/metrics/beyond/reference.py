@@ -43,6 +43,8 @@ class Reference:
         self.cut = {user: items[:k] for user, items in by_user(tables["recommendations"]).items()}
         self.lists = {user: list(dict.fromkeys(items)) for user, items in self.cut.items()}
         self.seen = {user: set(items) for user, items in by_user(tables["train"]).items()}
+        # With several lists per user, each list poses as a user here, and has a history of its own.
+        self.history = {user: set(items) for user, items in by_user(tables.get("history", tables["train"])).items()}
         self.relevant = by_user(tables["test"])
         self.popularity = Counter(item for items in self.seen.values() for item in items)
         self.row_counts = Counter(row["item"] for row in tables["train"])
@@ -121,7 +123,7 @@ class Reference:
         return self._mean_over_lists(lambda user, item: item not in self.seen.get(user, ()))
 
     def _is_unexpected(self, user, item):
-        unseen = {each: count for each, count in self.popularity.items() if each not in self.seen.get(user, ())}
+        unseen = {each: count for each, count in self.popularity.items() if each not in self.history.get(user, ())}
         ahead = sum(count > unseen[item] for count in unseen.values()) if item in unseen else inf
         return ahead >= (self.k or len(self.cut[user]))
 
@@ -198,7 +200,7 @@ class Reference:
             return None
 
         return {
-            user: divergence(self._mix(self.seen.get(user, ())), self._mix(self.lists[user])) for user in self.lists
+            user: divergence(self._mix(self.history.get(user, ())), self._mix(self.lists[user])) for user in self.lists
         }
 
     def utility(self, discount="none", value_from="items"):

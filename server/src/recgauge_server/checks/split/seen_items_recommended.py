@@ -23,7 +23,10 @@ def _gather(view: ListsInFold) -> _Slots | NotRun:
         return NotRun("train")
     if view.data.options.repeats_normal:
         return _Slots(0, len(view.slots))
-    seen = history_of(view.data).seen_among(view.slots)
+    history = history_of(view.data)
+    if history.lacking:
+        return NotRun(history.lacking)
+    seen = history.seen_among(view.slots)
     return _Slots(len(seen), len(view.slots))
 
 

@@ -84,3 +84,51 @@ def test_lists_that_match_no_test_list_are_a_severe_finding(gauge):
     result = evaluate(gauge, "hit_rate@1", recommendations=LISTS.assign(request="x" + LISTS["request"]))
     assert (result.findings[0].code, result.findings[0].severity) == ("no_id_overlap", "severe")
     assert "share no list" in result.findings[0].message
+
+
+def test_a_train_that_holds_the_whole_log_does_not_hide_a_lists_own_items(gauge):
+    log = pd.concat([TRAIN, TEST.drop(columns="request")])
+    assert evaluate(gauge, "hit_rate(exclude_seen=true)@1", train=log)["hit_rate(exclude_seen=true)@1"].value == 3 / 4
+
+
+def test_unreadable_timestamps_are_refused_only_where_the_history_is_needed(gauge):
+    train = TRAIN.assign(timestamp=[1, None, 2])
+    assert evaluate(gauge, "hit_rate@1", train=train)["hit_rate@1"].value == 2 / 4
+    with pytest.raises(recgauge.InvalidInput, match="drop that column from train"):
+        evaluate(gauge, "hit_rate(exclude_seen=true)@1", train=train)
+    # Then all of train is seen, and nothing of test: r1 hits, r2 has lost "b", and r4 hits.
+    (result,) = evaluate(gauge, "hit_rate(exclude_seen=true)@1", train=train.drop(columns="timestamp")).values()
+    assert result.value == 2 / 4
+
+
+@pytest.mark.parametrize("table", ["recommendations", "perturbed_recommendations", "predictions"])
+def test_an_output_without_the_column_is_named(gauge, table):
+    with pytest.raises(recgauge.InvalidInput, match="Add the column") as caught:
+        evaluate(gauge, "hit_rate@1", **{table: LISTS.drop(columns="request")})
+    assert (caught.value.table, caught.value.column) == (table, "request")
+
+
+def test_lists_without_the_user_that_test_has_are_refused(gauge):
+    with pytest.raises(recgauge.InvalidInput) as caught:
+        evaluate(gauge, "hit_rate@1", recommendations=LISTS.drop(columns="user"))
+    assert (caught.value.table, caught.value.column) == ("recommendations", "user")
+
+
+def test_an_empty_output_scores_zero_on_every_list(gauge):
+    for empty in (LISTS[:0], {"user": [], "item": []}):
+        result = evaluate(gauge, "hit_rate@1", recommendations=empty)["hit_rate@1"]
+        assert (result.value, result.lists_zeroed) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("homes", "problem"),
+    [
+        ({"user": ["ann", "bob", "ann"], "home": [1, 2, 2]}, "second cluster"),
+        ({"user": ["ann"], "home": [1]}, "no row in users"),
+        ({"user": ["ann", "bob"], "home": [1, None]}, "the id is missing"),
+        ({"user": ["ann", "bob"], "house": [1, 2]}, "no table has it"),
+    ],
+)
+def test_every_user_needs_exactly_one_cluster(gauge, homes, problem):
+    with pytest.raises(recgauge.InvalidInput, match=problem):
+        evaluate(gauge, "hit_rate@1", users=homes, cluster_by="home")

@@ -48,6 +48,7 @@ class ScoringOptions(SharedOptions, total=False):
     cutoffs: Sequence[int] | None
     """The cut-offs of the trade-off's points."""
     segment_by: str | Sequence[str] | None
+    """Columns of `users`, user_activity, item_popularity, items.COLUMN, test.COLUMN, day, week, month or fold."""
     convention: str | None
     """Another library's defaults, such as "rectools"."""
     confidence: float | None

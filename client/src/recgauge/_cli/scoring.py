@@ -6,6 +6,10 @@ from typing import Annotated, Any
 from recgauge._cli.options import flag, option
 
 _TABLES = ("test", "train", "users", "items", "baseline")
+_SEGMENT_BY = (
+    "A column of --users, user_activity, item_popularity, items.COLUMN, test.COLUMN, day, week, month or fold. "
+    "May be repeated."
+)
 
 Metrics = Annotated[
     list[str] | None,
@@ -32,7 +36,7 @@ class Scoring:
     cutoffs: Annotated[
         list[int] | None, option("K", "A cut-off of the trade-off. May be repeated.", "--cutoff", "--cutoffs")
     ] = None
-    segment_by: Annotated[list[str] | None, option("COLUMN", "A column of --users. May be repeated.")] = None
+    segment_by: Annotated[list[str] | None, option("NAME", _SEGMENT_BY)] = None
     convention: Annotated[str | None, option("NAME", "Another library's defaults, such as rectools.")] = None
     baselines: Annotated[bool, flag("--baselines", "Score simple recommenders fitted on --train too.")] = False
     sampled_negatives: Annotated[bool, flag("--sampled-negatives", "The model ranked sampled candidates.")] = False

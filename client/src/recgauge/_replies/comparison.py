@@ -10,6 +10,7 @@ from recgauge._replies.decision import Decision, LeaderboardRow, Winner, decisio
 from recgauge._replies.estimates import Estimate, estimate, estimate_fields
 from recgauge._replies.evaluation import caveat_cell, metric_result
 from recgauge._replies.fields import enum_word, fields
+from recgauge._replies.segmentation import segmentations
 from recgauge.v1 import compare_pb2
 
 _MAIN_COLUMNS = (
@@ -100,6 +101,8 @@ class ComparisonReply(Reply):
         }
         """Kendall's tau between two metrics' orders of the systems."""
         self.trade_off = trade_off(reply.trade_off)
+        self.segmentations = segmentations(reply.provenance)
+        """How each entry of `segment_by` was understood, with the edges of its bins."""
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     @property

@@ -8,6 +8,7 @@ from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import change, trade_off
 from recgauge._replies.estimates import Counted, Curve, estimate_fields
 from recgauge._replies.fields import fields
+from recgauge._replies.segmentation import segmentations
 from recgauge.v1 import evaluate_pb2, table_pb2
 
 Fetch = Callable[[table_pb2.Table], Mapping[str, Any]]
@@ -18,7 +19,7 @@ _MAIN_COLUMNS = ("value", "low", "high", "display", "users", "users_skipped", "u
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentResult(Counted):
-    """A metric among the users who have the value `segment` in `column`."""
+    """A metric within one `segment` of `column`, which is an entry of `segment_by`."""
 
     column: str
     segment: str
@@ -104,6 +105,8 @@ class EvaluationReply(Reply, Mapping[str, MetricResult]):
         self.changes = {message.metric: change(message) for message in reply.changes}
         """Each metric's change, if a perturbed output was sent."""
         self.trade_off = trade_off(reply.trade_off)
+        self.segmentations = segmentations(reply.provenance)
+        """How each entry of `segment_by` was understood, with the edges of its bins."""
 
     def __getitem__(self, metric: str) -> MetricResult:
         if metric not in self._results:

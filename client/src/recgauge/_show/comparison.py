@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from recgauge._replies.comparison import ComparisonReply, Difference
 from recgauge._replies.estimates import Estimate
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, with_interval
-from recgauge._show.evaluation import setting, trade_off, values
+from recgauge._show.evaluation import segment_notes, setting, trade_off, values
 
 _VIEW_TITLES = {
     "segment": "Differences by segment",
@@ -21,6 +21,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
     return [
         *(Ruling(each.verdict, each.sentence) for each in differences),
         *values(comparison.systems, provenance.confidence, named=True, noun=noun),
+        *segment_notes(comparison.segmentations),
         *details(differences, provenance.confidence, noun),
         *trade_off(comparison.reply.trade_off),
         *_remarks(comparison, noun),

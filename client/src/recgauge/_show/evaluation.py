@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from recgauge._replies.estimates import Counted
 from recgauge._replies.evaluation import EvaluationReply, MetricResult
+from recgauge._replies.segmentation import Segmentation
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
 from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
@@ -13,6 +14,7 @@ def blocks(evaluation: EvaluationReply) -> list[Block]:
     provenance = evaluation.reply.provenance
     return [
         *values(systems, provenance.confidence, bool(evaluation.baselines)),
+        *segment_notes(evaluation.segmentations),
         *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
         *setting(provenance, systems),
@@ -45,6 +47,30 @@ def values(
         rows = [[*label, each.segment or "(none)", *cells(each)] for label, each in segments if each.column == column]
         shown.append(Sheet(f"By {column}", [*labels, column, *headers], rows, labels=len(labels) + 1))
     return shown
+
+
+def segment_notes(segmentations: Mapping[str, Segmentation]) -> list[Block]:
+    """A remark for each entry of `segment_by` that has bins, or in which some metric has no value."""
+    notes: list[Block] = []
+    for column, each in segmentations.items():
+        lines = []
+        if each.bins:
+            edges = ", ".join(f"{name} {_edges(*own)}" for name, own in each.bins.items())
+            lines.append(f"{each.description.removesuffix('.')}: {edges}.")
+        if each.metrics_left_out:
+            verb = "has" if len(each.metrics_left_out) == 1 else "have"
+            lines.append(
+                f"{', '.join(each.metrics_left_out)} {verb} no value in these segments, which divide what was held out."
+            )
+        if lines:
+            notes.append(Remark(f"{column}: {' '.join(lines)}", minor=True))
+    return notes
+
+
+def _edges(least: int, most: int | None) -> str:
+    if most is None:
+        return f"{least:,} or more"
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def changes(evaluation: EvaluationReply) -> list[Block]:

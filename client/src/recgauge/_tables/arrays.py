@@ -24,6 +24,8 @@ class Arrays:
     texts: Sequence[str] | None = None
     offsets: NDArray[np.int64] | None = None
     """For a column of lists: row i is values[offsets[i]:offsets[i + 1]]."""
+    ordered: bool = False
+    """Whether `texts` are ordered categories, from first to last."""
 
     def __len__(self) -> int:
         return len(self.values) if self.offsets is None else len(self.offsets) - 1
@@ -31,7 +33,7 @@ class Arrays:
     def take(self, rows: NDArray[Any]) -> "Arrays":
         missing = None if self.missing is None else self.missing[rows]
         if self.offsets is None:
-            return Arrays(self.values[rows], missing, self.texts)
+            return Arrays(self.values[rows], missing, self.texts, ordered=self.ordered)
         lengths = np.diff(self.offsets)[rows]
         offsets = np.append(0, lengths.cumsum())
         members = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
@@ -54,7 +56,7 @@ def end_to_end(parts: Sequence[Arrays]) -> Arrays:
     if parts[0].offsets is not None:
         offsets = np.append(0, np.concatenate([np.diff(np.asarray(part.offsets)) for part in parts]).cumsum())
     missing = [np.zeros(len(part), bool) if part.missing is None else part.missing for part in parts]
-    return Arrays(np.concatenate(values), np.concatenate(missing), texts, offsets)
+    return Arrays(np.concatenate(values), np.concatenate(missing), texts, offsets, parts[0].ordered)
 
 
 def of_array(array: NDArray[Any]) -> Arrays:

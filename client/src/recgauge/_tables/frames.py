@@ -138,7 +138,11 @@ def _of_series(series: nw.Series[Any]) -> Arrays:
 def _factored(series: nw.Series[Any]) -> Arrays:
     """A text or categorical column as codes, which the frame's own library works out."""
     native = series.to_native()
-    if series.implementation.is_pandas_like():
+    ordered = _is_ordered(series)
+    if ordered and series.implementation.is_pandas_like():
+        codes = native.cat.codes.to_numpy()
+        entries, missing = list(np.asarray(native.cat.categories)), codes < 0
+    elif series.implementation.is_pandas_like():
         codes, distinct = native.factorize()
         entries, missing = list(np.asarray(distinct)), codes < 0
     elif series.implementation.is_pyarrow():
@@ -148,6 +152,7 @@ def _factored(series: nw.Series[Any]) -> Arrays:
     else:
         texts = series.cast(nw.String)
         entries, missing = texts.drop_nulls().unique(maintain_order=True).to_list(), texts.is_null().to_numpy()
+        entries = series.cat.get_categories().to_list() if ordered else entries
         codes = texts.cast(nw.Enum(entries)).to_native().to_physical().fill_null(0).to_numpy()
     if not entries:
         return Arrays(np.full(len(codes), np.nan))
@@ -156,4 +161,12 @@ def _factored(series: nw.Series[Any]) -> Arrays:
     if entry.missing is not None:
         missing = missing | entry.missing[codes]
     is_plain_text = entry.texts is not None and len(entry.texts) == len(entries) and not missing.any()
-    return Arrays(codes if is_plain_text else entry.values[codes], missing, entry.texts)
+    return Arrays(codes if is_plain_text else entry.values[codes], missing, entry.texts, ordered=ordered)
+
+
+def _is_ordered(series: nw.Series[Any]) -> bool:
+    """Whether the column's categories have an order of their own: an ordered categorical, or an enum of Polars."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        return series.dtype == nw.Enum
+    return bool(getattr(native.type if series.implementation.is_pyarrow() else native.dtype, "ordered", False))

@@ -74,6 +74,7 @@ def _spans(offsets: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:
 
 def _fill(column: table_pb2.Column, arrays: Arrays, start: int, end: int) -> None:
     """Write the rows from `start` to `end` into a column's message, as runs if that is much shorter."""
+    column.ordered = arrays.ordered
     if arrays.missing is not None:
         column.missing_rows.extend(np.flatnonzero(arrays.missing[start:end]).tolist())
     if arrays.offsets is not None:

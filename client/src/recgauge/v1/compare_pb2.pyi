@@ -290,7 +290,7 @@ class OfflineComparison(google.protobuf.message.Message):
 
     @property
     def segment_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Columns of `users`. Each difference is also given for each value of each of them."""
+        """As in EvaluateRequest. Each difference is also given within each segment."""
 
     @property
     def items(self) -> recgauge.v1.table_pb2.Table:
@@ -623,7 +623,7 @@ class DifferenceView(google.protobuf.message.Message):
     kind: builtins.str
     """"segment", "average" or "robust". More may be added."""
     column: builtins.str
-    """For a segment, the column of `users`."""
+    """For a segment, the entry of `segment_by`."""
     name: builtins.str
     """The segment's value; or "global", "user" or "item"; or the statistic."""
     p_value: builtins.float

@@ -114,7 +114,11 @@ class EvaluateRequest(google.protobuf.message.Message):
 
     @property
     def segment_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Columns of `users`. Each metric is also given for each value of each of them."""
+        """Each metric is also given for each segment of each of these: a column of `users`, which wins over the other
+        names; "user_activity" or "item_popularity", in bins from `train`; "items.COLUMN"; "test.COLUMN"; "day", "week" or
+        "month", of the test rows' timestamps; or "fold". A segment of items or of test rows keeps each list and narrows
+        what is relevant. For predictions it selects rows.
+        """
 
     @property
     def items(self) -> recgauge.v1.table_pb2.Table:
@@ -527,7 +531,7 @@ global___Definition = Definition
 
 @typing.final
 class SegmentResult(google.protobuf.message.Message):
-    """A metric among the users who share one value of a column of `users`."""
+    """A metric within one segment."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -536,9 +540,9 @@ class SegmentResult(google.protobuf.message.Message):
     ESTIMATE_FIELD_NUMBER: builtins.int
     COUNTS_FIELD_NUMBER: builtins.int
     column: builtins.str
-    """The column."""
+    """The entry of `segment_by`."""
     segment: builtins.str
-    """The value, as text. Empty for the users who have none."""
+    """The value, as text. Empty for the users, items or rows that have none."""
     @property
     def estimate(self) -> recgauge.v1.estimate_pb2.Estimate:
         """The value and its interval."""
@@ -559,6 +563,72 @@ class SegmentResult(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["column", b"column", "counts", b"counts", "estimate", b"estimate", "segment", b"segment"]) -> None: ...
 
 global___SegmentResult = SegmentResult
+
+@typing.final
+class Segmentation(google.protobuf.message.Message):
+    """One entry of `segment_by`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    BINS_FIELD_NUMBER: builtins.int
+    METRICS_LEFT_OUT_FIELD_NUMBER: builtins.int
+    column: builtins.str
+    """As asked."""
+    kind: builtins.str
+    """"users", "user_activity", "item_popularity", "items", "test", "time" or "fold". More may be added."""
+    description: builtins.str
+    """What is divided and by what, in a sentence or two."""
+    @property
+    def bins(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SegmentBin]:
+        """For "user_activity" and "item_popularity": the counts that each segment holds, from the lowest."""
+
+    @property
+    def metrics_left_out(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The metrics that have no value in these segments, such as those without relevance in segments of items."""
+
+    def __init__(
+        self,
+        *,
+        column: builtins.str = ...,
+        kind: builtins.str = ...,
+        description: builtins.str = ...,
+        bins: collections.abc.Iterable[global___SegmentBin] | None = ...,
+        metrics_left_out: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bins", b"bins", "column", b"column", "description", b"description", "kind", b"kind", "metrics_left_out", b"metrics_left_out"]) -> None: ...
+
+global___Segmentation = Segmentation
+
+@typing.final
+class SegmentBin(google.protobuf.message.Message):
+    """The edges of a segment that is a bin of counts. Both are included."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SEGMENT_FIELD_NUMBER: builtins.int
+    LEAST_FIELD_NUMBER: builtins.int
+    MOST_FIELD_NUMBER: builtins.int
+    segment: builtins.str
+    """The segment's name."""
+    least: builtins.int
+    """The lowest count."""
+    most: builtins.int
+    """The highest. Absent for the last bin."""
+    def __init__(
+        self,
+        *,
+        segment: builtins.str = ...,
+        least: builtins.int = ...,
+        most: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_most", b"_most", "most", b"most"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_most", b"_most", "least", b"least", "most", b"most", "segment", b"segment"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_most", b"_most"]) -> typing.Literal["most"] | None: ...
+
+global___SegmentBin = SegmentBin
 
 @typing.final
 class Provenance(google.protobuf.message.Message):
@@ -588,6 +658,7 @@ class Provenance(google.protobuf.message.Message):
     TABLES_FIELD_NUMBER: builtins.int
     FOLDS_FIELD_NUMBER: builtins.int
     RUNS_FIELD_NUMBER: builtins.int
+    SEGMENTATIONS_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
@@ -606,6 +677,10 @@ class Provenance(google.protobuf.message.Message):
         the variation from run to run was not measured, and the intervals leave it out.
         """
 
+    @property
+    def segmentations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Segmentation]:
+        """How each entry of `segment_by` was understood, in the order asked."""
+
     def __init__(
         self,
         *,
@@ -615,8 +690,9 @@ class Provenance(google.protobuf.message.Message):
         tables: collections.abc.Iterable[global___TableSummary] | None = ...,
         folds: builtins.int = ...,
         runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "runs", b"runs", "tables", b"tables", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

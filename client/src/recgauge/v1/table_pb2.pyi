@@ -160,10 +160,13 @@ class Column(google.protobuf.message.Message):
     LIST_LENGTHS_FIELD_NUMBER: builtins.int
     MISSING_ROWS_FIELD_NUMBER: builtins.int
     TIME_UNIT_FIELD_NUMBER: builtins.int
+    ORDERED_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The header. Usual spellings of a role are recognised, such as "userId" or "Item ID"."""
     time_unit: global___TimeUnit.ValueType
     """If set, the whole values are moments, counted in this unit from 1970-01-01 00:00 UTC."""
+    ordered: builtins.bool
+    """Whether `dictionary` lists ordered categories from first to last. Segments then come in that order."""
     @property
     def texts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Text values. Text that spells a number is read as one where a number is needed."""
@@ -214,9 +217,10 @@ class Column(google.protobuf.message.Message):
         list_lengths: global___Packed | None = ...,
         missing_rows: collections.abc.Iterable[builtins.int] | None = ...,
         time_unit: global___TimeUnit.ValueType = ...,
+        ordered: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["list_lengths", b"list_lengths", "packed", b"packed", "run_lengths", b"run_lengths"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["dictionary", b"dictionary", "integers", b"integers", "list_lengths", b"list_lengths", "missing_rows", b"missing_rows", "name", b"name", "numbers", b"numbers", "packed", b"packed", "run_lengths", b"run_lengths", "texts", b"texts", "time_unit", b"time_unit"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dictionary", b"dictionary", "integers", b"integers", "list_lengths", b"list_lengths", "missing_rows", b"missing_rows", "name", b"name", "numbers", b"numbers", "ordered", b"ordered", "packed", b"packed", "run_lengths", b"run_lengths", "texts", b"texts", "time_unit", b"time_unit"]) -> None: ...
 
 global___Column = Column
 

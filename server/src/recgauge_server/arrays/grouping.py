@@ -65,6 +65,11 @@ class Groups:
         """The same groups with only these rows, which must be in ascending order."""
         return Groups(np.searchsorted(rows, self.offsets))
 
+    def take(self, groups: Integers) -> "tuple[Groups, Integers]":
+        """These groups, in this order and as often as they are named, and the numbers of the rows that fill them."""
+        taken = Groups.of_sizes(self.sizes[groups])
+        return taken, taken.spread(self.starts[groups] - taken.starts) + np.arange(taken.rows)
+
     def places(self) -> Integers:
         """Each row's place in its group, from 0."""
         return np.arange(self.rows) - self.spread(self.starts)

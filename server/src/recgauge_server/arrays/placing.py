@@ -42,7 +42,7 @@ class Placing:
         whole = np.zeros(self.count, np.result_type(*present))
         for codes, array in zip(self.codes, arrays, strict=True):
             if array is not None:
-                whole[codes] = array
+                whole[codes] += array
         return whole
 
 

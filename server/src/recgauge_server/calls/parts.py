@@ -7,6 +7,7 @@ from recgauge_server.calls.call import Call
 from recgauge_server.calls.sources import Location, TableSource
 from recgauge_server.inputs.arrangement import arrange
 from recgauge_server.inputs.kinds import SCORED_PAIRS
+from recgauge_server.inputs.slices.from_test import test_columns
 from recgauge_server.metrics.request import resolve_all
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.partitions.parts import InPartitions
@@ -21,7 +22,7 @@ def parts_of(
 ) -> tuple[Parts, ScoringOptions]:
     """The tables, and the options with every role that they name. One location of pairs puts all in partitions."""
     # A nested field that the caller names becomes a column before the rows are divided.
-    named = [*options.columns.values(), *filter(None, [options.list_by])]
+    named = [*options.columns.values(), *test_columns(options.segment_by), *filter(None, [options.list_by])]
     datasets = {
         key: call.dataset(key, source).with_fields(named)
         for key, source in sources.items()

@@ -79,9 +79,11 @@ class _Items:
         from scipy import sparse
 
         column = self.table["categories"]
-        row, category, count = category_members(column, self.limits)
+        row, category, names = category_members(column, self.limits)
         places = row.astype(np.int32), category
-        by_row = sparse.csr_array((np.ones(len(row), bool), places), (len(self.table) + 1, count)).astype(np.float32)
+        by_row = sparse.csr_array((np.ones(len(row), bool), places), (len(self.table) + 1, len(names))).astype(
+            np.float32
+        )
         later, first = (by_row[rows] for rows in self._repeats)
         self._refuse_conflicts(column, np.diff((later != first).indptr) > 0)
         return cast("csr_array", by_row[self._row])

@@ -1,6 +1,6 @@
 """Who an input covers, and the rules that skip or zero some of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,25 @@ class Eligibility:
     zeroed: Flags
     details: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Further counts, which the reply gives as totals."""
+
+    @staticmethod
+    def end_to_end(several: Sequence["Eligibility"]) -> "Eligibility":
+        """The users of several, one after another."""
+        names = dict.fromkeys(name for each in several for name in each.details)
+        return Eligibility(
+            np.concatenate([each.rows for each in several]),
+            np.concatenate([each.usable_rows for each in several]),
+            np.concatenate([each.zeroed for each in several]),
+            {
+                name: np.concatenate([each.details.get(name, np.zeros_like(each.zeroed)) for each in several])
+                for name in names
+            },
+        )
+
+    def take(self, users: Integers) -> "Eligibility":
+        """The entries of these users, in this order."""
+        details = {name: counts[users] for name, counts in self.details.items()}
+        return Eligibility(self.rows[users], self.usable_rows[users], self.zeroed[users], details)
 
     @cached_property
     def usable(self) -> Integers:

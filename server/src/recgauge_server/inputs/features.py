@@ -59,8 +59,8 @@ def _holding(column: Column, cells: pa.Array) -> Column:
     return replace(column, data=pa.chunked_array([cells]))
 
 
-def category_members(column: Column, limits: Limits) -> tuple[Integers, Integers, int]:
-    """The row and the code of every category that is named, and the number of codes."""
+def category_members(column: Column, limits: Limits) -> tuple[Integers, Integers, list[str]]:
+    """The row and the code of every category that is named, and the name of each code."""
     cells = column.values
     if is_text(cells.type):
         cells = _split_categories(column, _filled(cells), limits)
@@ -70,9 +70,10 @@ def category_members(column: Column, limits: Limits) -> tuple[Integers, Integers
         codes, names = replace(members, from_text=True).categories
     else:
         rows, (codes, names) = np.arange(len(cells)), _holding(column, cells).categories
-    real = np.asarray(_filled(pa.array(names, pa.large_string())).is_valid())
+    filled = _filled(pa.array(names, pa.large_string()))
+    real = np.asarray(filled.is_valid())
     kept = real[codes]
-    return rows[kept], (np.cumsum(real, dtype=np.int32) - 1)[codes[kept]], int(real.sum())
+    return rows[kept], (np.cumsum(real, dtype=np.int32) - 1)[codes[kept]], filled.drop_null().to_pylist()
 
 
 def _split_categories(column: Column, cells: pa.Array, limits: Limits) -> pa.Array:

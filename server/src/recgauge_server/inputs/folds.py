@@ -1,6 +1,8 @@
 """The `fold` column, by which the results of cross-validation come in one request."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
 from recgauge_server.tables.table import Table
+
+Value = TypeVar("Value")
 
 
 def fold_names(coded: CodedTables, limits: Limits) -> list[str]:
@@ -34,10 +38,17 @@ class Folds:
     runs: TrainingRuns
     _rows: dict[TableKey, Rows] = field(default_factory=dict)
     _divisions: dict[TableKey, tuple[Groups, Integers] | None] = field(default_factory=dict)
+    _built: dict[object, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         """The number of folds to score, which is 1 without a `fold` column."""
         return max(len(self.names), 1)
+
+    def once(self, key: object, build: Callable[[], Value]) -> Value:
+        """What `build` returns, built only once for all the folds."""
+        if key not in self._built:
+            self._built.setdefault(key, build())
+        return cast(Value, self._built[key])
 
     def rows(self, key: TableKey, fold: int) -> Rows:
         if key not in self._rows:

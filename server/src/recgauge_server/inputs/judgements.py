@@ -17,13 +17,15 @@ class Judgements:
 
     def __init__(self, test: Rows, threshold: float | None) -> None:
         self.test = test
+        self.threshold = threshold
         self.graded_by: Literal["relevance", "rating"] | None = None
         if test.table.has("relevance"):
             self.graded_by = "relevance"
         elif test.table.has("rating"):
             self.graded_by = "rating"
         self._columns: dict[str, Floats] = {}
-        self._kept: Integers | None = np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
+        self.kept: Integers | None = np.delete(np.arange(len(test)), test.repeated) if len(test.repeated) else None
+        """The test rows that are relevant; None if all are."""
         if threshold is not None and self.graded_by is None:
             raise CallError(
                 Reason.MISSING_COLUMN,
@@ -34,15 +36,15 @@ class Judgements:
         if self.graded_by and (threshold is not None or self.graded_by == "relevance"):
             grades = self._read(self.graded_by)
             passing = np.flatnonzero(grades > 0 if threshold is None else at_least(grades, threshold))
-            self._kept = passing if self._kept is None else self._kept[passing]
-        self.relevant = test.take(self._kept)
+            self.kept = passing if self.kept is None else self.kept[passing]
+        self.relevant = test.take(self.kept)
 
     def _read(self, name: str) -> Floats:
         values = self.test.numbers(name)
         if len(self.test.repeated):
             values = values.copy()
             np.maximum.at(values, self._first_copies, values[self.test.repeated])
-        return pick(values, self._kept)
+        return pick(values, self.kept)
 
     @cached_property
     def _first_copies(self) -> Integers:

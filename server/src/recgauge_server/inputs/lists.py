@@ -77,11 +77,20 @@ class JoinedLists:
     def __init__(self, lists: OrderedLists, judgements: Judgements) -> None:
         self.lists = lists
         self.judgements = judgements
-        self.lengths = lists.lengths
-        self.slots = lists.slots
+        self._test_ranks: dict[int | None, Integers] = {}
         self._hits: dict[int | None, SlotArrays] = {}
         self._ideal: dict[int | None, SlotArrays] = {}
         self._eligibilities: dict[tuple[str, str], Eligibility] = {}
+
+    @property
+    def has_list(self) -> Flags:
+        return self.lists.has_list
+
+    def lengths(self, k: int | None) -> Integers:
+        return self.lists.lengths(k)
+
+    def slots(self, k: int | None) -> SlotArrays:
+        return self.lists.slots(k)
 
     @property
     def relevant_counts(self) -> Integers:
@@ -113,6 +122,16 @@ class JoinedLists:
             self._hits[k] = self._all_hits.within(k)
         return self._hits[k]
 
+    def ranks_of_test_rows(self, k: int | None) -> Integers:
+        """For each test row: the rank at which its item is a hit, or 0."""
+        if k not in self._test_ranks:
+            test, hits = self.judgements.test, self.hits(k)
+            found, at = kernels.join(test.groups.offsets, test.item, hits.groups.offsets, hits.item, test.item_count)
+            ranks = np.zeros(len(test), np.int64)
+            ranks[found] = hits.rank[at]
+            self._test_ranks[k] = ranks
+        return self._test_ranks[k]
+
     def hit_counts(self, k: int | None) -> Integers:
         return self.hits(k).groups.sizes
 
@@ -127,8 +146,8 @@ class JoinedLists:
         if rules not in self._eligibilities:
             rows = self.judgements.test.groups.sizes
             if no_relevant == "zero_untested":
-                rows = np.where((rows == 0) & self.lists.has_list, 1, rows)
-            lacks_list = (rows > 0) & ~self.lists.has_list
+                rows = np.where((rows == 0) & self.has_list, 1, rows)
+            lacks_list = (rows > 0) & ~self.has_list
             lacks_relevant = (rows > 0) & (self.relevant_counts == 0)
             skipped = np.zeros(len(rows), bool)
             if no_list == "skip":

@@ -102,9 +102,13 @@ class JoinedPairs:
         if flags.all():
             return self
         kept = np.flatnonzero(flags)
+        return self.take(kept, self.groups.among(kept))
+
+    def take(self, kept: Integers, groups: Groups) -> "JoinedPairs":
+        """The pairs at these positions, which form these groups."""
         return dataclasses.replace(
             self,
-            groups=self.groups.among(kept),
+            groups=groups,
             item=None if self.item is None else self.item[kept],
             predictions=self.predictions.take(kept),
             truth=self.truth.take(kept),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from recgauge_server.context import CallContext
 from recgauge_server.errors import refuse
 from recgauge_server.inputs.kinds import LISTS, RANKED_LISTS, SCORED_PAIRS
+from recgauge_server.inputs.slices.slicer import Slicer
 from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.registry import Registry
@@ -28,6 +29,8 @@ class Job:
     context: CallContext
     is_comparison: bool
     """Whether the systems will be compared with each other, as in Compare, or each stands alone, as in Evaluate."""
+    slicers: Sequence[Slicer] = ()
+    """The entries of `segment_by` that are no columns of `users`. The driver fills them in."""
 
     def reads(self, kind: Kind) -> bool:
         """Whether any metric needs a table of this kind."""

@@ -9,6 +9,7 @@ from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.provenance import TableSummary
+from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.list_index import ListIndex
 
@@ -41,3 +42,12 @@ class ScoringRun:
     @property
     def users(self) -> Ids:
         return self.lists.users
+
+    @property
+    def segmentations(self) -> list[Segmentation]:
+        """How each entry of `segment_by` was understood."""
+        found = []
+        for each in self.segments:
+            left_out = [text for (_, text), measured in self.measured.items() if not measured.is_divided_by(each)]
+            found.append(Segmentation(each.column, each.kind, each.description, each.bins, [*dict.fromkeys(left_out)]))
+        return found

@@ -14,7 +14,7 @@ from recgauge_server.metrics.registry import Registry
 from recgauge_server.offline.own_scores import read_scores
 from recgauge_server.offline.paired_tests import PairedTests
 from recgauge_server.offline.ranking import PairedRanking
-from recgauge_server.offline.views import views_of
+from recgauge_server.offline.views import views_of, with_shared_slices
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
@@ -90,8 +90,9 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
     }
     ranked_by = ranking_metric(settings, directions)
     differences, omnibus_tests, ranking = [], [], None
-    for metric, systems in by_metric.items():
+    for metric in by_metric:
         context.checkpoint()
+        systems = with_shared_slices(by_metric[metric])
         samples = on_shared_users({name: measured.sample for name, measured in systems.items()})
         for name, measured in systems.items():
             results[name].append(tests.result(dataclasses.replace(measured, sample=samples[name])))
@@ -115,6 +116,8 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
     candidates = [(control, system) for system in own if system != control]
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
-    provenance = Provenance(settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs)
+    provenance = Provenance(
+        settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs, run.segmentations
+    )
     as_text = tests.options.as_text(settings, tests.are_over_folds)
     return Comparison(judged, results, omnibus_tests, checks, provenance, as_text, agreements(results), decision, board)

@@ -71,7 +71,9 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
             estimates.append((measured, result.estimate))
     if estimates:
         inspect(checks, ModelResults(estimates))
-    provenance = Provenance(confidence, options.convention, scored.tables, scored.folds, scored.runs)
+    provenance = Provenance(
+        confidence, options.convention, scored.tables, scored.folds, scored.runs, scored.segmentations
+    )
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)
 

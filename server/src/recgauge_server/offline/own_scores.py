@@ -8,11 +8,12 @@ import numpy as np
 from recgauge_plugin import Integers, Metric, UserValues
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import OwnScores
-from recgauge_server.errors import CallError, Reason, refuse
+from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
-from recgauge_server.inputs.segments import read_segments
+from recgauge_server.inputs.segments import in_given_order, read_segments
+from recgauge_server.inputs.slices.asked import slicer_for
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
@@ -57,6 +58,8 @@ def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job
     if options.segment_by and not units.has_users:
         problem = "segments need a score for each user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
+    if sliced := [column for column in options.segment_by if slicer_for(column, tables.get(USERS))]:
+        refuse(f"With scores, segment_by takes only columns of users. Add {quoted(sliced[0])} to that table.")
     folds, fold_count = _fold_codes(own) if has_folds else (None, 0)
     keyed = {}
     for system, table in own.items():
@@ -76,7 +79,7 @@ def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job
             measured[system, column] = Measurement(_as_metric(column, settings), sample, eligibility, {})
     checks = Checks()
     inspect(checks, _overview(keyed, shared, units, has_folds, options))
-    segments = read_segments(options.segment_by, coded, limits)
+    segments = [in_given_order(each, tables[USERS]) for each in read_segments(options.segment_by, coded, limits)]
     run = ScoringRun(job, measured, {}, coded.lists, coded.items, segments, summarise_tables(tables), fold_count)
     return run, checks
 

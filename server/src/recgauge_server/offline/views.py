@@ -8,6 +8,7 @@ from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.segments import Segments
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.results.differences import View
+from recgauge_server.scoring.summary import segment_slices
 from recgauge_server.statistics.paired import Paired, on_shared_users
 from recgauge_server.statistics.sample import Average, Sample
 from recgauge_server.statistics.units import Unit
@@ -32,9 +33,10 @@ def views_of(
     for average in _averages(list(measured.values())):
         add("average", average, "", {name: _averaged(sample, average) for name, sample in samples.items()})
     for division in segments:
-        parts = [sample.split(division.of_list, len(division.names)) for sample in samples.values()]
-        for name, *within in zip(division.names, *parts, strict=True):
-            add("segment", name, division.column, dict(zip(samples, within, strict=True)))
+        parts = {system: segment_slices(each, division) for system, each in measured.items()}
+        for name in division.names:
+            if all(name in own for own in parts.values()):
+                add("segment", name, division.column, {system: own[name].sample for system, own in parts.items()})
     return views
 
 
@@ -54,3 +56,16 @@ def _averages(measured: Sequence[Measurement]) -> list[Average]:
 
 def _averaged(sample: Sample, average: Average) -> Sample:
     return sample if sample.average == average else dataclasses.replace(sample, average=average)
+
+
+def with_shared_slices(measured: Mapping[str, Measurement]) -> dict[str, Measurement]:
+    """Each system's measurement, with every slice cut to what the metric is defined for in all the systems."""
+    slices = {system: {column: dict(own) for column, own in each.slices.items()} for system, each in measured.items()}
+    for column, codes in next(iter(measured.values())).slices.items():
+        for code in codes:
+            holders = {system: own[column] for system, own in slices.items() if code in own[column]}
+            for system, sample in on_shared_users(
+                {system: own[code].sample for system, own in holders.items()}
+            ).items():
+                holders[system][code] = dataclasses.replace(holders[system][code], sample=sample)
+    return {system: dataclasses.replace(each, slices=slices[system]) for system, each in measured.items()}

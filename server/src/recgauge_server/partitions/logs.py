@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
 from recgauge_server.arrays.placing import Placing
-from recgauge_server.partitions import times
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout
 from recgauge_server.results.provenance import merged_summaries
 from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.logs import Keys, Logs, Overview, Value, overview_of
 from recgauge_server.splitting.options import SplitOptions
+from recgauge_server.tables import time_witnesses
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids, union
 from recgauge_server.tables.table import Table
@@ -56,7 +56,7 @@ class LogRecipe:
 
     def find_witnesses(self, partition: int, blobs: Iterable[bytes]) -> pa.Table:
         """The timestamps of one partition that bear on how the whole column is read."""
-        return times.witnesses(self._table(blobs))
+        return time_witnesses.witnesses(self._table(blobs))
 
     def _table(self, blobs: Iterable[bytes]) -> Table:
         ((key, raw),) = self.layout.tables(blobs).items()
@@ -64,7 +64,7 @@ class LogRecipe:
 
     def _timed(self, table: Table, coded: CodedTables, witnesses: pa.Table) -> Log:
         """The table's log, with its timestamps read together with the witnesses, which are then left out."""
-        log = read_log(table, coded, self.options, times.behind(witnesses, table))
+        log = read_log(table, coded, self.options, time_witnesses.behind(witnesses, table))
         own = None if log.events.time is None else log.events.time[len(witnesses) :]
         return dataclasses.replace(log, events=dataclasses.replace(log.events, time=own))
 
@@ -85,9 +85,9 @@ class PartitionedLogs(Logs):
 
         `head` is the dataset's first rows, which give the columns' types.
         """
-        if times.need_witnesses([head]):
+        if time_witnesses.need_witnesses([head]):
             found = list(runner.map("Reading times", recipe.find_witnesses))
-            recipe = dataclasses.replace(recipe, witnesses=times.fewest(found))
+            recipe = dataclasses.replace(recipe, witnesses=time_witnesses.fewest(found))
         items, user_counts, overviews = zip(*_map(runner, recipe, "Surveying", _survey), strict=True)
         overview = Overview(
             tables=list(merged_summaries([each.tables for each in overviews]).values()),

@@ -15,13 +15,14 @@ from recgauge_plugin import Floats
 from recgauge_server.errors import CallError
 from recgauge_server.inputs.folds import Folds, fold_names
 from recgauge_server.inputs.runs import RunNames, TrainingRuns, merged_run_names, run_names
+from recgauge_server.inputs.slices.from_test import test_columns
 from recgauge_server.inputs.split_times import SplitTimes, read_split_times
 from recgauge_server.metrics.job import Job
-from recgauge_server.partitions import times
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import Layout, plan_cuts
 from recgauge_server.scoring.parts import OpenParts, Parts, check_presence
 from recgauge_server.storage.dataset import Dataset
+from recgauge_server.tables import time_witnesses
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.ids import Ids, union
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
@@ -48,14 +49,17 @@ class InPartitions(Parts):
         assigned, limits = assign_roles(self.heads, job.options.columns), job.context.limits
         shared = {key: table for key, table in self.heads.items() if key.kind.traits.is_shared}
         by_user = {key: table for key, table in self.heads.items() if key not in shared}
-        layout, cuts, count = plan_cuts(by_user, self.datasets, assigned, self.rows_each, limits)
+        as_spelt = test_columns(job.options.segment_by)
+        layout, cuts, count = plan_cuts(by_user, self.datasets, assigned, self.rows_each, limits, as_spelt)
         check_presence(layout.totals, job)
         recipe = _Recipe(layout, shared, assigned, reads_ratings=bool(job.on_pairs))
         with self.start() as runner:
             runner.shuffle(cuts, count)
             if recipe.needs_witnesses():
                 found = zip(*runner.map("Reading times", recipe.find_witnesses), strict=True)
-                recipe = dataclasses.replace(recipe, witnesses=dict(zip(_TIMED, map(times.fewest, found), strict=True)))
+                recipe = dataclasses.replace(
+                    recipe, witnesses=dict(zip(_TIMED, map(time_witnesses.fewest, found), strict=True))
+                )
             survey = functools.reduce(_both, runner.map("Surveying", recipe.survey))
             limits.check("max_folds", len(survey.fold_names))
             yield _OpenPartitions(runner, recipe, survey, count)
@@ -99,11 +103,11 @@ class _Recipe:
 
     def needs_witnesses(self) -> bool:
         blanks = self._tables([], {})
-        return blanks.keys() >= set(_TIMED) and times.need_witnesses([blanks[key] for key in _TIMED])
+        return blanks.keys() >= set(_TIMED) and time_witnesses.need_witnesses([blanks[key] for key in _TIMED])
 
     def find_witnesses(self, partition: int, blobs: Iterable[bytes]) -> list[pa.Table]:
         tables = self._tables(blobs, {})
-        return [times.witnesses(tables[key]) for key in _TIMED]
+        return [time_witnesses.witnesses(tables[key]) for key in _TIMED]
 
     def survey(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         """What one partition adds to the survey."""
@@ -143,7 +147,9 @@ class _Recipe:
         """The partition's timestamps, read together with the witnesses, which are then left out."""
         if not self.witnesses:
             return read_split_times(tables)
-        longer = read_split_times({key: times.behind(others, tables[key]) for key, others in self.witnesses.items()})
+        longer = read_split_times(
+            {key: time_witnesses.behind(others, tables[key]) for key, others in self.witnesses.items()}
+        )
         own = {key: values[len(self.witnesses[key]) :] for key, values in longer.by_table.items()}
         return SplitTimes(own, longer.lacking)
 

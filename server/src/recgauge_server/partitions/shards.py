@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,10 +75,11 @@ def plan_cuts(
     assigned: Mapping[TableKey, Mapping[str, str]],
     rows_each: int,
     limits: Limits,
+    as_spelt: Sequence[str] = (),
 ) -> tuple[Layout, list[Cut], int]:
     """The layout, the cuts that divide the tables, and the number of partitions.
 
-    For a dataset, `raw` holds only its first rows.
+    For a dataset, `raw` holds only its first rows. The columns `as_spelt` name segments, so their text is kept.
     """
     tables, totals, starts, weight = {}, {}, {}, 0
     for key, table in raw.items():
@@ -88,7 +89,9 @@ def plan_cuts(
             # A row that holds a list weighs as much as its items.
             weight += totals[key] * max(_rows_per_row(key, table, assigned[key], limits), 1)
         else:
-            tables[key] = _settled(Table(key, one_row_per_item(key, table, assigned[key], limits), assigned[key]))
+            tables[key] = _settled(
+                Table(key, one_row_per_item(key, table, assigned[key], limits), assigned[key]), as_spelt
+            )
             totals[key] = tables[key].data.num_rows
             weight += totals[key]
     count, cuts = max(-(-weight // rows_each), 1), list[Cut]()
@@ -114,7 +117,7 @@ def _plain(table: Table) -> RawTable:
     return dataclasses.replace(table.raw, data=pa.Table.from_arrays(columns, table.headers))
 
 
-def _settled(table: Table) -> RawTable:
+def _settled(table: Table, as_spelt: Sequence[str]) -> RawTable:
     """A text file's table with its ids and numbers read, since only a whole column shows how they were saved."""
     raw = _plain(table)
     if not (raw.from_text and len(table)):
@@ -127,7 +130,7 @@ def _settled(table: Table) -> RawTable:
     numeric = (
         []
         if table.key == USERS
-        else table.positions_besides("user", "item", "fold", "timestamp", LIST_BY, REPLICATE_BY)
+        else table.positions_besides("user", "item", "fold", "timestamp", LIST_BY, REPLICATE_BY, *as_spelt)
     )
     for position in numeric:
         with contextlib.suppress(CallError):  # It is refused later, if it is read.

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
 from recgauge_server.tables.kinds import TableKey
@@ -29,6 +30,7 @@ class Provenance:
     tables: Sequence[TableSummary]
     folds: int = 0
     runs: Mapping[str, int] = field(default_factory=dict)
+    segmentations: Sequence[Segmentation] = ()
 
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:

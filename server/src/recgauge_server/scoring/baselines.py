@@ -12,8 +12,9 @@ from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job, depth_of
-from recgauge_server.metrics.measure import Measurement, measure
+from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.slices import measure_with_slices
 from recgauge_server.tables.kinds import Kind, TableKey
 
 _Trials = Iterator[tuple[SystemInputs, Sequence[MetricRequest]]]
@@ -28,7 +29,7 @@ def score_baselines(
     for inputs, metrics in itertools.chain(_of_lists(data, model, job), _of_predictions(data, model, job)):
         for metric in metrics:
             try:
-                own = measure(metric, inputs)
+                own = measure_with_slices(metric, inputs, job.slicers)
             except CallError as error:
                 if model and error.reason != Reason.PLUGIN_FAILED:
                     continue  # The metric reads what only a model gives, such as its confidence.

@@ -16,7 +16,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.clusters import Clusters, merged_clusters, read_clusters
 from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
 from recgauge_server.inputs.folds import Folds
-from recgauge_server.inputs.segments import Segments, check_segment_count, merged_segments, read_segments
+from recgauge_server.inputs.segments import Segments, merged_segments, read_segments
 from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.run import BeforeAndAfter, ScoringRun
@@ -26,6 +26,7 @@ from recgauge_server.scoring.fold import score_fold
 from recgauge_server.scoring.merging import Scores, merged_scores
 from recgauge_server.scoring.parts import OpenParts, Parts
 from recgauge_server.scoring.runs import run_counts
+from recgauge_server.scoring.slicing import all_segments, settled_slicers
 from recgauge_server.scoring.totals import (
     Readings,
     TrainTotals,
@@ -34,6 +35,7 @@ from recgauge_server.scoring.totals import (
     usual_totals,
     with_statistics,
 )
+from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import nested_units
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.kinds import Kind
@@ -65,14 +67,14 @@ class _Lacks:
 def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
     """Run every metric on every system, and the checks that bear on them."""
     with tables.opened(job) as parts:
+        job = dataclasses.replace(job, slicers=settled_slicers(tables.heads, parts, job))
         totals = usual_totals(parts, job, tables.heads.keys()) if parts.count > 1 else None
         results = _score_parts(parts, job, totals)
         summaries = merged_summaries(_summaries_by_part(parts, results))
     job.context.checkpoint()
     whole = _merged_parts(results)
-    scores, segments = whole.scores, whole.segments
+    scores, segments = whole.scores, all_segments(whole.segments, tables.heads, job)
     _set_units(scores, whole.lists, whole.clusters)
-    check_segment_count(segments, job.context.limits)
     in_order = [summaries[key] for key in tables.heads]
     run = ScoringRun(
         job,
@@ -105,7 +107,8 @@ def _score_parts(parts: OpenParts, job: Job, totals: TrainTotals | None) -> list
 def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -> _PartResult | _Lacks:
     """Score every fold of one part. `totals` is None if the part holds all the users."""
     coded = folds.coded
-    segments = read_segments(job.options.segment_by, coded, job.context.limits)
+    sliced = {slicer.column for slicer in job.slicers}
+    segments = read_segments([name for name in job.options.segment_by if name not in sliced], coded, job.context.limits)
     clusters = read_clusters(job.options.cluster_by, coded)
     lacked: dict[str, TrainStatistic[Any]] = {}
 
@@ -142,10 +145,12 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
 
 def _lighten(scores: Scores, job: Job) -> None:
     """Make a part's evidence cheap to send and to hold. Only a comparison needs every row, to average in other ways."""
+
+    def without_caches(sample: Sample) -> Sample:
+        return dataclasses.replace(sample if job.is_comparison else sample.condensed())
+
     for key, measured in scores.measured.items():
-        sample = measured.sample if job.is_comparison else measured.sample.condensed()
-        without_caches = dataclasses.replace(sample)
-        scores.measured[key] = dataclasses.replace(measured, sample=without_caches)
+        scores.measured[key] = measured.with_samples(without_caches)
 
 
 def _userless_rows(coded: CodedTables) -> Integers:
@@ -202,7 +207,7 @@ def _set_units(scores: Scores, lists: ListIndex, clusters: Clusters | None) -> N
         if not measured.units.has_users:
             problem = "cluster_by needs to know each row's user. Add this column, or name the cluster as the user."
             raise CallError(Reason.MISSING_COLUMN, problem, table=Kind.PREDICTIONS, column="user")
-        return dataclasses.replace(measured, sample=dataclasses.replace(measured.sample, units=units))
+        return measured.with_samples(lambda sample: dataclasses.replace(sample, units=units))
 
     scores.measured = {key: nested(measured) for key, measured in scores.measured.items()}
     scores.changes = {metric: BeforeAndAfter(*map(nested, change)) for metric, change in scores.changes.items()}

@@ -1,6 +1,7 @@
 """Runs the metrics on every system in one fold, and gathers what the checks need to know of it."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,8 +13,8 @@ from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job, depth_of
-from recgauge_server.metrics.measure import Measurement, build_inputs, measure
-from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.measure import Measurement, build_inputs
+from recgauge_server.metrics.slices import measure_with_slices
 from recgauge_server.scoring.baselines import score_baselines
 from recgauge_server.scoring.changes import score_changes
 from recgauge_server.scoring.gathering import gather_fold
@@ -48,7 +49,7 @@ def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None]) -> S
             refuse_other_impressions(inputs.recommendations, data.rows(TEST))
     scores = Scores()
     for inputs in systems:
-        for metric, measured in zip(job.metrics, _measure_all(inputs, job.metrics), strict=True):
+        for metric, measured in zip(job.metrics, _measure_all(inputs, job), strict=True):
             scores.measured[inputs.system, metric.text] = measured
     scores.gathered = gather_fold(data, systems, scores.measured, job)
     if len(systems) > 1:
@@ -62,10 +63,11 @@ def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None]) -> S
     return scores
 
 
-def _measure_all(inputs: SystemInputs, metrics: Sequence[MetricRequest]) -> list[Measurement]:
+def _measure_all(inputs: SystemInputs, job: Job) -> list[Measurement]:
     # The first goes alone, since it builds the inputs that the others share.
-    first = measure(metrics[0], inputs)
-    return [first, *parallel.each(lambda metric: measure(metric, inputs), metrics[1:], inputs.data.coded.rows_in_all)]
+    measure = functools.partial(measure_with_slices, inputs=inputs, slicers=job.slicers)
+    first = measure(job.metrics[0])
+    return [first, *parallel.each(measure, job.metrics[1:], inputs.data.coded.rows_in_all)]
 
 
 def _with_shared_pairs(systems: list[SystemInputs], job: Job) -> list[SystemInputs]:

@@ -1,7 +1,8 @@
 """The one merge. It puts together what was found in several folds, or in several parts of the users."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from recgauge_server.checks.catalogue import Gathered
 from recgauge_server.checks.stats import merged_stats
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.systems import System
-from recgauge_server.metrics.measure import Measurement
+from recgauge_server.metrics.measure import Measurement, Slice
 from recgauge_server.metrics.run import BeforeAndAfter
 from recgauge_server.statistics.sample import Sample
 
@@ -49,9 +50,31 @@ def _over_runs(turns: Sequence[Measurement]) -> Measurement:
     """One measurement with the entries of each distinct run. They cover the same users, so the first counts them."""
     if turns[0].run is None:
         return turns[0]
-    by_run = {each.run: each.sample for each in turns}
-    samples = [dataclasses.replace(own, run=np.full(len(own.user), run, np.int16)) for run, own in by_run.items()]
-    return dataclasses.replace(turns[0], sample=Sample.joined(samples), run=None)
+    runs = list({each.run: each.with_samples(functools.partial(_of_run, each.run)) for each in turns}.values())
+
+    def over_runs(slices: Mapping[int, Slice]) -> Slice:
+        return dataclasses.replace(
+            next(iter(slices.values())), sample=Sample.joined([each.sample for each in slices.values()])
+        )
+
+    sample = Sample.joined([each.sample for each in runs])
+    return dataclasses.replace(turns[0], sample=sample, run=None, slices=_combined_slices(runs, over_runs))
+
+
+def _of_run(run: int | None, sample: Sample) -> Sample:
+    return dataclasses.replace(sample, run=np.full(len(sample.user), run, np.int16))
+
+
+def _combined_slices(
+    pieces: Sequence[Measurement], merged: Callable[[Mapping[int, Slice]], Slice]
+) -> dict[str, dict[int, Slice]]:
+    """Each segment's slices, put together by `merged`, which is given them by the number of their piece."""
+    found: dict[str, dict[int, dict[int, Slice]]] = {column: {} for column in pieces[0].slices}
+    for number, piece in enumerate(pieces):
+        for column, slices in piece.slices.items():
+            for code, own in slices.items():
+                found[column].setdefault(code, {})[number] = own
+    return {column: {code: merged(several) for code, several in found[column].items()} for column in found}
 
 
 def _combined(pieces: Sequence[Scores], merged: Callable[[Sequence[Measurement]], Measurement]) -> Scores:
@@ -76,7 +99,23 @@ def _merged_measurement(pieces: Sequence[Measurement], placing: Placing) -> Meas
     leader = next((number for number, sample in enumerate(samples) if len(sample.user)), 0)
     samples.insert(0, samples.pop(leader))
     eligibility = _merged_eligibility([piece.eligibility for piece in pieces], placing)
-    return dataclasses.replace(pieces[leader], sample=Sample.joined(samples), eligibility=eligibility)
+    slices = _combined_slices(pieces, functools.partial(_merged_slice, placing))
+    return dataclasses.replace(pieces[leader], sample=Sample.joined(samples), eligibility=eligibility, slices=slices)
+
+
+def _merged_slice(placing: Placing, pieces: Mapping[int, Slice]) -> Slice:
+    if len(pieces) == 1 and placing.codes is None:
+        return next(iter(pieces.values()))
+    own_lists = [placing.recoded(number, piece.lists) for number, piece in pieces.items()]
+    lists = np.unique(np.concatenate(own_lists))
+    among_lists = Placing([np.searchsorted(lists, own) for own in own_lists], len(lists))
+    samples = [
+        dataclasses.replace(piece.sample, user=placing.recoded(number, piece.sample.user))
+        for number, piece in pieces.items()
+    ]
+    samples.sort(key=lambda sample: not len(sample.user))  # As above, one that scored nobody must not lead.
+    eligibility = _merged_eligibility([piece.eligibility for piece in pieces.values()], among_lists)
+    return Slice(lists, Sample.joined(samples), eligibility)
 
 
 def _merged_eligibility(pieces: Sequence[Eligibility], placing: Placing) -> Eligibility:

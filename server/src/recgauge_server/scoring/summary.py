@@ -11,8 +11,8 @@ from recgauge_plugin import Curve, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
-from recgauge_server.inputs.segments import Segments
-from recgauge_server.metrics.measure import Measurement
+from recgauge_server.inputs.segments import Segments, require_users
+from recgauge_server.metrics.measure import Measurement, Slice
 from recgauge_server.results.metric import Counts, Definition, MetricResult, SegmentResult
 from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
@@ -49,23 +49,35 @@ def summarise(
 
 def by_segments(measured: Measurement, division: Segments) -> Iterator[tuple[str, Sample, Counts]]:
     """Each segment's name, with its part of the sample and its counts."""
-    if not measured.units.has_users:
-        problem = "segments need to know each row's user. Add this column."
-        raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
+    for name, each in segment_slices(measured, division).items():
+        yield name, each.sample, count(each.eligibility, each.sample, each.lists)
+
+
+def segment_slices(measured: Measurement, division: Segments) -> dict[str, Slice]:
+    """The metric's evidence within each segment, by the segment's name and in their order.
+
+    A slicer's segments may share lists, and those that hold nothing are left out.
+    """
+    if division.of_list is None:
+        slices = measured.slices.get(division.column, {})
+        return {division.names[code]: slices[code] for code in sorted(slices)}
+    require_users(measured.units)
     groups, order = group_by(division.of_list, len(division.names))
     members = np.split(pick(np.arange(groups.rows), order), groups.offsets[1:-1])
     parts = measured.sample.split(division.of_list, len(division.names))
-    for name, users, part in zip(division.names, members, parts, strict=True):
-        yield name, part, count(measured.eligibility, part, users)
+    return {
+        name: Slice(lists, part, measured.eligibility.take(lists))
+        for name, lists, part in zip(division.names, members, parts, strict=True)
+    }
 
 
 def count(eligibility: Eligibility, sample: Sample, among: Integers | None = None) -> Counts:
-    """The users, lists and rows behind a sample's value. `among` gives the lists that could have been in it."""
-    fit, units = sample.fit, sample.units
-    rows = pick(eligibility.rows, among)
-    usable, zeroed = subset(eligibility.usable_rows, fit.scored), subset(eligibility.zeroed, fit.scored)
+    """The users, lists and rows behind a sample's value. `among` gives the lists of `eligibility`, if not all."""
+    fit, units, rows = sample.fit, sample.units, eligibility.rows
+    scored = fit.scored if among is None else np.searchsorted(among, fit.scored)
+    usable, zeroed = subset(eligibility.usable_rows, scored), subset(eligibility.zeroed, scored)
     scored_rows = int(usable.sum()) if fit.entries is None else fit.entries
-    details = {name: _total(pick(values, among)) for name, values in eligibility.details.items()}
+    details = {name: _total(values) for name, values in eligibility.details.items()}
     lists, lists_present, lists_zeroed = len(fit.scored), int(np.count_nonzero(rows)), int(np.count_nonzero(zeroed))
     users, users_present, users_zeroed = lists, lists_present, lists_zeroed
     if units.user_of_list is not None:

@@ -97,12 +97,14 @@ class _ColumnBatches:
     missing: list[Integers] = field(default_factory=list)
     texts: list[pa.Array] = field(default_factory=list)
     text_count: int = 0
+    is_ordered: bool = False
 
     def refuse(self, problem: str, row: int | None = None) -> NoReturn:
         raise CallError(Reason.MALFORMED_TABLE, problem, table=self.table, column=self.name, row=row)
 
     def add(self, column: table_pb2.Column) -> None:
         values = self._values(column)
+        self.is_ordered |= column.ordered
         is_list = column.HasField("list_lengths")
         lengths = self._lengths(column, len(values))
         if lengths is None:
@@ -218,7 +220,7 @@ class _ColumnBatches:
         # Short texts cannot expand far, so they are spared the count.
         if sizes.max() > 64:
             self.size += int(sizes[codes].sum() if runs is None else sizes[codes] @ runs)
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=mask), texts, safe=False)
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=mask), texts, ordered=self.is_ordered, safe=False)
 
 
 def _joined_lengths(parts: Sequence[NDArray[Any]], lengths: Sequence[Integers | None]) -> Integers:

@@ -9,6 +9,7 @@ from recgauge_server.options.scoring import Axes
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary
+from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.results.trade_off import Point
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.transport.tables import ReplyTables
@@ -99,6 +100,7 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         convention=provenance.convention,
         folds=provenance.folds,
         runs=provenance.runs,
+        segmentations=map(_segmentation_message, provenance.segmentations),
         tables=map(_table_message, provenance.tables),
     )
 
@@ -112,3 +114,8 @@ def _table_message(table: TableSummary) -> evaluate_pb2.TableSummary:
         columns=table.columns,
         fingerprint=f"{table.fingerprint:016x}",
     )
+
+
+def _segmentation_message(segmentation: Segmentation) -> evaluate_pb2.Segmentation:
+    bins = [evaluate_pb2.SegmentBin(**vars(each)) for each in segmentation.bins]
+    return evaluate_pb2.Segmentation(**(vars(segmentation) | {"bins": bins}))

@@ -32,7 +32,7 @@ def _flips(difference: Difference, views: Sequence[View], confidence: float) -> 
         Severity.NOTE,
         f"On {difference.metric_in_prose}, the difference between {quoted(difference.system)} and "
         f"{quoted(difference.control)} goes the other way where {quoted(flipped[0].column)} is "
-        f"{quoted(flipped[0].name)}: {flipped[0].contrast.estimate.display}. Consider serving those users differently.",
+        f"{quoted(flipped[0].name)}: {flipped[0].contrast.estimate.display}. Consider serving it differently.",
         {"segments": len(flipped)},
         difference.system,
     )

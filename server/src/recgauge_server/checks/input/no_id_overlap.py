@@ -147,6 +147,8 @@ def _judge_segments(run: ScoringRun) -> CheckResult:
     message = "No scored user has a value in users, so the segments are empty. Check that it uses the same ids."
     results: list[CheckResult] = []
     for segments in run.segments:
+        if segments.of_list is None:
+            continue
         has_value = segments.of_list < len(segments.names) - 1
         is_apart = scored.any() and not (has_value & scored).any()
         results.append(Problem(Severity.WARNING, message, {"shared_users": 0}, segments.column) if is_apart else PASSED)

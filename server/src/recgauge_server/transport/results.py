@@ -1,5 +1,6 @@
 """The parts that replies share, as messages."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -117,5 +118,4 @@ def _table_message(table: TableSummary) -> evaluate_pb2.TableSummary:
 
 
 def _segmentation_message(segmentation: Segmentation) -> evaluate_pb2.Segmentation:
-    bins = [evaluate_pb2.SegmentBin(**vars(each)) for each in segmentation.bins]
-    return evaluate_pb2.Segmentation(**(vars(segmentation) | {"bins": bins}))
+    return evaluate_pb2.Segmentation(**dataclasses.asdict(segmentation))

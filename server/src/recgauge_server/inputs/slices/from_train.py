@@ -1,6 +1,7 @@
 """The slices `user_activity` and `item_popularity`, whose bins come from `train`."""
 
 import functools
+import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Self
@@ -40,7 +41,8 @@ class ItemPopularity(ItemSlicer):
     @classmethod
     def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
         _require_train(column, heads)
-        counts, items = _ascending(_tally(functools.reduce(np.add, survey(_popularities))))
+        popularities: Integers = functools.reduce(operator.add, survey(_popularities))
+        counts, items = _ascending(_tally(popularities))
         about = "Items by their number of distinct users in train, in bins of about a third of its interactions."
         return cls(
             _binned(column, "item_popularity", about, thirds(counts, counts * items, ("tail", "middle", "head")))

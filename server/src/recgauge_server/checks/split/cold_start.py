@@ -7,28 +7,37 @@ import numpy as np
 from recgauge_plugin import Flags
 from recgauge_server.arrays.grouping import present
 from recgauge_server.checks.check import Check, Gather
-from recgauge_server.checks.stats import CheckStats, PerUser
+from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import SplitInFold
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted, percent
 
 
 @dataclass(frozen=True)
 class _Cold(CheckStats):
-    test_users: PerUser
-    cold_users: PerUser
+    """The test users and items of one fold, and those that its train lacks."""
+
+    test_users: int
+    cold_users: int
     test_items: Flags
     cold_items: Flags
 
 
-def _gather(split: SplitInFold) -> _Cold:
+def _gather(split: SplitInFold) -> dict[int, _Cold]:
+    """Folds are kept apart, or a user who is cold in one of them would count as cold in all."""
     users, items = split.test.users_present, present(split.test.item, len(split.train_items))
-    return _Cold(PerUser(users), PerUser(users & ~split.train.users_present), items, items & ~split.train_items)
+    cold_users = users & ~split.train.users_present
+    return {split.fold: _Cold(_count(users), _count(cold_users), items, items & ~split.train_items)}
 
 
-def _judge(stats: _Cold) -> CheckResult:
+def _count(flags: Flags) -> int:
+    return int(np.count_nonzero(flags))
+
+
+def _judge(by_fold: dict[int, _Cold]) -> CheckResult:
+    folds = by_fold.values()
     counts = {
-        "user": (stats.cold_users.count, stats.test_users.count),
-        "item": (int(np.count_nonzero(stats.cold_items)), int(np.count_nonzero(stats.test_items))),
+        "user": (sum(fold.cold_users for fold in folds), sum(fold.test_users for fold in folds)),
+        "item": (sum(_count(fold.cold_items) for fold in folds), sum(_count(fold.test_items) for fold in folds)),
     }
     figures: dict[str, float] = {}
     lacking = []
@@ -38,7 +47,8 @@ def _judge(stats: _Cold) -> CheckResult:
             lacking.append(f"{counted(cold, f'test {role}')} ({percent(cold, tested)})")
     if not lacking:
         return PASSED
-    message = f"Train lacks {' and '.join(lacking)}. Most models cannot serve those: give them a fallback, or "
+    over = f", summed over {len(folds):,} folds" if len(folds) > 1 else ""
+    message = f"Train lacks {' and '.join(lacking)}{over}. Most models cannot serve those: give them a fallback, or "
     return Problem(Severity.NOTE, message + "drop them from test and say so.", figures)
 
 
@@ -46,7 +56,7 @@ CHECK = Check(
     code="cold_start",
     title="Train has every test user and item",
     needs="`train` and `test`",
-    fires_when="A test user or item is not in `train`",
+    fires_when="A test user or item is not in `train`. With folds, each counts once for every fold that tests it",
     severity="note",
     steps=[Gather(SplitInFold, _gather, _judge)],
 )

@@ -164,8 +164,12 @@ def test_clean_lists_pass_every_check_that_bears_on_them(gauge):
     result = gauge.evaluate(**on_lists())
     assert not result.findings
     assert result.not_run["loses_to_baseline"] == "baselines"
-    assert {needs for code, needs in result.not_run.items() if code != "loses_to_baseline"} == {"train"}
+    assert result.not_run["rank_contradicts_score"] == "both ranks and scores"
+    others = result.not_run.keys() - {"loses_to_baseline", "rank_contradicts_score"}
+    assert {result.not_run[code] for code in others} == {"train"}
     assert set(result.passed) == {
+        "only_test_items_ranked",
+        "short_lists",
         "duplicate_recommendations",
         "duplicate_test_rows",
         "leading_zeros_lost",

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_server.arrays.placing import Placings
+from recgauge_server.checks.sampling import SampledShare
 from recgauge_server.results.findings import NotRun
 
 Value = TypeVar("Value")
@@ -22,6 +23,7 @@ class CheckStats:
     - Numbers are summed, and booleans are true if any is.
     - A bare array has an entry per item, and is summed. Flags add up as "or".
     - `PerUser` and `PerList` add up likewise, and each user or list keeps its own entry.
+    - `SampledShare` keeps the entries of the users who are in the sample of the whole.
     - A dictionary, or a nested record, adds up entry by entry.
     - Text, a list and `Same` are the same everywhere, and the first is kept.
     - None stands for nothing to add.
@@ -74,6 +76,6 @@ def merged_stats(pieces: Sequence[Any], placings: Placings) -> Any:
             return type(first)(placing.total([None if piece is None else piece.values for piece in pieces]))
         case bool() | np.bool_():
             return any(present)
-        case int() | float() | np.number() | np.ndarray():
+        case int() | float() | np.number() | np.ndarray() | SampledShare():
             return functools.reduce(operator.add, present)
     return first

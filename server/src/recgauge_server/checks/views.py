@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from recgauge_plugin import Flags
+from recgauge_plugin import Flags, Floats
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.lists import OrderedLists
 from recgauge_server.inputs.pairs import JoinedPairs
@@ -97,6 +97,17 @@ class SystemsInFold:
     inputs: Sequence[SystemInputs]
     measured: Mapping[tuple[System, str], Measurement]
     """Each system's metrics of lists are still on all the users that it serves, not only on the shared ones."""
+    lists: Sequence[ListsInFold]
+    """Each system's lists; empty if no metric of lists was asked for."""
+
+
+@dataclass(frozen=True)
+class NumericFeatures:
+    """The numeric columns of `items`, when a metric has read them as the items' vectors."""
+
+    headers: Sequence[str]
+    vectors: Floats
+    """Shaped (items, columns), with NaN throughout for an undescribed item."""
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from recgauge_server.formats.text import filled_lines
 from recgauge_server.tables.raw import RawTable
 
 _QRELS = {"user": 0, "item": 2, "relevance": 3}
-# A run is ordered by its scores. Many write 0 for every rank, so that column is given no role.
-_RUN = {"user": 0, "item": 2, "run_rank": 3, "score": 4}
+RUN_RANK = "run_rank"
+"""The header of a run's ranks. It spells no role, since a run is ordered by its scores and many write 0 throughout."""
+_RUN = {"user": 0, "item": 2, RUN_RANK: 3, "score": 4}
 _GRADE = re.compile(r"-?\d{1,3}")
 
 

@@ -33,12 +33,7 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
         candidates = candidates[np.lexsort((data.coded.items.hashes[candidates], -popularity[candidates]))]
     else:
         seeds = data.coded.lists.hashes.view(np.int64)
-    if data.options.repeats_normal:
-        seen = data.seen.take(np.empty(0, np.int64), Groups.of_sizes(np.zeros(len(data.coded.lists), np.int64)))
-    else:
-        seen = history_of(data).by_list
-        if data.coded.lists.are_named:  # Earlier lists may hold items that are not in train, and so no candidates.
-            seen = seen.take(np.flatnonzero(popularity[seen.item]))
+    seen = _left_out(data)
     groups = Groups.of_sizes(np.minimum(lengths, len(candidates) - seen.groups.sizes))
     key = TableKey(Kind.BUILT_IN_BASELINE, name)
     data.limits.check("max_table_rows", groups.rows, table=key)
@@ -46,6 +41,21 @@ def baseline_lists(name: str, data: FoldData, lengths: Integers) -> Rows:
         groups.offsets, seen.groups.offsets, seen.item, candidates.astype(np.int32), seeds, seen.item_count
     )
     return Rows(Table(key, RawTable(pa.table({}))), groups, items, seen.item_count, None)
+
+
+def longest_lists(data: FoldData) -> Integers:
+    """Per list: the number of items that a baseline can put in it."""
+    return np.count_nonzero(data.overall(POPULARITY)) - _left_out(data).groups.sizes
+
+
+def _left_out(data: FoldData) -> Rows:
+    """The items of `train` that a baseline may not put in each list."""
+    if data.options.repeats_normal:
+        return data.seen.take(np.empty(0, np.int64), Groups.of_sizes(np.zeros(len(data.coded.lists), np.int64)))
+    seen = history_of(data).by_list
+    if data.coded.lists.are_named:  # Earlier lists may hold items that are not in train, and so no candidates.
+        return seen.take(np.flatnonzero(data.overall(POPULARITY)[seen.item]))
+    return seen
 
 
 def users_to_serve(data: FoldData, model: Rows | None) -> Flags:

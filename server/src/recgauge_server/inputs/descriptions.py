@@ -131,6 +131,13 @@ class Descriptions:
         return self._items.vectors
 
     @property
+    def columns_in_vectors(self) -> list[str]:
+        """The numeric columns that a metric has read as the vectors. Empty if none has, or if there is an embedding."""
+        if not (self.data.has(ITEMS) and "features" in self.data.coded.tables[ITEMS].read_as):
+            return []
+        return [column.name for column in self._items.features.numeric]
+
+    @property
     def audiences(self) -> "csr_array":
         return _read_only(self.data.overall(AUDIENCES))
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from recgauge_server.checks.catalogue import Gathered, cannot_gather, gather
-from recgauge_server.checks.views import ListsInFold, PredictionsInFold, SplitInFold, SystemsInFold
+from recgauge_server.checks.views import ListsInFold, NumericFeatures, PredictionsInFold, SplitInFold, SystemsInFold
 from recgauge_server.errors import CallError
+from recgauge_server.inputs.descriptions import descriptions_of
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.kinds import list_rules
 from recgauge_server.inputs.system_inputs import ListRules, SystemInputs
@@ -29,8 +30,12 @@ def gather_fold(
         for kind in filter(inputs.sent, _OUTPUT_VIEWS):
             gathered |= _of_output(kind, inputs, job)
     gathered |= _of_split(data)
+    descriptions = descriptions_of(data)
+    if headers := descriptions.columns_in_vectors:
+        gathered |= gather(NumericFeatures(headers, descriptions.vectors))
     if job.is_comparison:
-        gathered |= gather(SystemsInFold(job, data, systems, measured))
+        lists = [_lists(inputs, job) for inputs in systems] if job.on_lists else []
+        gathered |= gather(SystemsInFold(job, data, systems, measured, lists))
     return gathered
 
 
@@ -52,6 +57,10 @@ def _of_output(kind: Kind, inputs: SystemInputs, job: Job) -> Gathered:
 def _view(kind: Kind, inputs: SystemInputs, job: Job) -> ListsInFold | PredictionsInFold:
     if kind is Kind.PREDICTIONS:
         return PredictionsInFold(inputs, inputs.predicted_pairs, job.on_pairs)
+    return _lists(inputs, job)
+
+
+def _lists(inputs: SystemInputs, job: Job) -> ListsInFold:
     # Metrics may order the lists by different rules. The first rules that keep seen items speak for all.
     each_rules = [list_rules(metric.options) for metric in job.on_lists]
     rules = min(each_rules, key=lambda rules: rules.exclude_seen, default=ListRules())

@@ -185,3 +185,38 @@ def test_under_two_percent_of_clean_requests_carry_a_warning():
         warned.append(any(each.problem.severity >= Severity.WARNING for each in findings))
     print(f"{np.mean(warned):.1%}")
     assert np.mean(warned) < 0.02
+
+
+def sound_log(random, users, shares):
+    """A log of sessions as teams keep it: users arrive over two weeks, and most columns go unread."""
+    bucket = random.integers(0, 100, users)
+    group = np.array(["control", "new", "newer"])[np.searchsorted(np.cumsum(shares), bucket, "right")]
+    keenness = random.gamma(2, 1, users)
+    owner = np.repeat(np.arange(users), 1 + random.poisson(keenness * np.where(group == "control", 1, 1.1)))
+    rows, arrival = len(owner), 1_700_000_000 + random.integers(0, 14 * 86_400, users)
+    return {
+        "user": random.choice(10**8, users, replace=False)[owner],
+        "group": group[owner],
+        "timestamp": arrival[owner] + random.exponential(86_400, rows).astype(int),
+        "session": random.permutation(rows),
+        "hash_bucket": bucket[owner],
+        "ranker": np.char.add("ranker ", group)[owner],
+        "city": random.zipf(1.5, users)[owner] % 300,
+        "before": random.poisson(4 * keenness)[owner],
+        "pages": random.poisson(2 * keenness[owner]),
+        "clicked": random.random(rows) < 0.2,
+        "minutes": random.lognormal(1, 0.6, rows),
+    }
+
+
+def test_under_two_percent_of_sound_logs_with_unread_columns_carry_a_warning():
+    random, warned = np.random.default_rng(21), []
+    metrics = ["clicked", "mean(pages, cuped=before)", "median(pages)", "mean(minutes, cap=0.99)"]
+    for run in range(300):
+        shares = ([50, 50], [90, 10], [34, 33, 33], [20, 80])[run % 4]
+        planned = dict(zip(["control", "new", "newer"], shares, strict=False))
+        log = sound_log(random, (150, 600, 3000)[run % 3], shares)
+        findings = compared(log, metrics, planned_shares=planned).checks.findings
+        warned.append(any(each.problem.severity >= Severity.WARNING for each in findings))
+    print(f"{np.mean(warned):.1%}")
+    assert np.mean(warned) < 0.02

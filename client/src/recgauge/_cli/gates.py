@@ -122,7 +122,10 @@ class FailIf:
         if not self.fail_if:
             return
         words = set(self._words())
-        failures = _decision_failures(result) if "no-ship" in words else []
+        # With the wrong control every verdict is reversed, so a worse candidate would pass.
+        failures = [finding.message for finding in result.findings if finding.code == "control_assumed"]
+        if "no-ship" in words:
+            failures += _decision_failures(result)
         if words != {"no-ship"}:
             failures += self._verdict_failures(result, own)
         _conclude(failures)

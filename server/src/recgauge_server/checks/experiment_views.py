@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_plugin import Floats
+from recgauge_server.checks.log_sample import LogRows
 from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.metrics.outlier import Outlier
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.differences import Difference
 from recgauge_server.results.metric import Counts
 from recgauge_server.statistics.arms import Arm
+from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.stopping_rule import StoppingRule
 
 
@@ -50,6 +53,7 @@ class Covariate:
     """One for each user, and NaN where it is unknown."""
     log: ExperimentLog
     control: str
+    is_for_cuped: bool
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,26 @@ class LoggedOutcome:
     control: str
     missing: str
     """What the caller asked to be done with missing values."""
+
+
+@dataclass(frozen=True)
+class OutcomeAsRead:
+    """One metric of a log, before any cap or logarithm."""
+
+    outcome: Outcome
+    observed: Mapping[str, Observed]
+    cap_at: float | None
+    """The value that the metric's cap comes to, if it has one."""
+    sample: LogRows
+
+
+@dataclass(frozen=True)
+class UnreadColumns:
+    """The columns of a randomised experiment's log that no role, metric or covariate has read."""
+
+    headers: Sequence[str]
+    outcomes: Sequence[Outcome]
+    sample: LogRows
 
 
 @dataclass(frozen=True)

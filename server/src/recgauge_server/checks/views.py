@@ -15,6 +15,7 @@ from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.differences import Difference, JudgedDifference
+from recgauge_server.results.metric import MetricResult
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.units import Units
 from recgauge_server.tables.coded import CodedTables, Rows
@@ -138,6 +139,16 @@ class PairedDifferences:
     differences: Sequence[Difference]
     confidence: float
     are_over_folds: bool
+
+
+@dataclass(frozen=True)
+class ComparedSystems:
+    """The systems or groups of a comparison of any design, with their results."""
+
+    results: Mapping[str, Sequence[MetricResult]]
+    """By name, without the built-in baselines. If the caller named no control, it is the first."""
+    is_control_named: bool
+    thresholds: Mapping[str, float]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,11 @@ from recgauge_server.checks.experiment_views import (
     GroupDifferences,
     LoggedExperiment,
     LoggedOutcome,
+    OutcomeAsRead,
+    UnreadColumns,
 )
-from recgauge_server.checks.views import Verdicts
+from recgauge_server.checks.log_sample import sample_of
+from recgauge_server.checks.views import ComparedSystems, Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
@@ -52,6 +55,7 @@ class _Experiment:
     pairs: Sequence[tuple[str, str]]
     rule: StoppingRule
     checks: Checks
+    is_control_named: bool
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,15 @@ def compare_logs(
     log = read_experiment_log(list(tables.values()), groups, context.limits)
     experiment = _resolved(settings, options, log.sizes, context.limits)
     checks, control = experiment.checks, experiment.settings.control
-    covariates = list(dict.fromkeys([*options.covariates, *(outcome.cuped for outcome in outcomes if outcome.cuped)]))
+    for_cuped = [outcome.cuped for outcome in outcomes if outcome.cuped]
+    covariates = list(dict.fromkeys([*options.covariates, *for_cuped]))
     inspect(checks, LoggedExperiment(log, covariates))
     for name in covariates:
         context.checkpoint()
-        inspect(checks, Covariate(name, log.covariate(name, options.missing), log, control), name)
+        inspect(checks, Covariate(name, log.covariate(name, options.missing), log, control, name in for_cuped), name)
+    sample = sample_of(log)
+    if options.assignment == "random":
+        inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes), outcomes, sample))
 
     def measure() -> Iterator[_Measured]:
         """The metrics, one at a time, so that only one metric's records are in memory."""
@@ -95,6 +103,7 @@ def compare_logs(
             context.checkpoint()
             observed, counts = log.observe(outcome, options.missing)
             analysis = analyse(outcome, observed, experiment.rule)
+            inspect(checks, OutcomeAsRead(outcome, observed, analysis.outcome.cap_at, sample), outcome.text)
             outlier = outlier_in(analysis)
             inspect(checks, LoggedOutcome(analysis, counts, outlier, log, control, options.missing), outcome.text)
             views = dict(outlier.robust_analyses) if outlier else {}
@@ -127,6 +136,15 @@ def compare_aggregates(
     return _compared(measured, experiment, tables, "aggregate", context)
 
 
+def _unread(table: Table, outcomes: Sequence[Outcome]) -> list[str]:
+    """The headers of the columns that have not been read, and that no metric will read."""
+    taken = set(table.reading.positions)
+    for outcome in outcomes:
+        for name in filter(None, (outcome.column, outcome.denominator)):
+            taken.update(table.finder.named(name))
+    return [header for position, header in enumerate(table.headers) if position not in taken]
+
+
 def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list[str]:
     """The texts of the metrics that should be low.
 
@@ -140,7 +158,7 @@ def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list
 def _resolved(
     settings: CompareSettings, options: ExperimentOptions, sizes: Mapping[str, int], limits: Limits
 ) -> _Experiment:
-    names = list(sizes)
+    names, is_control_named = list(sizes), bool(settings.control)
     settings.check(settings.metrics)
     limits.check("max_systems", len(options.planned_shares))
     limits.check("max_metrics", len(options.covariates))
@@ -151,7 +169,8 @@ def _resolved(
     rule = StoppingRule(settings.confidence, options.method != "welch", progress if options.always_valid else None)
     checks = Checks()
     inspect(checks, ExperimentDesign(sizes, options))
-    return _Experiment(settings, options, sorted(names, key=lambda name: name != settings.control), pairs, rule, checks)
+    control_first = sorted(names, key=lambda name: name != settings.control)
+    return _Experiment(settings, options, control_first, pairs, rule, checks, is_control_named)
 
 
 def _compared(
@@ -187,6 +206,7 @@ def _compared(
         if len(results) > 2:
             omnibus.append(analysis.omnibus())
     candidates = [pair for pair in experiment.pairs if pair[0] == settings.control]
+    inspect(checks, ComparedSystems(results, experiment.is_control_named, settings.thresholds))
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(settings.confidence, "", summarise_tables(tables))

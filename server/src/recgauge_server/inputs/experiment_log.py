@@ -65,6 +65,10 @@ class ExperimentLog:
         observed = {name: everyone.take(users[rows[users] > 0]) for name, users in self.members.items()}
         return observed, {name: self._counts(name, rows, lacking) for name in self.names}
 
+    def totals(self, name: str) -> Floats:
+        """Each user's sum of a column, without its missing values."""
+        return self.by_user.total(pick(np.nan_to_num(self._numbers(name, "drop")), self.order))
+
     def covariate(self, name: str, missing: str) -> Floats:
         """Each user's one value, which any or all of their rows may hold. NaN if none does."""
         numbers = self._numbers(name, "drop")

@@ -50,6 +50,8 @@ class Outcome:
     """The quantile, over the users of all groups, at which outcomes are capped."""
     cap_at: float | None = None
     cuped: str = ""
+    is_per_user_stated: bool = False
+    """Whether the metric's text gives `per_user` itself."""
 
     @property
     def is_ranked(self) -> bool:

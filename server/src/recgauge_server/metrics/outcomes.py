@@ -40,6 +40,7 @@ def outcome_of(text: str, headers: Collection[str]) -> Outcome:
         cap=_share(text, "cap", options["cap"], " For a fixed cap, write cap_at=.") if "cap" in options else None,
         cap_at=_amount(text, options["cap_at"]) if "cap_at" in options else None,
         cuped=options.get("cuped", ""),
+        is_per_user_stated="per_user" in options,
     )
     if outcome.cap_at is not None and outcome.cap_at <= {"log": 0, "log1p": -1}.get(name, -math.inf):
         _invalid(text, f"a cap of {outcome.cap_at:g} has no {name}. Raise it.")

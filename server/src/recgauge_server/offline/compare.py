@@ -3,7 +3,7 @@
 import dataclasses
 
 from recgauge_server.checks.catalogue import inspect
-from recgauge_server.checks.views import PairedDifferences, Verdicts
+from recgauge_server.checks.views import ComparedSystems, PairedDifferences, Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
@@ -114,6 +114,8 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))
     control, own = every_pair[0][0], [system.label for system in run.job.systems]
     candidates = [(control, system) for system in own if system != control]
+    own_results = {name: results[name] for name in own if name in results}
+    inspect(checks, ComparedSystems(own_results, bool(settings.control), settings.thresholds))
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(

@@ -21,6 +21,10 @@ from recgauge_server.statistics.stopping_rule import StoppingRule
 
 _LEAST_IMBALANCE = 0.1
 _IMBALANCE_CURE = "Check how users were assigned, and that the column was measured beforehand."
+_CUPED_CURE = (
+    "It was probably measured after users saw their variant, and then CUPED removes part of the effect. Leave out "
+    "cuped=, or give it a column that was complete before the experiment began."
+)
 
 
 def _needs_covariates(experiment: LoggedExperiment) -> CheckResult:
@@ -32,22 +36,23 @@ def _judge(covariate: Covariate) -> CheckResult:
     name, values, log, control = covariate.name, covariate.values, covariate.log, covariate.control
     known = {group: Observed(values[users[~np.isnan(values[users])]]) for group, users in log.members.items()}
     arms, found = arms_of(known, guarded=True), []
+    # CUPED subtracts the covariate's difference from the outcome's, so even a small one biases the result.
+    least_size = 0 if covariate.is_for_cuped else _LEAST_IMBALANCE
+    cure = _CUPED_CURE if covariate.is_for_cuped else _IMBALANCE_CURE
     for group in sorted(arms.keys() - {control}):
         contrast = welch.contrast(arms[control], arms[group], StoppingRule(1 - RARE))
         size = welch.effect_size(arms[control], arms[group])
-        if size and abs(size) > _LEAST_IMBALANCE and (contrast.p_value or 1) < RARE:
+        if size and abs(size) > least_size and (contrast.p_value or 1) < RARE:
             found.append((abs(size), group, {"deviations": size, "p_value": contrast.p_value or 1}))
         elif contrast.estimate.reason == NO_VARIATION and _are_apart(arms[control], arms[group]):
             fact = f"{quoted(name)} has one value throughout {quoted(group)} and another throughout {quoted(control)}."
-            return Problem(Severity.WARNING, f"{fact} {_IMBALANCE_CURE}")
+            return Problem(Severity.WARNING, f"{fact} {cure}")
     if not found:
         return PASSED
     size, group, figures = max(found)
-    message = (
-        f"Before the experiment, {quoted(group)} and {quoted(control)} already differed in {quoted(name)}, by "
-        f"{size:.2g} standard deviations. {_IMBALANCE_CURE}"
-    )
-    return Problem(Severity.WARNING, message, figures)
+    pair = f"{quoted(group)} and {quoted(control)}"
+    fact = f"{pair} differ" if covariate.is_for_cuped else f"Before the experiment, {pair} already differed"
+    return Problem(Severity.WARNING, f"{fact} in {quoted(name)}, by {size:.2g} standard deviations. {cure}", figures)
 
 
 def _are_apart(one: Arm, other: Arm) -> bool:
@@ -62,7 +67,7 @@ CHECK = Check(
     needs="a log, and `covariates` or CUPED",
     fires_when=(
         "A group differs from the control in a covariate at p < 0.001 and by over 0.1 standard deviations, or the "
-        "covariate tells the groups apart exactly"
+        "covariate tells the groups apart exactly. For a covariate of CUPED, any size counts"
     ),
     severity="warning",
     steps=[

@@ -39,6 +39,20 @@ def lists_and_test(users: int = 100_000, k: int = 100, seed: int = 0) -> dict[st
     return {"recommendations": recommendations, "test": test}
 
 
+def requests_and_test(users: int = 100_000) -> dict[str, pd.DataFrame]:
+    """The rows of `lists_and_test` as ten requests of ten for each user, with ids scattered up to a billion."""
+    random, tables = np.random.default_rng(6), lists_and_test(users)
+    lists, test = tables["recommendations"], tables["test"]
+    lists["request_id"], lists["rank"] = np.arange(len(lists)) // 10, np.arange(len(lists)) % 10 + 1
+    test["request_id"] = 10 * test["user_id"] + random.integers(10, size=len(test))
+    counts = {"user_id": users, "request_id": 10 * users, "item_id": ITEMS}
+    ids = {column: random.choice(10**9, count, replace=False) for column, count in counts.items()}
+    return {
+        name: table.assign(**{column: own[table[column]] for column, own in ids.items()})
+        for name, table in tables.items()
+    }
+
+
 def with_train_and_features() -> dict[str, pd.DataFrame]:
     """Top-10 lists, five million train rows, and twenty 0/1 features for every item."""
     random = np.random.default_rng(2)

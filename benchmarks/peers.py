@@ -10,7 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 
-def ranking(recommendations: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
+def ranking(
+    recommendations: pd.DataFrame, test: pd.DataFrame, cutoffs: tuple[int, ...] = (10, 100)
+) -> dict[str, float]:
     from rectools import metrics
 
     if "rank" not in recommendations:
@@ -24,8 +26,16 @@ def ranking(recommendations: pd.DataFrame, test: pd.DataFrame) -> dict[str, floa
         "mrr": metrics.MRR,
         "hit_rate": metrics.HitRate,
     }
-    wanted = {f"{name}@{k}": kind(k=k) for name, kind in kinds.items() for k in (10, 100)}
+    wanted = {f"{name}@{k}": kind(k=k) for name, kind in kinds.items() for k in cutoffs}
     return metrics.calc_metrics(wanted, reco=recommendations, interactions=test)
+
+
+def ranking_by_request(recommendations: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
+    """RecTools has one list per user, so each request poses as a user."""
+    as_users = [
+        table.drop(columns="user_id").rename(columns={"request_id": "user_id"}) for table in (recommendations, test)
+    ]
+    return ranking(*as_users, cutoffs=(5, 10))
 
 
 def beyond_accuracy(
@@ -66,7 +76,10 @@ def predictions(predictions: pd.DataFrame) -> dict[str, float]:
     return {name: kind(predictions["rating"], predictions["prediction"]) for name, kind in kinds.items()}
 
 
-TASKS = {task.__name__: task for task in (ranking, beyond_accuracy, randomisation, leave_last, predictions)}
+TASKS = {
+    task.__name__: task
+    for task in (ranking, ranking_by_request, beyond_accuracy, randomisation, leave_last, predictions)
+}
 
 
 def main(task: str, folder: str, repeats: str) -> None:

@@ -33,9 +33,15 @@ def _values(result: recgauge.Evaluation) -> Values:
     return {metric: each.value for metric, each in result.items()}
 
 
-def ranking(gauge: recgauge.Client, tables: Tables, cutoffs: tuple[int, ...] = (10, 100)) -> Values:
+def ranking(
+    gauge: recgauge.Client, tables: Tables, cutoffs: tuple[int, ...] = (10, 100), list_by: str | None = None
+) -> Values:
     metrics = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "map", "mrr", "hit_rate") for k in cutoffs]
-    return _values(gauge.evaluate(**tables, metrics=metrics, convention="rectools"))
+    return _values(gauge.evaluate(**tables, metrics=metrics, convention="rectools", list_by=list_by))
+
+
+def ranking_by_request(gauge: recgauge.Client, tables: Tables) -> Values:
+    return ranking(gauge, tables, (5, 10), list_by="request_id")
 
 
 def beyond_accuracy(gauge: recgauge.Client, tables: Tables) -> Values:
@@ -89,5 +95,13 @@ WORKLOADS = {
     "D": Workload("Leave-last-out, 10 million rows", data.shuffled_log, leave_last, "RePlay", "leave_last", 3),
     "E": Workload(
         "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 2
+    ),
+    "I": Workload(
+        "A million lists of 10, from 100,000 users",
+        data.requests_and_test,
+        ranking_by_request,
+        "RecTools",
+        "ranking_by_request",
+        10,
     ),
 }

@@ -3,6 +3,9 @@
 A metric is a function from inputs to evidence. Its annotations say which inputs it needs and which options
 it takes. The engine turns the evidence into a value, an interval, segments and comparisons.
 
+Throughout this package, "user" means whatever has one list. In a call with `list_by` that is a request, session or
+basket, so "per user" means per list. The engine keeps a real user's lists together when it takes the interval.
+
     @metric(higher_is_better=True, bounds=(0.0, 1.0))
     def double_hit_rate(lists: RankedLists, k: int | None) -> UserValues:
         '''Share of users with at least two relevant items among their first k.'''

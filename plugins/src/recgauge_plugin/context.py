@@ -30,7 +30,10 @@ class Training(Protocol):
 
     @property
     def user_count(self) -> int:
-        """The number of users in all of `train`, even if the metric is given only one partition of them."""
+        """The number of users in all of `train`, even if the metric is given only one partition of them.
+
+        These are real users even with `list_by`, as are those that `popularity` counts.
+        """
 
     @property
     def popularity(self) -> Integers:
@@ -42,7 +45,11 @@ class Training(Protocol):
 
     @property
     def history(self) -> Slots:
-        """Each user's distinct items, in no meaningful order."""
+        """Each user's distinct items, in no meaningful order.
+
+        With `list_by` there is a history for each list. With timestamps too, it holds what the user had before that
+        list, in `train` or in an earlier list of `test`.
+        """
 
 
 class ItemDescriptions(Protocol):

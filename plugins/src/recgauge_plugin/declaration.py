@@ -84,7 +84,7 @@ def metric(
         defaults: Other defaults for the options that come with the input, such as `{"average": "user"}`.
         cautions: The checks to run when the metric is asked for.
         suggested_for: The kinds of output for which it is computed when a call names no metric and its tables
-            were sent. Any cut-off is then 10.
+            were sent. Any cut-off is then 10. "impressions" are the scores and labels of an impression log.
     """
 
     def declare(function: Callable[..., Evidence]) -> Metric:

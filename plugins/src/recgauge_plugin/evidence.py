@@ -2,7 +2,7 @@
 
 Every `finish` function is called with arrays, for many users or items at a time, and must treat each entry of their
 first axis by itself. It returns NaN where the metric is undefined. Such users or items are skipped and counted.
-A single number among `terms` or `counts` stands for every user or row.
+A single number among `terms` or `counts` stands for every user or row. With `list_by`, each list is a user here.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -1,5 +1,7 @@
 """`list_by` and `cluster_by`, on tables that are small enough to score by hand."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -66,6 +68,14 @@ def test_one_cluster_leaves_no_interval(gauge):
     users = {"user": ["ann", "bob"], "home": ["h1", "h1"]}
     result = evaluate(gauge, "hit_rate@1", users=users, cluster_by="home")["hit_rate@1"]
     assert (result.value, result.clusters, result.reason) == (2 / 4, 1, "fewer than two clusters")
+
+
+def test_the_text_and_the_report_show_lists_and_clusters(gauge, tmp_path):
+    result = evaluate(gauge, "hit_rate@1", users={"user": ["ann", "bob"], "home": [1, 2]}, cluster_by="home")
+    result.save_report(tmp_path / "report.html")
+    for shown in (result.to_markdown(), (tmp_path / "report.html").read_text()):
+        assert "A user has a list for each request. Intervals are over the clusters" in shown
+        assert re.search(r"\bclusters\b.{1,60}\busers\b.{1,60}\blists\b.{1,60}\bzeroed\b", shown, re.DOTALL)
 
 
 def test_a_table_without_the_column_is_named(gauge):

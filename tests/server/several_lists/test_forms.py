@@ -110,6 +110,19 @@ def test_the_type_of_the_list_ids_changes_nothing(extended, located, naming):
     assert numbers(extended, {name: located(name, frame) for name, frame in renamed.items()}) == approx(expected)
 
 
+def test_many_scattered_request_ids_are_told_apart(gauge):
+    """So many distinct ids are coded by sorting."""
+    random = np.random.default_rng(0)
+    requests, users = random.choice(2**62, 70_000, replace=False) - 2**61, random.integers(10**9, size=900)
+    test = pd.DataFrame(
+        {"user": random.choice(users, 70_000), "request": requests, "item": random.integers(9, size=70_000)}
+    )
+    lists = test.assign(item=random.integers(9, size=70_000))
+    tables = {"test": test, "recommendations": lists.sample(frac=1, random_state=0)}
+    value, _, _, list_count, user_count = numbers(gauge, tables, ["hit_rate@1"])
+    assert (value, list_count, user_count) == (approx((test["item"] == lists["item"]).mean()), 70_000, 900)
+
+
 def test_a_list_in_each_cell_scores_as_a_row_for_each_item_does(extended, located):
     tables = frames(2, "train", "test", "recommendations")
     cells = tables["recommendations"].sort_values("rank").groupby(["user", "request"])["item"].agg(list).reset_index()

@@ -67,8 +67,14 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
     noun = "group" if title(result) == "Experiment" else "system"
     whole, *by_segment = shown_evaluation.values(systems, confidence, is_named, noun)
     intervals = f"{100 * confidence:g}% intervals"
+    units = shown_evaluation.units(result.reply.provenance, systems)
     found = [
-        Section("Values", f"Bars start at zero. Error bars are {intervals}.", list(values.bars(systems)), [whole]),
+        Section(
+            "Values",
+            " ".join([f"Bars start at zero. Error bars are {intervals}.", *units]),
+            list(values.bars(systems)),
+            [whole],
+        ),
         Section("By cut-off", f"Each metric against k, with {intervals}.", list(values.against_k(systems))),
     ]
     segments = list(values.segments(systems))

@@ -104,10 +104,20 @@ def convention_used(provenance: Provenance, systems: Mapping[str, Mapping[str, M
 
 
 def setting(provenance: Provenance, systems: Mapping[str, Mapping[str, MetricResult]]) -> list[Block]:
-    """A remark on the convention and the folds, if there are any."""
+    """A remark on the convention, the lists, the clusters and the folds, if there are any."""
     lines = [f"Under the convention {convention_used(provenance, systems)}."] if provenance.convention else []
+    lines += units(provenance, systems)
     lines += [f"Pooled by user over {provenance.folds:,} folds."] if provenance.folds > 1 else []
     return [Remark(" ".join(lines), minor=True)] if lines else []
+
+
+def units(provenance: Provenance, systems: Mapping[str, Mapping[str, Counted]]) -> list[str]:
+    """Sentences that say what a list is and what the intervals are over, unless both are simply the user."""
+    columns = [table.columns["list_by"] for table in provenance.tables if "list_by" in table.columns]
+    lines = [f"A user has a list for each {columns[0]}."] if columns else []
+    if any(result.clusters for results in systems.values() for result in results.values()):
+        return [*lines, "Intervals are over the clusters of cluster_by, and not over users."]
+    return [*lines, "Intervals are over users, and not over lists."] if lines else []
 
 
 def _counts_shown(results: Sequence[Counted]) -> dict[str, str]:

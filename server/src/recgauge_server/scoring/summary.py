@@ -82,9 +82,9 @@ def count(eligibility: Eligibility, sample: Sample, among: Integers | None = Non
     users, users_present, users_zeroed = lists, lists_present, lists_zeroed
     if units.user_of_list is not None:
         details = {_DETAILS_OF_LISTS.get(name, name): total for name, total in details.items()}
-        users = _distinct(units.users_of(fit.scored))
-        users_present = _distinct(pick(units.user_of_list, among)[rows > 0])
-        users_zeroed = users - _distinct(units.users_of(fit.scored)[~zeroed])
+        users = len(fit.users) if units.cluster_of_user is None else _distinct(units.users_of(fit.scored))
+        users_present = users if lists_present == lists else _distinct(pick(units.user_of_list, among)[rows > 0])
+        users_zeroed = users - _distinct(units.users_of(fit.scored[~zeroed])) if lists_zeroed else 0
     return Counts(
         users=users,
         users_skipped=users_present - users,

@@ -13,7 +13,7 @@ from recgauge_server.caching import cached_property
 from recgauge_server.tables.column import holds_minus_infinity
 from recgauge_server.tables.ids import Ids, code_ids
 from recgauge_server.tables.kinds import TableKey
-from recgauge_server.tables.list_index import ListIndex, code_lists
+from recgauge_server.tables.list_index import ListIndex, Stretches, code_lists
 from recgauge_server.tables.roles import LIST_BY
 from recgauge_server.tables.table import Table
 
@@ -75,9 +75,9 @@ class CodedTables:
         (self.users, self._user_runs), (self.items, self._item_runs) = parallel.each(
             self._code, ("user", "item"), self.rows_in_all
         )
-        self.lists, self._list_codes = self._code_lists()
+        self.lists, self._stretches = self._code_lists()
 
-    def _code_lists(self) -> tuple[ListIndex, dict[TableKey, Integers]]:
+    def _code_lists(self) -> tuple[ListIndex, dict[TableKey, Stretches]]:
         """All the lists and, for each table that has the `list_by` column, its rows' lists."""
         tables = [table for key, table in self.tables.items() if key.kind.traits.is_by_list and table.has(LIST_BY)]
         if not tables:
@@ -110,9 +110,8 @@ class CodedTables:
 
     def list_hashes(self, table: Table) -> Integers:
         """The hash of each row's id in the `list_by` column, in the table's own order."""
-        assert self.lists.names is not None
-        of_list: Integers = self.lists.names.hashes[self.lists.name]
-        return of_list.take(self._list_codes[table.key])
+        stretches = self._stretches[table.key]
+        return stretches.rows.spread(self.lists.name_hashes[stretches.list])
 
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""
@@ -124,14 +123,14 @@ class CodedTables:
 
     def is_by_list(self, table: Table) -> bool:
         """Whether the table's rows are grouped by list. With one list per user, every table's are."""
-        if not self.lists.are_named or table.key in self._list_codes:
+        if not self.lists.are_named or table.key in self._stretches:
             return True
         return table.key.kind.traits.is_by_list and not len(table)
 
     def grouped(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every list if the table names lists, else for every user; and the order that forms them."""
-        if table.key in self._list_codes:
-            return group_by(self._list_codes[table.key], len(self.lists))
+        if table.key in self._stretches:
+            return self._stretches[table.key].by_list(len(self.lists))
         return self.by_user(table)
 
     def rows(self, table: Table) -> Rows:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays import kernels, parallel
-from recgauge_server.arrays.grouping import Groups, present, unsigned
+from recgauge_server.arrays.grouping import Groups, present, sorted_by, unsigned
 from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
@@ -25,6 +25,8 @@ from recgauge_server.tables.null_words import is_null_word
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
 _SPARSEST_LOOKUP = 4
 _SMALL_LOOKUP = 2**16
+_GLIMPSE = 2**16
+_WORTH_SORTING = range(2**16, 2**22)  # Runs of rows. A longer column has more repeats than a glimpse can show.
 _PADDING = " \t\r\n\u00a0\ufeff"
 _SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})+|\d+\.0+)$"
 
@@ -148,10 +150,26 @@ def _factor(column: Column) -> _Factored:
         if 0 <= bound <= max(_SPARSEST_LOOKUP * len(keys), _SMALL_LOOKUP):
             keys, used = _used_keys(keys, bound + 1)
             return _Factored(pa.array(used), used, keys)
+        if keys.dtype != np.uint64 and _are_mostly_distinct(keys):
+            return _factor_by_sorting(keys.astype(np.int64))
     if not pa.types.is_dictionary(values.type):
         values = _dictionary_coded(column, values)
     keys, used = _used_keys(values.indices.to_numpy(), len(values.dictionary))
     return _Factored(_canonical(column, values.dictionary.take(used), used, keys), used, keys)
+
+
+def _are_mostly_distinct(ids: Integers) -> bool:
+    """Whether a long column seems to have few rows for each id, as one of requests has. Then sorting beats hashing."""
+    return len(ids) in _WORTH_SORTING and 2 * len(pc.unique(ids[:_GLIMPSE])) > _GLIMPSE
+
+
+def _factor_by_sorting(ids: Integers) -> _Factored:
+    """Whole ids, each keyed by its place among the distinct ones."""
+    order, ascending = sorted_by(ids)
+    equal = Groups.of_runs(ascending)
+    keys = np.empty(len(ids), np.int32)
+    keys[order] = equal.owners
+    return _Factored(pa.array(ascending[equal.starts]), np.arange(len(equal)), unsigned(keys))
 
 
 def _dictionary_coded(column: Column, values: pa.Array) -> pa.DictionaryArray:
@@ -204,7 +222,7 @@ def _canonical(column: Column, distinct: pa.Array, used: Integers, keys: Integer
         return pa.array(numbers.astype(np.int64))
     if not any(is_kind(distinct.type) for is_kind in (is_text, is_bytes, pa.types.is_integer, pa.types.is_decimal)):
         column.refuse(Reason.INVALID_VALUE, f"it holds {distinct.type}. Send ids as integers or text.")
-    if pa.types.is_signed_integer(distinct.type) and not distinct.null_count:
+    if pa.types.is_integer(distinct.type) and not pa.types.is_uint64(distinct.type) and not distinct.null_count:
         return distinct.cast(pa.int64())
     texts = as_text(distinct).fill_null("")
     if column.from_text:

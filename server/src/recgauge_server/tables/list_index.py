@@ -58,10 +58,16 @@ class ListIndex:
     @cached_property
     def hashes(self) -> Integers:
         """A hash of each list. A user's only list has the user's, so that `list_by` alone changes no random draw."""
-        if self.by_user is None or self.names is None:
+        if self.by_user is None:
             return self.user_hashes
         is_only_list = self.spread(self.by_user.sizes == 1)
-        return np.where(is_only_list, self.user_hashes, combine(self.user_hashes, self.names.hashes[self.name]))
+        return np.where(is_only_list, self.user_hashes, combine(self.user_hashes, self.name_hashes))
+
+    @cached_property
+    def name_hashes(self) -> Integers:
+        """The hash of each list's value in the `list_by` column."""
+        assert self.names is not None
+        return self.names.hashes[self.name]
 
     def user_ids(self, lists: Integers) -> pa.Array:
         return self.users.texts.take(lists if self.by_user is None else self.by_user.owners[lists])
@@ -73,14 +79,32 @@ class ListIndex:
         return self.names.texts.take(self.name[lists])
 
 
+@dataclass(frozen=True)
+class Stretches:
+    """A table's rows as stretches that each lie in one list. A list's rows usually come together, so these are few."""
+
+    rows: Groups
+    list: Integers
+    """The list of each stretch."""
+
+    def by_list(self, lists: int) -> tuple[Groups, Integers | None]:
+        """A group of rows for every list, and the stable order that forms them; None if they are in that order."""
+        of_list, order = group_by(self.list, lists)
+        if order is None:
+            return Groups(self.rows.offsets[of_list.offsets]), None
+        moved = Groups.of_sizes(self.rows.sizes[order])
+        source = moved.spread(self.rows.starts[order] - moved.starts)
+        source += np.arange(moved.rows)
+        return Groups(moved.offsets[of_list.offsets]), source
+
+
 def code_lists(
     users: Ids, user_codes: Sequence[Integers], columns: Sequence[Column]
-) -> tuple[ListIndex, list[Integers]]:
+) -> tuple[ListIndex, list[Stretches]]:
     """All the lists of several tables, and each row's list. Each table gives its rows' users and its list column."""
     columns = [as_list_ids(column) for column in columns]
     names, name_runs = code_ids(columns)
     name_codes = [column.per_row(runs) for column, runs in zip(columns, name_runs, strict=True)]
-    # A list's rows usually come together, so each stretch of them is coded once.
     stretches = [Groups.of_runs(user, name) for user, name in zip(user_codes, name_codes, strict=True)]
     user, name = (
         np.concatenate([np.empty(0, np.int32), *(own[rows.starts] for own, rows in zip(codes, stretches, strict=True))])
@@ -89,7 +113,7 @@ def code_lists(
     list_user, list_name, list_of_stretch = _distinct_pairs(user, name, len(users), len(names))
     by_table = np.split(list_of_stretch, np.cumsum([len(rows) for rows in stretches])[:-1])
     index = ListIndex(users, Groups.of_sizes(np.bincount(list_user, minlength=len(users))), names, list_name)
-    return index, [rows.spread(own) for rows, own in zip(stretches, by_table, strict=True)]
+    return index, [Stretches(rows, own) for rows, own in zip(stretches, by_table, strict=True)]
 
 
 def _distinct_pairs(user: Integers, name: Integers, users: int, names: int) -> tuple[Integers, Integers, Integers]:

@@ -106,7 +106,7 @@ class Reference:
     def _recall_among(self, are_repeats):
         values = {}
         for user, items in self.relevant.items():
-            wanted = {item for item in items if (item in self.seen.get(user, ())) == are_repeats}
+            wanted = {item for item in items if (item in self.history.get(user, ())) == are_repeats}
             values[user] = fmean(item in self.lists.get(user, ()) for item in wanted) if wanted else None
         return values
 
@@ -117,10 +117,10 @@ class Reference:
         return self._recall_among(are_repeats=False)
 
     def repeat_share(self):
-        return self._mean_over_lists(lambda user, item: item in self.seen.get(user, ()))
+        return self._mean_over_lists(lambda user, item: item in self.history.get(user, ()))
 
     def explore_share(self):
-        return self._mean_over_lists(lambda user, item: item not in self.seen.get(user, ()))
+        return self._mean_over_lists(lambda user, item: item not in self.history.get(user, ()))
 
     def _is_unexpected(self, user, item):
         unseen = {each: count for each, count in self.popularity.items() if each not in self.history.get(user, ())}

@@ -62,14 +62,16 @@ def world(users=80, length=10, spell=lambda number: 5000 + 13 * number, seed=0):
 
 
 def by_request(arguments):
-    """The same request with neighbouring users made into one, whose lists a column tells apart."""
+    """The same request with each list made twice for its user, in two requests. Some users have a third."""
 
-    def merged(table):
+    def repeated(table):
         if isinstance(table, dict):
-            return {name: merged(each) for name, each in table.items()}
-        return table.assign(user=table["user"] // 500, request=table["user"])
+            return {name: repeated(each) for name, each in table.items()}
+        copies = [table, table, table[table["user"] % 3 == 0]]
+        return pd.concat([copy.assign(request=number) for number, copy in enumerate(copies)], ignore_index=True)
 
-    return arguments | {name: merged(arguments[name]) for name in ("test", "recommendations")} | {"list_by": "request"}
+    names = arguments.keys() & {"test", "recommendations", "predictions"}
+    return arguments | {name: repeated(arguments[name]) for name in names} | {"list_by": "request"}
 
 
 def noise(table, seed=1):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import recgauge
-from tests.server.checks.lists.cases import CROWD, NUMBERED, ask, by_request, found
+from tests.server.checks.lists.cases import NUMBERED, ask, by_request, found
 from tests.servers import running_server
 
 CODES = [
@@ -40,15 +40,6 @@ def test_a_look_alike_draws_no_finding(gauge, code, case):
     assert found(ask(gauge, case.arguments), code) == []
 
 
-@pytest.mark.parametrize(
-    ("code", "case"), [each for each in FIRING if each.values[1].arguments.get("test") is CROWD.test]
-)
-def test_a_check_fires_where_users_have_several_lists(gauge, code, case):
-    (finding,) = found(ask(gauge, by_request(case.arguments)), code)
-    assert finding.severity == case.severity
-    assert case.words in finding.message
-
-
 @pytest.fixture(scope="module")
 def partitioned(tmp_path_factory):
     flags = (f"--data-root={tmp_path_factory.getbasetemp()}", "--partition-rows=500")
@@ -63,15 +54,29 @@ def with_tables(arguments, change):
     return change(arguments) if isinstance(arguments, pd.DataFrame) else arguments
 
 
-@pytest.mark.parametrize(("code", "case"), EVERY)
-def test_neither_the_order_of_rows_nor_partitions_change_a_finding(gauge, partitioned, tmp_path, code, case):
+@pytest.fixture
+def located(tmp_path):
     paths = (tmp_path / f"{number}.parquet" for number in itertools.count())
 
-    def located(table):
+    def write(table):
         path = next(paths)
         table.to_parquet(path, index=False)
         return recgauge.Location(path)
 
+    return write
+
+
+@pytest.mark.parametrize(("code", "case"), FIRING)
+def test_a_check_fires_where_users_have_several_lists(gauge, partitioned, located, code, case):
+    arguments = by_request(case.arguments)
+    (finding,) = found(ask(gauge, arguments), code)
+    assert finding.severity == case.severity
+    assert case.words in finding.message
+    assert found(ask(partitioned, with_tables(arguments, located)), code) == [finding]
+
+
+@pytest.mark.parametrize(("code", "case"), EVERY)
+def test_neither_the_order_of_rows_nor_partitions_change_a_finding(gauge, partitioned, located, code, case):
     shuffled = with_tables(case.arguments, lambda table: table.sample(frac=1, random_state=1))
     expected = ask(gauge, case.arguments)
     for result in (ask(gauge, shuffled), ask(partitioned, with_tables(shuffled, located))):

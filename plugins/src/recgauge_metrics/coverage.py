@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from recgauge_metrics.group_exposure import exposure_gini, exposure_vs_catalog, exposure_vs_relevance
 from recgauge_plugin import (
     Catalog,
     Exposure,
@@ -108,4 +109,14 @@ def long_tail_share(lists: Lists, catalog: Catalog, train: Training, k: int | No
 
 @hookimpl
 def recgauge_metrics() -> list[Metric]:
-    return [prediction_coverage, user_coverage, catalog_coverage, gini, entropy, long_tail_share]
+    return [
+        prediction_coverage,
+        user_coverage,
+        catalog_coverage,
+        gini,
+        entropy,
+        long_tail_share,
+        exposure_vs_catalog,
+        exposure_vs_relevance,
+        exposure_gini,
+    ]

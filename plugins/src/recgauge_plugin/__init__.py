@@ -19,7 +19,15 @@ The module is then named under the entry-point group `recgauge`.
 """
 
 from recgauge_plugin.arrays import Flags, Floats, Integers, at_least
-from recgauge_plugin.context import Catalog, ItemDescriptions, PerturbedLists, PrimitiveLists, TargetItems, Training
+from recgauge_plugin.context import (
+    Catalog,
+    ItemDescriptions,
+    ItemGroups,
+    PerturbedLists,
+    PrimitiveLists,
+    TargetItems,
+    Training,
+)
 from recgauge_plugin.declaration import Caution, Convention, Metric, Option, Unsuitable, metric
 from recgauge_plugin.evidence import (
     Correlation,
@@ -27,6 +35,8 @@ from recgauge_plugin.evidence import (
     Evidence,
     Exposure,
     ExposureInequality,
+    GroupExposure,
+    GroupInequality,
     LabelledScores,
     PairOrders,
     RankedLosses,
@@ -59,8 +69,11 @@ __all__ = [
     "Flags",
     "Floats",
     "GradedSlots",
+    "GroupExposure",
+    "GroupInequality",
     "Integers",
     "ItemDescriptions",
+    "ItemGroups",
     "LabelledScores",
     "ListRequests",
     "Lists",

@@ -4,6 +4,7 @@ None of them can be a metric's first parameter. An array "per item" has one entr
 The rules in the module `inputs` hold here too.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from recgauge_plugin.arrays import Flags, Floats, Integers
@@ -52,6 +53,22 @@ class Training(Protocol):
         """
 
 
+class ItemGroups(Protocol):
+    """The items, divided among the values of one column of `items`. An item may be in several groups, or in none."""
+
+    @property
+    def column(self) -> str:
+        """The column's header."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The groups' names. There is at least one, and each has an item."""
+
+    @property
+    def contains(self) -> Flags:
+        """Per item: whether it is in any group."""
+
+
 class ItemDescriptions(Protocol):
     """The items' categories, vectors and other columns, and the users who have each item.
 
@@ -78,6 +95,12 @@ class ItemDescriptions(Protocol):
 
     def column(self, name: str) -> Floats:
         """Per item: a numeric column of `items`, by role or by name. NaN where it has no value."""
+
+    def groups(self, name: str) -> ItemGroups:
+        """The groups in a column of `items`, by name or by role.
+
+        A cell names one group, unless the column is the categories or holds lists. An empty cell names none.
+        """
 
 
 class PrimitiveLists(Protocol):

@@ -11,6 +11,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from numpy.typing import ArrayLike
 
 from recgauge_plugin.arrays import Flags, Floats, Integers
+from recgauge_plugin.context import ItemGroups
 from recgauge_plugin.inputs import Slots
 
 
@@ -147,3 +148,33 @@ class ExposureInequality(Evidence):
 
     slots: Slots
     among: Flags
+
+
+@dataclass(frozen=True)
+class GroupExposure(Evidence):
+    """Slots of lists, each with a weight. The result is half the sum over groups of |share of the weight - target|.
+
+    A group's target is its share of the catalog. An item in several groups is split evenly among them, and one in none
+    is left out. The groups' own shares come with the result.
+    """
+
+    slots: Slots
+    weights: Floats
+    groups: ItemGroups
+    _: KW_ONLY
+    relevant: Slots | None = None
+    """Each user's relevant items. If given, a group's target is its share of these."""
+    most_listed: int = 20
+    """The most groups whose shares go in the reply."""
+
+
+@dataclass(frozen=True)
+class GroupInequality(Evidence):
+    """Slots of lists, each with a weight. The result is the Gini coefficient of the groups' weights, zeros included.
+
+    Items are split as in `GroupExposure`. The curve of exposure over the groups comes with the result.
+    """
+
+    slots: Slots
+    weights: Floats
+    groups: ItemGroups

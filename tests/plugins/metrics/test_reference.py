@@ -9,12 +9,18 @@ from pytest import approx
 from tests.plugins.metrics import awkward, list_reference, prediction_reference
 from tests.plugins.metrics.beyond import reference as beyond
 from tests.plugins.metrics.expectation import as_columns, assert_matches, text_of
+from tests.plugins.metrics.fairness import reference as by_group
 
 pytestmark = pytest.mark.slow
 
 
 def test_every_built_in_metric_has_a_reference(declared):
-    assert declared.keys() == {*list_reference.METRICS, *prediction_reference.METRICS, *beyond.METRICS}
+    assert declared.keys() == {
+        *list_reference.METRICS,
+        *prediction_reference.METRICS,
+        *beyond.METRICS,
+        *by_group.METRICS,
+    }
 
 
 def test_every_convention_has_a_reference(gauge):

@@ -7,6 +7,7 @@ from typing import Any
 from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import change, trade_off
 from recgauge._replies.estimates import Counted, Curve, estimate_fields
+from recgauge._replies.fairness import GroupShares, SegmentGap, group_shares, segment_gap
 from recgauge._replies.fields import fields
 from recgauge._replies.segmentation import segmentations
 from recgauge.v1 import evaluate_pb2, table_pb2
@@ -43,6 +44,14 @@ class MetricResult(Counted):
     curves: Mapping[str, Curve] = field(repr=False)
     per_user: Mapping[Any, float] | None = field(repr=False)
     """If asked for: each user's value by their id or, for a mean over named lists, each list's by (user, list)."""
+    gaps: Mapping[str, SegmentGap] = field(default_factory=dict, repr=False)
+    """For each column of segments: whether they differ, and the gap between the best and the worst."""
+    shares: GroupShares | None = field(default=None, repr=False)
+    """For a metric of exposure by group: each group's shares, by its name."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickled result. One of version 0.1 has no gaps."""
+        super().__setstate__({"gaps": {}, **state})
 
     def __str__(self) -> str:
         return f"{self.metric} = {self.display}"
@@ -72,6 +81,8 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
         ],
         curves={curve.name: Curve(**fields(curve)) for curve in message.curves},
         per_user=per_user,
+        gaps={gap.column: segment_gap(gap) for gap in message.gaps},
+        shares=group_shares(message.shares) if message.HasField("shares") else None,
     )
 
 

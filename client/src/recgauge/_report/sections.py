@@ -9,7 +9,7 @@ from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import PARTS, SplitReply
-from recgauge._report import contrasts, values
+from recgauge._report import contrasts, fairness, values
 from recgauge._report.charts import MOST_ROWS, Row, Rows, Section, colour, omission_note
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
@@ -85,6 +85,7 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
         segments = list(contrasts.segment_forests(result.differences)) or segments
     found += [
         Section("Segments", f"Within groups of users, with {intervals}.", segments, by_segment),
+        *fairness.sections(systems, confidence, is_named),
         Section("Curves", "These have no intervals.", list(values.curves(systems))),
         Section(
             "Trade-off",

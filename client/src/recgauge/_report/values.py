@@ -15,6 +15,7 @@ _CURVES = {
     "roc": ("ROC curve", "The dashed line is chance."),
     "reliability": ("Reliability", "On the dashed line, probabilities are right."),
     "exposure": ("Exposure along the long tail", "On the dashed line, all items are shown equally."),
+    "group_exposure": ("Exposure over the groups", "On the dashed line, all groups are shown equally."),
     "risk_coverage": ("Risk and coverage", ""),
     "distribution": ("Distribution", ""),
 }

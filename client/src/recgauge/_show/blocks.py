@@ -59,3 +59,10 @@ def checks(result: Reply) -> list[Block]:
 def with_interval(header: str, confidence: float) -> str:
     """A column's header, with the level of its intervals."""
     return f"{header} [{100 * confidence:g}% interval]"
+
+
+def p_text(p_value: float | None, equals: str = "") -> str:
+    """A p-value as text. `equals` goes before it, unless it is given as a bound."""
+    if p_value is None:
+        return ""
+    return "< 0.001" if p_value < 0.001 else f"{equals}{p_value:#.2g}"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
 from recgauge._replies.estimates import Estimate
-from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, with_interval
+from recgauge._show import fairness
+from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
 
 _VIEW_TITLES = {
@@ -23,6 +24,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *values(comparison.systems, provenance.confidence, named=True, noun=noun),
         *segment_notes(comparison.segmentations),
         *details(differences, provenance.confidence, noun),
+        *fairness.blocks(comparison.systems, provenance.confidence, named=True),
         *trade_off(comparison.reply.trade_off),
         *_remarks(comparison, noun),
         *setting(provenance, comparison.systems),
@@ -86,13 +88,6 @@ def _remarks(comparison: ComparisonReply, noun: str) -> list[Block]:
         adjustment = f", adjusted by {comparison.options['adjustment']}" if len(comparison.differences) > 1 else ""
         lines.append(f"P-values are from {tests}{adjustment}. Each interval is for one comparison.")
     return [Remark(" ".join(lines), minor=True)] if lines else []
-
-
-def p_text(p_value: float | None, equals: str = "") -> str:
-    """A p-value as text. `equals` goes before it, unless it is given as a bound."""
-    if p_value is None:
-        return ""
-    return "< 0.001" if p_value < 0.001 else f"{equals}{p_value:#.2g}"
 
 
 def _percent(relative: Estimate) -> str:

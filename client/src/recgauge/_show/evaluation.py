@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from recgauge._replies.estimates import Counted
 from recgauge._replies.evaluation import EvaluationReply, MetricResult
 from recgauge._replies.segmentation import Segmentation
+from recgauge._show import fairness
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
+from recgauge._show.labels import with_labels
 from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
 
@@ -15,6 +17,7 @@ def blocks(evaluation: EvaluationReply) -> list[Block]:
     return [
         *values(systems, provenance.confidence, bool(evaluation.baselines)),
         *segment_notes(evaluation.segmentations),
+        *fairness.blocks(systems, provenance.confidence, bool(evaluation.baselines)),
         *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
         *setting(provenance, systems),
@@ -26,13 +29,7 @@ def values(
     systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool, noun: str = "system"
 ) -> list[Block]:
     """A table of each metric's value for each system, and one more for each column of segments."""
-    metrics = dict.fromkeys(metric for results in systems.values() for metric in results)
-    labelled = [
-        ([metric, system] if named else [metric], results[metric])
-        for metric in metrics
-        for system, results in systems.items()
-        if metric in results
-    ]
+    labelled = with_labels(systems, named)
     labels = ["metric", noun] if named else ["metric"]
     counts = _counts_shown([result for _, result in labelled])
     headers = [with_interval("value", confidence), *counts]

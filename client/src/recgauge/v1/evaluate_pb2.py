@@ -13,12 +13,13 @@ _sym_db = _symbol_database.Default()
 
 
 from recgauge.v1 import estimate_pb2 as recgauge_dot_v1_dot_estimate__pb2
+from recgauge.v1 import fairness_pb2 as recgauge_dot_v1_dot_fairness__pb2
 from recgauge.v1 import finding_pb2 as recgauge_dot_v1_dot_finding__pb2
 from recgauge.v1 import options_pb2 as recgauge_dot_v1_dot_options__pb2
 from recgauge.v1 import table_pb2 as recgauge_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/evaluate.proto\x12\x0brecgauge.v1\x1a\x1arecgauge/v1/estimate.proto\x1a\x19recgauge/v1/finding.proto\x1a\x19recgauge/v1/options.proto\x1a\x17recgauge/v1/table.proto\"\x97\x06\n\x0f\x45valuateRequest\x12\x0f\n\x07metrics\x18\x01 \x03(\t\x12 \n\x04test\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12+\n\x0frecommendations\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\'\n\x0bpredictions\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05train\x18\x05 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05users\x18\x06 \x01(\x0b\x32\x12.recgauge.v1.Table\x12:\n\x07\x63olumns\x18\x07 \x03(\x0b\x32).recgauge.v1.EvaluateRequest.ColumnsEntry\x12\x12\n\nconvention\x18\x08 \x01(\t\x12\x17\n\nconfidence\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nsegment_by\x18\n \x03(\t\x12\x10\n\x08per_user\x18\x0b \x01(\x08\x12\x19\n\x11sampled_negatives\x18\x0c \x01(\x08\x12\x11\n\tbaselines\x18\r \x01(\x08\x12\x16\n\x0erepeats_normal\x18\x0e \x01(\x08\x12!\n\x05items\x18\x0f \x01(\x0b\x32\x12.recgauge.v1.Table\x12$\n\x08\x62\x61seline\x18\x10 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x35\n\x19perturbed_recommendations\x18\x11 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x31\n\x15perturbed_predictions\x18\x12 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x14\n\x0ctarget_items\x18\x13 \x03(\t\x12,\n\ttrade_off\x18\x14 \x01(\x0b\x32\x19.recgauge.v1.TradeOffAxes\x12*\n\x06shared\x18\x15 \x01(\x0b\x32\x1a.recgauge.v1.SharedOptions\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\r\n\x0b_confidence\"5\n\x0cTradeOffAxes\x12\t\n\x01x\x18\x01 \x01(\t\x12\t\n\x01y\x18\x02 \x01(\t\x12\x0f\n\x07\x63utoffs\x18\x03 \x03(\x05\"L\n\x08TradeOff\x12\t\n\x01x\x18\x01 \x01(\t\x12\t\n\x01y\x18\x02 \x01(\t\x12*\n\x06points\x18\x03 \x03(\x0b\x32\x1a.recgauge.v1.TradeOffPoint\"\x8b\x01\n\rTradeOffPoint\x12\x0e\n\x06system\x18\x01 \x01(\t\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12 \n\x01x\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12 \n\x01y\x18\x04 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12\x10\n\x08unbeaten\x18\x05 \x01(\x08\x42\x04\n\x02_k\"\xc1\x01\n\x06\x43hange\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12%\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12$\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12)\n\ndifference\x18\x04 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12\x14\n\x07p_value\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05users\x18\x06 \x01(\x05\x42\n\n\x08_p_value\"\x8e\x02\n\x10\x45valuateResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.recgauge.v1.MetricResult\x12#\n\x06\x63hecks\x18\x02 \x01(\x0b\x32\x13.recgauge.v1.Checks\x12+\n\nprovenance\x18\x03 \x01(\x0b\x32\x17.recgauge.v1.Provenance\x12,\n\tbaselines\x18\x04 \x03(\x0b\x32\x19.recgauge.v1.SystemResult\x12$\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x13.recgauge.v1.Change\x12(\n\ttrade_off\x18\x06 \x01(\x0b\x32\x15.recgauge.v1.TradeOff\"H\n\x0cSystemResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07results\x18\x02 \x03(\x0b\x32\x19.recgauge.v1.MetricResult\"\x91\x02\n\x0cMetricResult\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12+\n\ndefinition\x18\x02 \x01(\x0b\x32\x17.recgauge.v1.Definition\x12\'\n\x08\x65stimate\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12#\n\x06\x63ounts\x18\x04 \x01(\x0b\x32\x13.recgauge.v1.Counts\x12,\n\x08segments\x18\x05 \x03(\x0b\x32\x1a.recgauge.v1.SegmentResult\x12\"\n\x06\x63urves\x18\x06 \x03(\x0b\x32\x12.recgauge.v1.Curve\x12$\n\x08per_user\x18\x07 \x01(\x0b\x32\x12.recgauge.v1.Table\"\x9a\x02\n\nDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x35\n\x07options\x18\x03 \x03(\x0b\x32$.recgauge.v1.Definition.OptionsEntry\x12\x11\n\tcanonical\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x1d\n\x10higher_is_better\x18\x06 \x01(\x08H\x01\x88\x01\x01\x12\x0e\n\x06plugin\x18\x07 \x01(\t\x12\x19\n\x11\x63onvention_caveat\x18\x08 \x01(\t\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x04\n\x02_kB\x13\n\x11_higher_is_better\"~\n\rSegmentResult\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0f\n\x07segment\x18\x02 \x01(\t\x12\'\n\x08\x65stimate\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12#\n\x06\x63ounts\x18\x04 \x01(\x0b\x32\x13.recgauge.v1.Counts\"\x82\x01\n\x0cSegmentation\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12%\n\x04\x62ins\x18\x04 \x03(\x0b\x32\x17.recgauge.v1.SegmentBin\x12\x18\n\x10metrics_left_out\x18\x05 \x03(\t\"H\n\nSegmentBin\x12\x0f\n\x07segment\x18\x01 \x01(\t\x12\r\n\x05least\x18\x02 \x01(\x03\x12\x11\n\x04most\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_most\"\x8f\x02\n\nProvenance\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x12\n\nconvention\x18\x03 \x01(\t\x12)\n\x06tables\x18\x04 \x03(\x0b\x32\x19.recgauge.v1.TableSummary\x12\r\n\x05\x66olds\x18\x05 \x01(\x05\x12/\n\x04runs\x18\x06 \x03(\x0b\x32!.recgauge.v1.Provenance.RunsEntry\x12\x30\n\rsegmentations\x18\x07 \x03(\x0b\x32\x19.recgauge.v1.Segmentation\x1a+\n\tRunsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xc6\x01\n\x0cTableSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x37\n\x07\x63olumns\x18\x03 \x03(\x0b\x32&.recgauge.v1.TableSummary.ColumnsEntry\x12\x13\n\x0b\x66ingerprint\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0e\n\x06system\x18\x06 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/evaluate.proto\x12\x0brecgauge.v1\x1a\x1arecgauge/v1/estimate.proto\x1a\x1arecgauge/v1/fairness.proto\x1a\x19recgauge/v1/finding.proto\x1a\x19recgauge/v1/options.proto\x1a\x17recgauge/v1/table.proto\"\x97\x06\n\x0f\x45valuateRequest\x12\x0f\n\x07metrics\x18\x01 \x03(\t\x12 \n\x04test\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12+\n\x0frecommendations\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\'\n\x0bpredictions\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05train\x18\x05 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05users\x18\x06 \x01(\x0b\x32\x12.recgauge.v1.Table\x12:\n\x07\x63olumns\x18\x07 \x03(\x0b\x32).recgauge.v1.EvaluateRequest.ColumnsEntry\x12\x12\n\nconvention\x18\x08 \x01(\t\x12\x17\n\nconfidence\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nsegment_by\x18\n \x03(\t\x12\x10\n\x08per_user\x18\x0b \x01(\x08\x12\x19\n\x11sampled_negatives\x18\x0c \x01(\x08\x12\x11\n\tbaselines\x18\r \x01(\x08\x12\x16\n\x0erepeats_normal\x18\x0e \x01(\x08\x12!\n\x05items\x18\x0f \x01(\x0b\x32\x12.recgauge.v1.Table\x12$\n\x08\x62\x61seline\x18\x10 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x35\n\x19perturbed_recommendations\x18\x11 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x31\n\x15perturbed_predictions\x18\x12 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x14\n\x0ctarget_items\x18\x13 \x03(\t\x12,\n\ttrade_off\x18\x14 \x01(\x0b\x32\x19.recgauge.v1.TradeOffAxes\x12*\n\x06shared\x18\x15 \x01(\x0b\x32\x1a.recgauge.v1.SharedOptions\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\r\n\x0b_confidence\"5\n\x0cTradeOffAxes\x12\t\n\x01x\x18\x01 \x01(\t\x12\t\n\x01y\x18\x02 \x01(\t\x12\x0f\n\x07\x63utoffs\x18\x03 \x03(\x05\"L\n\x08TradeOff\x12\t\n\x01x\x18\x01 \x01(\t\x12\t\n\x01y\x18\x02 \x01(\t\x12*\n\x06points\x18\x03 \x03(\x0b\x32\x1a.recgauge.v1.TradeOffPoint\"\x8b\x01\n\rTradeOffPoint\x12\x0e\n\x06system\x18\x01 \x01(\t\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12 \n\x01x\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12 \n\x01y\x18\x04 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12\x10\n\x08unbeaten\x18\x05 \x01(\x08\x42\x04\n\x02_k\"\xc1\x01\n\x06\x43hange\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12%\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12$\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12)\n\ndifference\x18\x04 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12\x14\n\x07p_value\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05users\x18\x06 \x01(\x05\x42\n\n\x08_p_value\"\x8e\x02\n\x10\x45valuateResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.recgauge.v1.MetricResult\x12#\n\x06\x63hecks\x18\x02 \x01(\x0b\x32\x13.recgauge.v1.Checks\x12+\n\nprovenance\x18\x03 \x01(\x0b\x32\x17.recgauge.v1.Provenance\x12,\n\tbaselines\x18\x04 \x03(\x0b\x32\x19.recgauge.v1.SystemResult\x12$\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x13.recgauge.v1.Change\x12(\n\ttrade_off\x18\x06 \x01(\x0b\x32\x15.recgauge.v1.TradeOff\"H\n\x0cSystemResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07results\x18\x02 \x03(\x0b\x32\x19.recgauge.v1.MetricResult\"\xe2\x02\n\x0cMetricResult\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12+\n\ndefinition\x18\x02 \x01(\x0b\x32\x17.recgauge.v1.Definition\x12\'\n\x08\x65stimate\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12#\n\x06\x63ounts\x18\x04 \x01(\x0b\x32\x13.recgauge.v1.Counts\x12,\n\x08segments\x18\x05 \x03(\x0b\x32\x1a.recgauge.v1.SegmentResult\x12\"\n\x06\x63urves\x18\x06 \x03(\x0b\x32\x12.recgauge.v1.Curve\x12$\n\x08per_user\x18\x07 \x01(\x0b\x32\x12.recgauge.v1.Table\x12%\n\x04gaps\x18\x08 \x03(\x0b\x32\x17.recgauge.v1.SegmentGap\x12(\n\x06shares\x18\t \x01(\x0b\x32\x18.recgauge.v1.GroupShares\"\x9a\x02\n\nDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x35\n\x07options\x18\x03 \x03(\x0b\x32$.recgauge.v1.Definition.OptionsEntry\x12\x11\n\tcanonical\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x1d\n\x10higher_is_better\x18\x06 \x01(\x08H\x01\x88\x01\x01\x12\x0e\n\x06plugin\x18\x07 \x01(\t\x12\x19\n\x11\x63onvention_caveat\x18\x08 \x01(\t\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x04\n\x02_kB\x13\n\x11_higher_is_better\"~\n\rSegmentResult\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0f\n\x07segment\x18\x02 \x01(\t\x12\'\n\x08\x65stimate\x18\x03 \x01(\x0b\x32\x15.recgauge.v1.Estimate\x12#\n\x06\x63ounts\x18\x04 \x01(\x0b\x32\x13.recgauge.v1.Counts\"\x82\x01\n\x0cSegmentation\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12%\n\x04\x62ins\x18\x04 \x03(\x0b\x32\x17.recgauge.v1.SegmentBin\x12\x18\n\x10metrics_left_out\x18\x05 \x03(\t\"H\n\nSegmentBin\x12\x0f\n\x07segment\x18\x01 \x01(\t\x12\r\n\x05least\x18\x02 \x01(\x03\x12\x11\n\x04most\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_most\"\x8f\x02\n\nProvenance\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x12\n\nconvention\x18\x03 \x01(\t\x12)\n\x06tables\x18\x04 \x03(\x0b\x32\x19.recgauge.v1.TableSummary\x12\r\n\x05\x66olds\x18\x05 \x01(\x05\x12/\n\x04runs\x18\x06 \x03(\x0b\x32!.recgauge.v1.Provenance.RunsEntry\x12\x30\n\rsegmentations\x18\x07 \x03(\x0b\x32\x19.recgauge.v1.Segmentation\x1a+\n\tRunsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xc6\x01\n\x0cTableSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x37\n\x07\x63olumns\x18\x03 \x03(\x0b\x32&.recgauge.v1.TableSummary.ColumnsEntry\x12\x13\n\x0b\x66ingerprint\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0e\n\x06system\x18\x06 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,40 +35,40 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_PROVENANCE_RUNSENTRY']._serialized_options = b'8\001'
   _globals['_TABLESUMMARY_COLUMNSENTRY']._options = None
   _globals['_TABLESUMMARY_COLUMNSENTRY']._serialized_options = b'8\001'
-  _globals['_EVALUATEREQUEST']._serialized_start=151
-  _globals['_EVALUATEREQUEST']._serialized_end=942
-  _globals['_EVALUATEREQUEST_COLUMNSENTRY']._serialized_start=881
-  _globals['_EVALUATEREQUEST_COLUMNSENTRY']._serialized_end=927
-  _globals['_TRADEOFFAXES']._serialized_start=944
-  _globals['_TRADEOFFAXES']._serialized_end=997
-  _globals['_TRADEOFF']._serialized_start=999
-  _globals['_TRADEOFF']._serialized_end=1075
-  _globals['_TRADEOFFPOINT']._serialized_start=1078
-  _globals['_TRADEOFFPOINT']._serialized_end=1217
-  _globals['_CHANGE']._serialized_start=1220
-  _globals['_CHANGE']._serialized_end=1413
-  _globals['_EVALUATERESPONSE']._serialized_start=1416
-  _globals['_EVALUATERESPONSE']._serialized_end=1686
-  _globals['_SYSTEMRESULT']._serialized_start=1688
-  _globals['_SYSTEMRESULT']._serialized_end=1760
-  _globals['_METRICRESULT']._serialized_start=1763
-  _globals['_METRICRESULT']._serialized_end=2036
-  _globals['_DEFINITION']._serialized_start=2039
-  _globals['_DEFINITION']._serialized_end=2321
-  _globals['_DEFINITION_OPTIONSENTRY']._serialized_start=2248
-  _globals['_DEFINITION_OPTIONSENTRY']._serialized_end=2294
-  _globals['_SEGMENTRESULT']._serialized_start=2323
-  _globals['_SEGMENTRESULT']._serialized_end=2449
-  _globals['_SEGMENTATION']._serialized_start=2452
-  _globals['_SEGMENTATION']._serialized_end=2582
-  _globals['_SEGMENTBIN']._serialized_start=2584
-  _globals['_SEGMENTBIN']._serialized_end=2656
-  _globals['_PROVENANCE']._serialized_start=2659
-  _globals['_PROVENANCE']._serialized_end=2930
-  _globals['_PROVENANCE_RUNSENTRY']._serialized_start=2887
-  _globals['_PROVENANCE_RUNSENTRY']._serialized_end=2930
-  _globals['_TABLESUMMARY']._serialized_start=2933
-  _globals['_TABLESUMMARY']._serialized_end=3131
-  _globals['_TABLESUMMARY_COLUMNSENTRY']._serialized_start=881
-  _globals['_TABLESUMMARY_COLUMNSENTRY']._serialized_end=927
+  _globals['_EVALUATEREQUEST']._serialized_start=179
+  _globals['_EVALUATEREQUEST']._serialized_end=970
+  _globals['_EVALUATEREQUEST_COLUMNSENTRY']._serialized_start=909
+  _globals['_EVALUATEREQUEST_COLUMNSENTRY']._serialized_end=955
+  _globals['_TRADEOFFAXES']._serialized_start=972
+  _globals['_TRADEOFFAXES']._serialized_end=1025
+  _globals['_TRADEOFF']._serialized_start=1027
+  _globals['_TRADEOFF']._serialized_end=1103
+  _globals['_TRADEOFFPOINT']._serialized_start=1106
+  _globals['_TRADEOFFPOINT']._serialized_end=1245
+  _globals['_CHANGE']._serialized_start=1248
+  _globals['_CHANGE']._serialized_end=1441
+  _globals['_EVALUATERESPONSE']._serialized_start=1444
+  _globals['_EVALUATERESPONSE']._serialized_end=1714
+  _globals['_SYSTEMRESULT']._serialized_start=1716
+  _globals['_SYSTEMRESULT']._serialized_end=1788
+  _globals['_METRICRESULT']._serialized_start=1791
+  _globals['_METRICRESULT']._serialized_end=2145
+  _globals['_DEFINITION']._serialized_start=2148
+  _globals['_DEFINITION']._serialized_end=2430
+  _globals['_DEFINITION_OPTIONSENTRY']._serialized_start=2357
+  _globals['_DEFINITION_OPTIONSENTRY']._serialized_end=2403
+  _globals['_SEGMENTRESULT']._serialized_start=2432
+  _globals['_SEGMENTRESULT']._serialized_end=2558
+  _globals['_SEGMENTATION']._serialized_start=2561
+  _globals['_SEGMENTATION']._serialized_end=2691
+  _globals['_SEGMENTBIN']._serialized_start=2693
+  _globals['_SEGMENTBIN']._serialized_end=2765
+  _globals['_PROVENANCE']._serialized_start=2768
+  _globals['_PROVENANCE']._serialized_end=3039
+  _globals['_PROVENANCE_RUNSENTRY']._serialized_start=2996
+  _globals['_PROVENANCE_RUNSENTRY']._serialized_end=3039
+  _globals['_TABLESUMMARY']._serialized_start=3042
+  _globals['_TABLESUMMARY']._serialized_end=3240
+  _globals['_TABLESUMMARY_COLUMNSENTRY']._serialized_start=909
+  _globals['_TABLESUMMARY_COLUMNSENTRY']._serialized_end=955
 # @@protoc_insertion_point(module_scope)

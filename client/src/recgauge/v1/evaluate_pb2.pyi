@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import recgauge.v1.estimate_pb2
+import recgauge.v1.fairness_pb2
 import recgauge.v1.finding_pb2
 import recgauge.v1.options_pb2
 import recgauge.v1.table_pb2
@@ -413,6 +414,8 @@ class MetricResult(google.protobuf.message.Message):
     SEGMENTS_FIELD_NUMBER: builtins.int
     CURVES_FIELD_NUMBER: builtins.int
     PER_USER_FIELD_NUMBER: builtins.int
+    GAPS_FIELD_NUMBER: builtins.int
+    SHARES_FIELD_NUMBER: builtins.int
     metric: builtins.str
     """The text that was asked for."""
     @property
@@ -442,6 +445,14 @@ class MetricResult(google.protobuf.message.Message):
         a large one is an id for Download.
         """
 
+    @property
+    def gaps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recgauge.v1.fairness_pb2.SegmentGap]:
+        """For each column of segments: whether they differ, and the gap between the best and the worst."""
+
+    @property
+    def shares(self) -> recgauge.v1.fairness_pb2.GroupShares:
+        """For a metric of exposure by group: the groups' own shares."""
+
     def __init__(
         self,
         *,
@@ -452,9 +463,11 @@ class MetricResult(google.protobuf.message.Message):
         segments: collections.abc.Iterable[global___SegmentResult] | None = ...,
         curves: collections.abc.Iterable[recgauge.v1.estimate_pb2.Curve] | None = ...,
         per_user: recgauge.v1.table_pb2.Table | None = ...,
+        gaps: collections.abc.Iterable[recgauge.v1.fairness_pb2.SegmentGap] | None = ...,
+        shares: recgauge.v1.fairness_pb2.GroupShares | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "definition", b"definition", "estimate", b"estimate", "per_user", b"per_user"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["counts", b"counts", "curves", b"curves", "definition", b"definition", "estimate", b"estimate", "metric", b"metric", "per_user", b"per_user", "segments", b"segments"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "definition", b"definition", "estimate", b"estimate", "per_user", b"per_user", "shares", b"shares"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["counts", b"counts", "curves", b"curves", "definition", b"definition", "estimate", b"estimate", "gaps", b"gaps", "metric", b"metric", "per_user", b"per_user", "segments", b"segments", "shares", b"shares"]) -> None: ...
 
 global___MetricResult = MetricResult
 

@@ -9,8 +9,9 @@ from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import frozen
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed
-from recgauge_server.inputs.features import Features, category_members, find_features
+from recgauge_server.inputs.features import Features, category_members, find_features, group_members
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.item_groups import GroupedItems
 from recgauge_server.inputs.train_statistics import AUDIENCES
 from recgauge_server.limits import Limits
 from recgauge_server.tables.coded import CodedTables
@@ -76,14 +77,24 @@ class _Items:
 
     @cached_property
     def categories(self) -> "csr_array":
-        from scipy import sparse
-
         column = self.table["categories"]
         row, category, names = category_members(column, self.limits)
+        return self._memberships(column, row, category, len(names))
+
+    def groups(self, name: str, is_padding: Flags) -> GroupedItems:
+        column = self.table.by_header(name)
+        row, group, names = group_members(self.table, column, self.limits)
+        groups = GroupedItems.of(column.name, names, self._memberships(column, row, group, len(names)), ~is_padding)
+        if not groups.names:
+            column.refuse(Reason.INVALID_VALUE, "it is empty, so no item is in a group. Name another column.")
+        return groups
+
+    def _memberships(self, column: Column, row: Integers, category: Integers, count: int) -> "csr_array":
+        """A 0/1 matrix shaped (items, count), from the row and the code of each category that the column names."""
+        from scipy import sparse
+
         places = row.astype(np.int32), category
-        by_row = sparse.csr_array((np.ones(len(row), bool), places), (len(self.table) + 1, len(names))).astype(
-            np.float32
-        )
+        by_row = sparse.csr_array((np.ones(len(row), bool), places), (len(self.table) + 1, count)).astype(np.float32)
         later, first = (by_row[rows] for rows in self._repeats)
         self._refuse_conflicts(column, np.diff((later != first).indptr) > 0)
         return cast("csr_array", by_row[self._row])
@@ -144,6 +155,10 @@ class Descriptions:
     def column(self, name: str) -> Floats:
         column = self._items.table[name]
         return frozen(self._items.per_item(column, column.numbers_or_nan))
+
+    def groups(self, name: str) -> GroupedItems:
+        items = self._items
+        return self.data.once((GroupedItems, name), lambda: items.groups(name, self.data.is_padding))
 
 
 def _read_only(matrix: Any) -> "csr_array":

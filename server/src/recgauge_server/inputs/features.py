@@ -76,6 +76,18 @@ def category_members(column: Column, limits: Limits) -> tuple[Integers, Integers
     return rows[kept], (np.cumsum(real, dtype=np.int32) - 1)[codes[kept]], filled.drop_null().to_pylist()
 
 
+def group_members(table: Table, column: Column, limits: Limits) -> tuple[Integers, Integers, list[str]]:
+    """The same for any column of `items`. Only categories and lists are split, since a name may hold a comma."""
+    others = [table.headers[position] for position in table.positions_besides("categories")]
+    is_categories = column.name not in others or roles.role_of(column.name) == "categories"
+    if is_categories or _is_list(column.values):
+        return category_members(column, limits)
+    codes, names = column.categories
+    named = [name for name in names if name]  # The empty text comes last.
+    rows = np.flatnonzero(codes < len(named))
+    return rows, codes[rows], named
+
+
 def _split_categories(column: Column, cells: pa.Array, limits: Limits) -> pa.Array:
     """Each cell as a list of categories.
 

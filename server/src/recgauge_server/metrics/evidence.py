@@ -14,6 +14,8 @@ from recgauge_plugin import (
     Exposure,
     ExposureInequality,
     Floats,
+    GroupExposure,
+    GroupInequality,
     LabelledScores,
     PairOrders,
     RankedLosses,
@@ -28,6 +30,7 @@ from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.metrics.callbacks import Finish, checked_curve, sendable, unmasked
+from recgauge_server.metrics.group_evidence import group_sample
 from recgauge_server.metrics.guard import plugin_fault
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.statistics.concordance import Concordance
@@ -86,7 +89,9 @@ class Reader:
             average: Average = "user" if self._weighs_users_alike else "global"
             return Sample(users, None, terms, Totals(Finish(self.metric, evidence.finish)), average, self._bounds)
         if self.pairs is None and isinstance(evidence, (Exposure, ExposureInequality)):
-            return self._exposure(evidence)
+            return self._of_all_lists(self._exposure(evidence))
+        if self.pairs is None and isinstance(evidence, (GroupExposure, GroupInequality)):
+            return self._of_all_lists(group_sample(self.metric, evidence))
         if self.pairs is not None and (shape := self._row_shape(evidence)):
             return self._rows(self.pairs, *shape, is_loss=isinstance(evidence, (RowLosses, RankedLosses)))
         unit = "user" if self.pairs is None else "row"
@@ -136,10 +141,15 @@ class Reader:
         average: Average = "user" if self._weighs_users_alike else "list"
         return Sample(users, None, [values], Mean(skips_undefined=True), average, self._bounds, best)
 
-    def _exposure(self, evidence: Exposure | ExposureInequality) -> Sample:
+    def _of_all_lists(self, sample: Sample) -> Sample:
+        """A sample that describes all the lists together, cut to the users who are scored."""
         if self._weighs_users_alike:
             problem = "it describes all the lists together, so a user has no value of their own. Leave out average."
             raise CallError(Reason.INVALID_OPTION, f"{quoted(self.metric.text)}: {problem}")
+        is_scored = (self.eligibility.usable_rows > 0)[sample.user]
+        return sample if is_scored.all() else sample.take(np.flatnonzero(is_scored))
+
+    def _exposure(self, evidence: Exposure | ExposureInequality) -> Sample:
         slots = evidence.slots
         among = np.ones(self.item_count, bool) if evidence.among is None else np.asarray(evidence.among)
         if not isinstance(slots, SlotArrays) or among.dtype != bool or among.shape != (self.item_count,):
@@ -153,9 +163,7 @@ class Reader:
                 raise plugin_fault(self.metric, "has a `term` that is not 0 for an item that nobody is shown.")
             term = Finish(self.metric, evidence.term, keeps_infinity=True)
             statistic = ExposureTotal(term, Finish(self.metric, evidence.finish), evidence.grows_with_users)
-        sample = Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self._bounds)
-        is_scored = (self.eligibility.usable_rows > 0)[slots.user]
-        return sample if is_scored.all() else sample.take(np.flatnonzero(is_scored))
+        return Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self._bounds)
 
     def _row_shape(self, evidence: Evidence) -> tuple[Statistic, Columns] | None:
         match evidence:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from recgauge_plugin import Curve
+from recgauge_server.statistics.group_shares import GroupShares
 from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.statistics.segment_gap import SegmentGap
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,5 @@ class MetricResult:
     segments: Sequence[SegmentResult]
     curves: Sequence[Curve]
     per_user: pa.Table | None
+    gaps: Sequence[SegmentGap] = ()
+    shares: GroupShares | None = None

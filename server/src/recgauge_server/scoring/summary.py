@@ -14,8 +14,10 @@ from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.segments import Segments, require_users
 from recgauge_server.metrics.measure import Measurement, Slice
 from recgauge_server.results.metric import Counts, Definition, MetricResult, SegmentResult
+from recgauge_server.statistics.group_shares import group_shares
 from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
+from recgauge_server.statistics.segment_gap import segment_gap
 from recgauge_server.tables.list_index import ListIndex
 
 _DETAILS_OF_LISTS = {
@@ -30,12 +32,16 @@ def summarise(
 ) -> MetricResult:
     """The metric's result. Pass the request's lists as `per_user` to get each one's own value too."""
     sample = measured.sample
-    by_segment = [
-        SegmentResult(division.column, name, estimate(part, confidence), counts)
-        for division in segments
-        for name, part, counts in by_segments(measured, division)
-        if counts.users or counts.users_skipped
-    ]
+    higher_is_better = measured.metric.registered.declaration.higher_is_better
+    by_segment, gaps = [], []
+    for division in segments:
+        parts = {}
+        for name, part, counts in by_segments(measured, division):
+            if counts.users or counts.users_skipped:
+                by_segment.append(SegmentResult(division.column, name, estimate(part, confidence), counts))
+                parts[name] = part
+        if parts:
+            gaps.append(segment_gap(division.column, parts, higher_is_better, confidence))
     return MetricResult(
         measured.metric.text,
         _definition(measured),
@@ -44,6 +50,8 @@ def summarise(
         by_segment,
         _curves(sample),
         None if per_user is None else _per_user(measured, per_user),
+        gaps,
+        group_shares(sample, confidence),
     )
 
 

@@ -156,12 +156,13 @@ class _GiniOfLists(Gini):
         # That moves each of a user's items against the old counts of all. The gaps among their own are then put right.
         both = Groups(2 * users.offsets)
         change = users.total(distance[after] - distance[before])
-        change += 2 * _gaps(after, users) + 2 * _gaps(before, users) - _gaps(np.stack([before, after], 1).ravel(), both)
+        change += 2 * pairwise_gaps(after, users) + 2 * pairwise_gaps(before, users)
+        change -= pairwise_gaps(np.stack([before, after], 1).ravel(), both)
         whole = np.array([total_gap]) / (self.items * slots)
         return whole, (total_gap + change) / (self.items * (slots - users.total(own)))
 
 
-def _gaps(counts: Integers, groups: Groups) -> Floats:
+def pairwise_gaps(counts: Integers | Floats, groups: Groups) -> Floats:
     """The sum of |a - b| over the unordered pairs of counts in each group."""
     ascending = counts[groups.order_by(counts)]
     return groups.total(ascending * (2.0 * groups.places() - groups.spread(groups.sizes) + 1))

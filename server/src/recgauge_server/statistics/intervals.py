@@ -76,7 +76,7 @@ def estimate(sample: Sample, confidence: float) -> Estimate:
     """The sample's value, with an interval that allows for which users happened to be sampled."""
     result = _estimate(sample, confidence)
     if sample.fit.runs:
-        result = _widened_for_runs(result, sample, confidence)
+        result = widened_for_runs(result, sample.fit, sample.bounds, confidence)
     if sample.statistic.grows_with_users and result.value is not None:
         return dataclasses.replace(result, at_users=len(sample.fit.scored), counted_in=sample.units.list)
     return result
@@ -114,10 +114,10 @@ def _estimate(sample: Sample, confidence: float) -> Estimate:
     return Estimate(value, max(low, least), min(high, most), method, spread.degrees_of_freedom, spread.error)
 
 
-def _widened_for_runs(over_users: Estimate, sample: Sample, confidence: float) -> Estimate:
+def widened_for_runs(over_users: Estimate, fit: Fit, bounds: tuple[float, float], confidence: float) -> Estimate:
     """The estimate with the runs' variance added to each side of its interval, which keeps that interval's shape."""
-    fit, value = sample.fit, over_users.value
-    if value is None or fit.runs is None or why_no_spread(fit.influence, sample.units.cluster):
+    value = over_users.value
+    if value is None or fit.runs is None or why_no_spread(fit.influence, Unit.USER):
         return over_users
     users = len(fit.users)
     of_users = Spread(over_users.error or 0.0, over_users.degrees_of_freedom or users - 1)
@@ -130,7 +130,7 @@ def _widened_for_runs(over_users: Estimate, sample: Sample, confidence: float) -
         from_users = 0.0 if end is None else (end - value) / old_t
         return max(old_t, new_t) * math.hypot(from_users, math.sqrt(variance_of_runs))
 
-    variance_of_runs, (least, most) = fit.runs.variance, sample.bounds
+    variance_of_runs, (least, most) = fit.runs.variance, bounds
     return Estimate(
         value,
         max(value - margin(over_users.low), least),

@@ -5,14 +5,16 @@ import functools
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from recgauge.v1 import estimate_pb2, evaluate_pb2, finding_pb2
+from recgauge.v1 import estimate_pb2, evaluate_pb2, fairness_pb2, finding_pb2
 from recgauge_server.options.scoring import Axes
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary
 from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.results.trade_off import Point
+from recgauge_server.statistics.group_shares import GroupShares
 from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.statistics.segment_gap import SegmentGap
 from recgauge_server.transport.tables import ReplyTables
 
 
@@ -54,7 +56,27 @@ def result_message(result: MetricResult, tables: ReplyTables) -> evaluate_pb2.Me
         ],
         curves=[estimate_pb2.Curve(**vars(curve)) for curve in result.curves],
         per_user=None if result.per_user is None else tables.message(result.per_user),
+        gaps=map(_gap_message, result.gaps),
+        shares=_shares_message(result.shares) if result.shares else None,
     )
+
+
+def _gap_message(gap: SegmentGap) -> fairness_pb2.SegmentGap:
+    return fairness_pb2.SegmentGap(**{**vars(gap), "estimate": estimate_message(gap.estimate)})
+
+
+def _shares_message(shares: GroupShares) -> fairness_pb2.GroupShares:
+    groups = [
+        fairness_pb2.GroupShare(
+            group=each.group,
+            exposure=estimate_message(each.exposure),
+            catalog=each.catalog,
+            relevance=estimate_message(each.relevance) if each.relevance else None,
+            excess=estimate_message(each.excess),
+        )
+        for each in shares.groups
+    ]
+    return fairness_pb2.GroupShares(column=shares.column, count=shares.count, groups=groups)
 
 
 def trade_off_message(axes: Axes | None, points: Sequence[Point]) -> evaluate_pb2.TradeOff | None:

@@ -1,0 +1,43 @@
+"""The intervals of the groups' shares cover the truth, where each user leans to some providers."""
+
+import numpy as np
+import pytest
+
+from recgauge_server.statistics.group_exposure import Disparity
+from recgauge_server.statistics.group_shares import group_shares
+from recgauge_server.statistics.sample import Sample
+
+pytestmark = pytest.mark.slow
+
+REPLICATIONS, USERS = 1000, 300
+LEAST, MOST = 0.915, 0.985
+SHARES = np.array([0.7, 0.297, 0.003])
+
+
+def test_shares_and_their_excess_are_covered():
+    """Slots and relevant items follow the same taste, so each group's true excess is 0. The last group is rare."""
+    random, covered = np.random.default_rng(4), []
+    statistic = Disparity("provider", "abc", SHARES, 3)
+    user, group = np.divmod(np.arange(3 * USERS), 3)
+    for _ in range(REPLICATIONS):
+        taste = random.dirichlet(2 * SHARES, USERS)
+        shown, relevant = random.multinomial(10, taste), random.multinomial(random.geometric(0.3, USERS), taste)
+        columns = [group, shown.ravel().astype(float), relevant.ravel().astype(float)]
+        listed = group_shares(Sample(user, None, columns, statistic, "global", (0, 1)), 0.95).groups
+        covered.append(
+            [
+                [
+                    share.exposure.low <= truth <= share.exposure.high,
+                    share.relevance.low <= truth <= share.relevance.high,
+                    share.excess.low <= 0 <= share.excess.high,
+                    abs(share.exposure.value - truth) <= 1.96 * np.sqrt(truth * (1 - truth) / shown.sum()),
+                ]
+                for share, truth in zip(listed, SHARES, strict=True)
+            ]
+        )
+    coverage = np.mean(covered, axis=0)
+    print(coverage)
+    ours, slots_as_independent = coverage[:, :3], coverage[:, 3]
+    assert (ours >= LEAST).all()
+    assert (ours[:2] <= MOST).all()
+    assert (slots_as_independent < LEAST).all()

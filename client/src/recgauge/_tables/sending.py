@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from recgauge._connection import Connection
 from recgauge._errors import InvalidInput
+from recgauge._older_server import check_understood
 from recgauge._progress import is_shown, progress, stages
 from recgauge._tables import files, wire
 from recgauge._tables.sources import File, Location, Runs, Table, Upload, is_file
@@ -94,7 +95,9 @@ class Sender:
         expiries = dict.fromkeys(given, 0)
         while True:
             try:
-                return self.connection.retrying(functools.partial(attempt, method, built))
+                reply = self.connection.retrying(functools.partial(attempt, method, built))
+                check_understood(built, reply)
+                return reply
             except InvalidInput as error:
                 name = error.table
                 if error.reason != "UPLOAD_NOT_FOUND" or expiries.get(name, _MOST_EXPIRIES) == _MOST_EXPIRIES:

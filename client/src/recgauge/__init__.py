@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from recgauge._replies.split import Fold
     from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
     from recgauge._results.loading import load
+    from recgauge._tables.embeddings import Embeddings
     from recgauge._tables.sources import File, Location, Runs, Upload
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Client",
     "Comparison",
     "Difference",
+    "Embeddings",
     "Error",
     "Evaluation",
     "File",
@@ -56,6 +58,7 @@ _HOMES = {
     "_replies.split": ["Fold"],
     "_results.kinds": ["Comparison", "Evaluation", "Perturbation", "SampleSize", "Split", "StressTest"],
     "_results.loading": ["load"],
+    "_tables.embeddings": ["Embeddings"],
     "_tables.sources": ["File", "Location", "Runs", "Upload"],
 }
 

@@ -25,6 +25,7 @@ class Limits:
     max_simulated_rows: int = _limit(20_000_000, "simulated rows in one call")
     max_simulated_scores: int = _limit(2_000_000_000, "simulated scores in one call: users x items x (models + 1)")
     max_fake_rows: int = _limit(20_000_000, "rows of fake profiles in one call")
+    max_ranked_scores: int = _limit(200_000_000_000, "scores from one pair of embeddings: test users x items")
     max_systems: int = _limit(50, "systems in one call")
     max_runs: int = _limit(100, "training runs of one system")
     max_differences: int = _limit(2000, "differences in one call: metrics x pairs of systems")

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from recgauge._errors import InvalidInput
 from recgauge._older_server import check_understood
 from recgauge._progress import is_shown, progress, stages
 from recgauge._tables import files, wire
+from recgauge._tables.embeddings import Embeddings
 from recgauge._tables.sources import File, Location, Runs, Table, Upload, is_file
 from recgauge.v1 import table_pb2
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
@@ -66,6 +67,24 @@ def prepare(name: str, table: Table) -> PreparedTable:
     )
 
 
+def _parts_of(name: str, table: Runs | Embeddings) -> dict[str, Table]:
+    """The tables that it is made of, under the names that the server gives them."""
+    if isinstance(table, Runs):
+        return {f"{name} run {number}": run for number, run in enumerate(table.tables, 1)}
+    return {f"{field} of {name}": part for field, part in table._tables().items()}
+
+
+def _of_parts(table: Runs | Embeddings, parts: Sequence[table_pb2.Table]) -> table_pb2.Table:
+    """The message of a table that was sent in parts, from theirs."""
+    if isinstance(table, Runs):
+        return table_pb2.Table(runs=parts)
+    users, items, *candidates = parts
+    embeddings = table_pb2.Embeddings(
+        user_vectors=users, item_vectors=items, candidates=next(iter(candidates), None), similarity=table.similarity
+    )
+    return table_pb2.Table(embeddings=embeddings)
+
+
 @dataclass(frozen=True)
 class Sender:
     """Makes calls that carry tables."""
@@ -75,8 +94,8 @@ class Sender:
 
     def call(self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]) -> Any:
         """Make a call on the tables that are not None. `request` builds its message from theirs."""
-        if any(isinstance(table, Runs) for table in tables.values()):
-            return self._call_with_runs(method, tables, request)
+        if any(isinstance(table, (Runs, Embeddings)) for table in tables.values()):
+            return self._call_in_parts(method, tables, request)
         given = {name: table for name, table in tables.items() if table is not None}
         ready = {
             name: prepare(name, table) for name, table in given.items() if not isinstance(table, (Upload, Location))
@@ -109,26 +128,22 @@ class Sender:
                     self._renew(given[name], error)
                 built = request(messages)
 
-    def _call_with_runs(
+    def _call_in_parts(
         self, method: str, tables: Mapping[str, Table], request: Callable[[dict[str, Any]], object]
     ) -> Any:
-        """Send each training run as a table of its own, and gather their messages again for `request`."""
-        runs = {
-            name: {f"{name} run {number}": run for number, run in enumerate(table.tables, 1)}
-            for name, table in tables.items()
-            if isinstance(table, Runs)
+        """Send each part of `Runs` and `Embeddings` as a table of its own, and gather their messages for `request`."""
+        parts = {
+            name: _parts_of(name, table) for name, table in tables.items() if isinstance(table, (Runs, Embeddings))
         }
-        each = {name: table for name, table in tables.items() if name not in runs}
-        for own in runs.values():
+        each = {name: table for name, table in tables.items() if name not in parts}
+        for own in parts.values():
             each |= own
 
         def gathered(messages: dict[str, Any]) -> object:
-            single = {name: messages[name] for name in tables if name in messages}
-            several = {
-                name: table_pb2.Table(runs=[messages.get(run, table_pb2.Table()) for run in own])
-                for name, own in runs.items()
-            }
-            return request(single | several)
+            whole = {name: messages[name] for name in tables if name in messages}
+            for name, own in parts.items():
+                whole[name] = _of_parts(tables[name], [messages.get(part, table_pb2.Table()) for part in own])
+            return request(whole)
 
         return self.call(method, each, gathered)
 

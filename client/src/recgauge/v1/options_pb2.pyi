@@ -22,6 +22,7 @@ class SharedOptions(google.protobuf.message.Message):
     LIST_BY_FIELD_NUMBER: builtins.int
     CLUSTER_BY_FIELD_NUMBER: builtins.int
     REPLICATE_BY_FIELD_NUMBER: builtins.int
+    KEEP_LISTS_FIELD_NUMBER: builtins.int
     list_by: builtins.str
     """The column that says which list a row belongs to: a request, session, basket or step. `test` and every output
     must have it. A list is then keyed by its user and this column, a value is a mean over lists, and the interval is
@@ -35,6 +36,8 @@ class SharedOptions(google.protobuf.message.Message):
     """The column of recommendations or predictions that says which training run made a row, such as its seed. A value is
     then the mean over the runs, and intervals include their variation. An output without the column is one run.
     """
+    keep_lists: builtins.bool
+    """Whether to keep the lists that are made from embeddings, for Download. TableSummary gives their ids."""
     @property
     def padding(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Item ids that mean "no item", such as "-1". Their slots are dropped from every list before it is cut at k, and
@@ -48,7 +51,8 @@ class SharedOptions(google.protobuf.message.Message):
         list_by: builtins.str = ...,
         cluster_by: builtins.str = ...,
         replicate_by: builtins.str = ...,
+        keep_lists: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "keep_lists", b"keep_lists", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
 
 global___SharedOptions = SharedOptions

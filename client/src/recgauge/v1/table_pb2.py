@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recgauge/v1/table.proto\x12\x0brecgauge.v1\"\x9a\x01\n\x05Table\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12$\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x16.recgauge.v1.TableFile\x12\x11\n\tupload_id\x18\x03 \x01(\t\x12\x10\n\x08location\x18\x04 \x01(\t\x12 \n\x04runs\x18\x05 \x03(\x0b\x32\x12.recgauge.v1.Table\"\xa7\x02\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\x12\x10\n\x08integers\x18\x04 \x03(\x03\x12#\n\x06packed\x18\x05 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12\x12\n\ndictionary\x18\x06 \x03(\t\x12(\n\x0brun_lengths\x18\x07 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12)\n\x0clist_lengths\x18\x08 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12\x14\n\x0cmissing_rows\x18\t \x03(\x05\x12(\n\ttime_unit\x18\n \x01(\x0e\x32\x15.recgauge.v1.TimeUnit\x12\x0f\n\x07ordered\x18\x0b \x01(\x08\"=\n\x06Packed\x12%\n\x04type\x18\x01 \x01(\x0e\x32\x17.recgauge.v1.PackedType\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x81\x01\n\tTableFile\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06header\x18\x04 \x03(\t\x12\x10\n\x08\x65ncoding\x18\x05 \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x06 \x01(\t\x12\x12\n\ndate_order\x18\x07 \x01(\t*\xe8\x01\n\nPackedType\x12\x1b\n\x17PACKED_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11PACKED_TYPE_UINT8\x10\x01\x12\x16\n\x12PACKED_TYPE_UINT16\x10\x02\x12\x16\n\x12PACKED_TYPE_UINT32\x10\x03\x12\x16\n\x12PACKED_TYPE_UINT64\x10\x04\x12\x15\n\x11PACKED_TYPE_INT32\x10\x05\x12\x15\n\x11PACKED_TYPE_INT64\x10\x06\x12\x17\n\x13PACKED_TYPE_FLOAT32\x10\x07\x12\x17\n\x13PACKED_TYPE_FLOAT64\x10\x08*\x8f\x01\n\x08TimeUnit\x12\x19\n\x15TIME_UNIT_UNSPECIFIED\x10\x00\x12\x15\n\x11TIME_UNIT_SECONDS\x10\x01\x12\x1a\n\x16TIME_UNIT_MILLISECONDS\x10\x02\x12\x1a\n\x16TIME_UNIT_MICROSECONDS\x10\x03\x12\x19\n\x15TIME_UNIT_NANOSECONDS\x10\x04\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17recgauge/v1/table.proto\x12\x0brecgauge.v1\"\xc7\x01\n\x05Table\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.recgauge.v1.Column\x12$\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x16.recgauge.v1.TableFile\x12\x11\n\tupload_id\x18\x03 \x01(\t\x12\x10\n\x08location\x18\x04 \x01(\t\x12 \n\x04runs\x18\x05 \x03(\x0b\x32\x12.recgauge.v1.Table\x12+\n\nembeddings\x18\x06 \x01(\x0b\x32\x17.recgauge.v1.Embeddings\"\x9c\x01\n\nEmbeddings\x12(\n\x0cuser_vectors\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12(\n\x0citem_vectors\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12&\n\ncandidates\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x12\n\nsimilarity\x18\x04 \x01(\t\"\xa7\x02\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\x12\x10\n\x08integers\x18\x04 \x03(\x03\x12#\n\x06packed\x18\x05 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12\x12\n\ndictionary\x18\x06 \x03(\t\x12(\n\x0brun_lengths\x18\x07 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12)\n\x0clist_lengths\x18\x08 \x01(\x0b\x32\x13.recgauge.v1.Packed\x12\x14\n\x0cmissing_rows\x18\t \x03(\x05\x12(\n\ttime_unit\x18\n \x01(\x0e\x32\x15.recgauge.v1.TimeUnit\x12\x0f\n\x07ordered\x18\x0b \x01(\x08\"=\n\x06Packed\x12%\n\x04type\x18\x01 \x01(\x0e\x32\x17.recgauge.v1.PackedType\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x81\x01\n\tTableFile\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06header\x18\x04 \x03(\t\x12\x10\n\x08\x65ncoding\x18\x05 \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x06 \x01(\t\x12\x12\n\ndate_order\x18\x07 \x01(\t*\xe8\x01\n\nPackedType\x12\x1b\n\x17PACKED_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11PACKED_TYPE_UINT8\x10\x01\x12\x16\n\x12PACKED_TYPE_UINT16\x10\x02\x12\x16\n\x12PACKED_TYPE_UINT32\x10\x03\x12\x16\n\x12PACKED_TYPE_UINT64\x10\x04\x12\x15\n\x11PACKED_TYPE_INT32\x10\x05\x12\x15\n\x11PACKED_TYPE_INT64\x10\x06\x12\x17\n\x13PACKED_TYPE_FLOAT32\x10\x07\x12\x17\n\x13PACKED_TYPE_FLOAT64\x10\x08*\x8f\x01\n\x08TimeUnit\x12\x19\n\x15TIME_UNIT_UNSPECIFIED\x10\x00\x12\x15\n\x11TIME_UNIT_SECONDS\x10\x01\x12\x1a\n\x16TIME_UNIT_MILLISECONDS\x10\x02\x12\x1a\n\x16TIME_UNIT_MICROSECONDS\x10\x03\x12\x19\n\x15TIME_UNIT_NANOSECONDS\x10\x04\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,16 +22,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'recgauge.v1.table_pb2', _gl
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
-  _globals['_PACKEDTYPE']._serialized_start=691
-  _globals['_PACKEDTYPE']._serialized_end=923
-  _globals['_TIMEUNIT']._serialized_start=926
-  _globals['_TIMEUNIT']._serialized_end=1069
+  _globals['_PACKEDTYPE']._serialized_start=895
+  _globals['_PACKEDTYPE']._serialized_end=1127
+  _globals['_TIMEUNIT']._serialized_start=1130
+  _globals['_TIMEUNIT']._serialized_end=1273
   _globals['_TABLE']._serialized_start=41
-  _globals['_TABLE']._serialized_end=195
-  _globals['_COLUMN']._serialized_start=198
-  _globals['_COLUMN']._serialized_end=493
-  _globals['_PACKED']._serialized_start=495
-  _globals['_PACKED']._serialized_end=556
-  _globals['_TABLEFILE']._serialized_start=559
-  _globals['_TABLEFILE']._serialized_end=688
+  _globals['_TABLE']._serialized_end=240
+  _globals['_EMBEDDINGS']._serialized_start=243
+  _globals['_EMBEDDINGS']._serialized_end=399
+  _globals['_COLUMN']._serialized_start=402
+  _globals['_COLUMN']._serialized_end=697
+  _globals['_PACKED']._serialized_start=699
+  _globals['_PACKED']._serialized_end=760
+  _globals['_TABLEFILE']._serialized_start=763
+  _globals['_TABLEFILE']._serialized_end=892
 # @@protoc_insertion_point(module_scope)

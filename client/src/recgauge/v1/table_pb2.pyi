@@ -110,6 +110,7 @@ class Table(google.protobuf.message.Message):
     UPLOAD_ID_FIELD_NUMBER: builtins.int
     LOCATION_FIELD_NUMBER: builtins.int
     RUNS_FIELD_NUMBER: builtins.int
+    EMBEDDINGS_FIELD_NUMBER: builtins.int
     upload_id: builtins.str
     """An id from Upload, or from a reply. Uploads are a cache: an id that has expired is NOT_FOUND."""
     location: builtins.str
@@ -128,6 +129,10 @@ class Table(google.protobuf.message.Message):
     def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Table]:
         """For recommendations or predictions: one table for each training run of the system, two or more."""
 
+    @property
+    def embeddings(self) -> global___Embeddings:
+        """Wherever lists are taken: a model's vectors, from which the server makes the lists."""
+
     def __init__(
         self,
         *,
@@ -136,11 +141,51 @@ class Table(google.protobuf.message.Message):
         upload_id: builtins.str = ...,
         location: builtins.str = ...,
         runs: collections.abc.Iterable[global___Table] | None = ...,
+        embeddings: global___Embeddings | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "file", b"file", "location", b"location", "runs", b"runs", "upload_id", b"upload_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["embeddings", b"embeddings", "file", b"file"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "embeddings", b"embeddings", "file", b"file", "location", b"location", "runs", b"runs", "upload_id", b"upload_id"]) -> None: ...
 
 global___Table = Table
+
+@typing.final
+class Embeddings(google.protobuf.message.Message):
+    """Vectors of users and of items. The server ranks every item for every test user, exactly. It leaves out what the user
+    has in `train`, unless `repeats_normal` is set. A vector is one column of lists, or a numeric column per factor.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_VECTORS_FIELD_NUMBER: builtins.int
+    ITEM_VECTORS_FIELD_NUMBER: builtins.int
+    CANDIDATES_FIELD_NUMBER: builtins.int
+    SIMILARITY_FIELD_NUMBER: builtins.int
+    similarity: builtins.str
+    """"dot" (the default) or "cosine"."""
+    @property
+    def user_vectors(self) -> global___Table:
+        """user and a vector. With `list_by`, a vector may be of one list: add that column, or one called "list"."""
+
+    @property
+    def item_vectors(self) -> global___Table:
+        """item, a vector and [bias], which is added to the item's score."""
+
+    @property
+    def candidates(self) -> global___Table:
+        """item. If it is set, only these items are ranked."""
+
+    def __init__(
+        self,
+        *,
+        user_vectors: global___Table | None = ...,
+        item_vectors: global___Table | None = ...,
+        candidates: global___Table | None = ...,
+        similarity: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["candidates", b"candidates", "item_vectors", b"item_vectors", "user_vectors", b"user_vectors"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "item_vectors", b"item_vectors", "similarity", b"similarity", "user_vectors", b"user_vectors"]) -> None: ...
+
+global___Embeddings = Embeddings
 
 @typing.final
 class Column(google.protobuf.message.Message):

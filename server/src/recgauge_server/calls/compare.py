@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.parts import parts_of
-from recgauge_server.calls.sources import TableSource
+from recgauge_server.calls.sources import ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
@@ -16,7 +16,7 @@ from recgauge_server.tables.kinds import Kind, TableKey
 
 
 def compare_offline(
-    sources: Mapping[TableKey, TableSource],
+    sources: Mapping[TableKey, ScoredSource],
     scoring: ScoringOptions,
     settings: CompareSettings,
     options: OfflineOptions,

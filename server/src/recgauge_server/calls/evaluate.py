@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.parts import parts_of
-from recgauge_server.calls.sources import TableSource
+from recgauge_server.calls.sources import ScoredSource
 from recgauge_server.offline import evaluate as offline
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import TableKey
 
 
-def evaluate(sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call) -> offline.Evaluation:
+def evaluate(sources: Mapping[TableKey, ScoredSource], options: ScoringOptions, call: Call) -> offline.Evaluation:
     """One system's results, from tables that are scored in memory or in partitions."""
     tables, options = parts_of(sources, options, call)
     return offline.evaluate(tables, options, call.registry, call.context)

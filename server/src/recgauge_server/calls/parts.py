@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
-from recgauge_server.calls.sources import Location, TableSource
+from recgauge_server.calls.embeddings import with_embeddings_ranked
+from recgauge_server.calls.sources import Location, ScoredSource
 from recgauge_server.inputs.arrangement import arrange
 from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.slices.from_test import test_columns
@@ -18,9 +19,10 @@ from recgauge_server.tables.raw import RawTable
 
 
 def parts_of(
-    sources: Mapping[TableKey, TableSource], options: ScoringOptions, call: Call
+    given: Mapping[TableKey, ScoredSource], options: ScoringOptions, call: Call
 ) -> tuple[Parts, ScoringOptions]:
     """The tables, and the options with every role that they name. One location of pairs puts all in partitions."""
+    sources, options = with_embeddings_ranked(given, options, call)
     # A nested field that the caller names becomes a column before the rows are divided.
     named = [*options.columns.values(), *test_columns(options.segment_by), *filter(None, [options.list_by])]
     datasets = {

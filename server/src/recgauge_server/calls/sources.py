@@ -1,10 +1,12 @@
 """The four ways in which a request can give a table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from recgauge_server.formats.options import FileOptions
+from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.raw import RawTable
 
 
@@ -31,3 +33,14 @@ class Location:
 
 
 TableSource = RawTable | SentFile | Uploaded | Location
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """Lists that are given as the vectors of users and of items, for the server to rank."""
+
+    tables: Mapping[Kind, TableSource]
+    similarity: str
+
+
+ScoredSource = TableSource | Embeddings

@@ -92,7 +92,7 @@ def _lists_as_users(tables: Mapping[TableKey, Table], list_by: str) -> _Roles:
     for key, table in tables.items():
         named[key] = dict(table.finder.assigned)
         header = named[key].pop(LIST_BY, list_by)
-        if "user" not in key.kind.traits.id_roles:
+        if "user" not in key.kind.traits.id_roles or key.kind is Kind.USER_VECTORS:
             continue
         if table.finder.named(header):
             named[key]["user"] = header

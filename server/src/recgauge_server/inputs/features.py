@@ -129,11 +129,11 @@ class Features:
         return [(column, column.numbers_or_nan[:, None]) for column in self.numeric]
 
 
-def find_features(table: Table) -> Features:
+def find_features(table: Table, besides: Sequence[str] = ()) -> Features:
     """The columns of the `items` table that hold embeddings or, if none does, numbers."""
     columns = [
         table.at(position)
-        for position in table.positions_besides("item", "categories", "value")
+        for position in table.positions_besides("item", "categories", "value", *besides)
         if roles.role_of(header := table.headers[position]) not in _OTHER_ROLES
         and not _LABEL_HEADERS.fullmatch(roles.plain(header))
     ]
@@ -173,7 +173,7 @@ def _embedding(column: Column, limits: Limits) -> Floats:
     filled = lengths > 0
     width = int(lengths[filled.argmax()])
     problem = f"its list does not have {width:,} numbers, as that of row {filled.argmax() + 1} has"
-    column.refuse_rows(Reason.MALFORMED_TABLE, filled & (lengths != width), problem, "Give every item as many.")
+    column.refuse_rows(Reason.MALFORMED_TABLE, filled & (lengths != width), problem, "Give every row as many.")
     limits.check("max_table_bytes", 8 * width * len(lengths), table=column.table)
     vectors = np.full((len(lengths), width), np.nan)
     vectors[filled] = members.numbers_or_nan.reshape(-1, width)

@@ -49,12 +49,12 @@ def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple
     if ties != "input":
         places = np.flatnonzero(tied)
         each_tie = Groups(np.append(np.flatnonzero(~continues_tie[places]), len(places)))
-        tie_keys = _tie_keys(ties, coded, each_tie, groups.owners_of(places), rows.item[order[places]])
-        order[places] = order[places][each_tie.order_by(tie_keys)]
+        keys = tie_keys(ties, coded, each_tie, groups.owners_of(places), rows.item[order[places]])
+        order[places] = order[places][each_tie.order_by(keys)]
     return rows.take(order, groups), tied
 
 
-def _tie_keys(ties: str, coded: CodedTables, each_tie: Groups, users: Integers, items: Integers) -> Integers:
+def tie_keys(ties: str, coded: CodedTables, each_tie: Groups, users: Integers, items: Integers) -> Integers:
     """A sort key for each tied row, under the rule that the option `ties` names."""
     if ties == "shuffle":
         return combine(coded.lists.user_hashes[users], coded.items.hashes[items])

@@ -9,6 +9,7 @@ from recgauge_server.arrays.grouping import Groups, compose, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
+from recgauge_server.inputs.full_ranking import JoinedRanking, TopOfRanking
 from recgauge_server.inputs.history import history_of
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
@@ -82,7 +83,8 @@ class SystemInputs:
                     raise MissingTable(TRAIN, "the option exclude_seen")
                 rows = rows.without(history_of(self.data).seen_among(rows))
             ordered, tied = in_order(rows, self.data.coded, rules.order, rules.ties)
-            self.built_lists[rules] = OrderedLists(ordered, tied, self.depth, has_list)
+            kind = TopOfRanking if rows.table.raw.ranking else OrderedLists
+            self.built_lists[rules] = kind(ordered, tied, self.depth, has_list)
         return self.built_lists[rules]
 
     def ranked_lists(self, rules: ListRules, threshold: float | None) -> JoinedLists:
@@ -91,7 +93,11 @@ class SystemInputs:
             sides = parallel.both(
                 lambda: self.lists(rules), lambda: self.data.judgements(threshold), self.data.coded.rows_in_all
             )
-            self._joined[rules, threshold] = JoinedLists(*sides)
+            full_ranks = self.key(Kind.RECOMMENDATIONS).part(Kind.FULL_RANKS)
+            if not self.system.is_baseline and self.data.has(full_ranks):
+                self._joined[rules, threshold] = JoinedRanking(*sides, self.data.rows(full_ranks))
+            else:
+                self._joined[rules, threshold] = JoinedLists(*sides)
         return self._joined[rules, threshold]
 
     @property

@@ -44,6 +44,7 @@ class ScoringOptions:
     list_by: str = ""
     cluster_by: str = ""
     replicate_by: str = ""
+    keep_lists: bool = False
     padding: Sequence[str] = ()
     is_impression_log: bool = False
     """Whether the lists' own labels stand in for `test`. That follows from the tables, and is no field of a request."""

@@ -43,6 +43,8 @@ def score_baselines(
 def _of_lists(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
     with_cutoff = [metric for metric in job.on_lists if metric.k is not None]
     without_cutoff = [metric for metric in job.on_lists if metric.k is None]
+    if without_cutoff and model and model.recommendations.table.raw.ranking:
+        without_cutoff = []  # The model ranks all items, and no baseline makes lists that long.
     for metrics in filter(None, (with_cutoff, without_cutoff)):
         lengths: Integers
         if depth := depth_of(metrics):

@@ -51,6 +51,10 @@ class Kind(enum.StrEnum):
     USERS = "users"
     ITEMS = "items"
     TARGET_ITEMS = "target_items"
+    USER_VECTORS = "user_vectors"
+    ITEM_VECTORS = "item_vectors"
+    CANDIDATES = "candidates"
+    FULL_RANKS = "full_ranks"
     SCORES = "scores"
     INTERACTIONS = "interactions"
     LOG = "log"
@@ -105,6 +109,10 @@ _TRAITS: Mapping[Kind, Traits] = {
         matched_roles=("item",),
     ),
     Kind.TARGET_ITEMS: Traits("item", is_shared=True, matched_roles=("item",)),
+    Kind.USER_VECTORS: Traits("user and a vector", "user,vector", id_roles=("user",), names_folds=False),
+    Kind.ITEM_VECTORS: Traits("item and a vector", "item,vector", id_roles=("item",), names_folds=False),
+    Kind.CANDIDATES: Traits("item", "item", id_roles=("item",), names_folds=False),
+    Kind.FULL_RANKS: Traits(holds_pairs=True, is_by_list=True, names_folds=False),
     Kind.SCORES: Traits("user and one for each metric"),
     Kind.INTERACTIONS: Traits("user, item and perhaps timestamp", holds_pairs=True, holds_interactions=True),
     Kind.LOG: Traits(header="user,group,clicks"),
@@ -122,8 +130,16 @@ class TableKey(NamedTuple):
     """The system, or the group of an experiment, that the table belongs to."""
     run: int | None = None
     """If the system's training runs were sent as a table each: which one this is, from 0."""
+    of: Kind | None = None
+    """For the tables of embeddings: the kind of lists that they stand for."""
+
+    def part(self, kind: Kind) -> "TableKey":
+        """The key of one of the tables that belong to these lists, if they were sent as embeddings."""
+        return self._replace(kind=kind, of=self.kind)
 
     def __str__(self) -> str:
+        if self.of:
+            return f"{self.kind} of {self._replace(kind=self.of, of=None)}"
         name = f"{self.kind} {quoted(self.system)}" if self.system else str(self.kind)
         return name if self.run is None else f"{name} run {self.run + 1}"
 

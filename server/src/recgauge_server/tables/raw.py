@@ -22,6 +22,18 @@ class Portion:
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """What is known about lists that the server made from embeddings. They are the top of a ranking of all items."""
+
+    depth: int
+    """The rank down to which the lists are whole."""
+    test_items: int
+    test_items_without_vector: int
+    stored_as: str = ""
+    """The lists' id for Download, if the caller asked to keep them."""
+
+
+@dataclass(frozen=True)
 class RawTable:
     """A table's data, with what is known of how it was saved.
 
@@ -37,4 +49,5 @@ class RawTable:
     """The decimal mark, if the caller stated it."""
     date_order: str = ""
     """Whether dates such as 01/02/2024 are "day_first" or "month_first", if the caller stated it."""
+    ranking: Ranking | None = None
     portion: Portion | None = None

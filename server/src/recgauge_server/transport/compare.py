@@ -24,7 +24,7 @@ from recgauge_server.transport.results import (
     result_message,
     trade_off_message,
 )
-from recgauge_server.transport.tables import ReplyTables, table_sources
+from recgauge_server.transport.tables import ReplyTables, scored_sources
 
 
 def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.CompareResponse:
@@ -74,9 +74,9 @@ def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, cal
     scoring = dataclasses.replace(
         options_from(ScoringOptions, request, request.shared, design), metrics=settings.metrics
     )
-    sources = table_sources(design, call.limits)
+    sources = scored_sources(design, call.limits)
     for system in design.systems:
-        sources |= table_sources(system, call.limits, system.name)
+        sources |= scored_sources(system, call.limits, system.name)
     comparison = compare_offline(sources | target_items(design), scoring, settings, options, call)
     reply = _reply(comparison, call)
     if trade_off := trade_off_message(scoring.trade_off, points(scoring.trade_off, comparison.systems)):

@@ -6,7 +6,7 @@ from recgauge.v1.compare_pb2 import OfflineComparison
 from recgauge.v1.evaluate_pb2 import Change, EvaluateRequest, EvaluateResponse, SystemResult
 from recgauge_server.calls import evaluate as calls
 from recgauge_server.calls.call import Call
-from recgauge_server.calls.sources import TableSource
+from recgauge_server.calls.sources import ScoredSource
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import TARGET_ITEMS, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -18,12 +18,12 @@ from recgauge_server.transport.results import (
     result_message,
     trade_off_message,
 )
-from recgauge_server.transport.tables import ReplyTables, table_sources
+from recgauge_server.transport.tables import ReplyTables, scored_sources
 
 
 def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
     options = options_from(ScoringOptions, request, request.shared)
-    evaluation = calls.evaluate(table_sources(request, call.limits) | target_items(request), options, call)
+    evaluation = calls.evaluate(scored_sources(request, call.limits) | target_items(request), options, call)
     tables = ReplyTables(call.store)
     return EvaluateResponse(
         results=[result_message(result, tables) for result in evaluation.results],
@@ -48,7 +48,7 @@ def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
     )
 
 
-def target_items(message: EvaluateRequest | OfflineComparison) -> dict[TableKey, TableSource]:
+def target_items(message: EvaluateRequest | OfflineComparison) -> dict[TableKey, ScoredSource]:
     """The message's target items as a table, if it has any."""
     if not message.target_items:
         return {}

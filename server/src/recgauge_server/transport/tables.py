@@ -6,9 +6,10 @@ import pyarrow as pa
 from google.protobuf.message import Message
 
 from recgauge.v1 import table_pb2
-from recgauge_server.calls.sources import Location, SentFile, TableSource, Uploaded
+from recgauge_server.calls.sources import Embeddings, Location, ScoredSource, SentFile, TableSource, Uploaded
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.formats.options import FileOptions
+from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.limits import Limits
 from recgauge_server.storage.store import Store
 from recgauge_server.tables.kinds import Kind, TableKey
@@ -26,6 +27,8 @@ def table_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> Tab
     if message.runs:
         problem = "only recommendations and predictions can be several training runs. Send one table."
         raise CallError(Reason.MALFORMED_TABLE, problem, table=key)
+    if message.HasField("embeddings"):
+        raise CallError(Reason.MALFORMED_TABLE, "only lists can be given as embeddings. Send a table.", table=key)
     if message.location:
         return Location(message.location)
     if message.upload_id:
@@ -37,16 +40,38 @@ def table_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> Tab
     return RawTable(batches.finish())
 
 
-def table_sources(message: Message, limits: Limits, system: str | None = None) -> dict[TableKey, TableSource]:
+def table_sources(message: Message, limits: Limits) -> dict[TableKey, TableSource]:
+    """The source of every table of the message."""
+    return {key: table_source(key, table, limits) for key, table in _tables_in(message, None).items()}
+
+
+def _tables_in(message: Message, system: str | None) -> dict[TableKey, table_pb2.Table]:
     """Every table that is a field of the message. The field's name is the table's kind."""
-    tables = {
+    return {
         TableKey(Kind(field.name), system): value
         for field, value in message.ListFields()
         if isinstance(value, table_pb2.Table)
     }
+
+
+def scored_sources(message: Message, limits: Limits, system: str | None = None) -> dict[TableKey, ScoredSource]:
+    """The same for a message in which a model's output may be several training runs, or embeddings."""
+    tables = _tables_in(message, system)
     return {
-        key: table_source(key, table, limits) for whole in tables.items() for key, table in _each_run(*whole, limits)
+        key: _scored_source(key, table, limits) for whole in tables.items() for key, table in _each_run(*whole, limits)
     }
+
+
+def _scored_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> ScoredSource:
+    """The table's source or, where lists are taken, the embeddings that stand for them."""
+    if not message.HasField("embeddings") or len(message.ListFields()) > 1 or not key.kind.traits.is_ranked:
+        return table_source(key, message, limits)
+    given = {Kind(field.name): table for field, table in message.embeddings.ListFields() if field.name != "similarity"}
+    for kind in (Kind.USER_VECTORS, Kind.ITEM_VECTORS):
+        if kind not in given:
+            raise MissingTable(key.part(kind), "ranking")
+    tables = {kind: table_source(key.part(kind), table, limits) for kind, table in given.items()}
+    return Embeddings(tables, message.embeddings.similarity)
 
 
 def _each_run(key: TableKey, message: table_pb2.Table, limits: Limits) -> list[tuple[TableKey, table_pb2.Table]]:

@@ -30,6 +30,8 @@ class SharedOptions(TypedDict, total=False):
     """A column that names a unit coarser than the user, such as the household, for the intervals to be over."""
     replicate_by: str | None
     """The column of the output that says which training run made a row, such as its seed."""
+    keep_lists: bool
+    """Whether to keep the lists that are made from `Embeddings`, so that `download` can fetch them."""
 
 
 class ScoringOptions(SharedOptions, total=False):

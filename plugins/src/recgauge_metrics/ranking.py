@@ -7,6 +7,7 @@ import numpy as np
 
 from recgauge_metrics.denominators import Count, Denominator, count, divided, share
 from recgauge_plugin import (
+    Caution,
     Floats,
     GradedSlots,
     Integers,
@@ -216,6 +217,39 @@ def _ideal_dcg(lists: RankedLists, lengths: Integers, gain: Gain, discount: Disc
     return real + padding
 
 
+_OF_FULL_RANKING = [Caution.NEEDS_FULL_RANKING]
+
+
+@metric(higher_is_better=False, bounds=(0.0, 1.0), cautions=_OF_FULL_RANKING)
+def percentile_rank(lists: RankedLists, k: int | None) -> UserValues:
+    """How far down the whole ranking the relevant items are: 0 at the top, 1 at the bottom and 0.5 by chance.
+
+    `mean over the relevant items of (rank - 1) / (n - 1)`
+
+    It needs a ranking of all items, as embeddings give, and no cut-off.
+    A relevant item that is not ranked counts as 1.
+    """
+    hits, relevant = lists.hits(k), lists.relevant_counts
+    ranked = hits.total((hits.rank - 1) / np.maximum(lists.lengths(k) - 1, 1)[hits.user])
+    return UserValues((ranked + relevant - lists.hit_counts(k)) / relevant)
+
+
+@metric(higher_is_better=True, bounds=(0.0, 1.0), cautions=_OF_FULL_RANKING)
+def catalog_auc(lists: RankedLists, k: int | None) -> UserValues:
+    """AUC over the catalog: the chance that a relevant item is ranked above one that is not.
+
+    `(sum over the hits of the other items below) / (R x (n - H))`
+
+    It needs a ranking of all items, as embeddings give, and no cut-off.
+    A relevant item that is not ranked is above no other.
+    """
+    hits = lists.hits(k)
+    others = lists.lengths(k) - lists.hit_counts(k)
+    others_above = hits.rank - _hits_so_far(lists, k)
+    below = 1 - others_above / np.maximum(others, 1)[hits.user]
+    return UserValues(hits.total(below) / lists.relevant_counts)
+
+
 @hookimpl
 def recgauge_metrics() -> list[Metric]:
-    return [mrr, average_precision, dcg, ndcg, rbp, half_life_utility, lift_index]
+    return [mrr, average_precision, dcg, ndcg, rbp, half_life_utility, lift_index, percentile_rank, catalog_auc]

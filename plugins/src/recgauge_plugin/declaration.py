@@ -20,7 +20,7 @@ class Unsuitable(ValueError):
 
 
 class Caution(enum.Enum):
-    """A way in which a metric of predictions can mislead. The engine checks the data for it."""
+    """A way in which a metric can mislead. The engine checks the data for it."""
 
     IMPROPER_FOR_PROBABILITIES = enum.auto()
     """The true probability of a 0/1 outcome does not get the best score."""
@@ -30,6 +30,8 @@ class Caution(enum.Enum):
     """It is meant for predictions that are themselves possible ratings."""
     THRESHOLDED = enum.auto()
     """It scores yes-or-no decisions, so a rare class distorts it. Its option `positive` sets the classes."""
+    NEEDS_FULL_RANKING = enum.auto()
+    """It is meant for lists that rank the whole catalog, and not only its top."""
 
 
 @dataclass(frozen=True)

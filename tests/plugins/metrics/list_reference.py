@@ -120,6 +120,17 @@ def rbp(user, p=0.9):
     return (1 - p) * sum(p ** (rank - 1) for rank, _ in user.hits)
 
 
+def percentile_rank(user):
+    last = max(len(user.slots) - 1, 1)
+    return fmean(user.slots.index(item) / last if item in user.slots else 1 for item in user.relevant)
+
+
+def catalog_auc(user):
+    others = [rank for rank, item in enumerate(user.slots, 1) if item not in user.relevant]
+    above = [fmean(rank < other for other in others) if others else 1 for rank, _ in user.hits]
+    return sum(above) / len(user.relevant)
+
+
 def half_life_utility(user, half_life=5, neutral=0):
     """The utility and the best possible one."""
     worth = {item: max(judged.get("rating", grade(judged)) - neutral, 0) for item, judged in user.relevant.items()}
@@ -150,6 +161,8 @@ METRICS = {
     "rbp": rbp,
     "half_life_utility": half_life_utility,
     "lift_index": lift_index,
+    "percentile_rank": percentile_rank,
+    "catalog_auc": catalog_auc,
 }
 
 
@@ -193,7 +206,7 @@ def expected(tables, name, k, options, convention=None):
     threshold = options.pop("relevant", None)
     if options.pop("gains_of", "relevant") == "all" and "relevance" in tables["test"][0]:
         threshold = None
-    no_list = options.pop("no_list", "skip" if name == "lift_index" else "zero")
+    no_list = options.pop("no_list", "skip" if name in ("lift_index", "percentile_rank") else "zero")
     no_relevant = options.pop("no_relevant", "skip")
     order, ties = options.pop("order", "rank"), options.pop("ties", "shuffle")
     exclude_seen = options.pop("exclude_seen", False)

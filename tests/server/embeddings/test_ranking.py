@@ -42,3 +42,78 @@ def test_embeddings_equal_a_full_sort_without_seen_items(gauge, coarse, conventi
     expected = gauge.evaluate(**request, recommendations=unseen(every, tables["train"]))
     result = gauge.evaluate(**request, recommendations=recgauge.Embeddings(**vectors))
     assert figures(result) == pytest.approx(figures(expected), rel=1e-12)
+
+
+def test_cosine_biases_and_candidates_equal_a_full_sort(gauge):
+    tables, every, vectors = world(2)
+    users, items = (each / np.linalg.norm(each, axis=1)[:, None] for each in (vectors["users"], vectors["items"]))
+    biases, candidates = np.random.default_rng(0).normal(0, 0.05, len(items)), vectors["item_ids"][::2]
+    every = every.assign(score=(users @ items.T + biases).ravel())
+    request = {**tables, "metrics": [*METRICS, "percentile_rank", "catalog_auc"], "repeats_normal": True}
+    expected = gauge.evaluate(**request, recommendations=every[every["item"].isin(candidates)])
+    model = recgauge.Embeddings(**vectors, similarity="cosine", item_biases=biases, candidates=candidates)
+    assert figures(gauge.evaluate(**request, recommendations=model)) == pytest.approx(figures(expected), rel=1e-12)
+
+
+@pytest.mark.parametrize("named_by", ["user_ids", "list_ids"])
+@pytest.mark.parametrize("has_users", [True, False])
+def test_each_list_has_a_vector_of_its_own(gauge, named_by, has_users):
+    tables, every, vectors = world(3)
+
+    def as_requests(table):
+        requests = table.rename(columns={"user": "request"})
+        return requests.assign(user=requests["request"] % 7) if has_users else requests
+
+    request = {"test": as_requests(tables["test"]), "list_by": "request", "metrics": ["ndcg@10", "mrr"]}
+    expected = gauge.evaluate(**request, recommendations=as_requests(every))
+    vectors[named_by] = vectors.pop("user_ids")
+    result = gauge.evaluate(**request, recommendations=recgauge.Embeddings(**vectors))
+    assert figures(result) == pytest.approx(figures(expected), rel=1e-12)
+
+
+def test_runs_of_embeddings_are_compared_beside_baselines_and_missing_vectors_are_counted(gauge):
+    tables, _, vectors = world(4)
+    fewer = {name: values[5:] if name.startswith("user") else values[:1000] for name, values in vectors.items()}
+    runs = recgauge.Runs([recgauge.Embeddings(**{**fewer, "users": fewer["users"] + shift}) for shift in (0, 0.1, 0.2)])
+    systems = {"whole": recgauge.Embeddings(**vectors), "fewer": runs}
+    result = gauge.compare(**tables, recommendations=systems, metrics=["ndcg@10", "mrr"], baselines=True)
+    figures_of = {each.code: each.figures for each in result.findings if each.subject == "fewer"}
+    assert figures_of["users_without_recommendations"]["users"] == 5
+    assert figures_of["items_without_vectors"]["items"] == len(set(tables["test"]["item"]) - set(fewer["item_ids"]))
+    assert list(result.systems["popular"]) == ["ndcg@10"]
+
+
+def test_the_command_ranks_two_files_and_saves_the_lists(cli, tmp_path):
+    (tmp_path / "test.csv").write_text("uid,item\nann,b\nbob,b\n")
+    (tmp_path / "users.csv").write_text("uid,f1,f2\nann,0,1\nbob,1,0\n")
+    (tmp_path / "items.csv").write_text('item,vector\na,"[2, 0]"\nb,"[1, 1]"\n')
+    model = f"embeddings:{tmp_path / 'users.csv'},{tmp_path / 'items.csv'}"
+    flags = ["--test", tmp_path / "test.csv", "--recommendations", model, "--keep-lists", tmp_path, "-m", "mrr"]
+    assert "0.75" in cli("evaluate", *flags, "--json", check=True).stdout
+    lists = pd.read_csv(tmp_path / "recommendations.csv")
+    assert list(lists.itertuples(index=False)) == [("ann", "b", 1), ("ann", "a", 0), ("bob", "a", 2), ("bob", "b", 1)]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda given: {"users": given["users"][:, 1:]}, "one width"),
+        (lambda given: {"items": np.where(np.eye(1500, 7), np.nan, given["items"])}, "holds a NaN"),
+        (lambda given: {"user_ids": given["user_ids"][1:]}, "user_ids has 39"),
+        (lambda given: {"item_ids": given["item_ids"].clip(max=5 * 10**8)}, "has a vector already"),
+        (lambda given: {"user_ids": np.arange(40)}, "not a model's own indices"),
+        (lambda given: {"similarity": "euclidean"}, "dot or cosine"),
+    ],
+)
+def test_faulty_embeddings_are_refused(gauge, change, words):
+    tables, _, vectors = world(5)
+    with pytest.raises(recgauge.InvalidInput, match=words):
+        gauge.evaluate(**tables, recommendations=recgauge.Embeddings(**vectors | change(vectors)), metrics="ndcg@10")
+
+
+def test_a_metric_of_the_whole_ranking_warns_of_lists_that_hold_only_its_top(gauge):
+    tables, every, _ = world(6)
+    top = every.sort_values("score", ascending=False).groupby("user").head(10)
+    for lists, fires in ((top, True), (every, False)):
+        result = gauge.evaluate(test=tables["test"], recommendations=lists, metrics="catalog_auc")
+        assert ("partial_ranking" not in result.passed) == fires

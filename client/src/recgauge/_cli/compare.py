@@ -129,5 +129,6 @@ def compare(
             result = experiment.run(gauge, reading, method, **shared)
         else:
             result = offline.run(gauge, reading, scoring, method=method, **shared)
+            scoring.save_lists(gauge, result)
     output.show(result)
     gate.enforce(result, offline.systems if scoring.baselines else None)

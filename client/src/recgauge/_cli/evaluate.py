@@ -55,5 +55,6 @@ def evaluate(
             confidence=confidence,
             per_user=per_user,
         )
+        scoring.save_lists(gauge, result)
     output.show(result)
     requirements.enforce(result)

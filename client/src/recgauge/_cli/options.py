@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from recgauge._client import Client
 
 ON_SERVER = "server:"
+_SIMILARITIES = {"embeddings": "dot", "cosine": "cosine"}
 """The prefix that marks a path as a `Location` on the server."""
 
 _CURED_BY_SERVER_OPTIONS = ("LIMIT_EXCEEDED", "LOCATION_NOT_ALLOWED")
@@ -189,7 +190,17 @@ class Reading:
         return {key: _table(path, settings[key]) for key, path in given.items()}
 
 
-def _table(path: str, settings: Mapping[str, Any]) -> File | Location:
+def _table(path: str, settings: Mapping[str, Any]) -> Any:
+    """What a path on the command line stands for: a file, a location, or embeddings in two or three files."""
+    prefix, _, rest = path.partition(":")
+    if prefix in _SIMILARITIES:
+        from recgauge._tables.embeddings import Embeddings  # It needs NumPy, which is slow to import.
+
+        files = [_table(each, settings) for each in rest.split(",")]
+        if len(files) not in (2, 3):
+            raise usage_error(f"Write {prefix}:USERS,ITEMS or {prefix}:USERS,ITEMS,CANDIDATES, not {path!r}.")
+        candidates = files[2] if len(files) == 3 else None
+        return Embeddings(users=files[0], items=files[1], candidates=candidates, similarity=_SIMILARITIES[prefix])
     if path.startswith(ON_SERVER):
         return Location(path.removeprefix(ON_SERVER))
     return File(path, **settings)

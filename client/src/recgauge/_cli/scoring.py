@@ -1,9 +1,15 @@
 """The options that `evaluate` and an offline `compare` share."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote
 
 from recgauge._cli.options import flag, option
+
+if TYPE_CHECKING:
+    from recgauge._client import Client
+    from recgauge._replies.checks import Reply
 
 _TABLES = ("test", "train", "users", "items", "baseline")
 _SEGMENT_BY = (
@@ -44,6 +50,7 @@ class Scoring:
     list_by: Annotated[str | None, option("COLUMN", "Says which request, session or basket a row is in.")] = None
     cluster_by: Annotated[str | None, option("COLUMN", "A unit coarser than the user, such as the household.")] = None
     replicate_by: Annotated[str | None, option("COLUMN", "Says which training run made a row, such as a seed.")] = None
+    keep_lists: Annotated[Path | None, option("DIR", "Save the lists that are made from embeddings there.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None
 
     @property
@@ -52,4 +59,14 @@ class Scoring:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _TABLES}
+        given = {name: value for name, value in vars(self).items() if name not in _TABLES}
+        return {**given, "keep_lists": self.keep_lists is not None}
+
+    def save_lists(self, gauge: "Client", result: "Reply") -> None:
+        """Write each table of kept lists into the folder of --keep-lists."""
+        if self.keep_lists is None:
+            return
+        self.keep_lists.mkdir(parents=True, exist_ok=True)
+        for name, upload_id in result.kept_lists.items():
+            file_name = quote(name.replace('"', "").replace(" ", "_"), safe="")  # A system's name may hold anything.
+            (self.keep_lists / f"{file_name}.csv").write_bytes(gauge._sender.download_file(upload_id, "csv"))

@@ -40,6 +40,11 @@ class Reply(abc.ABC):
         """Each check's plain title, by its code. It is empty for a reply that came without titles."""
         return dict(sorted(self.reply.checks.titles.items()))
 
+    @property
+    def kept_lists(self) -> dict[str, str]:
+        """With `keep_lists`: the id that `download` takes, for each table of lists that was made from embeddings."""
+        return dict(sorted(self.reply.provenance.kept_lists.items()))
+
     @abc.abstractmethod
     def _records(self) -> list[dict[str, Any]]:
         """The rows of the main table, in full precision."""

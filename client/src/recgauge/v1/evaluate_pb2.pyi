@@ -665,12 +665,29 @@ class Provenance(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class KeptListsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     VERSION_FIELD_NUMBER: builtins.int
     CONFIDENCE_FIELD_NUMBER: builtins.int
     CONVENTION_FIELD_NUMBER: builtins.int
     TABLES_FIELD_NUMBER: builtins.int
     FOLDS_FIELD_NUMBER: builtins.int
     RUNS_FIELD_NUMBER: builtins.int
+    KEPT_LISTS_FIELD_NUMBER: builtins.int
     SEGMENTATIONS_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
@@ -691,6 +708,10 @@ class Provenance(google.protobuf.message.Message):
         """
 
     @property
+    def kept_lists(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """With `keep_lists`: the id for Download of the lists that were made from embeddings, by the table's name."""
+
+    @property
     def segmentations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Segmentation]:
         """How each entry of `segment_by` was understood, in the order asked."""
 
@@ -703,9 +724,10 @@ class Provenance(google.protobuf.message.Message):
         tables: collections.abc.Iterable[global___TableSummary] | None = ...,
         folds: builtins.int = ...,
         runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        kept_lists: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

@@ -37,7 +37,7 @@ class SharedOptions(google.protobuf.message.Message):
     then the mean over the runs, and intervals include their variation. An output without the column is one run.
     """
     keep_lists: builtins.bool
-    """Whether to keep the lists that are made from embeddings, for Download. TableSummary gives their ids."""
+    """Whether to keep the lists that are made from embeddings, for Download. Provenance has their ids."""
     @property
     def padding(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Item ids that mean "no item", such as "-1". Their slots are dropped from every list before it is cut at k, and

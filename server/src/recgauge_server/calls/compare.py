@@ -1,8 +1,10 @@
 """The Compare call: one function for each design."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from recgauge_server.calls.call import Call
+from recgauge_server.calls.embeddings import with_kept_lists
 from recgauge_server.calls.parts import parts_of
 from recgauge_server.calls.sources import ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
@@ -24,7 +26,8 @@ def compare_offline(
 ) -> Comparison:
     """Compare systems on one test set."""
     tables, scoring = parts_of(sources, scoring, call)
-    return offline.compare(tables, scoring, settings, options, call.registry, call.context)
+    result = offline.compare(tables, scoring, settings, options, call.registry, call.context)
+    return dataclasses.replace(result, provenance=with_kept_lists(result.provenance, tables.heads))
 
 
 def compare_logs(

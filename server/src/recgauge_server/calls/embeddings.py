@@ -15,6 +15,7 @@ from recgauge_server.inputs.full_ranking import RANKED_ITEMS
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.job import Job, metrics_asked
 from recgauge_server.options.scoring import ScoringOptions
+from recgauge_server.results.provenance import Provenance
 from recgauge_server.storage.store import Store
 from recgauge_server.tables import roles
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
@@ -89,3 +90,9 @@ def _stored(lists: RawTable, store: Store) -> RawTable:
     data = lists.data.drop_columns([name for name in lists.data.column_names if name == RANKED_ITEMS])
     ranking = dataclasses.replace(lists.ranking, stored_as=store.put(RawTable(data)))
     return dataclasses.replace(lists, ranking=ranking)
+
+
+def with_kept_lists(provenance: Provenance, tables: Mapping[TableKey, RawTable]) -> Provenance:
+    """The provenance, with the ids of any lists that the caller asked to keep."""
+    kept = {str(key): raw.ranking.stored_as for key, raw in tables.items() if raw.ranking and raw.ranking.stored_as}
+    return dataclasses.replace(provenance, kept_lists=kept)

@@ -12,32 +12,26 @@ from recgauge_server.inputs.slots import SlotArrays
 from recgauge_server.tables.coded import Rows
 
 RANKED_ITEMS = "ranked_items"
-"""The column of such lists that says how many items each one's whole ranking has."""
+"""The column of such lists that says how many items each one's whole ranking has.
+
+It is there only if some metric has no cut-off.
+"""
 
 
 class TopOfRanking(OrderedLists):
     """The top of each ranking, which knows how long the whole is."""
 
     def lengths(self, k: int | None) -> Integers:
-        if k is not None:
-            return super().lengths(self._checked(k))
-        self._refuse_unless(self._ordered.table.has(RANKED_ITEMS))
+        if k is not None or not self._ordered.table.has(RANKED_ITEMS):
+            return super().lengths(k)
         return frozen(self._ordered.groups.reduce(np.maximum, self._ordered.numbers(RANKED_ITEMS), 0).astype(np.int64))
 
     def slots(self, k: int | None) -> SlotArrays:
-        return super().slots(self._checked(k))
-
-    def _checked(self, k: int | None) -> int | None:
         ranking = self._ordered.table.raw.ranking
-        self._refuse_unless(ranking is not None and k is not None and k <= ranking.depth)
-        return k
-
-    def _refuse_unless(self, is_known: bool) -> None:
-        if not is_known:
-            problem = (
-                "a metric reads every slot of the lists, but embeddings rank all items. Give it a cut-off, as @10."
-            )
+        if ranking is None or k is None or k > ranking.depth:
+            problem = "a metric reads every slot of the lists, but embeddings rank all items. Give it a cut-off."
             raise CallError(Reason.INVALID_OPTION, problem, table=self._ordered.table.key)
+        return super().slots(k)
 
 
 class JoinedRanking(JoinedLists):

@@ -31,6 +31,8 @@ class Provenance:
     folds: int = 0
     runs: Mapping[str, int] = field(default_factory=dict)
     segmentations: Sequence[Segmentation] = ()
+    kept_lists: Mapping[str, str] = field(default_factory=dict)
+    """The id for Download of each table of lists that was made from embeddings, by the table's name."""
 
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:

@@ -123,6 +123,7 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         convention=provenance.convention,
         folds=provenance.folds,
         runs=provenance.runs,
+        kept_lists=provenance.kept_lists,
         segmentations=map(_segmentation_message, provenance.segmentations),
         tables=map(_table_message, provenance.tables),
     )

@@ -85,3 +85,21 @@ def probabilities(users: int = 100_000) -> dict[str, pd.DataFrame]:
     return {
         "predictions": table.assign(rating=(random.random(len(table)) < chance).astype(np.int64), prediction=chance)
     }
+
+
+def vectors_and_log(users: int = 20_000, factors: int = 64) -> dict[str, pd.DataFrame]:
+    """Vectors whose lengths follow popularity, and 50 train and 10 test items for each user, with scattered ids."""
+    random = np.random.default_rng(6)
+    user_ids, item_ids = (random.choice(10**9, count, replace=False) for count in (users, ITEMS))
+    lengths = np.arange(1, ITEMS + 1)[:, None] ** -0.1
+    user_vectors, item_vectors = random.normal(size=(users, factors)), random.normal(size=(ITEMS, factors)) * lengths
+    drawn = item_ids[distinct_items(random, users, 60)]
+    tables = {
+        name: pd.DataFrame({"user_id": user_ids.repeat(items.shape[1]), "item_id": items.ravel()})
+        for name, items in (("train", drawn[:, :50]), ("test", drawn[:, 50:]))
+    }
+    for side, ids, vectors in (("user", user_ids, user_vectors), ("item", item_ids, item_vectors)):
+        tables[f"{side}_vectors"] = (
+            pd.DataFrame(vectors.astype(np.float32)).add_prefix("f").assign(**{f"{side}_id": ids})
+        )
+    return tables

@@ -38,6 +38,30 @@ def ranking_by_request(recommendations: pd.DataFrame, test: pd.DataFrame) -> dic
     return ranking(*as_users, cutoffs=(5, 10))
 
 
+def from_vectors(
+    user_vectors: pd.DataFrame, item_vectors: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame
+) -> dict[str, float]:
+    """Take each user's top 100 with implicit's own `recommend`, and score those lists with RecTools."""
+    import numpy as np
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+
+    users, items = pd.Index(user_vectors["user_id"]), pd.Index(item_vectors["item_id"])
+    model = AlternatingLeastSquares()
+    model.user_factors = np.ascontiguousarray(user_vectors.drop(columns="user_id"))
+    model.item_factors = np.ascontiguousarray(item_vectors.drop(columns="item_id"))
+    row, column = users.get_indexer(train["user_id"]), items.get_indexer(train["item_id"])
+    known = (row >= 0) & (column >= 0)
+    seen = csr_matrix((np.ones(known.sum(), np.float32), (row[known], column[known])), (len(users), len(items)))
+    best, _ = model.recommend(np.arange(len(users)), seen, N=100)
+    lists = {
+        "user_id": users.repeat(100),
+        "item_id": items[best.ravel()],
+        "rank": np.tile(np.arange(1, 101), len(users)),
+    }
+    return ranking(pd.DataFrame(lists), test)
+
+
 def beyond_accuracy(
     recommendations: pd.DataFrame, test: pd.DataFrame, train: pd.DataFrame, items: pd.DataFrame
 ) -> dict[str, float]:
@@ -78,7 +102,7 @@ def predictions(predictions: pd.DataFrame) -> dict[str, float]:
 
 TASKS = {
     task.__name__: task
-    for task in (ranking, ranking_by_request, beyond_accuracy, randomisation, leave_last, predictions)
+    for task in (ranking, from_vectors, ranking_by_request, beyond_accuracy, randomisation, leave_last, predictions)
 }
 
 

@@ -44,6 +44,11 @@ def ranking_by_request(gauge: recgauge.Client, tables: Tables) -> Values:
     return ranking(gauge, tables, (5, 10), list_by="request_id")
 
 
+def from_vectors(gauge: recgauge.Client, tables: Tables) -> Values:
+    model = recgauge.Embeddings(users=tables["user_vectors"], items=tables["item_vectors"])
+    return ranking(gauge, {"train": tables["train"], "test": tables["test"], "recommendations": model})
+
+
 def beyond_accuracy(gauge: recgauge.Client, tables: Tables) -> Values:
     metrics = ["novelty@10", "rank_serendipity@10", "diversity(distance=hamming)@10", "catalog_coverage@10"]
     return _values(gauge.evaluate(**tables, metrics=metrics, convention="rectools"))
@@ -95,6 +100,16 @@ WORKLOADS = {
     "D": Workload("Leave-last-out, 10 million rows", data.shuffled_log, leave_last, "RePlay", "leave_last", 3),
     "E": Workload(
         "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 2
+    ),
+    # implicit scores in single precision, so a few near ties fall the other way.
+    "H": Workload(
+        "Embeddings: 20,000 users x 50,000 items",
+        data.vectors_and_log,
+        from_vectors,
+        "implicit and RecTools",
+        "from_vectors",
+        2,
+        tolerance=1e-5,
     ),
     "I": Workload(
         "A million lists of 10, from 100,000 users",

@@ -20,7 +20,7 @@ with recgauge.Client.local() as gauge:
     (fold,) = gauge.split(pd.read_csv(sys.argv[1]), "user_stratified").folds
     systems = {
         f"{factors} factors": recgauge.Runs([als(fold.train, factors, seed) for seed in range(3)])
-        for factors in (1, 4, 16)
+        for factors in (2, 4, 16)
     }
     result = gauge.compare(
         test=fold.test, train=fold.train, recommendations=systems, primary="ndcg@10", guardrails={"recall@20": "2%"}

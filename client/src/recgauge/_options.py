@@ -115,13 +115,17 @@ class VerdictOptions(TypedDict, total=False):
 
 
 class OfflineOptions(TypedDict, total=False):
-    """How the differences between systems on one test set are tested."""
+    """How the differences between systems on one test set are tested, and in what detail they are given."""
 
     method: str | None
     """closed_form (the default), randomisation or paired_t."""
     resamples: int | None
     seed: int
     test_train_ratio: float | None
+    per_user: bool
+    """Whether to give each user's or list's own values and differences."""
+    worst: int | None
+    """How many of the users or lists for which a system loses most to give, with both systems' lists."""
 
 
 class CompareOptions(ScoringOptions, VerdictOptions, OfflineOptions, total=False):

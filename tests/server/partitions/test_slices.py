@@ -23,7 +23,9 @@ def test_slices_by_location_are_those_in_memory(gauge, gauges, located, list_by)
             client.evaluate(
                 **shared, recommendations=own["new"], predictions=own["predictions"], metrics=METRICS
             ).to_dict(),
-            client.compare(**shared, recommendations=lists, metrics=METRICS[:1], baselines=True).to_dict(),
+            client.compare(
+                **shared, recommendations=lists, metrics=METRICS[:1], baselines=True, worst=3, per_user=True
+            ).to_dict(),
         ]
 
     expected = replies(gauge, tables)

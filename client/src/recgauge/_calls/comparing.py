@@ -76,7 +76,7 @@ class ComparingCalls(BasicCalls):
             )
 
         outputs = {str(TableKey(kind, name)): table for name, own in systems.items() for kind, table in own.items()}
-        return Comparison(self._sender.call("Compare", {**shared, **outputs}, request))
+        return Comparison(self._sender.call("Compare", {**shared, **outputs}, request), self._sender.download)
 
 
 def _by_system(outputs: Mapping[str, Any]) -> dict[str, dict[str, Table]]:

@@ -33,6 +33,8 @@ class Offline:
     resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
     seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0
     test_train_ratio: Annotated[float | None, option("RATIO", "For scores that are one per fold.")] = None
+    per_user: Annotated[bool, flag("--per-user", "With --json, add each user's own values and differences.")] = False
+    worst: Annotated[int | None, option("N", "Show the N users or lists for which a system loses most.", min=0)] = None
 
     @property
     def systems(self) -> set[str]:
@@ -123,6 +125,8 @@ def compare(
     is_online = experiment != Experiment()
     if is_online and (offline != Offline() or scoring != Scoring()):
         raise usage_error("Give either an experiment and its options, or a test set and systems, not both.")
+    if offline.per_user and not output.json:
+        raise usage_error("--per-user needs --json, since the table has no place for the values. Or ask for --worst.")
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
         if is_online:

@@ -8,9 +8,10 @@ from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import trade_off
 from recgauge._replies.decision import Decision, LeaderboardRow, Winner, decision, leaderboard, winner
 from recgauge._replies.estimates import Estimate, estimate, estimate_fields
-from recgauge._replies.evaluation import caveat_cell, metric_result
+from recgauge._replies.evaluation import Fetch, caveat_cell, metric_result, per_user_values
 from recgauge._replies.fields import enum_word, fields
-from recgauge._replies.segmentation import segmentations
+from recgauge._replies.losses import NamedSlice, WorstCase, named_slice, worst_case
+from recgauge._replies.segmentation import Segmentation, segmentations
 from recgauge.v1 import compare_pb2
 
 _MAIN_COLUMNS = (
@@ -55,6 +56,11 @@ class Difference(Estimate):
     users_needed: float | None
     higher_is_better: bool | None
     views: Sequence[DifferenceView] = field(repr=False)
+    slices: Sequence[NamedSlice] = field(default=(), repr=False)
+    """The few segments that explain most of the difference, or go against it."""
+    per_user: Mapping[Any, float] | None = field(default=None, repr=False)
+    """If asked for: each user's difference by their id or, for a mean over named lists, each list's by (user, list)."""
+    worst: Sequence[WorstCase] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return self.sentence
@@ -71,9 +77,9 @@ class OmnibusTest:
     reason: str
 
 
-def difference(message: compare_pb2.Difference) -> Difference:
+def difference(message: compare_pb2.Difference, fetch: Fetch | None = None) -> Difference:
     return Difference(
-        **fields(message, but=("estimate", "relative", "verdict", "views")),
+        **fields(message, but=("estimate", "relative", "verdict", "views", "slices", "per_user", "worst")),
         **estimate_fields(message.estimate),
         relative=estimate(message.relative),
         verdict=enum_word(compare_pb2.Verdict, message.verdict),
@@ -81,17 +87,20 @@ def difference(message: compare_pb2.Difference) -> Difference:
             DifferenceView(**fields(view, but=("estimate",)), **estimate_fields(view.estimate))
             for view in message.views
         ],
+        slices=list(map(named_slice, message.slices)),
+        per_user=per_user_values(message, fetch),
+        worst=list(map(worst_case, message.worst)),
     )
 
 
 class ComparisonReply(Reply):
     """The data of a `Comparison`."""
 
-    def __init__(self, reply: compare_pb2.CompareResponse) -> None:
+    def __init__(self, reply: compare_pb2.CompareResponse, fetch: Fetch | None = None) -> None:
         super().__init__(reply)
-        self.differences = list(map(difference, reply.differences))
+        self.differences = [difference(message, fetch) for message in reply.differences]
         self.systems = {
-            system.name: {message.metric: metric_result(message) for message in system.results}
+            system.name: {message.metric: metric_result(message, fetch) for message in system.results}
             for system in reply.systems
         }
         self.omnibus = {each.metric: OmnibusTest(**fields(each)) for each in reply.omnibus}
@@ -101,8 +110,6 @@ class ComparisonReply(Reply):
         }
         """Kendall's tau between two metrics' orders of the systems."""
         self.trade_off = trade_off(reply.trade_off)
-        self.segmentations = segmentations(reply.provenance)
-        """How each entry of `segment_by` was understood, with the edges of its bins."""
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
 
     @property
@@ -120,7 +127,31 @@ class ComparisonReply(Reply):
         """The first of the leaderboard, valued fairly; None if there is no leaderboard or a finding is severe."""
         return winner(self.reply.leaderboard)
 
-    def _records(self) -> list[dict[str, Any]]:
+    @property
+    def segmentations(self) -> dict[str, Segmentation]:
+        """How each entry of `segment_by` was understood, with the edges of its bins."""
+        return segmentations(self.reply.provenance)
+
+    def _records(self, segments: bool | None = None) -> list[dict[str, Any]]:
+        """A row for each difference, and then one for each of their segments.
+
+        Programs count on one row for each difference if they segment only by columns of `users`, so they must ask.
+        """
+        if segments is None:
+            segments = any(each.kind != "users" for each in self.segmentations.values())
+        return [*self._whole_records(), *(self._segment_records() if segments else [])]
+
+    def _segment_records(self) -> list[dict[str, Any]]:
+        return [
+            {name: getattr(each, name) for name in ("metric", "system", "control")}
+            | {name: getattr(view, name) for name in ("value", "low", "high", "display", "p_value", "users", "column")}
+            | {"segment": view.name}
+            for each in self.differences
+            for view in each.views
+            if view.kind == "segment"
+        ]
+
+    def _whole_records(self) -> list[dict[str, Any]]:
         caveats = {metric: caveat_cell(result) for own in self.systems.values() for metric, result in own.items()}
         return [
             {name: getattr(each, name) for name in _MAIN_COLUMNS} | caveats.get(each.metric, {})

@@ -9,7 +9,7 @@ from recgauge._replies.contrasts import change, trade_off
 from recgauge._replies.estimates import Counted, Curve, estimate_fields
 from recgauge._replies.fairness import GroupShares, SegmentGap, group_shares, segment_gap
 from recgauge._replies.fields import fields
-from recgauge._replies.segmentation import segmentations
+from recgauge._replies.segmentation import Segmentation, segmentations
 from recgauge.v1 import evaluate_pb2, table_pb2
 
 Fetch = Callable[[table_pb2.Table], Mapping[str, Any]]
@@ -57,18 +57,23 @@ class MetricResult(Counted):
         return f"{self.metric} = {self.display}"
 
 
+def per_user_values(message: Any, fetch: Fetch | None) -> dict[Any, float] | None:
+    """The values in a message's `per_user` table, by user or by user and list. None if it has none."""
+    if not fetch or not message.HasField("per_user"):
+        return None
+    table = fetch(message.per_user)
+    ids = {name: table[name].tolist() for name in ("user", "list") if name in table}
+    keys = zip(*ids.values(), strict=True) if "list" in ids else ids["user"]
+    values = dict(zip(keys, table["value"].tolist(), strict=True))
+    if message.per_user.upload_id:  # The id will expire, so a reply that is saved must hold the values.
+        message.per_user.Clear()
+        for name, texts in ids.items():
+            message.per_user.columns.add(name=name, texts=texts)
+        message.per_user.columns.add(name="value", numbers=values.values())
+    return values
+
+
 def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None) -> MetricResult:
-    per_user = None
-    if fetch and message.HasField("per_user"):
-        table = fetch(message.per_user)
-        ids = {name: table[name].tolist() for name in ("user", "list") if name in table}
-        keys = zip(*ids.values(), strict=True) if "list" in ids else ids["user"]
-        per_user = dict(zip(keys, table["value"].tolist(), strict=True))
-        if message.per_user.upload_id:  # The id will expire, so a reply that is saved must hold the values.
-            message.per_user.Clear()
-            for name, texts in ids.items():
-                message.per_user.columns.add(name=name, texts=texts)
-            message.per_user.columns.add(name="value", numbers=per_user.values())
     return MetricResult(
         **estimate_fields(message.estimate),
         **fields(message.counts, message.definition),
@@ -80,7 +85,7 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
             for each in message.segments
         ],
         curves={curve.name: Curve(**fields(curve)) for curve in message.curves},
-        per_user=per_user,
+        per_user=per_user_values(message, fetch),
         gaps={gap.column: segment_gap(gap) for gap in message.gaps},
         shares=group_shares(message.shares) if message.HasField("shares") else None,
     )
@@ -116,8 +121,11 @@ class EvaluationReply(Reply, Mapping[str, MetricResult]):
         self.changes = {message.metric: change(message) for message in reply.changes}
         """Each metric's change, if a perturbed output was sent."""
         self.trade_off = trade_off(reply.trade_off)
-        self.segmentations = segmentations(reply.provenance)
+
+    @property
+    def segmentations(self) -> dict[str, Segmentation]:
         """How each entry of `segment_by` was understood, with the edges of its bins."""
+        return segmentations(self.reply.provenance)
 
     def __getitem__(self, metric: str) -> MetricResult:
         if metric not in self._results:

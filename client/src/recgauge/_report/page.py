@@ -44,6 +44,8 @@ def page(result: Reply, blocks: Sequence[Block]) -> str:
     remarks = [block for block in blocks if isinstance(block, Remark) and block not in counted]
     lead = remarks.pop(0) if remarks and remarks[0] is blocks[0] else None
     body = sections(result, [block for block in blocks if isinstance(block, Sheet)])
+    remarks = [remark for remark in remarks if not any(remark in section.blocks for section in body)]
+    parts = [*body, provenance(result, systems)]
     return _TEMPLATES.get_template("page.html").render(
         title=title(result),
         subject=_subject(systems),
@@ -54,7 +56,8 @@ def page(result: Reply, blocks: Sequence[Block]) -> str:
         lacking=_lacking(result),
         remarks=remarks,
         result=result,
-        sections=[*body, provenance(result, systems)],
+        sections=parts,
+        remarked=next((part for part in parts if part.charts), parts[0]),
         draw=lambda chart, name: Markup(drawing.svg(chart, name)),
         pieces=_INTERVAL.split,
         most_charts=charts.MOST_CHARTS,

@@ -13,6 +13,7 @@ from recgauge._report import contrasts, fairness, values
 from recgauge._report.charts import MOST_ROWS, Row, Rows, Section, colour, omission_note
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
+from recgauge._show import losses
 from recgauge._show.blocks import Sheet
 
 _TITLES: dict[type, str] = {
@@ -77,14 +78,16 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
         ),
         Section("By cut-off", f"Each metric against k, with {intervals}.", list(values.against_k(systems))),
     ]
-    segments = list(values.segments(systems))
+    segments, notes = list(values.segments(systems)), shown_evaluation.segment_notes(result.segmentations)
     if isinstance(result, ComparisonReply):
         about = f"Each {noun} minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
         details = shown_comparison.details(result.differences, confidence, noun)
         found.insert(0, Section("Differences", about, list(contrasts.forests(result.differences)), details))
+        where = [*losses.named_slices(result), *losses.worst_cases(result.differences)]
+        found.insert(0, Section("Where they differ", "", (), where))
         segments = list(contrasts.segment_forests(result.differences)) or segments
     found += [
-        Section("Segments", f"Within groups of users, with {intervals}.", segments, by_segment),
+        Section("Segments", f"Within each segment, with {intervals}.", segments, [*notes, *by_segment]),
         *fairness.sections(systems, confidence, is_named),
         Section("Curves", "These have no intervals.", list(values.curves(systems))),
         Section(

@@ -13,6 +13,16 @@ from recgauge._saving import save
 from recgauge._show import exports
 from recgauge._show.blocks import Block
 
+Library = Literal["pandas", "polars", "pyarrow"]
+
+
+def as_frame(records: list[dict[str, Any]], library: Library) -> Any:
+    """The records as a dataframe of this library. A record that lacks a column has null there."""
+    import narwhals.stable.v2 as nw  # It is slow to import.
+
+    names = dict.fromkeys(name for record in records for name in record)
+    return nw.from_dict({name: [row.get(name) for row in records] for name in names}, backend=library).to_native()
+
 
 class Result(Reply):
     """A reply that can print itself, export its tables and draw a report."""
@@ -29,13 +39,9 @@ class Result(Reply):
         """The reply as proto JSON."""
         return json_format.MessageToJson(self.reply, sort_keys=True, ensure_ascii=False)
 
-    def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
+    def to_frame(self, library: Library = "pandas") -> Any:
         """The main table as a dataframe, in full precision."""
-        import narwhals.stable.v2 as nw  # It is slow to import.
-
-        records = self._records()
-        names = dict.fromkeys(name for record in records for name in record)
-        return nw.from_dict({name: [row.get(name) for row in records] for name in names}, backend=library).to_native()
+        return as_frame(self._records(), library)
 
     def to_csv(self) -> str:
         """The main table as CSV, in full precision."""

@@ -1,13 +1,14 @@
 """The public kinds of result. Each joins a reply's data, from `_replies`, to the way it is shown, from `_show`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from recgauge._replies.comparison import ComparisonReply
 from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
-from recgauge._results.base import Result
+from recgauge._results.base import Library, Result, as_frame
 from recgauge._show import comparison, evaluation, plan, robustness, split
 from recgauge._show.blocks import Block
 from recgauge.v1.perturb_pb2 import StressCurve
@@ -25,6 +26,15 @@ class Comparison(ComparisonReply, Result):
 
     def _blocks(self) -> list[Block]:
         return comparison.blocks(self)
+
+    def to_frame(self, library: Library = "pandas", *, segments: bool | None = None) -> Any:
+        """The differences as a dataframe, in full precision.
+
+        Args:
+            segments: Whether a row for each segment follows, with its `column` and `segment`. By default they do,
+                unless `segment_by` names only columns of `users`.
+        """
+        return as_frame(self._records(segments), library)
 
 
 class SampleSize(SampleSizeReply, Result):

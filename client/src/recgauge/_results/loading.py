@@ -16,6 +16,13 @@ from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
 _CURE = "Save a reply with --json, --export FILE.json or result.to_json()."
 
 
+def _comparison(reply: compare_pb2.CompareResponse) -> Comparison:
+    tables = [each.per_user for each in reply.differences]
+    tables += [result.per_user for system in reply.systems for result in system.results]
+    has_ids = any(table.upload_id for table in tables)
+    return Comparison(reply, None if has_ids else lambda table: wire.decode([table.columns]))
+
+
 def _evaluation(reply: evaluate_pb2.EvaluateResponse) -> Evaluation:
     """A saved evaluation, with its per-user values unless another client saved only their expired ids."""
     has_ids = any(result.per_user.upload_id for result in reply.results)
@@ -31,7 +38,7 @@ def _perturbation(reply: perturb_pb2.PerturbResponse) -> Perturbation:
 _KINDS: dict[str, tuple[Any, Any]] = {
     "results": (evaluate_pb2.EvaluateResponse, _evaluation),
     "baselines": (evaluate_pb2.EvaluateResponse, _evaluation),
-    "differences": (compare_pb2.CompareResponse, Comparison),
+    "differences": (compare_pb2.CompareResponse, _comparison),
     "sampleSize": (compare_pb2.CompareResponse, SampleSize),
     "sample_size": (compare_pb2.CompareResponse, SampleSize),
     "folds": (split_pb2.SplitResponse, Split),

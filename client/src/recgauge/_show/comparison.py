@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
 from recgauge._replies.estimates import Estimate
-from recgauge._show import fairness
+from recgauge._show import fairness, losses
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
 
@@ -21,9 +21,11 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
     noun = "group" if comparison.options.get("design") == "experiment" else "system"
     return [
         *(Ruling(each.verdict, each.sentence) for each in differences),
+        *losses.named_slices(comparison),
         *values(comparison.systems, provenance.confidence, named=True, noun=noun),
         *segment_notes(comparison.segmentations),
         *details(differences, provenance.confidence, noun),
+        *losses.worst_cases(differences),
         *fairness.blocks(comparison.systems, provenance.confidence, named=True),
         *trade_off(comparison.reply.trade_off),
         *_remarks(comparison, noun),

@@ -254,6 +254,8 @@ class OfflineComparison(google.protobuf.message.Message):
     BASELINE_FIELD_NUMBER: builtins.int
     TARGET_ITEMS_FIELD_NUMBER: builtins.int
     TRADE_OFF_FIELD_NUMBER: builtins.int
+    PER_USER_FIELD_NUMBER: builtins.int
+    WORST_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """As in EvaluateRequest."""
     baselines: builtins.bool
@@ -272,6 +274,10 @@ class OfflineComparison(google.protobuf.message.Message):
     """For "randomisation": decides the swaps."""
     test_train_ratio: builtins.float
     """For `scores` that are one per fold: test rows over train rows. By default that of k-fold cross-validation."""
+    per_user: builtins.bool
+    """Whether to return each user's own values and differences, or with `list_by` each list's."""
+    worst: builtins.int
+    """How many of each difference's worst cases to return, up to 100. Finding their lists takes another pass."""
     @property
     def systems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SystemOutput]:
         """The systems."""
@@ -328,9 +334,11 @@ class OfflineComparison(google.protobuf.message.Message):
         baseline: recgauge.v1.table_pb2.Table | None = ...,
         target_items: collections.abc.Iterable[builtins.str] | None = ...,
         trade_off: recgauge.v1.evaluate_pb2.TradeOffAxes | None = ...,
+        per_user: builtins.bool = ...,
+        worst: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "items", b"items", "resamples", b"resamples", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "baselines", b"baselines", "convention", b"convention", "items", b"items", "method", b"method", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "target_items", b"target_items", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "baselines", b"baselines", "convention", b"convention", "items", b"items", "method", b"method", "per_user", b"per_user", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "target_items", b"target_items", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users", "worst", b"worst"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_resamples", b"_resamples"]) -> typing.Literal["resamples"] | None: ...
     @typing.overload
@@ -512,6 +520,9 @@ class Difference(google.protobuf.message.Message):
     USERS_NEEDED_FIELD_NUMBER: builtins.int
     HIGHER_IS_BETTER_FIELD_NUMBER: builtins.int
     VIEWS_FIELD_NUMBER: builtins.int
+    SLICES_FIELD_NUMBER: builtins.int
+    PER_USER_FIELD_NUMBER: builtins.int
+    WORST_FIELD_NUMBER: builtins.int
     system: builtins.str
     """The system."""
     control: builtins.str
@@ -558,6 +569,20 @@ class Difference(google.protobuf.message.Message):
     def views(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DifferenceView]:
         """The same difference seen in other ways. Their p-values are not adjusted."""
 
+    @property
+    def slices(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NamedSlice]:
+        """The segments that explain most of the difference, or go against it: up to three in which `system` loses, and then
+        up to three others, the clearest first. There are none if the verdict is withheld.
+        """
+
+    @property
+    def per_user(self) -> recgauge.v1.table_pb2.Table:
+        """If asked for: each user's or list's own difference, in a table like that of MetricResult."""
+
+    @property
+    def worst(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorstCase]:
+        """If asked for: the users or lists for which `system` loses most, the worst first."""
+
     def __init__(
         self,
         *,
@@ -581,9 +606,12 @@ class Difference(google.protobuf.message.Message):
         users_needed: builtins.float | None = ...,
         higher_is_better: builtins.bool | None = ...,
         views: collections.abc.Iterable[global___DifferenceView] | None = ...,
+        slices: collections.abc.Iterable[global___NamedSlice] | None = ...,
+        per_user: recgauge.v1.table_pb2.Table | None = ...,
+        worst: collections.abc.Iterable[global___WorstCase] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "relative", b"relative", "sentence", b"sentence", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "sentence", b"sentence", "slices", b"slices", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins", "worst", b"worst"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_detectable", b"_detectable"]) -> typing.Literal["detectable"] | None: ...
     @typing.overload
@@ -652,6 +680,145 @@ class DifferenceView(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_p_value", b"_p_value"]) -> typing.Literal["p_value"] | None: ...
 
 global___DifferenceView = DifferenceView
+
+@typing.final
+class NamedSlice(google.protobuf.message.Message):
+    """A segment in which a difference is not 0, and is beyond that in the other segments of its column, both in the
+    metric's unit and as a share of the control's value.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: builtins.int
+    SEGMENT_FIELD_NUMBER: builtins.int
+    ESTIMATE_FIELD_NUMBER: builtins.int
+    ELSEWHERE_FIELD_NUMBER: builtins.int
+    SHARE_FIELD_NUMBER: builtins.int
+    P_ADJUSTED_FIELD_NUMBER: builtins.int
+    LOSES_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    SENTENCE_FIELD_NUMBER: builtins.int
+    column: builtins.str
+    """The entry of `segment_by`."""
+    segment: builtins.str
+    """The segment's name."""
+    elsewhere: builtins.float
+    """The difference in the other segments of the column: their mean, each weighted by its size."""
+    share: builtins.float
+    """Its part of the whole difference, which may pass 1. Absent unless the whole is clearly on the same side of 0 and
+    is the sum of the segments' parts, which it is not where they share lists.
+    """
+    p_adjusted: builtins.float
+    """Adjusted by Holm's method over all the segments of all the differences, whatever `adjustment` is."""
+    loses: builtins.bool
+    """Whether `system` is the worse here. Absent if neither direction is better."""
+    users: builtins.int
+    """The users behind it."""
+    sentence: builtins.str
+    """All this in a sentence or two."""
+    @property
+    def estimate(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """The difference within it. Its interval does not allow for its having been chosen."""
+
+    def __init__(
+        self,
+        *,
+        column: builtins.str = ...,
+        segment: builtins.str = ...,
+        estimate: recgauge.v1.estimate_pb2.Estimate | None = ...,
+        elsewhere: builtins.float = ...,
+        share: builtins.float | None = ...,
+        p_adjusted: builtins.float = ...,
+        loses: builtins.bool | None = ...,
+        users: builtins.int = ...,
+        sentence: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_loses", b"_loses", "_share", b"_share", "estimate", b"estimate", "loses", b"loses", "share", b"share"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_loses", b"_loses", "_share", b"_share", "column", b"column", "elsewhere", b"elsewhere", "estimate", b"estimate", "loses", b"loses", "p_adjusted", b"p_adjusted", "segment", b"segment", "sentence", b"sentence", "share", b"share", "users", b"users"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_loses", b"_loses"]) -> typing.Literal["loses"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_share", b"_share"]) -> typing.Literal["share"] | None: ...
+
+global___NamedSlice = NamedSlice
+
+@typing.final
+class WorstCase(google.protobuf.message.Message):
+    """A user, or one of their lists, for which a system does worse than the control (or scores lower, if neither
+    direction is better).
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USER_FIELD_NUMBER: builtins.int
+    LIST_FIELD_NUMBER: builtins.int
+    CONTROL_VALUE_FIELD_NUMBER: builtins.int
+    SYSTEM_VALUE_FIELD_NUMBER: builtins.int
+    LISTS_FIELD_NUMBER: builtins.int
+    user: builtins.str
+    """The user's id."""
+    list: builtins.str
+    """With `list_by`, the list's id."""
+    control_value: builtins.float
+    """The control's value, over all folds and training runs."""
+    system_value: builtins.float
+    """The system's."""
+    @property
+    def lists(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SideBySide]:
+        """For a metric of lists: one entry or, with folds, one for each of the first ten in which the list is scored."""
+
+    def __init__(
+        self,
+        *,
+        user: builtins.str = ...,
+        list: builtins.str = ...,
+        control_value: builtins.float = ...,
+        system_value: builtins.float = ...,
+        lists: collections.abc.Iterable[global___SideBySide] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["control_value", b"control_value", "list", b"list", "lists", b"lists", "system_value", b"system_value", "user", b"user"]) -> None: ...
+
+global___WorstCase = WorstCase
+
+@typing.final
+class SideBySide(google.protobuf.message.Message):
+    """Two systems' lists as a metric saw them, cut at its k and at 100 items. Of several training runs, the first's."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FOLD_FIELD_NUMBER: builtins.int
+    CONTROL_ITEMS_FIELD_NUMBER: builtins.int
+    SYSTEM_ITEMS_FIELD_NUMBER: builtins.int
+    HELD_OUT_FIELD_NUMBER: builtins.int
+    HELD_OUT_COUNT_FIELD_NUMBER: builtins.int
+    fold: builtins.str
+    """The fold's name; empty without folds."""
+    held_out_count: builtins.int
+    """How many there are in all."""
+    @property
+    def control_items(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The control's items in order."""
+
+    @property
+    def system_items(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The system's."""
+
+    @property
+    def held_out(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 100 relevant held-out items, first those in either list. Empty for a metric without relevance."""
+
+    def __init__(
+        self,
+        *,
+        fold: builtins.str = ...,
+        control_items: collections.abc.Iterable[builtins.str] | None = ...,
+        system_items: collections.abc.Iterable[builtins.str] | None = ...,
+        held_out: collections.abc.Iterable[builtins.str] | None = ...,
+        held_out_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["control_items", b"control_items", "fold", b"fold", "held_out", b"held_out", "held_out_count", b"held_out_count", "system_items", b"system_items"]) -> None: ...
+
+global___SideBySide = SideBySide
 
 @typing.final
 class OmnibusTest(google.protobuf.message.Message):

@@ -124,7 +124,15 @@ class RowGroupReader:
             raise OSError(_WRONG_ROW_COUNT)
         data.validate(full=True)
         budget.spend(decoded_bytes(data))
-        return without_views(data)
+        return self._with_order(without_views(data))
+
+    def _with_order(self, data: pa.Table) -> pa.Table:
+        """The table with its ordered categories marked as such, which Arrow forgets when it is asked for codes."""
+        for position, (saved, read) in enumerate(zip(self._reader(frozenset()).schema_arrow, data.schema, strict=True)):
+            if pa.types.is_dictionary(saved.type) and saved.type.ordered and pa.types.is_dictionary(read.type):
+                kind = pa.dictionary(read.type.index_type, read.type.value_type, ordered=True)
+                data = data.set_column(position, read.name, data.column(position).cast(kind))
+        return data
 
     def batches(self, group: RowGroup, most_rows: int) -> Iterator[pa.Table]:
         """One row group, read on this thread and decoded, in batches of at most `most_rows` and about `BATCH_BYTES`."""

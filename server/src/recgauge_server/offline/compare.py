@@ -14,6 +14,7 @@ from recgauge_server.metrics.registry import Registry
 from recgauge_server.offline.own_scores import read_scores
 from recgauge_server.offline.paired_tests import PairedTests
 from recgauge_server.offline.ranking import PairedRanking
+from recgauge_server.offline.side_by_side import with_lists
 from recgauge_server.offline.views import views_of, with_shared_slices
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
@@ -24,6 +25,7 @@ from recgauge_server.results.conclusion import conclude
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import MetricResult
+from recgauge_server.results.named_slices import with_named_slices
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.scoring.driver import score
 from recgauge_server.scoring.parts import Parts
@@ -54,7 +56,7 @@ def compare(
         job = Job(metrics, systems, scoring, context, is_comparison=True)
         _check_before_scoring(job, settings)
         run, checks = score(tables, job)
-    return _compared(PairedTests(run, settings, options), checks)
+    return _compared(PairedTests(run, settings, options), checks, tables)
 
 
 def _check_before_scoring(job: Job, settings: CompareSettings) -> None:
@@ -73,7 +75,7 @@ def _check_before_scoring(job: Job, settings: CompareSettings) -> None:
     settings.pairs([*names, *joining], len(job.metrics), job.context.limits)
 
 
-def _compared(tests: PairedTests, checks: Checks) -> Comparison:
+def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
     run, settings, context = tests.run, tests.settings, tests.run.job.context
     by_metric: dict[str, dict[str, Measurement]] = {}
     results: dict[str, list[MetricResult]] = {}
@@ -111,12 +113,14 @@ def _compared(tests: PairedTests, checks: Checks) -> Comparison:
         if len(samples) > 2 and not tests.are_over_folds:
             omnibus_tests.append(omnibus(metric, list(samples.values())))
 
+    differences = with_lists(differences, tables, run.job)
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))
     control, own = every_pair[0][0], [system.label for system in run.job.systems]
     candidates = [(control, system) for system in own if system != control]
     own_results = {name: results[name] for name in own if name in results}
     inspect(checks, ComparedSystems(own_results, bool(settings.control), settings.thresholds))
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
+    judged = with_named_slices(judged, settings.confidence)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(
         settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs, run.segmentations

@@ -9,6 +9,7 @@ from recgauge_server.errors import refuse
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
+from recgauge_server.offline.own_differences import per_user_differences, worst_cases
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.results.differences import Difference, View
@@ -21,6 +22,7 @@ from recgauge_server.statistics.paired import Paired
 from recgauge_server.statistics.randomisation import randomised
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import BY_FOLD
+from recgauge_server.tables.list_index import ListIndex
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,15 @@ class PairedTests:
         """Whether there is only one score for each fold, so that folds are the unit of chance."""
         return next(iter(self.run.measured.values())).units == BY_FOLD
 
+    @property
+    def _per_user(self) -> ListIndex | None:
+        """The lists, if each one's own values were asked for."""
+        return self.run.lists if self.run.job.options.per_user else None
+
     def result(self, measured: Measurement) -> MetricResult:
         """One system's own value and interval."""
         confidence = self.settings.confidence
-        result = summarise(measured, confidence, self.run.segments)
+        result = summarise(measured, confidence, self.run.segments, self._per_user)
         if not self.are_over_folds:
             return result
         widened = across_folds(result.estimate, result.counts.users, self.options.test_train_ratio, confidence)
@@ -66,6 +73,7 @@ class PairedTests:
         with_many_users = detectable(error, confidence)
         # More users do not shrink what comes from training runs.
         users_would_settle = not self.are_over_folds and not contrast.estimate.share_from_runs
+        worst = self.options.worst
         return Difference(
             system,
             control,
@@ -77,6 +85,8 @@ class PairedTests:
             detectable=smallest,
             tally=None if math.isnan(paired.value) else paired.tally(higher_is_better),
             views=views,
+            per_user=None if self._per_user is None else per_user_differences(paired, self._per_user),
+            worst=worst_cases(paired, higher_is_better, self.run.lists, worst) if worst else (),
             settling=with_many_users / smallest if with_many_users and smallest and users_would_settle else None,
             is_exactly_zero=paired.is_exactly_zero(higher_is_better),
         )

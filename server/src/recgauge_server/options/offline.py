@@ -10,6 +10,7 @@ from recgauge_server.options.comparing import CompareSettings
 
 METHODS = ("closed_form", "randomisation", "paired_t")
 _LONGEST_NAME = 60
+_MOST_WORST = 100
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class OfflineOptions:
     resamples: int | None = None
     seed: int = 0
     test_train_ratio: float | None = None
+    worst: int = 0
+    """How many of each difference's worst cases to give."""
 
     def checked(self, limits: Limits) -> "OfflineOptions":
         """The options with their defaults filled in. Invalid ones are refused."""
@@ -36,6 +39,8 @@ class OfflineOptions:
             refuse("resamples goes with the method randomisation, and must be at least 100.")
         if self.test_train_ratio is not None and not 0 < self.test_train_ratio < 1e6:
             refuse("test_train_ratio must be above 0. For a split of 80 to 20, send 0.25.")
+        if self.worst > _MOST_WORST:
+            refuse(f"worst is at most {_MOST_WORST}. For every user's difference, ask for per_user.")
         limits.check("max_resamples", self.resamples or 0)
         return dataclasses.replace(self, method=method, resamples=self.resamples or 10_000)
 

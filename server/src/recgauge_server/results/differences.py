@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import pyarrow as pa
+
 from recgauge_server.errors import quoted
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
+from recgauge_server.statistics.standing_out import StandingOut
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
 
@@ -19,6 +22,43 @@ class View:
     name: str
     contrast: Contrast
     column: str = ""
+    standing_out: StandingOut | None = None
+    """For a segment that could be held against the others of its column."""
+
+
+@dataclass(frozen=True)
+class NamedSlice:
+    """A segment that explains much of a difference, or goes against it."""
+
+    view: View
+    strength: float
+    elsewhere: float
+    share: float | None
+    p_adjusted: float
+    loses: bool | None
+    sentence: str
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """The control's and the system's list in one fold, and the relevant held-out items."""
+
+    fold: str
+    control_items: Sequence[str]
+    system_items: Sequence[str]
+    held_out: Sequence[str]
+    held_out_count: int
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """A user, or one of their lists, for which a system does worse than the control."""
+
+    user: str
+    list: str
+    control_value: float
+    system_value: float
+    lists: Sequence[SideBySide] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +82,8 @@ class Difference:
     """Whether no user differs, which shows equivalence where there is no interval to do so."""
     of_control: Estimate = field(default_factory=lambda: Estimate(None))
     """The control's own value, of which a relative change is a share."""
+    per_user: pa.Table | None = None
+    worst: Sequence[WorstCase] = ()
 
     @property
     def metric_in_prose(self) -> str:
@@ -67,6 +109,7 @@ class JudgedDifference:
     users_needed: float | None
     verdict: Verdict
     sentence: str
+    slices: Sequence[NamedSlice] = ()
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def score_baselines(
 ) -> dict[tuple[System, str], Measurement]:
     """Each baseline's measurements. `measured` holds the model's, if there is a model."""
     found = {}
-    for inputs, metrics in itertools.chain(_of_lists(data, model, job), _of_predictions(data, model, job)):
+    for inputs, metrics in itertools.chain(list_baselines(data, model, job), _of_predictions(data, model, job)):
         for metric in metrics:
             try:
                 own = measure_with_slices(metric, inputs, job.slicers)
@@ -40,7 +40,8 @@ def score_baselines(
     return found
 
 
-def _of_lists(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
+def list_baselines(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
+    """The lists of each baseline, with the metrics to run on them."""
     with_cutoff = [metric for metric in job.on_lists if metric.k is not None]
     without_cutoff = [metric for metric in job.on_lists if metric.k is None]
     if without_cutoff and model and model.recommendations.table.raw.ranking:

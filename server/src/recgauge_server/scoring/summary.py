@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from recgauge_plugin import Curve, Integers
+from recgauge_plugin import Curve, Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
@@ -18,6 +18,8 @@ from recgauge_server.statistics.group_shares import group_shares
 from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.segment_gap import segment_gap
+from recgauge_server.statistics.units import BY_FOLD
+from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.list_index import ListIndex
 
 _DETAILS_OF_LISTS = {
@@ -49,7 +51,7 @@ def summarise(
         count(measured.eligibility, sample),
         by_segment,
         _curves(sample),
-        None if per_user is None else _per_user(measured, per_user),
+        None if per_user is None else per_user_table(sample, *sample.own_values, per_user),
         gaps,
         group_shares(sample, confidence),
     )
@@ -130,15 +132,20 @@ def _definition(measured: Measurement) -> Definition:
     )
 
 
-def _per_user(measured: Measurement, lists: ListIndex) -> pa.Table:
-    """Each user's own value or, if the value is an average over named lists, each list's."""
-    if not measured.units.has_users:
-        problem = "per-user values need to know each row's user. Add this column."
-        raise CallError(Reason.MISSING_COLUMN, problem, table="predictions", column="user")
-    owners, values = measured.sample.own_values
-    if not lists.are_named or measured.sample.is_averaged_by_user:
+def per_user_table(sample: Sample, owners: Integers, values: Floats, lists: ListIndex) -> pa.Table:
+    """A table of each user's own value or, if the sample's value is an average over named lists, each list's."""
+    require_own_values(sample)
+    if not lists.are_named or sample.is_averaged_by_user:
         return pa.table({"user": lists.users.texts.take(owners), "value": values})
     return pa.table({"user": lists.user_ids(owners), "list": lists.list_ids(owners), "value": values})
+
+
+def require_own_values(sample: Sample) -> None:
+    """Refuse to give users' own values where the rows have no user."""
+    if not sample.units.has_users:
+        problem = "per-user values need to know each row's user. Add this column."
+        table = Kind.SCORES if sample.units == BY_FOLD else Kind.PREDICTIONS
+        raise CallError(Reason.MISSING_COLUMN, problem, table=table, column="user")
 
 
 def _curves(sample: Sample) -> Sequence[Curve]:

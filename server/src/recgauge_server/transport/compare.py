@@ -11,7 +11,7 @@ from recgauge_server.options.margins import guardrail_margin
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
-from recgauge_server.results.differences import JudgedDifference
+from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
 from recgauge_server.transport import experiment
 from recgauge_server.transport.decision import decision_message, leaderboard_message
@@ -69,6 +69,7 @@ def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, cal
         method=design.method,
         resamples=design.resamples if design.HasField("resamples") else None,
         seed=design.seed,
+        worst=design.worst,
         test_train_ratio=design.test_train_ratio if design.HasField("test_train_ratio") else None,
     ).checked(call.limits)
     scoring = dataclasses.replace(
@@ -87,7 +88,7 @@ def _offline(request: compare_pb2.CompareRequest, settings: CompareSettings, cal
 def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
     tables = ReplyTables(call.store)
     return compare_pb2.CompareResponse(
-        differences=map(_difference_message, comparison.differences),
+        differences=[_difference_message(judged, tables) for judged in comparison.differences],
         systems=[
             evaluate_pb2.SystemResult(name=name, results=[result_message(result, tables) for result in results])
             for name, results in comparison.systems.items()
@@ -102,7 +103,7 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
     )
 
 
-def _difference_message(judged: JudgedDifference) -> compare_pb2.Difference:
+def _difference_message(judged: JudgedDifference, tables: ReplyTables) -> compare_pb2.Difference:
     difference, contrast = judged.difference, judged.difference.contrast
     wins, ties, losses = difference.tally or (None, None, None)
     return compare_pb2.Difference(
@@ -137,4 +138,21 @@ def _difference_message(judged: JudgedDifference) -> compare_pb2.Difference:
             )
             for view in difference.views
         ],
+        slices=map(_slice_message, judged.slices),
+        per_user=None if difference.per_user is None else tables.message(difference.per_user),
+        worst=[compare_pb2.WorstCase(**dataclasses.asdict(case)) for case in difference.worst],
+    )
+
+
+def _slice_message(named: NamedSlice) -> compare_pb2.NamedSlice:
+    return compare_pb2.NamedSlice(
+        column=named.view.column,
+        segment=named.view.name,
+        estimate=estimate_message(named.view.contrast.estimate),
+        elsewhere=named.elsewhere,
+        share=named.share,
+        p_adjusted=named.p_adjusted,
+        loses=named.loses,
+        users=named.view.contrast.users,
+        sentence=named.sentence,
     )

@@ -147,10 +147,16 @@ class Leaderboard(google.protobuf.message.Message):
     ROWS_FIELD_NUMBER: builtins.int
     WINNER_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
+    TEST_FIELD_NUMBER: builtins.int
+    ALPHA_FIELD_NUMBER: builtins.int
     metric: builtins.str
     """The primary metric or, without one, the first that has a better direction."""
     summary: builtins.str
     """One sentence on which system is the best, or that none clearly is."""
+    test: builtins.str
+    """The test by which one system beats another, as in Difference. Empty if none could be made."""
+    alpha: builtins.float
+    """The one-sided p-value below which a system is beaten. It allows for the number of systems."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LeaderboardRow]:
         """Best first. Systems that have no value come last."""
@@ -166,9 +172,11 @@ class Leaderboard(google.protobuf.message.Message):
         rows: collections.abc.Iterable[global___LeaderboardRow] | None = ...,
         winner: recgauge.v1.estimate_pb2.Estimate | None = ...,
         summary: builtins.str = ...,
+        test: builtins.str = ...,
+        alpha: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["winner", b"winner"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["metric", b"metric", "rows", b"rows", "summary", b"summary", "winner", b"winner"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["alpha", b"alpha", "metric", b"metric", "rows", b"rows", "summary", b"summary", "test", b"test", "winner", b"winner"]) -> None: ...
 
 global___Leaderboard = Leaderboard
 

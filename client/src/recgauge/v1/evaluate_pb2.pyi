@@ -666,19 +666,34 @@ class Provenance(google.protobuf.message.Message):
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     @typing.final
+<<<<<<< HEAD
     class KeptListsEntry(google.protobuf.message.Message):
+=======
+    class GuidesEntry(google.protobuf.message.Message):
+>>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
         KEY_FIELD_NUMBER: builtins.int
         VALUE_FIELD_NUMBER: builtins.int
         key: builtins.str
+<<<<<<< HEAD
         value: builtins.str
+=======
+        @property
+        def value(self) -> global___MetricGuide: ...
+>>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         def __init__(
             self,
             *,
             key: builtins.str = ...,
+<<<<<<< HEAD
             value: builtins.str = ...,
         ) -> None: ...
+=======
+            value: global___MetricGuide | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+>>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     VERSION_FIELD_NUMBER: builtins.int
@@ -689,6 +704,7 @@ class Provenance(google.protobuf.message.Message):
     RUNS_FIELD_NUMBER: builtins.int
     KEPT_LISTS_FIELD_NUMBER: builtins.int
     SEGMENTATIONS_FIELD_NUMBER: builtins.int
+    GUIDES_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
@@ -715,6 +731,10 @@ class Provenance(google.protobuf.message.Message):
     def segmentations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Segmentation]:
         """How each entry of `segment_by` was understood, in the order asked."""
 
+    @property
+    def guides(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___MetricGuide]:
+        """What the reply's metrics mean, once for each name in their definitions."""
+
     def __init__(
         self,
         *,
@@ -726,10 +746,55 @@ class Provenance(google.protobuf.message.Message):
         runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         kept_lists: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
+        guides: collections.abc.Mapping[builtins.str, global___MetricGuide] | None = ...,
     ) -> None: ...
+<<<<<<< HEAD
     def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
+=======
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "guides", b"guides", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
+>>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
 
 global___Provenance = Provenance
+
+@typing.final
+class MetricGuide(google.protobuf.message.Message):
+    """What a reader needs to understand a metric, beyond its summary."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class OptionsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    FORMULA_FIELD_NUMBER: builtins.int
+    OPTIONS_FIELD_NUMBER: builtins.int
+    formula: builtins.str
+    """Its formula and rules, as Markdown: the metric's definition after the summary."""
+    @property
+    def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """What each of its options does, by the option's name."""
+
+    def __init__(
+        self,
+        *,
+        formula: builtins.str = ...,
+        options: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["formula", b"formula", "options", b"options"]) -> None: ...
+
+global___MetricGuide = MetricGuide
 
 @typing.final
 class TableSummary(google.protobuf.message.Message):

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/finding.proto\x12\x0brecgauge.v1\"\xca\x01\n\x06\x43hecks\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.recgauge.v1.Finding\x12\x0e\n\x06passed\x18\x02 \x03(\t\x12(\n\x07not_run\x18\x03 \x03(\x0b\x32\x17.recgauge.v1.UnrunCheck\x12/\n\x06titles\x18\x04 \x03(\x0b\x32\x1f.recgauge.v1.Checks.TitlesEntry\x1a-\n\x0bTitlesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc6\x01\n\x07\x46inding\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\'\n\x08severity\x18\x02 \x01(\x0e\x32\x15.recgauge.v1.Severity\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x32\n\x07\x66igures\x18\x04 \x03(\x0b\x32!.recgauge.v1.Finding.FiguresEntry\x12\x0f\n\x07subject\x18\x05 \x01(\t\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\")\n\nUnrunCheck\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05needs\x18\x02 \x01(\t*b\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x11\n\rSEVERITY_NOTE\x10\x01\x12\x14\n\x10SEVERITY_WARNING\x10\x02\x12\x13\n\x0fSEVERITY_SEVERE\x10\x03\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/finding.proto\x12\x0brecgauge.v1\"\xc0\x02\n\x06\x43hecks\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.recgauge.v1.Finding\x12\x0e\n\x06passed\x18\x02 \x03(\t\x12(\n\x07not_run\x18\x03 \x03(\x0b\x32\x17.recgauge.v1.UnrunCheck\x12/\n\x06titles\x18\x04 \x03(\x0b\x32\x1f.recgauge.v1.Checks.TitlesEntry\x12>\n\x0epassed_figures\x18\x05 \x03(\x0b\x32&.recgauge.v1.Checks.PassedFiguresEntry\x1a-\n\x0bTitlesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12PassedFiguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc6\x01\n\x07\x46inding\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\'\n\x08severity\x18\x02 \x01(\x0e\x32\x15.recgauge.v1.Severity\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x32\n\x07\x66igures\x18\x04 \x03(\x0b\x32!.recgauge.v1.Finding.FiguresEntry\x12\x0f\n\x07subject\x18\x05 \x01(\t\x1a.\n\x0c\x46iguresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\")\n\nUnrunCheck\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\r\n\x05needs\x18\x02 \x01(\t*b\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x11\n\rSEVERITY_NOTE\x10\x01\x12\x14\n\x10SEVERITY_WARNING\x10\x02\x12\x13\n\x0fSEVERITY_SEVERE\x10\x03\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,18 +24,22 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
   _globals['_CHECKS_TITLESENTRY']._options = None
   _globals['_CHECKS_TITLESENTRY']._serialized_options = b'8\001'
+  _globals['_CHECKS_PASSEDFIGURESENTRY']._options = None
+  _globals['_CHECKS_PASSEDFIGURESENTRY']._serialized_options = b'8\001'
   _globals['_FINDING_FIGURESENTRY']._options = None
   _globals['_FINDING_FIGURESENTRY']._serialized_options = b'8\001'
-  _globals['_SEVERITY']._serialized_start=491
-  _globals['_SEVERITY']._serialized_end=589
+  _globals['_SEVERITY']._serialized_start=609
+  _globals['_SEVERITY']._serialized_end=707
   _globals['_CHECKS']._serialized_start=43
-  _globals['_CHECKS']._serialized_end=245
-  _globals['_CHECKS_TITLESENTRY']._serialized_start=200
-  _globals['_CHECKS_TITLESENTRY']._serialized_end=245
-  _globals['_FINDING']._serialized_start=248
-  _globals['_FINDING']._serialized_end=446
-  _globals['_FINDING_FIGURESENTRY']._serialized_start=400
-  _globals['_FINDING_FIGURESENTRY']._serialized_end=446
-  _globals['_UNRUNCHECK']._serialized_start=448
-  _globals['_UNRUNCHECK']._serialized_end=489
+  _globals['_CHECKS']._serialized_end=363
+  _globals['_CHECKS_TITLESENTRY']._serialized_start=264
+  _globals['_CHECKS_TITLESENTRY']._serialized_end=309
+  _globals['_CHECKS_PASSEDFIGURESENTRY']._serialized_start=311
+  _globals['_CHECKS_PASSEDFIGURESENTRY']._serialized_end=363
+  _globals['_FINDING']._serialized_start=366
+  _globals['_FINDING']._serialized_end=564
+  _globals['_FINDING_FIGURESENTRY']._serialized_start=518
+  _globals['_FINDING_FIGURESENTRY']._serialized_end=564
+  _globals['_UNRUNCHECK']._serialized_start=566
+  _globals['_UNRUNCHECK']._serialized_end=607
 # @@protoc_insertion_point(module_scope)

@@ -69,10 +69,27 @@ class Checks(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class PassedFiguresEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     FINDINGS_FIELD_NUMBER: builtins.int
     PASSED_FIELD_NUMBER: builtins.int
     NOT_RUN_FIELD_NUMBER: builtins.int
     TITLES_FIELD_NUMBER: builtins.int
+    PASSED_FIGURES_FIELD_NUMBER: builtins.int
     @property
     def findings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Finding]:
         """The checks that fired, gravest first."""
@@ -89,6 +106,10 @@ class Checks(google.protobuf.message.Message):
     def titles(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The plain title of every code in the three lists, such as "No test row is also in train"."""
 
+    @property
+    def passed_figures(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """What some of the checks in `passed` saw, by code, to follow the title: "10,000 and 10,000, against 50/50"."""
+
     def __init__(
         self,
         *,
@@ -96,8 +117,9 @@ class Checks(google.protobuf.message.Message):
         passed: collections.abc.Iterable[builtins.str] | None = ...,
         not_run: collections.abc.Iterable[global___UnrunCheck] | None = ...,
         titles: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        passed_figures: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["findings", b"findings", "not_run", b"not_run", "passed", b"passed", "titles", b"titles"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["findings", b"findings", "not_run", b"not_run", "passed", b"passed", "passed_figures", b"passed_figures", "titles", b"titles"]) -> None: ...
 
 global___Checks = Checks
 

@@ -349,6 +349,8 @@ class FoldPart(google.protobuf.message.Message):
     FIRST_TIME_FIELD_NUMBER: builtins.int
     LAST_TIME_FIELD_NUMBER: builtins.int
     LOCATION_FIELD_NUMBER: builtins.int
+    FIRST_DATE_FIELD_NUMBER: builtins.int
+    LAST_DATE_FIELD_NUMBER: builtins.int
     upload_id: builtins.str
     """An id for these rows with all their columns: pass it to Evaluate, or to Download."""
     rows: builtins.int
@@ -365,6 +367,10 @@ class FoldPart(google.protobuf.message.Message):
     """If the split was written to `out`: the folder of these rows, for Table.location. Their order is not the
     source's; `row_numbers` is a folder in the same order.
     """
+    first_date: builtins.str
+    """`first_time` in ISO 8601, to the second, if the timestamps are dates or numbers that count from 1970."""
+    last_date: builtins.str
+    """The same for `last_time`."""
     @property
     def row_numbers(self) -> recgauge.v1.table_pb2.Table:
         """The column "row": zero-based row numbers, ascending. A small table is inline; a large one is an id for
@@ -383,8 +389,10 @@ class FoldPart(google.protobuf.message.Message):
         first_time: builtins.str = ...,
         last_time: builtins.str = ...,
         location: builtins.str = ...,
+        first_date: builtins.str = ...,
+        last_date: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["row_numbers", b"row_numbers"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["first_time", b"first_time", "items", b"items", "last_time", b"last_time", "location", b"location", "row_numbers", b"row_numbers", "rows", b"rows", "upload_id", b"upload_id", "users", b"users"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["first_date", b"first_date", "first_time", b"first_time", "items", b"items", "last_date", b"last_date", "last_time", b"last_time", "location", b"location", "row_numbers", b"row_numbers", "rows", b"rows", "upload_id", b"upload_id", "users", b"users"]) -> None: ...
 
 global___FoldPart = FoldPart

@@ -217,7 +217,7 @@ def _compared(
         omnibus,
         checks,
         provenance,
-        stated | experiment.options.as_text(),
+        stated | settings.deciding_options | experiment.options.as_text(),
         agreements(results),
         decision,
         board,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recgauge_server.results.metric import Definition
+from recgauge_server.results.metric import Definition, MetricGuide
 
 
 @dataclass(frozen=True)
@@ -13,24 +13,64 @@ class _Function:
     arguments: tuple[int, ...]
     options: tuple[str, ...]
     summary: str
+    formula: str
 
 
+_OPTION_MEANINGS = {
+    "per_user": "How a user's rows become one outcome: their sum, mean or max.",
+    "cap": "Outcomes above this quantile of all the users are lowered to it.",
+    "cap_at": "Outcomes above this value are lowered to it.",
+    "cuped": "A column from before the experiment. The variation that it explains is removed.",
+}
 _OF_MEANS = ("per_user", "cap", "cap_at", "cuped")
 
 
 FUNCTIONS = {
-    "mean": _Function("mean(x)", (1,), _OF_MEANS, "The mean of the users' outcomes."),
-    "log": _Function("log(x)", (1,), _OF_MEANS, "The mean of the natural logarithm of the users' outcomes."),
-    "log1p": _Function("log1p(x)", (1,), _OF_MEANS, "The mean of ln(1 + x) over the users' outcomes x."),
-    "ratio": _Function("ratio(x, y)", (1, 2), ("cuped",), "One total over another, or over the number of rows."),
-    "median": _Function("median(x)", (1,), ("per_user",), "The median of the users' outcomes."),
-    "quantile": _Function("quantile(x, 0.9)", (2,), ("per_user",), "A quantile of the users' outcomes."),
+    "mean": _Function(
+        "mean(x)", (1,), _OF_MEANS, "The mean of the users' outcomes.", "`sum of the users' outcomes / users`"
+    ),
+    "log": _Function(
+        "log(x)",
+        (1,),
+        _OF_MEANS,
+        "The mean of the natural logarithm of the users' outcomes.",
+        "`mean over users of ln(outcome)`",
+    ),
+    "log1p": _Function(
+        "log1p(x)",
+        (1,),
+        _OF_MEANS,
+        "The mean of ln(1 + x) over the users' outcomes x.",
+        "`mean over users of ln(1 + outcome)`",
+    ),
+    "ratio": _Function(
+        "ratio(x, y)",
+        (1, 2),
+        ("cuped",),
+        "One total over another, or over the number of rows.",
+        "`sum of x / sum of y`",
+    ),
+    "median": _Function(
+        "median(x)",
+        (1,),
+        ("per_user",),
+        "The median of the users' outcomes.",
+        "`the outcome that half of the users do not pass`",
+    ),
+    "quantile": _Function(
+        "quantile(x, 0.9)",
+        (2,),
+        ("per_user",),
+        "A quantile of the users' outcomes.",
+        "`the outcome that the given share of the users do not pass`",
+    ),
     "mann_whitney": _Function(
         "mann_whitney(x)",
         (1,),
         ("per_user",),
         "The users' mean rank among all users, from 0 to 1. A difference is the chance that a user of one group "
         "has a higher outcome than one of the other, minus one half.",
+        "`difference = P(higher outcome than a user of the control) + P(the same) / 2 - 1/2`",
     ),
 }
 
@@ -64,4 +104,5 @@ class Outcome:
         arguments = [self.column, second, *(f"{name}={value}" for name, value in options.items())]
         written = ('"' + each.replace('"', '""') + '"' if "," in each else each for each in arguments if each)
         canonical = f"{self.function}({','.join(written)})"
-        return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "")
+        guide = MetricGuide(function.formula, {name: _OPTION_MEANINGS[name] for name in function.options})
+        return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "", guide=guide)

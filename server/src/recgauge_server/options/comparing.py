@@ -31,6 +31,12 @@ class CompareSettings:
         """The primary metric and the guardrails. There are none if no decision was asked for."""
         return list(dict.fromkeys(filter(None, [self.primary, *self.guardrails])))
 
+    @property
+    def deciding_options(self) -> dict[str, str]:
+        """The primary metric and the guardrails as the reply states them, if they were given."""
+        guardrails = ", ".join(f"{metric}={margin}" for metric, margin in self.guardrails.items())
+        return {name: text for name, text in (("primary", self.primary), ("guardrails", guardrails)) if text}
+
     def threshold_of(self, metric: str) -> Margin | None:
         """The smallest difference in this metric that matters, if the caller stated one."""
         if metric in self.relative_thresholds:

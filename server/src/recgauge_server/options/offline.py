@@ -52,6 +52,7 @@ class OfflineOptions:
             "adjustment": settings.adjustment,
             "control": settings.control or self.systems[0],
             "all_pairs": str(settings.all_pairs).lower(),
+            **settings.deciding_options,
         }
         if self.method == "randomisation":
             texts |= {"resamples": str(self.resamples), "seed": str(self.seed)}

@@ -31,11 +31,16 @@ class NotRun:
     needs: str
 
 
-class Passed(enum.Enum):
-    PASSED = enum.auto()
+@dataclass(frozen=True)
+class Passed:
+    """What a check returns when it finds nothing wrong."""
+
+    figures: str = ""
+    """What it saw, in a few words that can follow its title: "10,000 and 10,000, against 50/50"."""
 
 
-PASSED = Passed.PASSED
+PASSED = Passed()
+_MOST_FIGURES = 4
 
 CheckResult = Problem | Passed | NotRun | list["CheckResult"] | None
 """What a check returns. None means that it does not apply, and a list holds a result for each of several subjects."""
@@ -58,6 +63,8 @@ class Checks:
     _findings: list[Finding] = field(default_factory=list)
     _ran: set[str] = field(default_factory=set)
     _needs: dict[str, str] = field(default_factory=dict)
+    _figures: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By code, and then by subject."""
 
     def add(self, code: str, title: str, result: CheckResult, subject: str = "", once: bool = False) -> None:
         """Note a check's result. `subject` is for problems that name none themselves.
@@ -75,6 +82,8 @@ class Checks:
             self._needs.setdefault(code, result.needs)
             return
         self._ran.add(code)
+        if isinstance(result, Passed) and result.figures:
+            self._figures.setdefault(code, {}).setdefault(subject, result.figures)
         if isinstance(result, Problem):
             finding = Finding(code, result, subject if result.subject is None else result.subject)
             if finding not in self._findings and not (once and self._has_like(finding)):
@@ -96,8 +105,22 @@ class Checks:
         return sorted(self._ran - {finding.code for finding in self._findings})
 
     @property
+    def passed_figures(self) -> dict[str, str]:
+        """What the checks that passed saw, for those that say."""
+        return {code: _by_subject(self._figures[code]) for code in self.passed if code in self._figures}
+
+    @property
     def not_run(self) -> dict[str, str]:
         return {code: needs for code, needs in sorted(self._needs.items()) if code not in self._ran}
+
+
+def _by_subject(figures: Mapping[str, str]) -> str:
+    """One check's figures as one text, which names their subjects only if they differ."""
+    if len(set(figures.values())) == 1:
+        return next(iter(figures.values()))
+    texts = [f"{text} ({subject})" if subject else text for subject, text in figures.items()]
+    rest = [f"and {len(texts) - _MOST_FIGURES:,} more"] if len(texts) > _MOST_FIGURES else []
+    return "; ".join(texts[:_MOST_FIGURES] + rest)
 
 
 def counted(count: float, noun: str) -> str:

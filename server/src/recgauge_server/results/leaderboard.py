@@ -47,6 +47,10 @@ class Leaderboard:
     winner: Estimate | None
     """The first system's value, allowing for its having been chosen. None if a severe finding bars naming a winner."""
     summary: str
+    test: str = ""
+    """The test by which one system beats another; empty if none could be made."""
+    alpha: float = 0.0
+    """The one-sided p-value below which a system is beaten."""
 
 
 def ranking_metric(settings: CompareSettings, directions: Mapping[str, bool | None]) -> str | None:
@@ -85,7 +89,9 @@ def leaderboard(
     winner = _within(
         after_selection(best, metric.unbiased_best(ranked, sign), len(ranked), sign, confidence), metric.bounds
     )
-    return Leaderboard(first.metric, rows + unranked, winner, _summary(name, rows, best))
+    tests = (metric.contrast(system, ranked[0]).test for system in ranked[1:])
+    test = next(filter(None, tests), "")
+    return Leaderboard(first.metric, rows + unranked, winner, _summary(name, rows, best), test, alpha)
 
 
 def beats(leader: str, system: str, metric: RankedMetric, sign: int, alpha: float) -> bool:

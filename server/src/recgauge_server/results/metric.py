@@ -39,6 +39,14 @@ class SegmentResult:
 
 
 @dataclass(frozen=True)
+class MetricGuide:
+    """A metric's formula and rules, as Markdown, and what each of its options does."""
+
+    formula: str
+    options: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Definition:
     """A metric with every option resolved."""
 
@@ -50,6 +58,7 @@ class Definition:
     higher_is_better: bool | None
     plugin: str
     convention_caveat: str = ""
+    guide: MetricGuide | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.segments import Segments, require_users
 from recgauge_server.metrics.measure import Measurement, Slice
-from recgauge_server.results.metric import Counts, Definition, MetricResult, SegmentResult
+from recgauge_server.results.metric import Counts, Definition, MetricGuide, MetricResult, SegmentResult
 from recgauge_server.statistics.group_shares import group_shares
 from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
@@ -129,6 +129,10 @@ def _definition(measured: Measurement) -> Definition:
         registered.declaration.higher_is_better,
         registered.plugin,
         metric.convention_caveat,
+        MetricGuide(
+            registered.definition.partition("\n\n")[2],
+            {name: option.about.description for name, option in registered.options.items()},
+        ),
     )
 
 

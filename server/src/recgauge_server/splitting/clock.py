@@ -13,6 +13,7 @@ from recgauge_server.tables.column import Column
 from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 
 _DURATION = re.compile(r"(\d{1,19}(?:\.\d{1,9})?) *([a-z]*)")
+_YEAR_ONE = -62_135_596_800  # In seconds from 1970.
 _UNITS = {"s second sec": 1, "m minute min": 60, "h hour": 3600, "d day": 86400, "w week": 604800}
 _SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 
@@ -64,6 +65,14 @@ class Clock:
         if moment >= 2**63:
             return "a time after 2262"
         return str(np.datetime64(int(moment), "ns")).rstrip("0").rstrip(".") + "Z"
+
+    def date(self, moment: float) -> str:
+        """A timestamp in ISO 8601, to the second; empty if the timestamps are numbers that do not count from 1970."""
+        unit = 1 if self.are_dates else nanoseconds_per_unit(self.latest)
+        if unit is None:
+            return ""
+        seconds = math.floor(Fraction(moment) * unit / 10**9)
+        return f"{np.datetime64(seconds, 's')}Z" if seconds >= _YEAR_ONE else ""
 
     def _nanoseconds_per_unit(self, option: str) -> int:
         """The length of one unit of the timestamps. Numbers are judged by their size, as counts from 1970."""

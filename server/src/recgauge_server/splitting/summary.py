@@ -23,6 +23,8 @@ class PartSummary:
     items: int
     first_time: str = ""
     last_time: str = ""
+    first_date: str = ""
+    last_date: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def summarise_fold(stored_as: str, outcomes: Sequence[FoldOutcome], clock: Clock
             cause = _why_empty(dropped, too_short)
             refuse(f"The split leaves {part} empty in fold {number}{cause}. Change the options, or send more rows.")
     parts = {
-        part: PartSummary(each.rows, each.users, int(each.items.sum()), *map(clock.text, each.times))
+        part: PartSummary(
+            each.rows, each.users, int(each.items.sum()), *map(clock.text, each.times), *map(clock.date, each.times)
+        )
         for part, each in extents.items()
         if each.rows
     }

@@ -1,6 +1,7 @@
 """The Compare call, between its messages and the engine."""
 
 import dataclasses
+import itertools
 
 from recgauge.v1 import compare_pb2, evaluate_pb2
 from recgauge_server.calls.call import Call
@@ -96,7 +97,7 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
         omnibus=[compare_pb2.OmnibusTest(**vars(each)) for each in comparison.omnibus],
         agreements=[compare_pb2.Agreement(**vars(each)) for each in comparison.agreements],
         checks=checks_message(comparison.checks),
-        provenance=provenance_message(comparison.provenance),
+        provenance=provenance_message(comparison.provenance, itertools.chain(*comparison.systems.values())),
         options=comparison.options,
         decision=decision_message(comparison.decision) if comparison.decision else None,
         leaderboard=leaderboard_message(comparison.leaderboard) if comparison.leaderboard else None,

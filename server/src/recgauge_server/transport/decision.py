@@ -45,4 +45,6 @@ def leaderboard_message(board: Leaderboard) -> decision_pb2.Leaderboard:
         rows=[decision_pb2.LeaderboardRow(system=row.system, may_be_best=row.may_be_best) for row in board.rows],
         winner=estimate_message(board.winner) if board.winner else None,
         summary=board.summary,
+        test=board.test,
+        alpha=board.alpha,
     )

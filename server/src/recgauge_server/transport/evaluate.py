@@ -1,5 +1,7 @@
 """The Evaluate call, between its messages and the engine."""
 
+import itertools
+
 import pyarrow as pa
 
 from recgauge.v1.compare_pb2 import OfflineComparison
@@ -44,7 +46,9 @@ def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
         ],
         trade_off=trade_off_message(options.trade_off, evaluation.trade_off),
         checks=checks_message(evaluation.checks),
-        provenance=provenance_message(evaluation.provenance),
+        provenance=provenance_message(
+            evaluation.provenance, itertools.chain(evaluation.results, *evaluation.baselines.values())
+        ),
     )
 
 

@@ -2,13 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 from recgauge.v1 import estimate_pb2, evaluate_pb2, fairness_pb2, finding_pb2
 from recgauge_server.options.scoring import Axes
 from recgauge_server.results.findings import Checks
-from recgauge_server.results.metric import Counts, MetricResult
+from recgauge_server.results.metric import Counts, Definition, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary
 from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.results.trade_off import Point
@@ -39,10 +39,15 @@ def counts_message(counts: Counts) -> estimate_pb2.Counts:
     return estimate_pb2.Counts(**vars(counts))
 
 
+def _definition_message(definition: Definition) -> evaluate_pb2.Definition:
+    """A definition without its guide, which the provenance holds once for all systems and cut-offs."""
+    return evaluate_pb2.Definition(**{name: value for name, value in vars(definition).items() if name != "guide"})
+
+
 def result_message(result: MetricResult, tables: ReplyTables) -> evaluate_pb2.MetricResult:
     return evaluate_pb2.MetricResult(
         metric=result.metric,
-        definition=evaluate_pb2.Definition(**vars(result.definition)),
+        definition=_definition_message(result.definition),
         estimate=estimate_message(result.estimate),
         counts=counts_message(result.counts),
         segments=[
@@ -107,6 +112,7 @@ def checks_message(checks: Checks) -> finding_pb2.Checks:
         ],
         passed=checks.passed,
         titles=checks.titles,
+        passed_figures=checks.passed_figures,
         not_run=[finding_pb2.UnrunCheck(code=code, needs=needs) for code, needs in checks.not_run.items()],
     )
 
@@ -116,8 +122,11 @@ def server_version() -> str:
     return version("recgauge")
 
 
-def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
+def provenance_message(provenance: Provenance, results: Iterable[MetricResult] = ()) -> evaluate_pb2.Provenance:
+    """The provenance, with a guide to the metric of each of these results."""
+    guides = {each.definition.name: each.definition.guide for each in results if each.definition.guide}
     return evaluate_pb2.Provenance(
+        guides={name: evaluate_pb2.MetricGuide(**vars(guide)) for name, guide in guides.items()},
         version=server_version(),
         confidence=provenance.confidence,
         convention=provenance.convention,

@@ -4,7 +4,7 @@ from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.experiment_views import (
     ExperimentDesign,
 )
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity
 
 _NEARLY_DONE = 0.9
 
@@ -14,7 +14,7 @@ def _judge(design: ExperimentDesign) -> CheckResult:
     if not planned:
         return NotRun("the planned number of users")
     if design.options.always_valid or users >= _NEARLY_DONE * planned:
-        return PASSED
+        return Passed(f"{users:,} of the {planned:,} planned users are in")
     message = (
         f"Only {users:,} of the {planned:,} planned users are in, and stopping at a good early result makes false "
         "positives far likelier. Wait for the rest, or set always_valid at every look."

@@ -1,5 +1,7 @@
 """Checks that each group has the share of users that was planned for it."""
 
+from collections.abc import Mapping
+
 from scipy import special
 
 from recgauge_server.checks.check import Check, Inspect
@@ -8,8 +10,16 @@ from recgauge_server.checks.experiment_views import (
     ExperimentDesign,
 )
 from recgauge_server.errors import quoted
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted
+from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Passed, Problem, Severity, counted
 from recgauge_server.statistics.contrast import never_zero
+
+
+def _sizes_against(sizes: Mapping[str, int], shares: Mapping[str, float]) -> str:
+    """The groups' sizes and planned shares, as in "9,020 and 980, against 90/10"."""
+    names = [*(name for name in sizes if name in shares), *(name for name in shares if name not in sizes)]
+    *others, last = (f"{sizes.get(name, 0):,}" for name in names)
+    counts = f"{', '.join(others)} and {last}" if others else last
+    return f"{counts}, against {'/'.join(f'{100 * shares[name]:.3g}' for name in names)}"
 
 
 def _judge(design: ExperimentDesign) -> CheckResult:
@@ -22,7 +32,7 @@ def _judge(design: ExperimentDesign) -> CheckResult:
     excess = {name: (sizes.get(name, 0) - total * share) ** 2 / (total * share) for name, share in shares.items()}
     p_value = never_zero(float(special.chdtrc(len(shares) - 1, sum(excess.values()))))
     if p_value >= RARE:
-        return PASSED
+        return Passed(_sizes_against(sizes, shares))
     worst = min(shares, key=lambda name: sizes.get(name, 0) / shares[name])
     users, expected = sizes.get(worst, 0), total * shares[worst]
     fact = f"{quoted(worst)} has {users:,} of {counted(total, 'user')}, where {expected:,.0f} would be expected"

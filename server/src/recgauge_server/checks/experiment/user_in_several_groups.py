@@ -6,7 +6,7 @@ from recgauge_server.checks.experiment_views import (
     AggregatedExperiment,
     LoggedExperiment,
 )
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, counted, percent
 
 _MOST_MIXED = 0.01
 
@@ -18,7 +18,7 @@ def _judge(experiment: LoggedExperiment) -> CheckResult:
     users = len(log.by_user)
     mixed = users - sum(log.sizes.values())
     if not mixed:
-        return PASSED
+        return Passed(f"0 of {counted(users, 'user')}")
     message = (
         f"Left out for being in more than one group: {counted(mixed, 'user')} ({percent(mixed, users)}). Assign by "
         "user, so that each sees one variant, and make sure that an id means the same person in every group."

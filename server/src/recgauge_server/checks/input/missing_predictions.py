@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import PredictionsInFold
-from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity, counted, percent
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def _gather(view: PredictionsInFold) -> _Rows:
 def _judge(rows: _Rows) -> CheckResult:
     missing = rows.wanted - rows.predicted
     if not missing:
-        return PASSED
+        return Passed(counted(rows.wanted, "row"))
     return Problem(
         Severity.WARNING,
         f"{counted(missing, 'test row')} ({percent(missing, rows.wanted)}) had no prediction, or a NaN one. Leaving "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import ListsInFold
-from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity, counted, percent
 
 _MANY = 0.10
 
@@ -22,7 +22,7 @@ def _gather(view: ListsInFold) -> _Ties:
 
 def _judge(ties: _Ties) -> CheckResult:
     if not ties.tied:
-        return PASSED
+        return Passed(f"0 of {counted(ties.slots, 'recommendation')}")
     return Problem(
         Severity.WARNING if ties.tied > _MANY * ties.slots else Severity.NOTE,
         f"{counted(ties.tied, 'slot')} ({percent(ties.tied, ties.slots)}) tie with another, so the option `ties` "

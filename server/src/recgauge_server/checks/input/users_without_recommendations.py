@@ -6,7 +6,7 @@ from recgauge_server.checks.check import Check, GatherWithRun
 from recgauge_server.checks.stats import CheckStats, PerList
 from recgauge_server.checks.views import ListsInFold
 from recgauge_server.metrics.run import ScoringRun
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, counted, percent
 from recgauge_server.tables.kinds import TEST
 
 
@@ -26,7 +26,7 @@ def _gather(view: ListsInFold) -> _Users | NotRun:
 def _judge(users: _Users, run: ScoringRun) -> CheckResult:
     missing, tested = users.unserved.count, users.tested.count
     if not missing:
-        return PASSED
+        return Passed(counted(tested, "list" if run.lists.are_named else "user"))
     if run.lists.are_named:
         return Problem(
             Severity.WARNING,

@@ -9,7 +9,7 @@ from recgauge_server.arrays.grouping import present
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import SplitInFold
-from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity, counted, percent
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _judge(by_fold: dict[int, _Cold]) -> CheckResult:
         if cold:
             lacking.append(f"{counted(cold, f'test {role}')} ({percent(cold, tested)})")
     if not lacking:
-        return PASSED
+        return Passed(" and ".join(counted(tested, role) for role, (_, tested) in counts.items()))
     over = f", summed over {len(folds):,} folds" if len(folds) > 1 else ""
     message = f"Train lacks {' and '.join(lacking)}{over}. Most models cannot serve those: give them a fallback, or "
     return Problem(Severity.NOTE, message + "drop them from test and say so.", figures)

@@ -8,7 +8,7 @@ from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import ListsInFold
 from recgauge_server.inputs.train_statistics import FIRST_APPEARANCES
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, percent
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, percent
 from recgauge_server.tables.kinds import TEST, TRAIN
 from recgauge_server.tables.moments import extremes
 
@@ -39,7 +39,7 @@ def _gather(view: ListsInFold) -> _Slots | NotRun:
 
 def _judge(slots: _Slots) -> CheckResult:
     if slots.future <= _NOTICEABLE * slots.total:
-        return PASSED
+        return Passed(f"{slots.future:,} of {slots.total:,} recommendations are of one")
     return Problem(
         Severity.WARNING,
         f"{percent(slots.future, slots.total).capitalize()} of the slots hold an item that first appears after all the "

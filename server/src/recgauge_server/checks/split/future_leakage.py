@@ -7,7 +7,7 @@ import numpy as np
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import SplitInFold
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, percent
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, percent
 
 _NOTICEABLE = 0.01
 
@@ -26,7 +26,7 @@ def _gather(split: SplitInFold) -> _TestRows | NotRun:
 
 def _judge(rows: _TestRows) -> CheckResult:
     if rows.early <= _NOTICEABLE * rows.total:
-        return PASSED
+        return Passed(f"{rows.total - rows.early:,} of {rows.total:,} do")
     return Problem(
         Severity.NOTE,
         f"{percent(rows.early, rows.total).capitalize()} of the test rows come before the last train row, so the "

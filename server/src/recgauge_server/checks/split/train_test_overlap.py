@@ -7,7 +7,7 @@ import numpy as np
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.stats import CheckStats
 from recgauge_server.checks.views import SplitInFold
-from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted, percent
+from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, counted, percent
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _judge(overlap: _Overlap) -> CheckResult:
         rest = "user, item and time: the model has seen the answers. Remove them from one side."
         return problem(Severity.SEVERE, overlap.same_moment, rest)
     if overlap.repeats_normal or not overlap.same_pair:
-        return PASSED
+        return Passed(f"0 of {counted(overlap.test_rows, 'row')}")
     alternative = "or declare repeats_normal if users do return."
     if overlap.same_moment is None:
         rest = f"user and item: the model has seen the answers. Remove them, {alternative}"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
     from recgauge._results.loading import load
     from recgauge._tables.embeddings import Embeddings
-    from recgauge._tables.sources import File, Location, Runs, Upload
+    from recgauge._tables.sources import File, Location, Runs, Sparse, Upload
 
 __all__ = [
     "AsyncClient",
@@ -41,6 +41,7 @@ __all__ = [
     "SampleSize",
     "ServerError",
     "Simulation",
+    "Sparse",
     "Split",
     "StressTest",
     "Upload",
@@ -59,7 +60,7 @@ _HOMES = {
     "_results.kinds": ["Comparison", "Evaluation", "Perturbation", "SampleSize", "Split", "StressTest"],
     "_results.loading": ["load"],
     "_tables.embeddings": ["Embeddings"],
-    "_tables.sources": ["File", "Location", "Runs", "Upload"],
+    "_tables.sources": ["File", "Location", "Runs", "Sparse", "Upload"],
 }
 
 if not TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """The client: its connection, and the server that it may own."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 from recgauge._access import Access, PathLike
 from recgauge._calls.comparing import ComparingCalls
@@ -49,12 +50,15 @@ class Client(ComparingCalls, ExperimentCalls, RobustnessCalls):
         self._server: LocalServer | None = None
 
     @classmethod
-    def local(cls, *options: str, timeout: float | None = None, progress: bool = True) -> Self:
+    def local(
+        cls, *options: str, metrics: Sequence[Any] = (), timeout: float | None = None, progress: bool = True
+    ) -> Self:
         """Start a private server, which stops when the client is closed or this process ends.
 
-        `options` are those of `recgauge serve`, such as "--max-metrics=500".
+        `options` are those of `recgauge serve`, such as "--max-metrics=500". `metrics` are functions that are
+        declared with `@recgauge_plugin.metric`, in a notebook say. The server gets a copy of them as it starts.
         """
-        return cls._of(LocalServer(options), timeout, progress)
+        return cls._of(LocalServer(options, metrics), timeout, progress)
 
     @classmethod
     def _of(cls, server: LocalServer, timeout: float | None, progress: bool) -> Self:

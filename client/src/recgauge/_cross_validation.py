@@ -18,7 +18,9 @@ from recgauge._replies.split import Rows
 from recgauge._results.kinds import Split
 from recgauge._tables import subsets
 from recgauge._tables.arrays import Arrays, Columns, end_to_end
+from recgauge._tables.by_user import as_columns
 from recgauge._tables.frames import read_columns
+from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Table
 from recgauge.v1.metric_pb2 import ListMetricsResponse
 
@@ -83,6 +85,8 @@ class CrossValidation:
     list_by: str | None
     """The column that tells a user's lists apart: one of the table's, or the one that the split adds for its steps."""
     has_baselines: bool
+    roles: Mapping[str, str] | None
+    """The caller's names for roles."""
 
     def tables(self, model: Model, most_folds: int, show_progress: bool) -> dict[str, Table]:
         """Calls the model for each fold or step, and returns the tables, each with a `fold` column."""
@@ -146,7 +150,7 @@ class CrossValidation:
             for number, fold in enumerate(self.split.folds):
                 for step, (known, tested) in enumerate(fold.steps()):
                     question = model_question(subsets.take(table, tested), asked, self.kind)
-                    output = model(subsets.take(table, known), question)
+                    output = as_columns(TableKey(self.kind), model(subsets.take(table, known), question), self.roles)
                     # Copied, since a model may fill the same arrays again.
                     columns = copy.deepcopy(read_columns(f"the model's output in fold {len(runs)}", output))
                     runs.append(_Run(len(runs) if self._steps_are_folds else number, step, tested, columns))

@@ -1,15 +1,19 @@
 """A private server: a child process on a socket that only this user can reach, which dies with its parent."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
+import typing
 import weakref
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
-from recgauge._errors import ServerError
+from recgauge._errors import InvalidInput, ServerError
 from recgauge._extras import require_server
 
 # A private server opens no port. The ports are set anyway, since Kubernetes may put URLs in their variables, which
@@ -28,11 +32,16 @@ def server_command(arguments: Iterable[str]) -> list[str]:
 class LocalServer:
     """A server in a child process."""
 
-    def __init__(self, options: Sequence[str] = ()) -> None:
+    def __init__(self, options: Sequence[str] = (), metrics: Sequence[Any] = ()) -> None:
         """Start the process, without waiting for it."""
         command = server_command([*_PRIVATE_OPTIONS, *options])
+        pickled = _pickled(metrics) if metrics else b""
         is_too_deep = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_FOLDER
         folder = tempfile.mkdtemp(prefix="recgauge-", dir="/tmp" if is_too_deep else None)  # Mode 0700.
+        if pickled:
+            file = Path(folder, "metrics")
+            file.write_bytes(pickled)
+            command.append(f"--private-metrics={file}")
         self._process = subprocess.Popen(
             [*command, f"--private={folder}"],
             stdin=subprocess.PIPE,
@@ -55,6 +64,25 @@ class LocalServer:
             said.append(line)
         self.stop()
         raise ServerError(f"The local server did not start. {''.join(said).strip()}", reason="CANNOT_START")
+
+
+def _pickled(metrics: Sequence[Any]) -> bytes:
+    """Two pickles: this process's import path, and each metric with its function's annotations.
+
+    The annotations are resolved here, because a function's copy lacks the global names that only they use.
+    """
+    import cloudpickle  # It comes with the server extra.
+
+    if not isinstance(metrics, (list, tuple)) or not all(hasattr(metric, "function") for metric in metrics):
+        message = "metrics is a list of functions that are declared with @recgauge_plugin.metric(...)."
+        raise InvalidInput(message, reason="INVALID_REQUEST")
+    try:
+        annotated = [(metric, typing.get_type_hints(metric.function, include_extras=True)) for metric in metrics]
+        copies: bytes = cloudpickle.dumps(annotated)
+    except (pickle.PicklingError, TypeError, NameError) as error:
+        message = f"The metrics cannot be copied to the server: {error}. Let them use only modules, functions and data."
+        raise InvalidInput(message, reason="INVALID_REQUEST") from None
+    return pickle.dumps([str(Path(folder).resolve()) for folder in sys.path]) + copies
 
 
 def _forward(lines: Iterable[str]) -> None:

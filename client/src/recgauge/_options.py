@@ -48,7 +48,7 @@ class ScoringOptions(SharedOptions, total=False):
     trade_off: Sequence[str] | None
     """Two metrics to set against each other, such as ("precision", "diversity")."""
     cutoffs: Sequence[int] | None
-    """The cut-offs of the trade-off's points."""
+    """The cut-offs for each metric that is written without @k or, with `trade_off`, for its points."""
     segment_by: str | Sequence[str] | None
     """Columns of `users`, user_activity, item_popularity, items.COLUMN, test.COLUMN, day, week, month or fold."""
     convention: str | None
@@ -183,12 +183,15 @@ def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[s
     if shared := {name: fields.pop(name) for name in only(fields, SharedOptions)}:
         fields["shared"] = shared
     axes, cutoffs = several(fields.pop("trade_off", None)), fields.pop("cutoffs", None)
-    if axes or cutoffs:
+    cutoffs = np.atleast_1d([] if cutoffs is None else cutoffs).tolist()
+    if cutoffs and not axes:
+        fields["shared"] = {**shared, "cutoffs": cutoffs}
+    if axes:
         if len(axes) != 2:
             raise InvalidInput(
                 'A trade-off is two metrics, such as ("precision", "diversity").', reason="INVALID_REQUEST"
             )
-        fields["trade_off"] = {"x": axes[0], "y": axes[1], "cutoffs": cutoffs or ()}
+        fields["trade_off"] = {"x": axes[0], "y": axes[1], "cutoffs": cutoffs}
     return tables, fields
 
 

@@ -48,7 +48,12 @@ REFUSALS = {
     "pass a table for each system": {**LISTS, "recommendations": [1, 2]},
     "a name of its own": own_scores(**{"": [1], "b": [2]}),
     "past the limit of 50 systems": own_scores(**{str(at): [1] for at in range(51)}),
-    'A baseline is called "popular"': {**hits_at(popular=[1]), "metrics": "mrr@3", "train": TRAIN, "baselines": True},
+    "A baseline is called": {
+        **hits_at(**{"popular": [1], "popular (baseline)": [1]}),
+        "metrics": "mrr@3",
+        "train": TRAIN,
+        "baselines": True,
+    },
     'nothing to compare with "popular"': {**BOTH, "train": TRAIN, "baselines": True, "control": "popular"},
     "declares its own direction": {**LISTS, "lower_is_better": "mrr@3"},
     'thresholds names "mrr"': {**LISTS, "threshold": {"mrr": 0.1}},

@@ -9,6 +9,8 @@ from recgauge._errors import InvalidInput
 from recgauge._options import ScoringOptions, check_names, lists_options, scoring_fields, several
 from recgauge._replies.upgrading import upgrade_catalog
 from recgauge._results.kinds import Evaluation
+from recgauge._tables.by_user import as_columns
+from recgauge._tables.keys import TableKey
 from recgauge._tables.sending import Sender, prepare
 from recgauge._tables.sources import Location, Table, Upload
 from recgauge.v1 import evaluate_pb2, metric_pb2, table_pb2
@@ -27,6 +29,7 @@ class BasicCalls:
         test: Table = None,
         recommendations: Table = None,
         predictions: Table = None,
+        scores: Table = None,
         train: Table = None,
         perturbed_recommendations: Table = None,
         perturbed_predictions: Table = None,
@@ -39,8 +42,9 @@ class BasicCalls:
         Args:
             metrics: Texts such as "ndcg@10" or "map(denominator=relevant)@10". By default, a set that suits the tables.
             test: Held-out interactions: user, item, [rating, relevance, timestamp].
-            recommendations: Ranked lists: user, item, [rank, score].
+            recommendations: Ranked lists: user, item, [rank, score]. Top k items are {"user": ids, "item": array_2d}.
             predictions: Predicted ratings or probabilities: user, item, prediction, [rating].
+            scores: Instead of those, your own scores: user, [fold], and a column for each metric.
             train: The interactions that the model learned from. With it, the split is audited.
             perturbed_recommendations: The same model's lists after retraining on perturbed data.
             perturbed_predictions: The same model's predictions after retraining on perturbed data.
@@ -50,12 +54,17 @@ class BasicCalls:
         check_names(options, ScoringOptions)
         tables, fields = scoring_fields(options)
         tables |= {
+            "test": test,
+            "recommendations": recommendations,
+            "predictions": predictions,
+            "scores": scores,
+            "train": train,
             "perturbed_recommendations": perturbed_recommendations,
             "perturbed_predictions": perturbed_predictions,
         }
         reply = self._sender.call(
             "Evaluate",
-            {"test": test, "recommendations": recommendations, "predictions": predictions, "train": train, **tables},
+            {kind: as_columns(TableKey(kind), table, columns) for kind, table in tables.items()},
             lambda messages: evaluate_pb2.EvaluateRequest(
                 **messages, **fields, metrics=several(metrics), columns=columns, per_user=per_user
             ),

@@ -17,6 +17,7 @@ from recgauge._options import (
     verdict_fields,
 )
 from recgauge._results.kinds import Comparison
+from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Table
 from recgauge.v1 import compare_pb2
@@ -75,8 +76,10 @@ class ComparingCalls(BasicCalls):
                 offline=design, columns=columns, shared=shared_options, **verdict_fields(options, several(metrics))
             )
 
-        outputs = {str(TableKey(kind, name)): table for name, own in systems.items() for kind, table in own.items()}
-        return Comparison(self._sender.call("Compare", {**shared, **outputs}, request), self._sender.download)
+        given = {TableKey(kind): table for kind, table in shared.items()}
+        given |= {TableKey(kind, name): table for name, own in systems.items() for kind, table in own.items()}
+        to_send = {str(key): as_columns(key, table, columns) for key, table in given.items()}
+        return Comparison(self._sender.call("Compare", to_send, request), self._sender.download)
 
 
 def _by_system(outputs: Mapping[str, Any]) -> dict[str, dict[str, Table]]:

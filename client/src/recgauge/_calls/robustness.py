@@ -22,6 +22,9 @@ from recgauge._options import (
 from recgauge._progress import progress
 from recgauge._replies.upgrading import table_key
 from recgauge._results.kinds import Perturbation, StressTest
+from recgauge._tables.by_user import as_columns
+from recgauge._tables.keys import TableKey
+from recgauge._tables.records import records_as_columns
 from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import perturb_pb2, table_pb2
 
@@ -78,6 +81,7 @@ class RobustnessCalls(SplittingCalls):
         """
         from recgauge._tables.copies import perturbed  # It needs narwhals, which is slow to import.
 
+        train, test = as_columns(TableKey("train"), train, columns), as_columns(TableKey("test"), test, columns)
         reply = self._perturb(train, kind, test, columns, options)
         fakes = self._fake_users(reply)
         table = _in_memory(train)
@@ -137,11 +141,12 @@ class RobustnessCalls(SplittingCalls):
         check_names(options, StressOptions)
         scoring, targets = only(options, ScoringOptions), id_texts(options.get("target_items"))
         scoring_fields(scoring)  # It refuses a malformed trade-off.
-        asked = self._checked_metrics(metrics, options.get("convention"))
+        asked = self._checked_metrics(metrics, options)
         output = output_kind(asked, self.list_metrics())
         varied = _VARIED.get(str(kind).strip().lower(), "profiles")
         plans = {each: {**only(options, PerturbOptions), varied: each} for each in _ascending(strengths)}
         own = {key: name for key, name in (columns or {}).items() if _is_of_interactions(key)}
+        train, test = as_columns(TableKey("train"), train, columns), as_columns(TableKey("test"), test, columns)
         sent = {name: self.upload(table) for name, table in (("train", train), ("test", test)) if table is not None}
 
         # Try every perturbation first, so that a bad request is refused before hours go into training.
@@ -150,7 +155,7 @@ class RobustnessCalls(SplittingCalls):
         self._require_tables(asked, output, sent, targets)
 
         tables = {
-            name: self.download(each) if _in_memory(each) is None else each._source for name, each in sent.items()
+            name: self.download(each) if _in_memory(each) is None else _in_memory(each) for name, each in sent.items()
         }
         headers = {table_key(table).kind: dict(table.columns) for table in weakest.provenance.tables}
         if output == "recommendations":
@@ -159,7 +164,8 @@ class RobustnessCalls(SplittingCalls):
             wanted = _stress.pairs_to_predict(tables, headers, targets)
 
         def run(table: Any) -> Upload:
-            return self.upload(read_columns("the model's output", model(table, copy.deepcopy(wanted))))
+            made = as_columns(TableKey(output), model(table, copy.deepcopy(wanted)), columns)
+            return self.upload(read_columns("the model's output", made))
 
         points = []
         with progress("Stress-testing", len(plans) + 1, self._sender.show_progress) as advance:
@@ -202,7 +208,7 @@ class RobustnessCalls(SplittingCalls):
 def _in_memory(table: Table) -> Any:
     """The caller's dataframe or dict, if there is one."""
     source = table._source if isinstance(table, Upload) else table
-    return None if is_file(source) else source
+    return None if is_file(source) else records_as_columns(source)
 
 
 def _is_of_interactions(key: str) -> bool:

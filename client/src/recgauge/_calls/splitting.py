@@ -18,6 +18,9 @@ from recgauge._options import (
 )
 from recgauge._replies.simulation import Simulation, simulation
 from recgauge._results.kinds import Evaluation, Split
+from recgauge._tables.by_user import as_columns
+from recgauge._tables.keys import TableKey
+from recgauge._tables.records import records_as_columns
 from recgauge._tables.sources import Location, Table, Upload, is_file
 from recgauge.v1 import simulate_pb2, split_pb2
 
@@ -43,9 +46,9 @@ class SplittingCalls(BasicCalls):
         """
         from recgauge._tables.subsets import collected  # It needs narwhals, which is slow to import.
 
-        interactions = collected(interactions)
+        interactions = as_columns(TableKey("interactions"), collected(interactions), columns)
         reply = self._split(interactions, strategy, columns, options)
-        table = interactions._source if isinstance(interactions, Upload) else interactions
+        table = records_as_columns(interactions._source) if isinstance(interactions, Upload) else interactions
         if table is None or is_file(table):
             table = self.download(reply.interactions_id)
         return Split(reply, functools.partial(self._sender.download, widen=False), table)
@@ -86,24 +89,25 @@ class SplittingCalls(BasicCalls):
             message = "The model needs its rows here. Split the Location, and evaluate the folds with a `fold` column."
             raise InvalidInput(message, reason="INVALID_REQUEST")
         catalog = self.list_metrics()
-        kind = loop.output_kind(self._checked_metrics(metrics, options.get("convention")), catalog)
+        kind = loop.output_kind(self._checked_metrics(metrics, options), catalog)
         own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}
         list_by = loop.list_column(options, kind)
         splitting = {**only(options, SplitOptions), "list_by": loop.step_column(options, strategy)}
         split = self.split(interactions, strategy, columns=own, **splitting)
-        runs = loop.CrossValidation(split, kind, list_by, options.get("baselines", False))
+        runs = loop.CrossValidation(split, kind, list_by, options.get("baselines", False), columns)
         tables = runs.tables(model, catalog.limits["max_folds"], self._sender.show_progress)
         scoring = {**only(options, ScoringOptions), "list_by": list_by}
         return self.evaluate(**tables, **scoring, metrics=metrics, columns=columns, per_user=per_user)
 
-    def _checked_metrics(self, metrics: str | Sequence[str], convention: str | None) -> list[str]:
+    def _checked_metrics(self, metrics: str | Sequence[str], options: Mapping[str, Any]) -> list[str]:
         """The metric texts as a list, once the server has accepted them.
 
         This refuses a mistyped metric before hours go into training. The server checks metrics before it asks for
         tables, so an error about a missing table means that the metrics are right.
         """
+        cutoffs = None if options.get("trade_off") else options.get("cutoffs")
         try:
-            self.evaluate(metrics=metrics, convention=convention)
+            self.evaluate(metrics=metrics, convention=options.get("convention"), cutoffs=cutoffs)
         except InvalidInput as error:
             if error.reason != "MISSING_TABLE":
                 raise

@@ -13,6 +13,7 @@ def evaluate(
     *,
     recommendations: Annotated[str | None, option("FILE", "Ranked lists: user, item, [rank, score].")] = None,
     predictions: Annotated[str | None, option("FILE", "Predictions: user, item, prediction, [rating].")] = None,
+    scores: Annotated[str | None, option("FILE", "Your own scores: user, and a column for each metric.")] = None,
     metric: Metrics = None,
     scoring: Scoring,
     perturbed_recommendations: Annotated[
@@ -42,6 +43,7 @@ def evaluate(
     tables = reading.files(
         recommendations=recommendations,
         predictions=predictions,
+        scores=scores,
         perturbed_recommendations=perturbed_recommendations,
         perturbed_predictions=perturbed_predictions,
         **scoring.paths,

@@ -40,7 +40,8 @@ class Scoring:
     ] = None
     trade_off: Annotated[tuple[str, str] | None, option("SPEC SPEC", "Two metrics to set against each other.")] = None
     cutoffs: Annotated[
-        list[int] | None, option("K", "A cut-off of the trade-off. May be repeated.", "--cutoff", "--cutoffs")
+        list[int] | None,
+        option("K", "A cut-off for metrics without @k, or of the trade-off. May be repeated.", "--cutoff", "--cutoffs"),
     ] = None
     segment_by: Annotated[list[str] | None, option("NAME", _SEGMENT_BY)] = None
     convention: Annotated[str | None, option("NAME", "Another library's defaults, such as rectools.")] = None

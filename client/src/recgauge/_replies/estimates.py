@@ -1,5 +1,6 @@
 """A value with its uncertainty, and the users and rows that it was measured on."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,10 @@ class Estimate:
     """What `at_users` counts: "user" or, with `list_by`, "list"."""
     share_from_runs: float | None = field(default=None, repr=False)
     """With several training runs: the share of the variance that is due to them. The rest is due to the users."""
+
+    def __float__(self) -> float:
+        """The value, or NaN if it is undefined."""
+        return math.nan if self.value is None else self.value
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickled estimate, which may be of version 0.1."""

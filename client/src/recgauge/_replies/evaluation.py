@@ -9,6 +9,7 @@ from recgauge._replies.contrasts import change, trade_off
 from recgauge._replies.estimates import Counted, Curve, estimate_fields
 from recgauge._replies.fairness import GroupShares, SegmentGap, group_shares, segment_gap
 from recgauge._replies.fields import fields
+from recgauge._replies.scalars import scalars
 from recgauge._replies.segmentation import Segmentation, segmentations
 from recgauge.v1 import evaluate_pb2, table_pb2
 
@@ -137,6 +138,13 @@ class EvaluationReply(Reply, Mapping[str, MetricResult]):
 
     def __len__(self) -> int:
         return len(self._results)
+
+    def to_scalars(self, prefix: str = "") -> dict[str, float]:
+        """The values and bounds as a flat dict, under names that MLflow and TensorBoard accept.
+
+        "ndcg@10" gives ndcg_at_10, ndcg_at_10_low and ndcg_at_10_high. A number that is undefined is left out.
+        """
+        return scalars(self._results, prefix)
 
     def _records(self) -> list[dict[str, Any]]:
         if not self.baselines:

@@ -59,6 +59,30 @@ def end_to_end(parts: Sequence[Arrays]) -> Arrays:
     return Arrays(np.concatenate(values), np.concatenate(missing), texts, offsets, parts[0].ordered)
 
 
+def is_array(values: object) -> bool:
+    """Whether this is an array or a tensor of any library: something that offers `__array__` or DLPack."""
+    return hasattr(type(values), "__array__") or hasattr(type(values), "__dlpack__")
+
+
+def as_numpy(values: Any) -> NDArray[Any]:
+    """An array or tensor of any library, or nested lists, as a NumPy array. It shares memory where it can.
+
+    A tensor may need a gradient or be on another device. bfloat16, which NumPy lacks, becomes float32 exactly.
+    Raises ValueError, with a phrase that says why, if the values make no array.
+    """
+    try:
+        if hasattr(type(values), "detach"):
+            values = values.detach().cpu()
+            if str(values.dtype).endswith("bfloat16"):
+                values = values.float()
+        if is_array(values) and not hasattr(type(values), "__array__"):
+            return np.from_dlpack(values)
+        array = np.asanyarray(values)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        raise ValueError(f"this {type(values).__name__} cannot become a NumPy array ({error})") from None
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
 def of_array(array: NDArray[Any]) -> Arrays:
     """A column from a NumPy array. With more than one dimension, each row is a list."""
     if isinstance(array, np.ma.MaskedArray):
@@ -82,7 +106,7 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
     if np.ndarray in kinds and not all(getattr(value, "ndim", 1) for value in objects if type(value) is np.ndarray):
         return of_objects([value[()] if type(value) is np.ndarray else value for value in objects])
     if arrays := set(filter(_is_other_array, kinds)):
-        return of_objects([np.asarray(value) if type(value) in arrays else value for value in objects])
+        return of_objects([as_numpy(value) if type(value) in arrays else value for value in objects])
     if any(issubclass(kind, _LISTS) for kind in kinds):
         return _lists(objects)
     missing = None
@@ -104,7 +128,8 @@ def of_objects(objects: Sequence[Any]) -> Arrays:
 
 def _is_other_array(kind: type) -> bool:
     """Whether this type is an array other than NumPy's, such as a tensor, whose text would pass for one id."""
-    return kind is range or (hasattr(kind, "__array__") and not issubclass(kind, (np.ndarray, np.generic)))
+    offers_array = hasattr(kind, "__array__") or hasattr(kind, "__dlpack__")
+    return kind is range or (offers_array and not issubclass(kind, (np.ndarray, np.generic)))
 
 
 def _lists(objects: Sequence[Any]) -> Arrays:

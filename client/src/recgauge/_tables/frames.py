@@ -9,7 +9,9 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from recgauge._errors import InvalidInput
-from recgauge._tables.arrays import Arrays, Columns, of_array, of_objects
+from recgauge._tables.arrays import Arrays, Columns, as_numpy, is_array, of_array, of_objects
+from recgauge._tables.records import records_as_columns
+from recgauge._tables.sources import TOP_K_FORM
 
 PLAIN_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
 """Arrow's name for the ordinary type that can stand in for each view type."""
@@ -19,6 +21,7 @@ def read_columns(name: str, table: Any) -> Columns:
     """A table's headers and columns. `name` names the table in errors."""
     if isinstance(table, Columns):
         return table
+    table = records_as_columns(table)
     if isinstance(table, Mapping):
         columns = [(str(header), _of_values(name, str(header), values)) for header, values in table.items()]
     elif plain := _plain_pandas(table):
@@ -32,7 +35,7 @@ def read_columns(name: str, table: Any) -> Columns:
             row = min(rows, len(arrays)) + 1
             raise InvalidInput(
                 f'{name}, column "{header}", row {row}: it has {len(arrays):,} rows, but "{first}" has {rows:,}. '
-                "Send one value per row in every column.",
+                f"Send one value per row in every column, or one list per row, as in {TOP_K_FORM}.",
                 reason="MALFORMED_TABLE",
                 table=name,
                 column=header,
@@ -71,7 +74,10 @@ def as_frame(name: str, table: Any) -> nw.DataFrame[Any]:
         raise InvalidInput(message, reason="AMBIGUOUS_COLUMN", table=name) from None
     if not isinstance(frame, (nw.DataFrame, nw.LazyFrame)):
         raise InvalidInput(
-            f"{name}: a {type(table).__name__} is not a table. Pass a path, a dict of columns or a dataframe.",
+            f"{name}: a {type(table).__name__} is not a table. Pass a path, a dict of columns, a dataframe or a list "
+            f"of records. A model's top k items are best as {TOP_K_FORM}. A table of users and items that is passed "
+            "straight to a call may also be {user: [items]}, {user: {item: number}}, a pandas Series of lists, or "
+            "recgauge.Sparse(matrix, user_ids=..., item_ids=...).",
             reason="MALFORMED_TABLE",
             table=name,
         )
@@ -98,13 +104,19 @@ def _is_view(kind: Any) -> bool:
 
 
 def _of_values(name: str, header: str, values: Any) -> Arrays:
-    if isinstance(values, (str, bytes, Mapping, Set)) or not isinstance(values, Iterable):
-        raise InvalidInput(
-            f'{name}, column "{header}": a {type(values).__name__} is not a column. Pass a list with a value per row.',
-            reason="MALFORMED_TABLE",
-            table=name,
-            column=header,
-        )
+    try:
+        return _of_column(values)
+    except ValueError as error:
+        message = f'{name}, column "{header}": {error}. Pass a list or an array with a value per row.'
+        raise InvalidInput(message, reason="MALFORMED_TABLE", table=name, column=header) from None
+
+
+def _of_column(values: Any) -> Arrays:
+    """A column from any collection. Raises ValueError if it is none."""
+    is_collection = isinstance(values, Iterable) or is_array(values)
+    is_single = isinstance(values, (str, bytes)) or getattr(values, "ndim", 1) == 0
+    if not is_collection or is_single or isinstance(values, (Mapping, Set)) or hasattr(type(values), "tocsr"):
+        raise ValueError(f"a {type(values).__name__} is not a column")
     if nw.dependencies.is_pandas_series(values):
         values = pandas_without_views(values)
     series = nw.from_native(values, series_only=True, pass_through=True)
@@ -112,7 +124,7 @@ def _of_values(name: str, header: str, values: Any) -> Arrays:
         return _of_series(series)
     if hasattr(values, "to_pylist"):
         return of_objects(values.to_pylist())
-    return of_array(np.asanyarray(values)) if hasattr(values, "__array__") else of_objects(list(values))
+    return of_array(as_numpy(values)) if is_array(values) else of_objects(list(values))
 
 
 def _of_series(series: nw.Series[Any]) -> Arrays:

@@ -61,8 +61,24 @@ class Runs:
             raise InvalidInput("Runs takes a list of tables, one for each training run.", reason="INVALID_REQUEST")
 
 
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """A SciPy sparse matrix with a row for each of `user_ids` and a column for each of `item_ids`.
+
+    It stands for a table with a row for each entry that is not zero.
+    """
+
+    matrix: Any
+    _: KW_ONLY
+    user_ids: Any
+    item_ids: Any
+
+
 Table: TypeAlias = Any
-"""A path, a `File`, a dict of columns, a pandas, polars or Arrow frame, an `Upload` or a `Location`."""
+"""A path, a `File`, an `Upload`, a `Location`, or a container in memory such as a dict of columns or a dataframe."""
+
+TOP_K_FORM = '{"user": ids, "item": array_2d}'
+"""How errors show the best form for a model's top k items."""
 
 
 def is_file(table: Table) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge._errors import InvalidInput
+from recgauge._tables.arrays import as_numpy
 from recgauge._tables.frames import PLAIN_TYPES, as_frame, pandas_without_views
 
 
@@ -49,6 +50,8 @@ def _of_column(values: Any, rows: NDArray[Any]) -> Any:
         return [values[row] for row in rows.tolist()]
     if isinstance(values, np.ndarray):
         return values[rows]
+    if hasattr(type(values), "detach") or not hasattr(values, "__getitem__"):  # A tensor, or only DLPack.
+        return as_numpy(values)[rows]
     if nw.dependencies.is_pandas_series(values):
         values = pandas_without_views(values)
     return values.take(rows) if hasattr(values, "take") else values[rows]

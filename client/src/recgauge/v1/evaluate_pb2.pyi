@@ -64,6 +64,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     TARGET_ITEMS_FIELD_NUMBER: builtins.int
     TRADE_OFF_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
+    SCORES_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """Another library's defaults, such as "rectools". An option in a metric's text overrides it."""
     confidence: builtins.float
@@ -149,6 +150,12 @@ class EvaluateRequest(google.protobuf.message.Message):
     def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
         """The options that Compare has too."""
 
+    @property
+    def scores(self) -> recgauge.v1.table_pb2.Table:
+        """Instead of a model's output, scores that the caller computed: user, [fold], and a column for each of `metrics`.
+        Each gets its mean and an interval. Only `users` may stand beside it.
+        """
+
     def __init__(
         self,
         *,
@@ -173,9 +180,10 @@ class EvaluateRequest(google.protobuf.message.Message):
         target_items: collections.abc.Iterable[builtins.str] | None = ...,
         trade_off: global___TradeOffAxes | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
+        scores: recgauge.v1.table_pb2.Table | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "shared", b"shared", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "segment_by", b"segment_by", "shared", b"shared", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores", "shared", b"shared", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "scores", b"scores", "segment_by", b"segment_by", "shared", b"shared", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest
@@ -666,34 +674,37 @@ class Provenance(google.protobuf.message.Message):
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     @typing.final
-<<<<<<< HEAD
     class KeptListsEntry(google.protobuf.message.Message):
-=======
-    class GuidesEntry(google.protobuf.message.Message):
->>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
         KEY_FIELD_NUMBER: builtins.int
         VALUE_FIELD_NUMBER: builtins.int
         key: builtins.str
-<<<<<<< HEAD
         value: builtins.str
-=======
-        @property
-        def value(self) -> global___MetricGuide: ...
->>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         def __init__(
             self,
             *,
             key: builtins.str = ...,
-<<<<<<< HEAD
             value: builtins.str = ...,
         ) -> None: ...
-=======
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class GuidesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___MetricGuide: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
             value: global___MetricGuide | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
->>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     VERSION_FIELD_NUMBER: builtins.int
@@ -748,11 +759,7 @@ class Provenance(google.protobuf.message.Message):
         segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
         guides: collections.abc.Mapping[builtins.str, global___MetricGuide] | None = ...,
     ) -> None: ...
-<<<<<<< HEAD
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
-=======
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "guides", b"guides", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
->>>>>>> 0bdc529 (Send what a reader needs: formulas, the figures of passed checks, and dates)
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "guides", b"guides", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

@@ -22,6 +22,7 @@ class SharedOptions(google.protobuf.message.Message):
     LIST_BY_FIELD_NUMBER: builtins.int
     CLUSTER_BY_FIELD_NUMBER: builtins.int
     REPLICATE_BY_FIELD_NUMBER: builtins.int
+    CUTOFFS_FIELD_NUMBER: builtins.int
     KEEP_LISTS_FIELD_NUMBER: builtins.int
     list_by: builtins.str
     """The column that says which list a row belongs to: a request, session, basket or step. `test` and every output
@@ -44,6 +45,12 @@ class SharedOptions(google.protobuf.message.Message):
         their rows from `train` and `test`. They are no part of the catalog.
         """
 
+    @property
+    def cutoffs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Each metric that takes a cut-off and is written without one is scored at each of these: "ndcg" gives "ndcg@5" and
+        "ndcg@10". If no metric is named, they replace the cut-off of the default metrics.
+        """
+
     def __init__(
         self,
         *,
@@ -51,8 +58,9 @@ class SharedOptions(google.protobuf.message.Message):
         list_by: builtins.str = ...,
         cluster_by: builtins.str = ...,
         replicate_by: builtins.str = ...,
+        cutoffs: collections.abc.Iterable[builtins.int] | None = ...,
         keep_lists: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "keep_lists", b"keep_lists", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "cutoffs", b"cutoffs", "keep_lists", b"keep_lists", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
 
 global___SharedOptions = SharedOptions

@@ -19,6 +19,7 @@ def sample(outcome: Outcome, model: Model, extra: Mapping[str, Sequence[Any]]) -
     """Return every table of a call for this kind of outcome and model, with the `extra` columns added.
 
     Users differ in how many rows they have. Some have no list, and some test rows have no prediction.
+    Users return to some of their items, and the lists hold some items of `train`.
     """
     random = np.random.default_rng(0)
     low, high = (1, 5) if outcome == "ratings from 1 to 5" else (0, 1)
@@ -27,6 +28,11 @@ def sample(outcome: Outcome, model: Model, extra: Mapping[str, Sequence[Any]]) -
     rating = random.integers(low, high + 1, turn.shape).astype(float)
     trained = turn < random.integers(1, _TRAINED + 1, (_USERS, 1))
     tested = (turn >= _TRAINED) & (turn < _TRAINED + random.integers(1, _TESTED + 1, (_USERS, 1)))
+    # Of the items that a user has had, the model may list half, and the user returns to half of those.
+    habit = np.random.default_rng(2).random(turn.shape)
+    hidden = trained & (habit >= 0.5)
+    returned = trained & (habit < 0.25)
+    tested |= returned
     lengths = random.integers(0, _LISTED + 1, (_USERS, 1))
     predicted = tested & (random.random(turn.shape) < 0.9)
 
@@ -39,7 +45,7 @@ def sample(outcome: Outcome, model: Model, extra: Mapping[str, Sequence[Any]]) -
             merit = -merit
             aim = low + high - rating
         merit = merit + 4 * noise
-        rank = _ranks_in_rows(np.where(trained, np.inf, random.random(turn.shape) / 100 - merit)) + 1
+        rank = _ranks_in_rows(np.where(hidden, np.inf, random.random(turn.shape) / 100 - merit)) + 1
         guess = np.clip(aim + noise * high, low, high)
         if kind == "a noisy model":
             guess = np.clip(np.round(guess, 2), 0.01, 0.99) if outcome == "0/1 outcomes" else np.round(guess)
@@ -52,7 +58,7 @@ def sample(outcome: Outcome, model: Model, extra: Mapping[str, Sequence[Any]]) -
     item = np.arange(_ITEMS)
     tables: Tables = {
         "train": _rows(trained, rating=rating, timestamp=turn),
-        "test": _rows(tested, rating=rating, timestamp=turn),
+        "test": _rows(tested, rating=rating, timestamp=np.where(returned, turn + _ITEMS, turn)),
         **dict(zip(_OUTPUTS, (*output(model), *output("a noisy model")), strict=True)),
         "items": {
             "item": item,

@@ -9,7 +9,7 @@ from recgauge_server.calls.sources import Location, ScoredSource
 from recgauge_server.inputs.arrangement import arrange
 from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.slices.from_test import test_columns
-from recgauge_server.metrics.request import resolve_all
+from recgauge_server.metrics.request import at_cutoffs, resolve_all
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.partitions.parts import InPartitions
 from recgauge_server.scoring.parts import InMemory, Parts
@@ -51,5 +51,7 @@ def _wants_predictions(options: ScoringOptions, call: Call) -> bool:
     if not options.metrics:  # The suggested metrics include AUC, unless baselines would then have to predict ratings.
         return not options.baselines and options.trade_off is None
     call.limits.check("max_metrics", len(options.metrics))
-    metrics = resolve_all(options.metrics, options.convention, call.registry)
+    metrics = resolve_all(
+        at_cutoffs(options.metrics, options.cutoffs[:1], call.registry), options.convention, call.registry
+    )
     return any(metric.registered.first_input is SCORED_PAIRS for metric in metrics)

@@ -1,5 +1,6 @@
 """The recommenders that a call scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recgauge_server.errors import quoted
@@ -25,3 +26,9 @@ class System:
 
 
 MODEL = System()
+
+
+def baseline_beside(name: str, own: Sequence[System]) -> System:
+    """The built-in baseline of this name. It gives up the plain name if one of the caller's `own` systems has it."""
+    is_taken = any(system.name == name for system in own)
+    return System(f"{name} (baseline)" if is_taken else name, is_baseline=True)

@@ -10,7 +10,7 @@ from recgauge_server.inputs.slices.slicer import Slicer
 from recgauge_server.inputs.systems import System
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.registry import Registry
-from recgauge_server.metrics.request import MetricRequest, convention_named, resolve_all
+from recgauge_server.metrics.request import MetricRequest, at_cutoffs, convention_named, resolve_all
 from recgauge_server.metrics.suggestions import suggested
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import TEST, Kind, TableKey
@@ -58,13 +58,23 @@ def metrics_asked(
 ) -> list[MetricRequest]:
     """The metrics that the request names or, if it names none, those that suit its tables."""
     texts = list(options.metrics)
+    if options.trade_off and options.cutoffs:
+        refuse("With a trade-off, set the cutoffs in trade_off, and write each other metric with its @k.")
     if options.trade_off:
         texts += [text for pair in options.trade_off.texts for text in pair]
-    texts = texts or suggested(with_roles(tables, options.columns, limits), options, registry)
+    if not texts:
+        texts = suggested(with_roles(tables, options.columns, limits), options, registry)
+        if options.cutoffs:
+            texts = [text.partition("@")[0] for text in texts]
     if not texts:
         refuse("There is nothing to score. Send recommendations with test or train, or predictions; or name a metric.")
-    limits.check("max_metrics", len(texts))
-    return resolve_all(texts, options.convention, registry, has_lists=bool(options.list_by))
+    limits.check("max_metrics", max(len(texts), len(options.cutoffs)))
+    every = at_cutoffs(texts, options.cutoffs, registry)
+    limits.check("max_metrics", len(every))
+    metrics = resolve_all(every, options.convention, registry, has_lists=bool(options.list_by))
+    if options.cutoffs and every == texts:
+        refuse("No metric can take the cutoffs. Name a metric of lists without its @k, such as ndcg.")
+    return metrics
 
 
 def with_grade_column(

@@ -15,6 +15,8 @@ from recgauge_server.options.typed import OptionType, spell, unwrap
 
 Cutoff = Literal["none", "optional", "required"]
 NAME = r"[a-z][a-z0-9_]*"
+PRIVATE_PLUGIN = "Client.local"
+"""What stands for the distribution of a metric that was handed to a private server."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,12 @@ class RegisteredMetric:
     shared_options: Mapping[str, OptionType]
     definition: str
 
-    def __reduce__(self) -> tuple[Callable[..., "RegisteredMetric"], tuple[str, str, str]]:
+    def __reduce__(self) -> tuple[Callable[..., "RegisteredMetric"], tuple[object, str, str]]:
         """The way to unpickle this: another process loads the metric from its own copy of the plugin."""
         from recgauge_server.metrics.loader import find
 
+        if self.plugin == PRIVATE_PLUGIN:  # No worker has a copy, so the function itself travels.
+            return read_declaration, (self.declaration, self.family, self.plugin)
         return find, (self.plugin.partition(" ")[0], self.family, self.name)
 
     @property

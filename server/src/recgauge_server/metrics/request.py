@@ -42,6 +42,19 @@ def resolve_all(
     return [_resolve(text, chosen, registry, has_lists) for text in dict.fromkeys(texts)]
 
 
+def at_cutoffs(texts: Sequence[str], cutoffs: Sequence[int], registry: Registry) -> list[str]:
+    """The texts, with each metric that could have a cut-off but has none repeated at each of the `cutoffs`."""
+    found = []
+    for text in texts:
+        parts = parse(text)
+        registered = registry.metrics.get(parts.name) if parts and parts.k is None else None
+        if cutoffs and registered and registered.cutoff != "none":
+            found += [f"{text.strip()}@{k}" for k in sorted(set(cutoffs))]
+        else:
+            found.append(text)
+    return found
+
+
 def convention_named(convention: str, registry: Registry) -> Convention | None:
     """The convention that a request names; None if it names none."""
     chosen = registry.conventions.get(convention.strip().lower())

@@ -7,7 +7,7 @@ from recgauge_server.checks.views import ComparedSystems, PairedDifferences, Ver
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
-from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.systems import System, baseline_beside
 from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
@@ -46,10 +46,9 @@ def compare(
         refuse("A comparison needs two systems or more. Send another, or set baselines. Evaluate scores one.")
     systems = [System(name) for name in options.systems]
     if any(key.kind is Kind.SCORES for key in tables.heads):
-        if not settings.metrics or scoring.baselines or scoring.convention:
-            refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention.")
+        directions = {column: column not in settings.lower_is_better for column in settings.metrics}
+        run, checks = read_scores(tables.heads, directions, Job([], systems, scoring, context, is_comparison=True))
         settings.check(settings.metrics)
-        run, checks = read_scores(tables.heads, settings, Job([], systems, scoring, context, is_comparison=True))
     else:
         scoring = with_grade_column(tables.heads, scoring, registry)
         metrics = metrics_asked(tables.heads, scoring, registry, context.limits)
@@ -67,6 +66,7 @@ def _check_before_scoring(job: Job, settings: CompareSettings) -> None:
         joining += OF_LISTS
     if job.options.baselines and job.on_pairs:
         joining += OF_PREDICTIONS
+    joining = [baseline_beside(name, job.systems).label for name in joining]
     if taken := set(joining) & set(names):
         refuse(f"A baseline is called {quoted(min(taken))} too. Give your system another name.")
     for metric in job.metrics:

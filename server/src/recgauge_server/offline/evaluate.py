@@ -11,6 +11,7 @@ from recgauge_server.inputs.systems import MODEL, System
 from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.run import BeforeAndAfter
+from recgauge_server.offline.own_scores import read_scores
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import MetricResult
@@ -48,13 +49,18 @@ class Evaluation:
 
 
 def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context: CallContext) -> Evaluation:
-    """Score one model, its baselines or both."""
+    """Score one model, its baselines or both, or read the caller's own scores of it."""
     has_output = any(key.kind in (Kind.RECOMMENDATIONS, Kind.PREDICTIONS) for key in tables.heads)
     systems = [] if options.baselines and not has_output else [MODEL]
-    options = with_grade_column(tables.heads, options, registry)
-    metrics, confidence = metrics_asked(tables.heads, options, registry, context.limits), options.confidence
-    job = Job(metrics, systems, options, context, is_comparison=False)
-    scored, checks = score(tables, job)
+    if any(key.kind is Kind.SCORES for key in tables.heads):
+        context.limits.check("max_metrics", len(options.metrics))
+        job = Job([], systems, options, context, is_comparison=False)
+        scored, checks = read_scores(tables.heads, dict.fromkeys(options.metrics), job)
+    else:
+        options = with_grade_column(tables.heads, options, registry)
+        metrics = metrics_asked(tables.heads, options, registry, context.limits)
+        scored, checks = score(tables, Job(metrics, systems, options, context, is_comparison=False))
+    confidence = options.confidence
     changes = [_change(text, change, confidence) for text, change in scored.changes.items()]
 
     def result_of(key: tuple[System, str]) -> MetricResult:

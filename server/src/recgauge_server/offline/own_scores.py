@@ -20,7 +20,6 @@ from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import RegisteredMetric
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
-from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import summarise_tables
@@ -46,15 +45,25 @@ class _Keyed:
     """A number for each row's user and fold together."""
 
 
-def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job: Job) -> tuple[ScoringRun, Checks]:
-    """The scores as if metrics had measured them, on the rows that every system has, and the checks on them."""
+def read_scores(
+    raw: Mapping[TableKey, RawTable], directions: Mapping[str, bool | None], job: Job
+) -> tuple[ScoringRun, Checks]:
+    """The scores as if metrics had measured them, on the rows that every system has, and the checks on them.
+
+    `directions` names the columns of scores, and says of each whether higher is better.
+    """
     options, limits = job.options, job.context.limits
+    if not directions or options.baselines or options.convention or options.cutoffs:
+        refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention or cutoffs.")
     if options.list_by or options.cluster_by or options.replicate_by:
         refuse("With scores, send one for each unit of chance, and leave out list_by, cluster_by and replicate_by.")
     tables = with_roles(raw, options.columns, limits)
     own, coded = _score_tables(tables, job.systems), CodedTables(tables)
     has_folds = all(table.has("fold") for table in own.values())
     units = BY_FOLD if has_folds and not any(table.has("user") for table in own.values()) else BY_USER
+    if not job.is_comparison and not units.has_users:
+        problem = "an interval for one system needs a score for each user and fold. Add this column."
+        raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
     if options.segment_by and not units.has_users:
         problem = "segments need a score for each user. Add this column."
         raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
@@ -73,10 +82,10 @@ def read_scores(raw: Mapping[TableKey, RawTable], settings: CompareSettings, job
         cluster = scores.cluster[shared[system]]
         sent, used = (np.bincount(codes, minlength=cluster_count) for codes in (scores.cluster, cluster))
         eligibility = Eligibility(sent, used, np.zeros(cluster_count, bool))
-        for column in settings.metrics:
+        for column, higher_is_better in directions.items():
             values = measured_column(scores.table, column).numbers[shared[system]]
             sample = Sample(cluster, None, [values], Mean(), "user", UNBOUNDED, units=units)
-            measured[system, column] = Measurement(_as_metric(column, settings), sample, eligibility, {})
+            measured[system, column] = Measurement(_as_metric(column, higher_is_better), sample, eligibility, {})
     checks = Checks()
     inspect(checks, _overview(keyed, shared, units, has_folds, options))
     segments = [in_given_order(each, tables[USERS]) for each in read_segments(options.segment_by, coded, limits)]
@@ -140,12 +149,12 @@ def _overview(
     return OwnScores(rows, shared_rows, distinct_rows, shared_users, units, has_folds, options.sampled_negatives)
 
 
-def _as_metric(column: str, settings: CompareSettings) -> MetricRequest:
+def _as_metric(column: str, higher_is_better: bool | None) -> MetricRequest:
     """A stand-in for the metric that made a column of scores."""
     declared = Metric(
         function=UserValues,
         name=column,
-        higher_is_better=column not in settings.lower_is_better,
+        higher_is_better=higher_is_better,
         bounds=UNBOUNDED,
         defaults={},
         cautions=frozenset(),

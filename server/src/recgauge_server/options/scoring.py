@@ -41,6 +41,7 @@ class ScoringOptions:
     baselines: bool = False
     repeats_normal: bool = False
     trade_off: Axes | None = None
+    cutoffs: Sequence[int] = ()
     list_by: str = ""
     cluster_by: str = ""
     replicate_by: str = ""

@@ -10,7 +10,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs import baselines
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.system_inputs import SystemInputs
-from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.systems import System, baseline_beside
 from recgauge_server.metrics.job import Job, depth_of
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
@@ -54,7 +54,7 @@ def list_baselines(data: FoldData, model: SystemInputs | None, job: Job) -> _Tri
             lengths = (model.recommendations if model else data.rows(TableKey(Kind.RECOMMENDATIONS))).groups.sizes
         for name in baselines.OF_LISTS:
             lists = baselines.baseline_lists(name, data, lengths)
-            yield SystemInputs(data, depth, System(name, is_baseline=True), given_lists=lists), metrics
+            yield SystemInputs(data, depth, baseline_beside(name, job.systems), given_lists=lists), metrics
 
 
 def _of_predictions(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:
@@ -63,4 +63,4 @@ def _of_predictions(data: FoldData, model: SystemInputs | None, job: Job) -> _Tr
     wanted = model.pairs if model else baselines.all_test_rows(data)
     for name in baselines.OF_PREDICTIONS:
         if pairs := baselines.baseline_predictions(name, data, wanted):
-            yield SystemInputs(data, None, System(name, is_baseline=True), given_pairs=pairs), job.on_pairs
+            yield SystemInputs(data, None, baseline_beside(name, job.systems), given_pairs=pairs), job.on_pairs

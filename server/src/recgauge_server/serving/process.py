@@ -18,7 +18,8 @@ from grpc_reflection.v1alpha import reflection
 from recgauge.v1 import service_pb2, service_pb2_grpc
 from recgauge_server.arrays import kernels
 from recgauge_server.metrics import loader
-from recgauge_server.metrics.registry import Registry
+from recgauge_server.metrics.private import with_private_metrics
+from recgauge_server.metrics.registry import PRIVATE_PLUGIN, Registry
 from recgauge_server.partitions.settings import PartitionSettings
 from recgauge_server.serving import access
 from recgauge_server.serving.settings import CannotStart, Settings
@@ -50,8 +51,12 @@ def serve(settings: Settings) -> None:
     """Runs the server until SIGTERM or SIGINT, and then lets its calls finish."""
     tokens, tls = access.read_tokens(settings), access.credentials(settings)
     access.check_exposure(settings, bool(tokens))
+    if settings.private_metrics and not settings.private:
+        raise CannotStart("Only Client.local() takes metrics as code. For a shared server, install them as a plugin.")
     try:
         registry = loader.load(settings.disable_plugin)
+        if settings.private_metrics:
+            registry = with_private_metrics(registry, settings.private_metrics)
     except loader.PluginError as error:
         raise CannotStart(str(error)) from None
     cache, journal = _open_cache(settings), Journal()
@@ -159,7 +164,8 @@ def _partition_settings(settings: Settings, cache: Cache, registry: Registry) ->
     versions = {"recgauge": server_version()}
     for registered in registry.metrics.values():
         distribution, _, version = registered.plugin.partition(" ")
-        versions[distribution] = version
+        if registered.plugin != PRIVATE_PLUGIN:
+            versions[distribution] = version
     return PartitionSettings(roots, cache.folder, settings.partition_rows, settings.scheduler, versions)
 
 

@@ -73,6 +73,8 @@ class Settings:
     ]
     private: Annotated[Path | None, Hidden(Path)]
     """For `Client.local()`: listen on a socket in this folder, and remove it and exit when standard input closes."""
+    private_metrics: Annotated[Path | None, Hidden(Path)]
+    """For `Client.local(metrics=...)`: a file of pickled metrics. Only a private server takes it."""
 
 
 def read_settings(arguments: Sequence[str] | None = None) -> Settings:

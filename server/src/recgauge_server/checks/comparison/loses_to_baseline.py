@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import listed
 from recgauge_server.inputs.kinds import RANKED_LISTS, SCORED_PAIRS
-from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.systems import System, baseline_beside
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
 from recgauge_server.statistics.paired import Paired, on_shared_users
 
 _PLAINEST = (
-    (System("popular", is_baseline=True), RANKED_LISTS, "the most popular items"),
-    (System("global_mean", is_baseline=True), SCORED_PAIRS, "the training mean"),
+    ("popular", RANKED_LISTS, "the most popular items"),
+    ("global_mean", SCORED_PAIRS, "the training mean"),
 )
 
 
@@ -24,7 +24,8 @@ def _judge(run: ScoringRun) -> CheckResult:
     if not run.job.options.baselines:
         return NotRun("baselines")
     results: list[CheckResult] = [NotRun("a metric of accuracy")]
-    for system, (baseline, kind, words) in itertools.product(run.job.systems, _PLAINEST):
+    for system, (name, kind, words) in itertools.product(run.job.systems, _PLAINEST):
+        baseline = baseline_beside(name, run.job.systems)
         metrics = [
             metric
             for metric in run.job.metrics

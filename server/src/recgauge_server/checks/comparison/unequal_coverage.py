@@ -51,6 +51,8 @@ def _judge(found: dict[str | None, _Coverage]) -> CheckResult:
 
 
 def _of_scores(scores: OwnScores) -> CheckResult:
+    if len(scores.rows) < 2:
+        return None
     noun = "users"
     if scores.has_folds:
         noun = "rows" if scores.units.has_users else "folds"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from recgauge._errors import InvalidInput
+from recgauge._tables.arrays import as_numpy
 from recgauge._tables.sources import Table
 
 
@@ -43,7 +44,8 @@ class Embeddings:
         }
         if self.candidates is not None:
             are_ids = isinstance(self.candidates, (set, frozenset, range)) or np.ndim(self.candidates) == 1
-            tables["candidates"] = {"item": list(self.candidates)} if are_ids else self.candidates
+            ids = list(self.candidates) if isinstance(self.candidates, (set, frozenset)) else self.candidates
+            tables["candidates"] = {"item": ids} if are_ids else self.candidates
         return tables
 
 
@@ -53,13 +55,13 @@ _ARGUMENTS = {"user": "user_ids", "list": "list_ids", "item": "item_ids", "bias"
 def _vector_table(side: str, vectors: Any, beside: dict[str, Any]) -> Table:
     columns = {name: values for name, values in beside.items() if values is not None}
     if not columns:
-        if isinstance(vectors, (np.ndarray, list)):
+        if isinstance(vectors, (np.ndarray, list)) or hasattr(type(vectors), "detach"):
             raise _invalid(f"{side} is a matrix, so say whose each row is: pass {side[:-1]}_ids.")
         return vectors
     try:
-        matrix = np.asarray(vectors)
-    except ValueError:
-        raise _invalid(f"the vectors of {side} are not all of one width.") from None
+        matrix = as_numpy(vectors)
+    except ValueError as error:
+        raise _invalid(f"{side} must be vectors of one width, but {error}.") from None
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise _invalid(f"{side} must be a matrix of numbers with a row for each id, and not of shape {matrix.shape}.")
     for name, values in columns.items():

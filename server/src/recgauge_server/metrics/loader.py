@@ -1,8 +1,9 @@
 """Loads plugins from entry points. The built-in metrics come this way too."""
 
+import copyreg
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -11,7 +12,13 @@ import pluggy
 
 from recgauge_plugin import Convention, Metric, hooks
 from recgauge_server.errors import listed, quoted, suggestion
-from recgauge_server.metrics.registry import RegisteredMetric, Registry, check_convention, read_declaration
+from recgauge_server.metrics.registry import (
+    PRIVATE_PLUGIN,
+    RegisteredMetric,
+    Registry,
+    check_convention,
+    read_declaration,
+)
 
 GROUP = "recgauge"
 
@@ -56,6 +63,16 @@ def find(distribution: str, family: str, name: str) -> RegisteredMetric:
     """One metric, loaded afresh from its entry point, as a worker process needs it."""
     (point,) = (point for point in entry_points(group=GROUP) if _label(point) == f"{distribution}:{family}")
     return next(registered for registered in _read(point)[0] if registered.name == name)
+
+
+def _pickled(metric: RegisteredMetric) -> tuple[Callable[..., RegisteredMetric], tuple[object, str, str]]:
+    """The way to unpickle a metric: another process loads it from its own copy of the plugin."""
+    if metric.plugin == PRIVATE_PLUGIN:  # No worker has a copy, so the function itself travels.
+        return read_declaration, (metric.declaration, metric.family, metric.plugin)
+    return find, (metric.plugin.partition(" ")[0], metric.family, metric.name)
+
+
+copyreg.pickle(RegisteredMetric, _pickled)
 
 
 def _read(point: EntryPoint) -> tuple[list[RegisteredMetric], list[Convention]]:

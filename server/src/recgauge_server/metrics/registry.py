@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,14 +33,6 @@ class RegisteredMetric:
     own_options: Mapping[str, OptionType]
     shared_options: Mapping[str, OptionType]
     definition: str
-
-    def __reduce__(self) -> tuple[Callable[..., "RegisteredMetric"], tuple[object, str, str]]:
-        """The way to unpickle this: another process loads the metric from its own copy of the plugin."""
-        from recgauge_server.metrics.loader import find
-
-        if self.plugin == PRIVATE_PLUGIN:  # No worker has a copy, so the function itself travels.
-            return read_declaration, (self.declaration, self.family, self.plugin)
-        return find, (self.plugin.partition(" ")[0], self.family, self.name)
 
     @property
     def name(self) -> str:

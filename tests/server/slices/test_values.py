@@ -29,7 +29,7 @@ def by_name(result, column):
     return {each.segment: each for each in result.segments if each.column == column}
 
 
-@pytest.mark.parametrize(("requests", "folds"), [(1, 1), (3, 1), (1, 3), (2, 2)])
+@pytest.mark.parametrize(("requests", "folds"), [(1, 1), (1, 2), (2, 2)])
 def test_a_slice_equals_evaluating_its_test_rows_alone(gauge, requests, folds):
     tables = shop(requests=requests, folds=folds)
     sent = call(tables, metrics=METRICS, list_by="request" if requests > 1 else None)

@@ -22,7 +22,7 @@ def worst_cases(paired: Paired, higher_is_better: bool | None, lists: ListIndex,
     owners, control, system = _shared(paired.control.per_user, paired.system.per_user)
     gain = control - system if higher_is_better is False else system - control
     # Rounding errors must neither make a loss nor break a tie.
-    gain = np.round(gain / (np.abs(control).max(initial=0) or 1), 12)
+    gain = (gain / (float(np.abs(control).max(initial=0)) or 1.0)).round(12)
     losses = np.flatnonzero(gain < 0)
     worst = losses[np.argsort(gain[losses], kind="stable")[:count]]
     users = lists.user_ids(owners[worst]).to_pylist()

@@ -51,7 +51,7 @@ def _sentence(difference: Difference, view: View, elsewhere: float, share: float
     place = f"is {quoted(view.name)}" if view.name else "has no value"
     estimate = view.contrast.estimate
     sentence = (
-        f"On {difference.metric_in_prose}, {quoted(difference.system)} {verb} {quoted(difference.control)} most where "
+        f"On {difference.metric_in_prose}, {quoted(difference.system)} {verb} {quoted(difference.control)} where "
         f"{quoted(view.column)} {place}: {estimate.display}, against {_like(elsewhere, estimate.value or 1)} elsewhere."
     )
     if share is None:

@@ -39,13 +39,10 @@ def in_turns(members: Members, lists: int) -> Iterator[Batch]:
     Each batch has one member of every list that has any left.
     """
     by_list, order = group_by(members.list, lists)
+    in_order, every_list = pick(np.arange(len(members)), order), np.arange(lists)
     for turn in range(by_list.sizes.max(initial=0)):
         codes = np.flatnonzero(by_list.sizes > turn)
-        yield Batch(
-            pick(np.arange(len(members)) if order is None else order, by_list.starts[codes] + turn),
-            codes,
-            np.arange(lists),
-        )
+        yield Batch(in_order[by_list.starts[codes] + turn], codes, every_list)
 
 
 class NarrowedLists(JoinedLists):

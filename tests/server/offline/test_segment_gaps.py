@@ -42,7 +42,7 @@ def test_a_tiny_segment_is_left_out_and_a_small_one_is_not_blamed(gauge):
     assert (gap.best, gap.worst, gap.clearest_pair) == ("fr", "is", ("fr", "de"))
     assert (gap.segments, gap.segments_left_out) == (3, 1)
     assert "over the 3 of 4 segments" in printed
-    assert "the clearest difference is between fr and de" in printed
+    assert "the clearest difference by country is between fr and de" in printed
 
 
 def test_one_segment_of_some_size_gives_no_gap(gauge):

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from recgauge_server.statistics.group_exposure import Disparity
+from recgauge_server.statistics.group_exposure import Disparity, GroupGini
 from recgauge_server.statistics.group_shares import group_shares
+from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
 
 pytestmark = pytest.mark.slow
@@ -41,3 +42,23 @@ def test_shares_and_their_excess_are_covered():
     assert (ours >= LEAST).all()
     assert (ours[:2] <= MOST).all()
     assert (slots_as_independent < LEAST).all()
+
+
+@pytest.mark.parametrize("statistic", [GroupGini(8), Disparity("provider", "abcdefgh", np.full(8, 1 / 8), 0)])
+@pytest.mark.parametrize("skew", [0, 1], ids=["even", "uneven"])
+def test_the_value_expected_at_this_number_of_users_is_covered(statistic, skew):
+    """With even shares the value is chance alone, and its interval is wider than it needs to be."""
+    random, weights = np.random.default_rng(5), 1 / np.arange(1, 9) ** skew
+    user, group = np.divmod(np.arange(8 * 200), 8)
+    found = []
+    for _ in range(REPLICATIONS):
+        shown = random.multinomial(10, random.dirichlet(weights, 200)).ravel().astype(float)
+        sample = Sample(user, None, [group, shown], statistic, "global", (0, 1)).take(np.flatnonzero(shown))
+        result = estimate(sample, 0.95)
+        found.append([result.value, result.low, result.high])
+    values, low, high = np.array(found).T
+    coverage = np.mean((low <= values.mean()) & (values.mean() <= high))
+    width = np.mean(high - low) / (2 * 1.96 * values.std())
+    print(f"covers {coverage:.1%}, at {width:.2f} times the width needed")
+    assert coverage >= LEAST
+    assert width < (1.2 if skew else 2)

@@ -7,7 +7,7 @@ from recgauge._show.labels import Systems, with_labels
 
 
 def blocks(systems: Systems, confidence: float, named: bool) -> list[Block]:
-    return [*gaps(systems, confidence, named), *_remarks(systems, named), *exposure(systems, confidence, named)]
+    return [*gaps(systems, confidence, named), *_remarks(systems), *exposure(systems, confidence, named)]
 
 
 def gaps(systems: Systems, confidence: float, named: bool) -> list[Sheet]:
@@ -23,17 +23,18 @@ def gaps(systems: Systems, confidence: float, named: bool) -> list[Sheet]:
     return [Sheet("Gaps between segments", headers, rows, labels=len(labels))] if rows else []
 
 
-def _remarks(systems: Systems, named: bool) -> list[Block]:
-    """A remark on the gaps. A note that does not hold for every result says which it is about."""
-    results = with_labels(systems, named)
-    subjects: dict[str, list[str]] = {}
-    for label, result in results:
-        for gap in result.gaps.values():
-            for note in _notes(gap):
-                subjects.setdefault(note, []).append(" of ".join(label))
-    lines = [
-        f"{note}." if len(own) == len(results) else f"{note} ({', '.join(own)})." for note, own in subjects.items()
-    ]
+def _remarks(systems: Systems) -> list[Block]:
+    """A remark on the gaps, in which each note is given once, with the metrics that it is about."""
+    by_note: dict[str, dict[str, list[str]]] = {}
+    for (metric, system), result in with_labels(systems, named=True):
+        for note in dict.fromkeys(note for gap in result.gaps.values() for note in _notes(gap, result)):
+            by_note.setdefault(note, {}).setdefault(metric, []).append(system)
+
+    def subject(metric: str, own: list[str]) -> str:
+        is_of_all = len(own) == sum(1 for results in systems.values() if metric in results)
+        return metric if is_of_all else f"{metric} of {' and '.join(own)}"
+
+    lines = [f"On {', '.join(subject(*each) for each in own.items())}, {note}." for note, own in by_note.items()]
     return [Remark(" ".join(lines), minor=True)] if lines else []
 
 
@@ -45,17 +46,19 @@ def _extremes(gap: SegmentGap, result: MetricResult) -> list[str]:
     return [f"{best} (highest)", f"{worst} (lowest)"] if result.higher_is_better is None else [best, worst]
 
 
-def _notes(gap: SegmentGap) -> list[str]:
-    """What a gap's row does not say, as sentences with no full stop."""
+def _notes(gap: SegmentGap, result: MetricResult) -> list[str]:
+    """What a gap's row does not say, as the ends of sentences."""
     if gap.value is None:
-        return [f"There is no gap by {gap.column}, as {gap.reason}"]
+        holds_for_all = all(other.reason == gap.reason for other in result.gaps.values())
+        which = "no gap" if holds_for_all else f"no gap by {gap.column}"
+        return [f"{which} is given, as {gap.reason}"]
     notes = []
     if gap.segments_left_out:
         total = gap.segments + gap.segments_left_out
-        notes.append(f"The gap by {gap.column} is over the {gap.segments:,} of {total:,} segments with enough data")
+        notes.append(f"the gap by {gap.column} is over the {gap.segments:,} of {total:,} segments with enough data")
     if gap.clearest_pair and gap.clearest_pair != (gap.best, gap.worst):
         better, worse = (name or "(none)" for name in gap.clearest_pair)
-        notes.append(f"By {gap.column}, the clearest difference is between {better} and {worse}")
+        notes.append(f"the clearest difference by {gap.column} is between {better} and {worse}")
     return notes
 
 

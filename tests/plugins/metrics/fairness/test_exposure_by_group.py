@@ -84,7 +84,7 @@ def test_a_comparison_gives_each_systems_shares_and_says_how_many_groups_it_list
     metric = "exposure_vs_catalog(top=1)@1"
     result = gauge.compare(recommendations=systems, items=items, metrics=[metric])
 
-    assert [result.systems[name][metric].shares["<b>big</b>"].exposure.value for name in systems] == [1, 0.5]
+    assert [result.systems[name][metric].shares["<b>big</b>"].exposure.value for name in systems] == approx([1, 0.5])
     assert result.differences[0].value == approx(1 / 6 - 2 / 3)
     assert "the largest 1 of 3 groups" in str(result)
     result.save_report(tmp_path / "report.html")

@@ -1,10 +1,13 @@
 import compileall
+import itertools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import grpc
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -64,6 +67,29 @@ def server_address(pytestconfig):
 def gauge(server_address):
     with recgauge.Client(server_address) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def by_location(tmp_path_factory):
+    """Calls a method of a server that works in several partitions, with each table of users in a Parquet file."""
+    root, numbers = tmp_path_factory.mktemp("locations"), itertools.count()
+
+    def located(table):
+        path = root / f"{next(numbers)}.parquet"
+        pq.write_table(pa.table(table), path)
+        return recgauge.Location(path)
+
+    def call(method, tables, **options):
+        sent = dict(tables)
+        for name in tables.keys() - {"items", "target_items"}:
+            is_per_system = method == "compare" and name.endswith(("recommendations", "predictions"))
+            table = tables[name]
+            sent[name] = {key: located(each) for key, each in table.items()} if is_per_system else located(table)
+        return getattr(client, method)(**sent, **options)
+
+    flags = (f"--data-root={root}", f"--output-root={root}", "--partition-rows=1500")
+    with running_server(*flags) as server, recgauge.Client(server.address) as client:
+        yield call
 
 
 @pytest.fixture(scope="session")

@@ -176,8 +176,10 @@ def test_clean_lists_pass_every_check_that_bears_on_them(gauge):
         "no_id_overlap",
         "ordered_by_row",
         "sampled_negatives",
+        "several_lists_per_user",
         "tied_scores",
         "too_little_data",
+        "unread_column",
         "users_without_recommendations",
     }
 

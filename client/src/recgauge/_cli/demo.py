@@ -63,6 +63,8 @@ def demo(
         shown += [
             each for each in Split(reply)._blocks() if not (isinstance(each, Finding) or getattr(each, "minor", False))
         ]
+        if not metric and not any("rmse" in own for own in result.baselines.values()):
+            shown.append(Remark("No column was read as a rating, so there is no RMSE. Name one: --column rating=NAME."))
         terminal.show([*shown, Remark("These baselines are the scores that a model must beat.")])
         print()
     output.show(result)

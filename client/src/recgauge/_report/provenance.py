@@ -5,6 +5,9 @@ from recgauge._report.charts import Section
 from recgauge._report.values import Systems, by_metric, first
 from recgauge._show.blocks import Sheet
 from recgauge._show.evaluation import convention_used
+from recgauge._show.reading import how_read, not_read
+
+_MOST_NAMES = 50
 
 
 def provenance(result: Reply, systems: Systems) -> Section:
@@ -27,7 +30,7 @@ def provenance(result: Reply, systems: Systems) -> Section:
         **getattr(result, "options", {}),
     }
     tables = [
-        [table.name, table.rows, ", ".join(map(_read_as, sorted(table.columns.items()))), table.fingerprint]
+        [table.name, table.rows, how_read(table, _MOST_NAMES), not_read(table, _MOST_NAMES), table.fingerprint]
         for table in made.tables
     ]
     headers = ["metric", "what it measures", "in full", "interval"]
@@ -35,14 +38,8 @@ def provenance(result: Reply, systems: Systems) -> Section:
         headers.append("plugin")
     sheets = [
         Sheet("Definitions", headers, [row[: len(headers)] for row in definitions], True),
-        Sheet("Data", ["table", "rows", "columns", "fingerprint"], tables, True),
+        Sheet("Data", ["table", "rows", "read", "not read", "fingerprint"], tables, True),
         Sheet("Options", ["option", "value"], [[name, value] for name, value in options.items() if value], True),
     ]
     about = "A fingerprint covers the columns that were read. Neither row order nor file format changes it."
     return Section("To repeat this run", about if tables else "", (), [sheet for sheet in sheets if sheet.rows])
-
-
-def _read_as(entry: tuple[str, str]) -> str:
-    """A role, with the name of the column that was read for it if that differs."""
-    role, column = entry
-    return role if role == column else f"{role}={column}"

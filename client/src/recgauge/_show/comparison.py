@@ -8,6 +8,7 @@ from recgauge._replies.estimates import Estimate
 from recgauge._show import fairness, losses
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
+from recgauge._show.reading import reading
 
 _VIEW_TITLES = {
     "segment": "Differences by segment",
@@ -30,6 +31,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *trade_off(comparison.reply.trade_off),
         *_remarks(comparison, noun),
         *setting(provenance, comparison.systems),
+        *reading(provenance),
         *checks(comparison),
     ]
 

@@ -8,6 +8,7 @@ from recgauge._replies.segmentation import Segmentation
 from recgauge._show import fairness
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
 from recgauge._show.labels import with_labels
+from recgauge._show.reading import reading
 from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
 
@@ -21,6 +22,7 @@ def blocks(evaluation: EvaluationReply) -> list[Block]:
         *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
         *setting(provenance, systems),
+        *reading(provenance),
         *checks(evaluation),
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
+from recgauge._show.reading import reading
 
 
 def perturbation_blocks(result: PerturbationReply) -> list[Block]:
@@ -14,7 +15,7 @@ def perturbation_blocks(result: PerturbationReply) -> list[Block]:
     ]
     if fakes:
         shown.append(Remark(f"Fake users: {', '.join(fakes if len(fakes) <= 3 else [*fakes[:2], '...', fakes[-1]])}."))
-    return shown + checks(result)
+    return shown + reading(result.reply.provenance) + checks(result)
 
 
 def stress_blocks(result: StressTestReply) -> list[Block]:
@@ -26,7 +27,8 @@ def stress_blocks(result: StressTestReply) -> list[Block]:
         rows.append([record["metric"], f"{strength:,.10g}", record["display"], shift, record["users"]])
     headers = ["metric", reply.varied, with_interval("value", reply.provenance.confidence), "change", "users"]
     targets = f" Target items: {', '.join(reply.target_items)}." if reply.target_items else ""
-    return [Remark(_setting(reply.kind, result.options) + targets), Sheet("", headers, rows), *checks(result)]
+    shown: list[Block] = [Remark(_setting(reply.kind, result.options) + targets), Sheet("", headers, rows)]
+    return shown + reading(reply.provenance) + checks(result)
 
 
 def _setting(kind: str, options: Mapping[str, str]) -> str:

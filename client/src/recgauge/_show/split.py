@@ -2,6 +2,7 @@
 
 from recgauge._replies.split import SplitReply
 from recgauge._show.blocks import Block, Remark, Sheet, checks
+from recgauge._show.reading import reading
 
 
 def blocks(split: SplitReply) -> list[Block]:
@@ -23,4 +24,4 @@ def blocks(split: SplitReply) -> list[Block]:
         if lines:
             prefix = f"Fold {number}. " if len(folds) > 1 else ""
             shown.append(Remark(prefix + " ".join(lines)))
-    return shown + checks(split)
+    return shown + reading(split.reply.provenance) + checks(split)

@@ -831,6 +831,10 @@ class TableSummary(google.protobuf.message.Message):
     FINGERPRINT_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     SYSTEM_FIELD_NUMBER: builtins.int
+    NAMED_COLUMNS_FIELD_NUMBER: builtins.int
+    UNREAD_COLUMNS_FIELD_NUMBER: builtins.int
+    UNREAD_COUNT_FIELD_NUMBER: builtins.int
+    USES_FIELD_NUMBER: builtins.int
     name: builtins.str
     """The request's name for it."""
     rows: builtins.int
@@ -843,9 +847,25 @@ class TableSummary(google.protobuf.message.Message):
     """What kind of table it is, such as "recommendations"."""
     system: builtins.str
     """The system or group that it belongs to; empty if none."""
+    unread_count: builtins.int
+    """The number of columns that were not read."""
     @property
     def columns(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The column that was read for each role."""
+
+    @property
+    def named_columns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The columns that were read without playing a role, such as outcomes, segments and item features."""
+
+    @property
+    def unread_columns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The columns that were not read, in the table's order. With many thousands of columns, this list and the
+        others hold only the first, so that the reply stays small.
+        """
+
+    @property
+    def uses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ColumnUse]:
+        """What was made of it: what counted as relevant, what was summed per user, and what became item features."""
 
     def __init__(
         self,
@@ -856,7 +876,39 @@ class TableSummary(google.protobuf.message.Message):
         fingerprint: builtins.str = ...,
         kind: builtins.str = ...,
         system: builtins.str = ...,
+        named_columns: collections.abc.Iterable[builtins.str] | None = ...,
+        unread_columns: collections.abc.Iterable[builtins.str] | None = ...,
+        unread_count: builtins.int = ...,
+        uses: collections.abc.Iterable[global___ColumnUse] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "fingerprint", b"fingerprint", "kind", b"kind", "name", b"name", "rows", b"rows", "system", b"system"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "fingerprint", b"fingerprint", "kind", b"kind", "name", b"name", "named_columns", b"named_columns", "rows", b"rows", "system", b"system", "unread_columns", b"unread_columns", "unread_count", b"unread_count", "uses", b"uses"]) -> None: ...
 
 global___TableSummary = TableSummary
+
+@typing.final
+class ColumnUse(google.protobuf.message.Message):
+    """Something that was made of a table's columns."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USE_FIELD_NUMBER: builtins.int
+    COLUMNS_FIELD_NUMBER: builtins.int
+    COLUMN_COUNT_FIELD_NUMBER: builtins.int
+    use: builtins.str
+    """What it was, in words for people, such as "summed per user" or "relevant if at least 4"."""
+    column_count: builtins.int
+    """The number of those columns."""
+    @property
+    def columns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The columns. There are none for "every row is relevant"."""
+
+    def __init__(
+        self,
+        *,
+        use: builtins.str = ...,
+        columns: collections.abc.Iterable[builtins.str] | None = ...,
+        column_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["column_count", b"column_count", "columns", b"columns", "use", b"use"]) -> None: ...
+
+global___ColumnUse = ColumnUse

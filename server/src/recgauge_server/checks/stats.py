@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_server.arrays.placing import Placings
+from recgauge_server.checks.row_sample import RowSample, merged_samples
 from recgauge_server.checks.sampling import SampledShare
 from recgauge_server.results.findings import NotRun
 
@@ -24,6 +25,7 @@ class CheckStats:
     - A bare array has an entry per item, and is summed. Flags add up as "or".
     - `PerUser` and `PerList` add up likewise, and each user or list keeps its own entry.
     - `SampledShare` keeps the entries of the users who are in the sample of the whole.
+    - A `RowSample` becomes the sample of all the pieces together.
     - A dictionary, or a nested record, adds up entry by entry.
     - Text, a list and `Same` are the same everywhere, and the first is kept.
     - None stands for nothing to add.
@@ -74,6 +76,8 @@ def merged_stats(pieces: Sequence[Any], placings: Placings) -> Any:
         case PerUser() | PerList():
             placing = placings.users if isinstance(first, PerUser) else placings.lists
             return type(first)(placing.total([None if piece is None else piece.values for piece in pieces]))
+        case RowSample():
+            return merged_samples(present)
         case bool() | np.bool_():
             return any(present)
         case int() | float() | np.number() | np.ndarray() | SampledShare():

@@ -107,6 +107,8 @@ class _Items:
         vectors = np.hstack([self.per_item(column, values) for column, values in parts])
         vectors[np.isnan(vectors).any(axis=1)] = np.nan
         self.table.read_as["features"] = listed(column.name for column, _ in parts)
+        for column, _ in parts:
+            self.table.note_use("item features", column.name)
         return frozen(vectors)
 
 

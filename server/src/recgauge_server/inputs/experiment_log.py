@@ -19,6 +19,7 @@ from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.table import Table
 
 _MISSING = "the value is missing or NaN"
+_PER_USER = {"sum": "summed per user", "mean": "averaged per user", "max": "largest per user"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class ExperimentLog:
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
         """The users' outcomes, and the counts of who was used and who was left out, both by group."""
         columns = [self._numbers(name, missing) for name in (outcome.column, outcome.denominator) if name]
+        self._note_use(outcome)
         if outcome.denominator:
             self._refuse_rows(outcome.denominator, columns[1] < 0, "{} is negative", "A denominator counts up from 0.")
         gaps = np.logical_or.reduce([np.isnan(column) for column in columns])
@@ -79,6 +81,12 @@ class ExperimentLog:
             cure = "Fill it in, or set missing to drop or zero."
             self._refuse_users(name, np.isnan(least), _MISSING, cure, Reason.MISSING_VALUE)
         return np.nan_to_num(least) if missing == "zero" else least
+
+    def _note_use(self, outcome: Outcome) -> None:
+        """Have the reply say how a user's rows became one value, if any user has several."""
+        if self.by_user.sizes.max(initial=0) > 1:
+            for table, name in itertools.product(self.tables, filter(None, (outcome.column, outcome.denominator))):
+                table.note_use(_PER_USER[outcome.per_user], measured_column(table, name).name)
 
     def _cuped(self, outcome: Outcome, missing: str) -> Floats:
         """Each user's covariate for CUPED. The mean stands in where it is unknown."""

@@ -132,7 +132,7 @@ class Features:
 def find_features(table: Table, besides: Sequence[str] = ()) -> Features:
     """The columns of the `items` table that hold embeddings or, if none does, numbers."""
     columns = [
-        table.at(position)
+        table.probe(position)
         for position in table.positions_besides("item", "categories", "value", *besides)
         if roles.role_of(header := table.headers[position]) not in _OTHER_ROLES
         and not _LABEL_HEADERS.fullmatch(roles.plain(header))

@@ -37,6 +37,10 @@ class Judgements:
             grades = self._read(self.graded_by)
             passing = np.flatnonzero(grades > 0 if threshold is None else at_least(grades, threshold))
             self.kept = passing if self.kept is None else self.kept[passing]
+            rule = "relevant if above 0" if threshold is None else f"relevant if at least {threshold:.10g}"
+            test.table.note_use(rule, test.table[self.graded_by].name)
+        else:
+            test.table.note_use("every row is relevant")
         self.relevant = test.take(self.kept)
 
     def _read(self, name: str) -> Floats:

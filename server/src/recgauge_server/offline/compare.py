@@ -83,6 +83,11 @@ def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
         by_metric.setdefault(metric, {})[system.label] = measured
         results[system.label] = []
     every_pair = settings.pairs(list(results), len(by_metric), context.limits)
+    if not every_pair:
+        refuse(
+            f"No baseline can be scored on {listed(by_metric)}, which leaves nothing to compare with "
+            f"{listed(results)}. Send another system, or score this one with Evaluate."
+        )
     segments = sum(len(division.names) for division in run.segments)
     context.limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
 

@@ -7,6 +7,7 @@ from recgauge_server.arrays import parallel
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import ModelResults
 from recgauge_server.context import CallContext
+from recgauge_server.errors import CallError, Reason, listed
 from recgauge_server.inputs.systems import MODEL, System
 from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.registry import Registry
@@ -59,7 +60,9 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
     else:
         options = with_grade_column(tables.heads, options, registry)
         metrics = metrics_asked(tables.heads, options, registry, context.limits)
-        scored, checks = score(tables, Job(metrics, systems, options, context, is_comparison=False))
+        job = Job(metrics, systems, options, context, is_comparison=False)
+        _check_something_is_scored(job)
+        scored, checks = score(tables, job)
     confidence = options.confidence
     changes = [_change(text, change, confidence) for text, change in scored.changes.items()]
 
@@ -82,6 +85,16 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
     )
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)
+
+
+def _check_something_is_scored(job: Job) -> None:
+    """Refuse a call for baselines alone whose metrics are all about a model's own output."""
+    if not (job.systems or job.on_lists or job.on_pairs):
+        raise CallError(
+            Reason.UNSUITABLE_METRIC,
+            f"No baseline is scored on {listed(metric.text for metric in job.metrics)}, which only a model's own "
+            'output has. Send recommendations or predictions, or ask for a metric such as "ndcg@10" or "rmse".',
+        )
 
 
 def _change(metric: str, change: BeforeAndAfter, confidence: float) -> Change:

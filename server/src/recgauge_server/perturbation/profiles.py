@@ -108,7 +108,7 @@ def _popularity(train: Training) -> Integers:
 def _row_bytes(train: Training, items: Integers) -> float:
     """The mean size of the rows that stand for these items."""
     table, rows = train.log.table, train.latest_rows[items]
-    return float(sum(table.at(at).values.take(rows).nbytes for at in range(len(table.headers))) / max(len(rows), 1))
+    return float(sum(table.probe(at).values.take(rows).nbytes for at in range(len(table.headers))) / max(len(rows), 1))
 
 
 def _distinct_places(profile_keys: Integers, keys: Integers, count: int) -> Integers:

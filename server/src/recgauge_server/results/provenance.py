@@ -1,5 +1,6 @@
 """What a reply says about how it was made."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,17 +9,46 @@ from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
 from recgauge_server.tables.kinds import TableKey
-from recgauge_server.tables.table import Table
+from recgauge_server.tables.table import Reading, Table
 
 
 @dataclass(frozen=True)
 class TableSummary:
-    """How one table was read: its size, the column of each role, and a fingerprint of its contents."""
+    """How one table was read. Each of its columns had a role, was read by name, or is unread."""
 
     key: TableKey
     rows: int
-    columns: Mapping[str, str]
+    headers: Sequence[str]
+    reading: Reading
     fingerprint: int
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """The header that was read for each role."""
+        return self.reading.roles
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that were read without playing a role, such as an outcome or a segment."""
+        headers = [self.headers[position] for position in sorted(self.reading.positions)]
+        return [header for header in headers if header not in self.columns.values()]
+
+    @property
+    def unread(self) -> list[str]:
+        """The columns that were not read. A column of records counts as read if one of its fields was."""
+        paths = (self.headers[position].split(".") for position in self.reading.positions)
+        records = {".".join(path[:end]) for path in paths for end in range(1, len(path))}
+        others = [header for position, header in enumerate(self.headers) if position not in self.reading.positions]
+        return [header for header in others if header not in records]
+
+    @property
+    def uses(self) -> dict[str, list[str]]:
+        """What was made of the table, in words, each with the columns that it was made of."""
+        uses = self.reading.uses
+        return {
+            words: [header for header in self.headers if (words, header) in uses]
+            for words in sorted({use.words for use in uses})
+        }
 
 
 @dataclass(frozen=True)
@@ -37,11 +67,14 @@ class Provenance:
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:
     """A summary of each table, whose fingerprint covers the columns that have been read of it."""
+    # These come first, since ids that are coded only for the fingerprint played no part in the result.
+    readings = {key: table.reading for key, table in tables.items()}
     coded = coded or CodedTables(
         {key: table for key, table in tables.items() if table.read_as.keys() & {"user", "item"}}
     )
     return [
-        TableSummary(key, len(table), dict(table.read_as), fingerprint(table, coded)) for key, table in tables.items()
+        TableSummary(key, len(table), [*table.headers, *table.raw.left_out], readings[key], fingerprint(table, coded))
+        for key, table in tables.items()
     ]
 
 
@@ -49,7 +82,13 @@ def merged_summaries(parts: Sequence[Sequence[TableSummary]]) -> dict[TableKey, 
     """The summary of each whole table, from the summaries of its parts."""
     summaries: dict[TableKey, TableSummary] = {}
     for own in itertools.chain(*parts):
-        known = summaries.get(own.key, TableSummary(own.key, 0, {}, 0))
-        total = (known.fingerprint + own.fingerprint) % 2**64
-        summaries[own.key] = TableSummary(own.key, known.rows + own.rows, {**known.columns, **own.columns}, total)
+        known = summaries.get(own.key, TableSummary(own.key, 0, [], Reading(), 0))
+        # A part with no rows had no lists to expand, so its columns may not be those of the others.
+        summary = own if own.rows or not known.rows else known
+        summaries[own.key] = dataclasses.replace(
+            summary,
+            rows=known.rows + own.rows,
+            reading=known.reading | own.reading if known.headers == own.headers else summary.reading,
+            fingerprint=(known.fingerprint + own.fingerprint) % 2**64,
+        )
     return summaries

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from recgauge_plugin import Integers
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs import baselines
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.system_inputs import SystemInputs
@@ -33,11 +33,27 @@ def score_baselines(
             except CallError as error:
                 if model and error.reason != Reason.PLUGIN_FAILED:
                     continue  # The metric reads what only a model gives, such as its confidence.
+                if error.table in _own_tables(inputs):
+                    raise _unsuitable(metric, error) from None
                 raise
             if model:
                 own = own.among(measured[model.system, metric.text].eligibility.usable_rows > 0)
             found[inputs.system, metric.text] = own
     return found
+
+
+def _own_tables(baseline: SystemInputs) -> set[str]:
+    """The names of a baseline's outputs. The caller did not send them, and so cannot mend a fault in them."""
+    keys = TableKey(Kind.BUILT_IN_BASELINE, baseline.system.name), baseline.perturbed.key(Kind.RECOMMENDATIONS)
+    return set(map(str, keys))
+
+
+def _unsuitable(metric: MetricRequest, error: CallError) -> CallError:
+    problem = (
+        f"The baselines cannot be scored on {quoted(metric.text)}, since they do not give what it reads. "
+        "Send a model's recommendations or predictions, or leave the metric out."
+    )
+    return CallError(error.reason, problem)
 
 
 def list_baselines(data: FoldData, model: SystemInputs | None, job: Job) -> _Trials:

@@ -134,7 +134,7 @@ class Log:
         if self.events.time is not None:
             columns.append(self.events.time[rows])
         for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
-            column = self.table.at(position)
+            column = self.table.probe(position)
             values = column.values
             if column.from_text:  # As numbers if they are, so that a file and a dataframe agree.
                 with contextlib.suppress(CallError):

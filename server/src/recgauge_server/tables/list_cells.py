@@ -76,15 +76,18 @@ def one_row_per_item(table: TableKey, raw: RawTable, assigned: Mapping[str, str]
     if traits.is_ranked and (at := found["rank"]) is not None and at not in expanded:
         column(at).refuse(Reason.MALFORMED_TABLE, "one rank cannot order a list of items. Drop the column.")
 
-    columns = []
+    columns, left_out = [], []
     for at in range(len(names)):
-        columns += expanded[at] if at in expanded else _repeated(column(at), owners)
+        own = expanded[at] if at in expanded else _repeated(column(at), owners)
+        columns += own
+        if not own:
+            left_out.append(names[at])
     if traits.is_ranked and _position(replace(finder, headers=[name for name, _ in columns]), "rank") is None:
         list_starts = np.cumsum(lengths) - lengths
         columns.append(("rank", pa.array(np.arange(1, rows + 1) - list_starts[owners])))
     data = pa.table([values for _, values in columns], [name for name, _ in columns])
     limits.check("max_table_bytes", decoded_bytes(data), table=table)
-    return replace(raw, data=data)
+    return replace(raw, data=data, left_out=tuple(left_out))
 
 
 def _position(finder: ColumnFinder, role: str) -> int | None:

@@ -51,3 +51,5 @@ class RawTable:
     """Whether dates such as 01/02/2024 are "day_first" or "month_first", if the caller stated it."""
     ranking: Ranking | None = None
     portion: Portion | None = None
+    left_out: tuple[str, ...] = ()
+    """The headers of columns that were sent, but could not be kept when lists of items were expanded to rows."""

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -20,16 +21,33 @@ from recgauge_server.tables.paths import field_paths, with_fields
 from recgauge_server.tables.raw import RawTable
 
 
+class Use(NamedTuple):
+    """Something that was made of a column, such as "summed per user"."""
+
+    words: str
+    header: str | None
+    """None if it is about the rows, and no column had a part in it."""
+
+
 @dataclass(frozen=True)
 class Reading:
-    """What has been read of a table. The reply's fingerprint covers exactly this."""
+    """What has been read of a table, and what was made of it."""
 
     roles: Mapping[str, str] = field(default_factory=dict)
     """The header that was read for each role."""
     positions: frozenset[int] = frozenset()
+    """The columns that were read."""
+    probed: frozenset[int] = frozenset()
+    """The columns that were looked through on the way. The fingerprint covers these too."""
+    uses: frozenset[Use] = frozenset()
 
     def __or__(self, other: "Reading") -> "Reading":
-        return Reading({**self.roles, **other.roles}, self.positions | other.positions)
+        return Reading(
+            {**self.roles, **other.roles},
+            self.positions | other.positions,
+            self.probed | other.probed,
+            self.uses | other.uses,
+        )
 
 
 class Table:
@@ -48,6 +66,8 @@ class Table:
         self.finder = ColumnFinder(self.name, self.headers, assigned or {}, list(field_paths(raw.data.schema)))
         self._columns: dict[int, Column] = {}
         self._read: set[int] = set()
+        self._probed: set[int] = set()
+        self._uses: set[Use] = set()
         self._found: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
@@ -92,6 +112,20 @@ class Table:
         self._read.add(position)
         return self.peek(position)
 
+    def probe(self, position: int) -> Column:
+        """The column at this position, for a search through all the columns, such as that for item features.
+
+        What it holds can sway the search, so the fingerprint covers it. The reply still lists it as not read.
+        """
+        self._probed.add(position)
+        return self.peek(position)
+
+    def note_use(self, words: str, header: str | None = None) -> None:
+        """Have the reply say what was made of a column, which then counts as read, or else of the rows."""
+        self._uses.add(Use(words, header))
+        if header is not None:
+            self._read.add(self.headers.index(header))
+
     def peek(self, position: int) -> Column:
         """The column at this position, for a check to look at. It does not count as read."""
         if position not in self._columns:
@@ -112,17 +146,18 @@ class Table:
 
     @property
     def columns_read(self) -> list[Column]:
-        """The columns that have been asked for so far, in the table's order."""
-        return [self.peek(position) for position in sorted(self._read)]
+        """The columns that have been read or probed so far, in the table's order."""
+        return [self.peek(position) for position in sorted(self._read | self._probed)]
 
     @property
     def reading(self) -> Reading:
         """What has been read so far. Set it to undo a check's reads, or to give all parts the same columns."""
-        return Reading(dict(self.read_as), frozenset(self._read))
+        return Reading(dict(self.read_as), frozenset(self._read), frozenset(self._probed), frozenset(self._uses))
 
     @reading.setter
     def reading(self, reading: Reading) -> None:
         self.read_as, self._read = dict(reading.roles), set(reading.positions)
+        self._probed, self._uses = set(reading.probed), set(reading.uses)
 
     def positions_besides(self, *names: str) -> list[int]:
         """The columns that have none of these roles or names."""

@@ -1,7 +1,9 @@
 """The parts that replies share, as messages."""
 
+import bisect
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
@@ -16,6 +18,9 @@ from recgauge_server.statistics.group_shares import GroupShares
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.segment_gap import SegmentGap
 from recgauge_server.transport.tables import ReplyTables
+
+# A reply must fit in 4 MiB, however wide its tables are.
+_BYTES_OF_HEADERS = 2**18
 
 
 def estimate_message(estimate: Estimate) -> estimate_pb2.Estimate:
@@ -134,17 +139,31 @@ def provenance_message(provenance: Provenance, results: Iterable[MetricResult] =
         runs=provenance.runs,
         kept_lists=provenance.kept_lists,
         segmentations=map(_segmentation_message, provenance.segmentations),
-        tables=map(_table_message, provenance.tables),
+        tables=[_table_message(table, _BYTES_OF_HEADERS // len(provenance.tables)) for table in provenance.tables],
     )
 
 
-def _table_message(table: TableSummary) -> evaluate_pb2.TableSummary:
+def _table_message(table: TableSummary, room: int) -> evaluate_pb2.TableSummary:
+    """A table's summary. Each of its lists of columns is cut to about `room` bytes."""
+
+    def fitting(headers: Sequence[str]) -> Sequence[str]:
+        sizes = itertools.accumulate(len(header.encode()) + 4 for header in headers)
+        return headers[: bisect.bisect_right(list(sizes), room)]
+
+    unread = table.unread
     return evaluate_pb2.TableSummary(
         name=str(table.key),
         kind=table.key.kind,
         system=table.key.system or "",
         rows=table.rows,
         columns=table.columns,
+        named_columns=fitting(table.named),
+        unread_columns=fitting(unread),
+        unread_count=len(unread),
+        uses=[
+            evaluate_pb2.ColumnUse(use=words, columns=fitting(headers), column_count=len(headers))
+            for words, headers in table.uses.items()
+        ],
         fingerprint=f"{table.fingerprint:016x}",
     )
 

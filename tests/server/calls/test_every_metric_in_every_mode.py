@@ -52,6 +52,13 @@ def in_folds(tables):
     return tables | {name: tables[name].assign(fold=tables[name].item % 2) for name in ("test", *OUTPUTS)}
 
 
+def by_request(tables):
+    """Each user's rows as up to two requests, and the users in homes."""
+    requests = {name: tables[name].assign(request=tables[name].item % 2) for name in ("test", *OUTPUTS)}
+    return tables | requests | {"users": tables["users"].assign(home=tables["users"].user // 3)}
+
+
+LISTS = {"list_by": "request"}
 BASELINES, SEGMENTS = {"baselines": True}, {"segment_by": "activity"}
 MODES = {
     "evaluate": ("evaluate", dict, {"per_user": True}),
@@ -59,11 +66,18 @@ MODES = {
     "evaluate baselines alone": ("evaluate", alone, BASELINES),
     "evaluate baselines alone, in folds": ("evaluate", lambda tables: alone(in_folds(tables)), BASELINES | SEGMENTS),
     "evaluate in folds": ("evaluate", in_folds, BASELINES),
+    "evaluate requests": ("evaluate", by_request, LISTS | BASELINES | SEGMENTS | {"per_user": True}),
+    "evaluate baselines alone, by request": ("evaluate", lambda tables: alone(by_request(tables)), LISTS | BASELINES),
+    "compare requests, in homes": (
+        "compare",
+        lambda tables: systems(by_request(tables), 2),
+        LISTS | {"cluster_by": "home"},
+    ),
     "compare, by segment": ("compare", lambda tables: systems(tables, 2), SEGMENTS),
     "compare with baselines": ("compare", lambda tables: systems(tables, 1), BASELINES),
     "compare in folds": ("compare", lambda tables: systems(in_folds(tables), 2), BASELINES),
 }
-BY_LOCATION = ["evaluate in folds", "evaluate baselines alone", "compare, by segment"]
+BY_LOCATION = ["evaluate in folds", "evaluate baselines alone", "compare, by segment", "compare requests, in homes"]
 
 
 def sweep(call, metrics):

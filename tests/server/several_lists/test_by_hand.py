@@ -142,3 +142,10 @@ def test_an_empty_output_scores_zero_on_every_list(gauge):
 def test_every_user_needs_exactly_one_cluster(gauge, homes, problem):
     with pytest.raises(recgauge.InvalidInput, match=problem):
         evaluate(gauge, "hit_rate@1", users=homes, cluster_by="home")
+
+
+def test_the_reply_says_which_columns_were_read_as_lists_and_clusters(gauge):
+    result = evaluate(gauge, "hit_rate@1", users={"user": ["ann", "bob"], "home": [1, 2]}, cluster_by="home")
+    assert "list_by=request" in str(result)
+    assert re.search(r"users as user; .*home", " ".join(str(result).split()))
+    assert "several_lists_per_user" in result.passed

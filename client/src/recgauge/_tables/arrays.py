@@ -77,7 +77,7 @@ def as_numpy(values: Any) -> NDArray[Any]:
                 values = values.float()
         if is_array(values) and not hasattr(type(values), "__array__"):
             return np.from_dlpack(values)
-        array = np.asanyarray(values)
+        array: NDArray[Any] = np.asanyarray(values)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ValueError(f"this {type(values).__name__} cannot become a NumPy array ({error})") from None
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array

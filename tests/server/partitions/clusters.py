@@ -16,6 +16,8 @@ from tests.servers import python_path, until
 EXAMPLE = Path(__file__).resolve().parents[3] / "plugins" / "example"
 DASK = Path(sys.executable).with_name("dask")
 ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# Otherwise the first graph imports these, and on an overloaded machine that outlasts the server's patience.
+PRELOADED = ("--preload", "dask.dataframe", "--preload", "recgauge_server.partitions.worker")
 
 
 def with_plugin(folder, name, version, module, *paths):
@@ -61,7 +63,7 @@ def running_cluster(folder, *environments):
             return process
 
         found = folder / "scheduler.json"
-        scheduler = start("scheduler", "--port", "0", "--scheduler-file", found)
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", found, *PRELOADED)
         address = json.loads(until(lambda: found.exists() and found.read_text().endswith("}") and found.read_text()))[
             "address"
         ]

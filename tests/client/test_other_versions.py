@@ -68,7 +68,7 @@ def test_titles_are_on_the_result_and_in_the_report(tmp_path):
     result = loaded(reply, tmp_path)
     assert result.titles == {"leak": "No <b>test</b> row is in train"}
     result.save_report(tmp_path / "page.html")
-    assert "No &lt;b&gt;test&lt;/b&gt; row is in train (leak)" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<li>No &lt;b&gt;test&lt;/b&gt; row is in train</li>" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("verdict", [99, "VERDICT_MUCH_BETTER"])

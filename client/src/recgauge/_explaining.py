@@ -7,16 +7,14 @@ from recgauge._errors import InvalidInput
 from recgauge._replies.evaluation import MetricResult
 from recgauge._results.kinds import Evaluation
 from recgauge._show.blocks import Block, Remark, Sheet
+from recgauge._show.methods import LIST_SYMBOLS
+from recgauge._show.notices import notices
 from recgauge.v1.metric_pb2 import CUTOFF_OPTIONAL, CUTOFF_REQUIRED, ConventionInfo, MetricInfo
 
 Evaluate = Callable[[Sequence[str], str], Evaluation]
 """A function that evaluates the caller's data, given metric texts and a convention."""
 
 _CUTOFF_SUFFIXES = {CUTOFF_OPTIONAL: "[@k]", CUTOFF_REQUIRED: "@k"}
-_SYMBOLS = (
-    "For one user, k is the cut-off, n the list's length after the cut, R the number of relevant items, H the "
-    "hits among them and r a rank from 1."
-)
 _LIST_RULES = "A later copy of an item in a list is a miss. A pair twice in test counts once, at its highest grade."
 _PAIR_RULES = (
     "A test row with no prediction, or a NaN one, is left out and counted. A pair twice in test is scored twice."
@@ -46,7 +44,7 @@ def definition(info: MetricInfo) -> list[Block]:
     shared = {each.name for each in info.options if each.shared}
     rules = []
     if "no_list" in shared:
-        rules = [_SYMBOLS, _LIST_RULES]
+        rules = [LIST_SYMBOLS, _LIST_RULES]
     elif "average" in shared:
         rules = [_PAIR_RULES]
     return [
@@ -107,7 +105,11 @@ def gaps(metric: str, conventions: Sequence[ConventionInfo], evaluate: Evaluate)
     headers = ["convention", "value", "to match", "the gap comes from"]
     # Ids that do not match, or a rank that went unread, explain a gap that no convention does.
     findings = [finding for finding in evaluation.findings if finding.severity != "note"]
-    return [*findings, *_caveats(own.name, conventions), Sheet(f"{metric} on your data", headers, rows, is_prose=True)]
+    return [
+        *notices(findings),
+        *_caveats(own.name, conventions),
+        Sheet(f"{metric} on your data", headers, rows, is_prose=True),
+    ]
 
 
 def _claiming(name: str, conventions: Sequence[ConventionInfo]) -> list[ConventionInfo]:

@@ -13,7 +13,8 @@ def test_the_three_recommenders_get_readable_verdicts(cli, data):
     run = cli("compare", "--test", folder / "test.csv", *systems, "-m", "ndcg@10")
     assert run.returncode == 0, run.stderr
     text = " ".join(run.stdout.split())
-    assert text.startswith('inconclusive These data cannot tell "als" from "popular" on ndcg@10')
+    assert text.startswith("None is clearly best on ndcg@10")
+    assert 'inconclusive These data cannot tell "als" from "popular" on ndcg@10' in text
     peer = json.loads((folder / "expected.json").read_text())["recommendations"]["ranx"]
     difference = peer["knn"]["ndcg@10"] - peer["popular"]["ndcg@10"]
     assert f'"knn" is worse than "popular" on ndcg@10, with a difference of {difference:.4f} [' in text

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import recgauge
+
 NAMES = ["<script>alert(1)</script>", "=1+1", "[red]", "a_b%", r"$\frac{$ & |*x*|"]
 
 
@@ -65,6 +67,20 @@ def comparison(gauge):
     )
 
 
+def decision(gauge):
+    """Three runs of each system, a primary metric of which less is better, and guardrails of both kinds."""
+    made = data(gauge)
+    exact = made.predictions["strong"]
+
+    def runs(noise, seed):
+        random = np.random.default_rng(seed)
+        noises = (random.normal(0, noise * random.uniform(0.8, 1.2), len(exact["user"])) for _ in range(3))
+        return recgauge.Runs([{**exact, "prediction": exact["prediction"] + each} for each in noises])
+
+    systems = {"current": runs(0.8, 1), "tuned": runs(0.1, 2), "rushed": runs(1.6, 3)}
+    return gauge.compare(test=made.test, predictions=systems, primary="rmse", guardrails={"mae": "2%", "pearson": 0.01})
+
+
 def experiment(gauge):
     return gauge.compare_experiment(experiment_log(), metrics=["bought", "minutes"], assignment="random")
 
@@ -113,6 +129,10 @@ def long_names(gauge):
     return named(gauge, ["W" * 60, "協調フィルタリング" * 6, "نموذج التوصية الجديد", "Рекомендации " * 4 + "v2"])
 
 
+def alike_names(gauge):
+    return named(gauge, [f"two_tower_64d_inbatch_negatives_temperature_0.05_run_seed_{seed}" for seed in (1, 2)])
+
+
 def bestsellers(gauge):
     """Of 20,000 items, one system shows 5 and the other 1,000."""
     user, slot = np.repeat(np.arange(200), 5), np.arange(1000)
@@ -148,5 +168,23 @@ def many_segments(gauge):
     return gauge.evaluate(test=made.test, recommendations=lists, users=users, segment_by="town", metrics="ndcg@10")
 
 
-USUAL = [evaluation, probabilities, changes, comparison, experiment, plan, split, perturbation, stress_test]
-AWKWARD = [named, long_names, bestsellers, undefined, many_metrics, many_systems, many_segments]
+SIX_METRICS = ["ndcg@10", "recall@10", "precision@10", "mrr@10", "catalog_coverage@10", "novelty@10"]
+# Options for those models, and the answer that the first screen must then give. The next must be there too.
+FIRST_SCREENS = [
+    ({}, 'None is clearly best on ndcg@10: "popular" leads with 0.0334 [0.0309, 0.0361]'),
+    ({"primary": "mrr@10"}, 'Ship "als": it is better than "popular" on mrr@10'),
+    ({"primary": "ndcg@10", "guardrails": {"recall@10": 0.01, "novelty@10": "2%"}}, 'It is too early to ship "als"'),
+]
+SURENESS_AND_CAVEAT = ["Brackets hold 95% intervals", "between runs was not measured", "2,376 users had no list (38%"]
+
+
+def movietweetings(gauge, data, **options):
+    """The three real models on six metrics. `data` is the folder of real data sets."""
+    folder = data / "movietweetings"
+    lists = {name: folder / f"recommendations_{name}.csv" for name in ("popular", "als", "knn")}
+    tables = {"test": folder / "test.csv", "train": folder / "train.csv"}
+    return gauge.compare(**tables, recommendations=lists, metrics=SIX_METRICS, **options)
+
+
+USUAL = [evaluation, probabilities, changes, comparison, decision, experiment, plan, split, perturbation, stress_test]
+AWKWARD = [named, long_names, alike_names, bestsellers, undefined, many_metrics, many_systems, many_segments]

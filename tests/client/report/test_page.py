@@ -41,7 +41,7 @@ def test_a_forest_plot_spans_the_interval_and_shades_the_threshold(tmp_path):
     page, difference = page_of(result, tmp_path), result.differences[0]
     figure = figures(page)["precision@5, against strong"]
     np.testing.assert_allclose(marks(figure, "stroke-width: 2.5"), [(difference.low, difference.high)], atol=1e-5)
-    np.testing.assert_allclose(marks(figure, "fill: #e9f1f8"), [(-0.01, 0.01)], atol=1e-5)
+    np.testing.assert_allclose(marks(figure, "fill: var(--band)"), [(-0.01, 0.01)], atol=1e-5)
     assert texts(page, "h2")[:3] == ["Verdicts", "Findings", "Differences"]
     assert result.systems["weak"]["gini@5"].canonical in texts(page, "td")
 
@@ -119,5 +119,6 @@ def test_an_experiments_page_has_groups_and_names_its_checks(tmp_path):
     result = recgauge.load(SAVED / "experiment.json")
     page = page_of(result, tmp_path)
     assert {"system", "plugin"}.isdisjoint(texts(page, "th"))
-    assert all(code in texts(page, "details")[0] for code in [*result.passed, *result.not_run])
-    assert texts(page, "li/p")[0] == result.differences[0].sentence
+    named = [each.partition(":")[0] for each in texts(page, "ul[@class='checks']/li")]
+    assert named == [*result.passed, *result.not_run]
+    assert texts(page, "li/div/p")[0] == result.differences[0].sentence

@@ -39,7 +39,7 @@ KINDS = {
         ],
     ),
     "plan": ("SampleSize", []),
-    "split": ("Split", ["Rows"]),
+    "split": ("Split", ["Time line", "Rows"]),
     "perturbation": ("Perturbation", []),
     "stress_test": ("StressTest", ["ndcg@10", "rank_stability@10"]),
 }

@@ -9,6 +9,7 @@ from recgauge._errors import InvalidInput
 from recgauge._options import ScoringOptions, check_names, lists_options, scoring_fields, several
 from recgauge._replies.upgrading import upgrade_catalog
 from recgauge._results.kinds import Evaluation
+from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sending import Sender, prepare
@@ -21,6 +22,7 @@ class BasicCalls:
 
     _sender: Sender
 
+    @remembers_call
     @lists_options
     def evaluate(
         self,

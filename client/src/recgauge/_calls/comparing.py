@@ -17,6 +17,7 @@ from recgauge._options import (
     verdict_fields,
 )
 from recgauge._results.kinds import Comparison
+from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Table
@@ -26,6 +27,7 @@ from recgauge.v1 import compare_pb2
 class ComparingCalls(BasicCalls):
     """The method that compares systems on one test set."""
 
+    @remembers_call
     @lists_options
     def compare(
         self,

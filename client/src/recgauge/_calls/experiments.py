@@ -15,6 +15,7 @@ from recgauge._options import (
     verdict_fields,
 )
 from recgauge._results.kinds import Comparison, SampleSize
+from recgauge._results.origin import remembers_call
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import Location, Table, Upload, is_file
 from recgauge.v1 import compare_pb2, experiment_pb2
@@ -68,6 +69,7 @@ class PlanOptions(PlanDesignOptions, total=False):
 class ExperimentCalls(BasicCalls):
     """The methods for online experiments."""
 
+    @remembers_call
     @lists_options
     def compare_experiment(
         self,
@@ -110,6 +112,7 @@ class ExperimentCalls(BasicCalls):
 
         return Comparison(self._sender.call("Compare", {**tables, "aggregates": aggregates}, request))
 
+    @remembers_call
     @lists_options
     def plan_experiment(
         self,

@@ -22,6 +22,7 @@ from recgauge._options import (
 from recgauge._progress import progress
 from recgauge._replies.upgrading import table_key
 from recgauge._results.kinds import Perturbation, StressTest
+from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.records import records_as_columns
@@ -61,6 +62,7 @@ class StressOptions(AttackOptions, ScoringOptions, total=False):
 class RobustnessCalls(SplittingCalls):
     """The methods that test a model's robustness."""
 
+    @remembers_call
     @lists_options
     def perturb(
         self,
@@ -109,6 +111,7 @@ class RobustnessCalls(SplittingCalls):
             reply.fake_users.columns.add(name="user", texts=fakes)
         return fakes
 
+    @remembers_call
     @lists_options
     def stress_test(
         self,

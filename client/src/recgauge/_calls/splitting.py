@@ -18,6 +18,7 @@ from recgauge._options import (
 )
 from recgauge._replies.simulation import Simulation, simulation
 from recgauge._results.kinds import Evaluation, Split
+from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.records import records_as_columns
@@ -28,6 +29,7 @@ from recgauge.v1 import simulate_pb2, split_pb2
 class SplittingCalls(BasicCalls):
     """The methods that split or simulate data."""
 
+    @remembers_call
     @lists_options
     def split(
         self,
@@ -62,6 +64,7 @@ class SplittingCalls(BasicCalls):
             lambda messages: split_pb2.SplitRequest(**messages, **fields, strategy=strategy, columns=columns),
         )
 
+    @remembers_call
     @lists_options
     def cross_validate(
         self,

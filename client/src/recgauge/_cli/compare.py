@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from recgauge._cli.experiment import Experiment
 from recgauge._cli.gates import FailIf
 from recgauge._cli.options import Reading, Server, flag, named_files, option, usage_error, with_groups
-from recgauge._cli.output import Output
+from recgauge._cli.output import LeaderboardOutput, Output
 from recgauge._cli.scoring import Confidence, Metrics, Scoring
 from recgauge._options import named_metrics
 from recgauge._tables.keys import TableKey
@@ -111,6 +111,7 @@ def compare(
     confidence: Confidence = None,
     gate: FailIf,
     output: Output,
+    board: LeaderboardOutput,
     reading: Reading,
     server: Server,
 ) -> None:
@@ -135,4 +136,5 @@ def compare(
             result = offline.run(gauge, reading, scoring, method=method, **shared)
             scoring.save_lists(gauge, result)
     output.show(result)
+    board.write(result)
     gate.enforce(result, offline.systems if scoring.baselines else None)

@@ -40,10 +40,10 @@ def demo(
     recgauge demo plays.csv --strategy leave_last --repeats-normal -m mrr@10
     """
     with server.connect() as gauge:
-        from recgauge._replies.checks import Finding
         from recgauge._results.kinds import Split
         from recgauge._show import terminal
         from recgauge._show.blocks import Block, Remark
+        from recgauge._show.notices import Notice
 
         shown: list[Block] = []
         if file is None:
@@ -61,7 +61,7 @@ def demo(
     if not output.json:
         # The split's checks are left out, since the evaluation repeats them.
         shown += [
-            each for each in Split(reply)._blocks() if not (isinstance(each, Finding) or getattr(each, "minor", False))
+            each for each in Split(reply)._blocks() if not (isinstance(each, Notice) or getattr(each, "minor", False))
         ]
         if not metric and not any("rmse" in own for own in result.baselines.values()):
             shown.append(Remark("No column was read as a rating, so there is no RMSE. Name one: --column rating=NAME."))

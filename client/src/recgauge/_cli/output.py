@@ -1,5 +1,6 @@
 """Where a command's result goes."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -35,6 +36,9 @@ class Output:
                 raise usage_error(f"{path} exists, and is not an earlier export. Choose another name.")
 
     def show(self, result: "Result") -> None:
+        from recgauge._results.origin import command_origin
+
+        result._origin = command_origin(sys.argv[1:])
         if self.json:
             print(result.to_json())
         else:
@@ -49,6 +53,26 @@ class Output:
             save(path.parent, {path.name: text.encode}, force=True)
         if self.report:
             result.save_report(self.report)
+
+
+@dataclass(frozen=True)
+class LeaderboardOutput:
+    """The option that writes a comparison's leaderboard by itself."""
+
+    leaderboard: Annotated[list[Path] | None, option("FILE", "Write the leaderboard alone, as .md or .tex.")] = None
+
+    def __post_init__(self) -> None:
+        if any(path.suffix.lower() not in (".md", ".tex") for path in self.leaderboard or ()):
+            raise usage_error("--leaderboard tells the format from the ending: .md or .tex.")
+
+    def write(self, result: "Result") -> None:
+        from recgauge._results.kinds import Comparison
+
+        for path in self.leaderboard or ():
+            if not isinstance(result, Comparison):
+                raise usage_error("Only a comparison has a leaderboard. Use --export for this reply's tables.")
+            text: str = getattr(result.leaderboard, _EXPORTS[path.suffix.lower()])()
+            save(path.parent, {path.name: text.encode}, force=True)
 
 
 def _is_export(path: Path) -> bool:

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from recgauge._cli.options import option, usage_error
-from recgauge._cli.output import Output
+from recgauge._cli.output import LeaderboardOutput, Output
 
 
 def report(
     reply: Annotated[Path, typer.Argument(metavar="REPLY.json", help="A reply that another command saved as JSON.")],
     out: Annotated[Path | None, option("FILE.html", "The page. Default: REPLY.html, unless you export.")] = None,
     export: Annotated[list[Path] | None, option("FILE", "Write the tables, as .md, .csv, .tex or .json.")] = None,
+    leaderboard: Annotated[list[Path] | None, option("FILE", "Write the leaderboard alone, as .md or .tex.")] = None,
 ) -> None:
     """Draw a saved reply as a self-contained page, or export its tables. It needs no server.
 
@@ -24,12 +25,15 @@ def report(
     from recgauge._results.loading import load
 
     result = load(reply)
-    if not out and not export:
+    if not (out or export or leaderboard):
         out = reply.with_suffix(".html")
         if out.is_file() and not _is_report(out):
             raise usage_error(f"{out} exists, and is not an earlier report. Name the page with --out.")
-    Output(report=out, export=export).write(result)
-    print(f"Wrote {', '.join(str(path) for path in (out, *(export or ())) if path)}.", file=sys.stderr)
+    output = Output(report=out, export=export)
+    LeaderboardOutput(leaderboard).write(result)
+    output.write(result)
+    written = [out, *(export or ()), *(leaderboard or ())]
+    print(f"Wrote {', '.join(str(path) for path in written if path)}.", file=sys.stderr)
 
 
 def _is_report(path: Path) -> bool:

@@ -154,6 +154,8 @@ class ComparisonReply(Reply):
     def _whole_records(self) -> list[dict[str, Any]]:
         caveats = {metric: caveat_cell(result) for own in self.systems.values() for metric, result in own.items()}
         return [
-            {name: getattr(each, name) for name in _MAIN_COLUMNS} | caveats.get(each.metric, {})
+            {name: getattr(each, name) for name in _MAIN_COLUMNS}
+            | {"relative": each.relative.value, "relative_low": each.relative.low, "relative_high": each.relative.high}
+            | caveats.get(each.metric, {})
             for each in self.differences
         ]

@@ -1,5 +1,6 @@
 """What a page holds, apart from how it is drawn. Every string is plain text."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,8 @@ MOST_CHARTS = 12
 MOST_ROWS = 20
 
 _LETTERS_IN_A_LINE = 41
+_PIXELS_IN_A_LINE = 285
+_LONGEST_NAME = 130
 
 Style = Literal["line", "points", "histogram"]
 
@@ -31,6 +34,12 @@ class Row:
     colour: str
     remark: str = ""
 
+    @property
+    def name(self) -> str:
+        """The label, without its middle if it is very long. Names tend to differ at one end or the other."""
+        half = _LONGEST_NAME // 2
+        return self.label if len(self.label) <= _LONGEST_NAME else f"{self.label[:half]}…{self.label[-half:]}"
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -41,6 +50,8 @@ class Rows:
     note: str = ""
     is_forest: bool = False
     threshold: float | None = None
+    limit: float | None = None
+    """Where a forest plot has a dashed line, as for a guardrail's margin."""
 
     @cached_property
     def _shared_users(self) -> int | None:
@@ -64,9 +75,30 @@ class Rows:
         return estimate.rounded
 
     @property
-    def is_stacked(self) -> bool:
-        """Whether the rows' names need a line of their own."""
-        return any(_width(row.label + row.remark + self.figure(row)) > _LETTERS_IN_A_LINE for row in self.rows)
+    def name_lines(self) -> int:
+        """The lines that the longest name needs above its figure; 0 if every name fits beside its figure."""
+        if all(_width(row.name + row.remark + self.figure(row)) <= _LETTERS_IN_A_LINE for row in self.rows):
+            return 0
+        return max(math.ceil(_most_pixels(f"{row.name} {row.remark}") / _PIXELS_IN_A_LINE) for row in self.rows)
+
+
+@dataclass(frozen=True)
+class TimeLine(Rows):
+    """Spans of time on one scale. Each runs from its estimate's `low` to its `high`."""
+
+    is_dated: bool = False
+    """Whether the times are seconds from 1970, to be written as dates."""
+
+
+def _most_pixels(text: str) -> int:
+    """A generous guess at a text's width in a chart, since the reader's font is not known."""
+
+    def pixels(letter: str) -> int:
+        if letter in "MWmw@%" or letter > "\u2e80":
+            return 13
+        return 8 if letter.isascii() and not letter.isupper() else 10
+
+    return sum(map(pixels, text))
 
 
 def _width(text: str) -> int:
@@ -109,13 +141,33 @@ Chart = Rows | Plot
 
 
 @dataclass(frozen=True)
+class Formula:
+    """What some metrics measure. In a paragraph, code stands between backticks."""
+
+    metrics: str
+    paragraphs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """A command or a call, to be copied."""
+
+    text: str
+
+
+Part = Block | Formula | Code
+
+
+@dataclass(frozen=True)
 class Section:
     """A part of the page, with a heading, charts and tables."""
 
     title: str
     about: str
     charts: Sequence[Chart] = ()
-    blocks: Sequence[Block] = ()
+    blocks: Sequence[Part] = ()
+    is_first: bool = False
+    """Whether it holds the scores that come before the findings."""
 
 
 def colour(position: int) -> str:

@@ -8,28 +8,32 @@ import io
 import re
 import threading
 from collections.abc import Sequence
+from datetime import UTC
 from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from recgauge._replies.estimates import Estimate
-from recgauge._report.charts import GREY, Chart, Plot, Rows, Series
+from recgauge._report.charts import GREY, Chart, Plot, Rows, Series, TimeLine
 
 # In CSS pixels, at which a chart just fits a phone. style.css leaves the same room for the axis.
-_WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 46, 18
+_WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 46, 20
 _INK, _GRID = "#1c2530", "#e4e8ec"
 # Past this, matplotlib's sums of limits overflow.
 _LARGEST = 1e300
 _MOST_TAGS = 30
+_DAY = 86400
 # Systems' points often nearly coincide, so each system's tags take another side.
 _TAG_CORNERS = ((13, 6), (-13, -15), (13, -15), (-13, 6))
 _STYLE = {
     "svg.fonttype": "none",
+    "text.color": _INK,
     "font.size": 12,
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
@@ -93,15 +97,19 @@ def _x_ticks(axes: Axes, whole: bool = False) -> None:
 
 
 def _rows(chart: Rows) -> Axes:
-    pitch = _ROW_HEIGHT + _LINE_HEIGHT if chart.is_stacked else _ROW_HEIGHT
+    pitch = _ROW_HEIGHT + _LINE_HEIGHT * chart.name_lines
     height = pitch * len(chart.rows)
     axes = _axes(height + _AXIS_HEIGHT, 4, 4, 0)
     value, low, high = _numbers([row.estimate for row in chart.rows])
     colours = [row.colour for row in chart.rows]
     # Each mark lies at the foot of its row, below the row's words.
     y = pitch * np.arange(1, len(value) + 1) - 18
+    if isinstance(chart, TimeLine):
+        axes.set(ylim=(height, 0), yticks=[])
+        _spans(axes, chart, y)
+        return axes
     threshold = min(chart.threshold or 0, _LARGEST)
-    reach = np.concatenate([value, low, high, [-threshold, threshold]])
+    reach = np.concatenate([value, low, high, [-threshold, threshold], _numbers([chart.limit or 0])[0]])
     least, most = np.nanmin(reach), np.nanmax(reach)
     margin = 0.07 * (most - least) or 1
     left = least - margin if chart.is_forest or least < 0 else least
@@ -112,6 +120,8 @@ def _rows(chart: Rows) -> Axes:
             axes.axvspan(-threshold, threshold, color="#e9f1f8", linewidth=0)
         axes.hlines(y, *axes.get_xlim(), color=_GRID, linewidth=1)
         axes.vlines(np.zeros(len(y)), y - 9, y + 9, color=_INK, linewidth=1)
+        if chart.limit is not None:
+            axes.vlines([chart.limit] * len(y), y - 10, y + 14, color=_INK, linewidth=1.2, linestyles="dashed")
         axes.hlines(y, low, high, colors=colours, linewidth=2.5)
         axes.scatter(value, y, s=60, c=colours, zorder=3, edgecolors="white")
     else:
@@ -120,6 +130,24 @@ def _rows(chart: Rows) -> Axes:
         axes.vlines([*low, *high], np.tile(y - 4, 2), np.tile(y + 4, 2), color=_INK, linewidth=1.3)
         axes.vlines(np.zeros(len(y)), y - 9, y + 9, color=GREY, linewidth=1)
     return axes
+
+
+def _spans(axes: Axes, chart: TimeLine, y: NDArray[Any]) -> None:
+    _, start, end = _numbers([row.estimate for row in chart.rows]) / (_DAY if chart.is_dated else 1)
+    least, most = start.min(), end.max()
+    length = (most - least) or 1
+    axes.set_xlim(least - 0.04 * length, least + 1.04 * length)
+    if chart.is_dated:  # matplotlib counts days from 1970.
+        locator = AutoDateLocator(UTC, minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC, show_offset=False))  # type: ignore[no-untyped-call]
+    else:
+        _x_ticks(axes)
+    axes.hlines(y, *axes.get_xlim(), color=_GRID, linewidth=1)
+    # A part that lasts only a moment still gets a mark that can be seen.
+    axes.hlines(
+        y, start, np.maximum(end, start + length / 200), colors=[row.colour for row in chart.rows], linewidth=14
+    )
 
 
 def _plot(chart: Plot) -> Axes:

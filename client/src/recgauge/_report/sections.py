@@ -1,20 +1,19 @@
-"""The sections of each kind of result, between its findings and its provenance."""
+"""The sections of each kind of result, apart from its findings, its definitions and its provenance."""
 
 from collections.abc import Sequence
 
 from recgauge._replies.checks import Reply
 from recgauge._replies.comparison import ComparisonReply
-from recgauge._replies.estimates import Estimate
 from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
-from recgauge._replies.split import PARTS, SplitReply
-from recgauge._report import contrasts, fairness, values
-from recgauge._report.charts import MOST_ROWS, Row, Rows, Section, colour, omission_note
+from recgauge._replies.split import SplitReply
+from recgauge._report import contrasts, decision, fairness, folds, values
+from recgauge._report.charts import Section
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
 from recgauge._show import losses
-from recgauge._show.blocks import Sheet
+from recgauge._show.blocks import Remark, Sheet
 
 _TITLES: dict[type, str] = {
     EvaluationReply: "Evaluation",
@@ -24,7 +23,11 @@ _TITLES: dict[type, str] = {
     PerturbationReply: "Perturbation",
     StressTestReply: "Stress test",
 }
-_PART_COLOURS = {"train": colour(0), "test": colour(1), "validation": colour(2), "history": colour(4)}
+_ABOUT_DIFFERENCES = (
+    "In the table, p is the chance of so large a difference if there were none, adjusted is p allowing for the number "
+    "of comparisons, and won/tied/lost counts users."
+)
+_ABOUT_COUNTS = "Zeroed users scored 0 by rule, as when they had no list. Skipped users were left out."
 
 
 def systems_of(result: Reply) -> values.Systems:
@@ -42,13 +45,15 @@ def title(result: Reply) -> str:
     return next(name for kind, name in _TITLES.items() if isinstance(result, kind))
 
 
-def sections(result: Reply, sheets: Sequence[Sheet]) -> list[Section]:
+def sections(result: Reply, printed: Sequence[Sheet | Remark]) -> list[Section]:
     """The sections of a result's page.
 
-    `sheets` are the tables that the result prints. Each goes in the section that it is about.
+    `printed` holds the tables and remarks that the result prints. Each goes in the section that it is about, and minor
+    remarks that have none go to the foot.
     """
+    sheets = [each for each in printed if isinstance(each, Sheet) or not each.minor]
     if isinstance(result, SplitReply):
-        found = [Section("Folds", "The rows in each part.", _fold_charts(result), sheets)]
+        found = [Section("Folds", "", folds.charts(result), sheets)]
     elif isinstance(result, StressTestReply):
         level = 100 * result.reply.provenance.confidence
         about = f"Each metric after retraining, as the perturbation grows, with {level:g}% intervals."
@@ -57,9 +62,13 @@ def sections(result: Reply, sheets: Sequence[Sheet]) -> list[Section]:
         found = _score_sections(result)
     else:
         found = []
-    rest = [sheet for sheet in sheets if not any(sheet in section.blocks for section in found)]
-    found.append(Section("Figures", "", (), rest))
-    return [section for section in found if section.charts or section.blocks]
+    rest = [each for each in printed if not any(each in section.blocks for section in found)]
+    notes = [each for each in rest if isinstance(each, Remark) and each.minor]
+    return [
+        *found,
+        Section("Figures", "", (), [each for each in rest if each not in notes]),
+        Section("Notes", "", (), notes),
+    ]
 
 
 def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
@@ -72,9 +81,10 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
     found = [
         Section(
             "Values",
-            " ".join([f"Bars start at zero. Error bars are {intervals}.", *units]),
+            " ".join([f"Bars start at zero. Error bars and brackets are {intervals}.", *units]),
             list(values.bars(systems)),
-            [whole],
+            [whole, Remark(_ABOUT_COUNTS, minor=True)],
+            is_first=isinstance(result, EvaluationReply),
         ),
         Section("By cut-off", f"Each metric against k, with {intervals}.", list(values.against_k(systems))),
     ]
@@ -82,9 +92,17 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
     if isinstance(result, ComparisonReply):
         about = f"Each {noun} minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
         details = shown_comparison.details(result.differences, confidence, noun)
-        found.insert(0, Section("Differences", about, list(contrasts.forests(result.differences)), details))
+        found.insert(
+            0,
+            Section(
+                "Differences",
+                about,
+                list(contrasts.forests(result.differences)),
+                [*details, Remark(_ABOUT_DIFFERENCES, minor=True)],
+            ),
+        )
         where = [*losses.named_slices(result), *losses.worst_cases(result.differences)]
-        found.insert(0, Section("Where they differ", "", (), where))
+        found = [*decision.sections(result), Section("Where they differ", "", (), where), *found]
         segments = list(contrasts.segment_forests(result.differences)) or segments
     found += [
         Section("Segments", f"Within each segment, with {intervals}.", segments, [*notes, *by_segment]),
@@ -103,23 +121,3 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
             Section("Perturbation", about, list(contrasts.changes(result.changes)), shown_evaluation.changes(result))
         )
     return found
-
-
-def _fold_charts(split: SplitReply) -> list[Rows]:
-    """The sizes of a split's parts, as one chart so that all folds are on one scale."""
-    folds = split.reply.folds
-    groups = []
-    for number, fold in enumerate(folds):
-        counts = [(part, getattr(fold, part).rows, _PART_COLOURS[part]) for part in PARTS if fold.HasField(part)]
-        prefix = f"fold {number} · " if len(folds) > 1 else ""
-        groups.append([Row(prefix + part, _as_estimate(rows), paint) for part, rows, paint in counts])
-    limit = MOST_ROWS // max(map(len, groups))
-    return [Rows("Rows", [row for group in groups[:limit] for row in group], omission_note(limit, len(folds), "folds"))]
-
-
-def _as_estimate(count: int) -> Estimate:
-    """A count as an estimate with no interval, which a bar chart can draw."""
-    absent = dict.fromkeys(("low", "high", "degrees_of_freedom", "standard_error", "at_users"))
-    return Estimate(
-        value=count, display=f"{count:,}", rounded=f"{count:,}", method="", reason="", counted_in="", **absent
-    )

@@ -9,6 +9,7 @@ from google.protobuf import json_format
 
 from recgauge._extras import require_report
 from recgauge._replies.checks import Reply
+from recgauge._replies.origin import Origin
 from recgauge._saving import save
 from recgauge._show import exports
 from recgauge._show.blocks import Block
@@ -26,6 +27,9 @@ def as_frame(records: list[dict[str, Any]], library: Library) -> Any:
 
 class Result(Reply):
     """A reply that can print itself, export its tables and draw a report."""
+
+    _origin: Origin | None = None
+    """The command or call that made it. It is no part of the reply, which depends only on the request."""
 
     @abc.abstractmethod
     def _blocks(self) -> list[Block]:
@@ -63,7 +67,7 @@ class Result(Reply):
         require_report()
         from recgauge._report.page import page  # It needs the report extra.
 
-        return page(self, self._blocks())
+        return page(self, self._blocks(), self._origin)
 
     def _repr_html_(self) -> str:
         return exports.as_html(self._blocks())

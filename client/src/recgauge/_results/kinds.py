@@ -9,6 +9,7 @@ from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
 from recgauge._results.base import Library, Result, as_frame
+from recgauge._results.leaderboard import Leaderboard
 from recgauge._show import comparison, evaluation, plan, robustness, split
 from recgauge._show.blocks import Block
 from recgauge.v1.perturb_pb2 import StressCurve
@@ -23,6 +24,11 @@ class Evaluation(EvaluationReply, Result):
 
 class Comparison(ComparisonReply, Result):
     """The `differences` with their verdicts, and each system's own results in `systems[name][metric]`."""
+
+    @property
+    def leaderboard(self) -> Leaderboard:
+        """The systems, best first, by the primary metric or else the first that has a better direction."""
+        return Leaderboard(super().leaderboard, self)
 
     def _blocks(self) -> list[Block]:
         return comparison.blocks(self)

@@ -10,6 +10,7 @@ from google.protobuf import json_format
 from recgauge._errors import InvalidInput
 from recgauge._results.base import Result
 from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
+from recgauge._results.origin import file_origin
 from recgauge._tables import wire
 from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
 
@@ -72,6 +73,7 @@ def load(path: str | os.PathLike[str]) -> Result:
         result._blocks()  # A reply that cannot be shown is refused here, and not when it is printed.
     except (LookupError, TypeError, ValueError, OverflowError):
         raise _refusal(f"{path} lacks a part that every such reply has. {_CURE}") from None
+    result._origin = file_origin(Path(path))
     return result
 
 

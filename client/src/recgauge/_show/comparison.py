@@ -1,14 +1,16 @@
-"""What a comparison shows: the verdicts first."""
+"""What a comparison shows: the answer, the leaderboard, the findings, and then the detail."""
 
-import math
 from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
-from recgauge._replies.estimates import Estimate
-from recgauge._show import fairness, losses
-from recgauge._show.blocks import Block, Remark, Ruling, Sheet, checks, p_text, with_interval
+from recgauge._show import fairness, leaderboard, losses, methods
+from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
+from recgauge._show.blocks import Block, Remark, Ruling, Sheet, check_counts, in_percent, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
+from recgauge._show.labels import with_direction
+from recgauge._show.notices import notices
 from recgauge._show.reading import reading
+from recgauge._show.runs import sources_of_doubt
 
 _VIEW_TITLES = {
     "segment": "Differences by segment",
@@ -19,9 +21,17 @@ _VIEW_TITLES = {
 
 def blocks(comparison: ComparisonReply) -> list[Block]:
     provenance, differences = comparison.reply.provenance, comparison.differences
-    noun = "group" if comparison.options.get("design") == "experiment" else "system"
+    noun = leaderboard.noun_of(comparison)
+    verdicts: list[Block] = [Ruling(each.verdict, each.sentence) for each in differences]
+    findings = notices(comparison.findings)
+    first: list[Block]
+    if lead := answer(comparison):
+        first = [lead, *leaderboard.sheets(comparison), *guardrails(comparison), *findings]
+        first += [*candidates(comparison), *verdicts]
+    else:
+        first = [*verdicts, Remark(what_brackets_hold(provenance.confidence), minor=True), *findings]
     return [
-        *(Ruling(each.verdict, each.sentence) for each in differences),
+        *first,
         *losses.named_slices(comparison),
         *values(comparison.systems, provenance.confidence, named=True, noun=noun),
         *segment_notes(comparison.segmentations),
@@ -32,7 +42,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *_remarks(comparison, noun),
         *setting(provenance, comparison.systems),
         *reading(provenance),
-        *checks(comparison),
+        *check_counts(comparison),
     ]
 
 
@@ -41,18 +51,20 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
     is_one_control = len({each.control for each in differences}) == 1
 
     def labels(each: Difference) -> list[str]:
-        return [each.metric, each.system if is_one_control else f"{each.system} - {each.control}"]
+        metric = with_direction(each.metric, each.higher_is_better)
+        return [metric, each.system if is_one_control else f"{each.system} - {each.control}"]
 
     header = with_interval("difference", confidence)
     columns: dict[str, list[str]] = {
         header: [each.display for each in differences],
-        "change": [_percent(each.relative) for each in differences],
+        with_interval("change", confidence): [in_percent(each.relative) for each in differences],
         "p": [p_text(each.p_value) for each in differences],
         "adjusted": [p_text(each.p_adjusted) for each in differences if len(differences) > 1],
         "won/tied/lost": [
             "" if each.wins is None else f"{each.wins:,}/{each.ties:,}/{each.losses:,}" for each in differences
         ],
         "users needed": [f"{each.users_needed:,.0f}" if each.users_needed else "" for each in differences],
+        **sources_of_doubt(differences),
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows = [[*labels(each), *cells] for each, *cells in zip(differences, *columns.values(), strict=True)]
@@ -87,20 +99,10 @@ def _remarks(comparison: ComparisonReply, noun: str) -> list[Block]:
     elif taus:
         (metric, other), tau = min(taus.items(), key=lambda entry: entry[1])
         lines.append(f"{metric} and {other} agree least on the order of the {noun}s (Kendall's tau {tau:.2g}).")
-    tests = ", ".join(dict.fromkeys(each.test for each in comparison.differences if each.test))
+    tests = "; ".join(dict.fromkeys(methods.in_words(each.test) for each in comparison.differences if each.test))
     if tests:
-        adjustment = f", adjusted by {comparison.options['adjustment']}" if len(comparison.differences) > 1 else ""
-        lines.append(f"P-values are from {tests}{adjustment}. Each interval is for one comparison.")
+        lines.append(f"P-values are from {tests}.")
+        if len(comparison.differences) > 1:
+            lines.append(methods.adjustment_in_words(comparison.options["adjustment"]))
+        lines.append("Each interval is for one comparison.")
     return [Remark(" ".join(lines), minor=True)] if lines else []
-
-
-def _percent(relative: Estimate) -> str:
-    """A relative difference in percent, with no more digits than its interval supports."""
-    if relative.value is None:
-        return ""
-    # Half the interval's width, in percent.
-    half = 100 if relative.low is None or relative.high is None else 50 * (relative.high - relative.low)
-    places = max(0, -math.floor(math.log10(half / 3.55))) if half else 0
-    text = f"{100 * relative.value:+,.{places}f}%"
-    is_zero = not text.strip("+-0.%")
-    return text[1:] if is_zero else text  # Zero has no sign.

@@ -6,24 +6,29 @@ from recgauge._replies.estimates import Counted
 from recgauge._replies.evaluation import EvaluationReply, MetricResult
 from recgauge._replies.segmentation import Segmentation
 from recgauge._show import fairness
-from recgauge._show.blocks import Block, Remark, Sheet, checks, with_interval
-from recgauge._show.labels import with_labels
+from recgauge._show.blocks import Block, Remark, Sheet, check_counts, with_columns, with_interval
+from recgauge._show.labels import with_direction, with_labels
+from recgauge._show.notices import notices
 from recgauge._show.reading import reading
+from recgauge._show.runs import sources_of_doubt
 from recgauge.v1.evaluate_pb2 import Provenance, TradeOff
 
 
 def blocks(evaluation: EvaluationReply) -> list[Block]:
     systems: dict[str, Mapping[str, MetricResult]] = {"model": evaluation, **evaluation.baselines}
     provenance = evaluation.reply.provenance
+    whole, *by_segment = values(systems, provenance.confidence, bool(evaluation.baselines))
     return [
-        *values(systems, provenance.confidence, bool(evaluation.baselines)),
+        whole,
+        *notices(evaluation.findings),
+        *by_segment,
         *segment_notes(evaluation.segmentations),
         *fairness.blocks(systems, provenance.confidence, bool(evaluation.baselines)),
         *changes(evaluation),
         *trade_off(evaluation.reply.trade_off),
         *setting(provenance, systems),
         *reading(provenance),
-        *checks(evaluation),
+        *check_counts(evaluation),
     ]
 
 
@@ -31,7 +36,10 @@ def values(
     systems: Mapping[str, Mapping[str, MetricResult]], confidence: float, named: bool, noun: str = "system"
 ) -> list[Block]:
     """A table of each metric's value for each system, and one more for each column of segments."""
-    labelled = with_labels(systems, named)
+    labelled = [
+        ([with_direction(metric, result.higher_is_better), *system], result)
+        for (metric, *system), result in with_labels(systems, named)
+    ]
     labels = ["metric", noun] if named else ["metric"]
     counts = _counts_shown([result for _, result in labelled])
     headers = [with_interval("value", confidence), *counts]
@@ -40,7 +48,8 @@ def values(
         return [result.display, *(getattr(result, name) for name in counts.values())]
 
     rows = [[*label, *cells(result)] for label, result in labelled]
-    shown: list[Block] = [Sheet("", labels + headers, rows, labels=len(labels))]
+    whole = Sheet("", labels + headers, rows, labels=len(labels))
+    shown: list[Block] = [with_columns(whole, sources_of_doubt([result for _, result in labelled]))]
     segments = [(label, each) for label, result in labelled for each in result.segments]
     for column in dict.fromkeys(each.column for _, each in segments):
         rows = [[*label, each.segment or "(none)", *cells(each)] for label, each in segments if each.column == column]

@@ -4,10 +4,10 @@ import csv
 import html
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from recgauge._show.blocks import Block, Remark, Ruling, Sheet
+from recgauge._show.blocks import Answer, Block, Remark, Ruling, Sheet
 from recgauge._text import printable
 
 _LATEX = {
@@ -23,84 +23,125 @@ _LATEX = {
 }
 
 
-def _prose(block: Block) -> tuple[str, str]:
-    """The label and the text of a block that is not a table. The label may be empty."""
+def _paragraphs(block: Block) -> list[tuple[str, str]]:
+    """The label and the text of each paragraph of a block that is not a table. Either may be empty."""
     assert not isinstance(block, Sheet)
     if isinstance(block, Remark):
-        return "", block.text
+        return [("", block.text)]
     if isinstance(block, Ruling):
-        return f"{block.verdict}:", block.sentence
-    subject = f" ({block.subject})" if block.subject else ""
-    return f"{block.severity}, {block.code}{subject}:", block.message
+        return [(f"{block.verdict}:", block.sentence)]
+    if isinstance(block, Answer):
+        lead = f"{block.action.upper()}: {block.sentence}" if block.action else block.sentence
+        caveats = [("Main caveat.", block.caveat.gist)] if block.caveat else []
+        return [(lead, ""), ("", " ".join(block.notes)), *caveats]
+    return [(f"{block.severity}, {block.heading}:", " ".join(block.lines))]
 
 
-def _escaped(text: str) -> str:
+def _written(sheet: Sheet, plain: Callable[[str], str], bold: str) -> list[list[str]]:
+    """A table's cells, escaped by `plain`. Those in bold are put in place of the {} of `bold`."""
+    return [
+        [bold.format(plain(cell.strip())) if (row, at) in sheet.bold else plain(cell) for at, cell in enumerate(cells)]
+        for row, cells in enumerate(sheet.cells)
+    ]
+
+
+def _html(text: str) -> str:
     return html.escape(printable(text))
 
 
 def as_html(blocks: Sequence[Block]) -> str:
     def row(sheet: Sheet, tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if sheet.is_count(column) else "left" for column in range(len(cells)))
-        parts = (
-            f'<{tag} style="text-align:{side}">{_escaped(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
-        )
+        parts = (f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in zip(sides, cells, strict=True))
         return f"<tr>{''.join(parts)}</tr>"
+
+    def paragraph(label: str, text: str) -> str:
+        return f"<p><b>{_html(label)}</b> {_html(text)}</p>" if label else f"<p><small>{_html(text)}</small></p>"
 
     parts = []
     for block in blocks:
         if isinstance(block, Sheet):
-            caption = f"<caption>{_escaped(block.title)}</caption>" if block.title else ""
-            body = "".join(row(block, "td", cells) for cells in block.cells)
-            parts.append(
-                f"<table>{caption}<thead>{row(block, 'th', block.headers)}</thead><tbody>{body}</tbody></table>"
-            )
+            title = f"<caption>{_html(block.title)}</caption>" if block.title else ""
+            head = row(block, "th", [_html(header) for header in block.headers])
+            body = "".join(row(block, "td", cells) for cells in _written(block, _html, "<b>{}</b>"))
+            parts.append(f"<table>{title}<thead>{head}</thead><tbody>{body}</tbody></table>")
+            parts += [paragraph("", block.caption)] if block.caption else []
         else:
-            label, text = map(_escaped, _prose(block))
-            parts.append(f"<p><b>{label}</b> {text}</p>" if label else f"<p><small>{text}</small></p>")
+            parts += [paragraph(label, text) for label, text in _paragraphs(block)]
     # Notebooks would typeset what stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def as_markdown(blocks: Sequence[Block]) -> str:
-    def plain(text: str) -> str:
-        text = re.sub(
-            r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?![-\d])|^[#+]", r"\\\g<0>", printable(text)
-        )
-        return html.escape(text, quote=False)
+def _markdown(text: str) -> str:
+    marks = r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|\[(?![-+\d])|^#|^\+(?!\d)"
+    return html.escape(re.sub(marks, r"\\\g<0>", printable(text)), quote=False)
 
+
+def as_markdown(blocks: Sequence[Block]) -> str:
     parts = []
     for block in blocks:
         if isinstance(block, Sheet):
             rule = ["---:" if block.is_count(column) else "---" for column in range(len(block.headers))]
-            rows = [map(plain, block.headers), rule, *(map(plain, cells) for cells in block.cells)]
-            if block.title:
-                parts.append(f"**{plain(block.title)}**")
+            rows = [map(_markdown, block.headers), rule, *_written(block, _markdown, "**{}**")]
+            parts += [f"**{_markdown(block.title)}**"] if block.title else []
             parts.append("\n".join(f"| {' | '.join(cells)} |" for cells in rows))
+            parts += [_markdown(block.caption)] if block.caption else []
         else:
-            label, text = map(plain, _prose(block))
-            parts.append(f"**{label}** {text}" if label else text)
+            for label, text in _paragraphs(block):
+                parts.append(f"**{_markdown(label)}** {_markdown(text)}".rstrip() if label else _markdown(text))
     return "\n\n".join(parts) + "\n"
+
+
+def _latex(text: str) -> str:
+    # TeX would join two hyphens into a dash.
+    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
+
+
+def _tabular(sides: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a booktabs table of cells that are LaTeX already."""
+    head, *body = (" & ".join(cells) + r" \\" for cells in (headers, *rows))
+    return [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
 
 
 def as_latex(blocks: Sequence[Block]) -> str:
     """The tables as LaTeX, for the booktabs package. Verdicts and findings come along as comments."""
-
-    def row(cells: Sequence[str]) -> str:
-        line = " & ".join(printable(cell).translate(str.maketrans(_LATEX)) for cell in cells)
-        # TeX would join two hyphens into a dash.
-        return re.sub("-(?=-)", "-{}", line) + r" \\"
-
     parts = []
     for block in blocks:
         if isinstance(block, Sheet):
             sides = "".join("r" if block.is_count(column) else "l" for column in range(len(block.headers)))
-            lines = [f"% {printable(block.title)}"] if block.title else []
-            lines += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", row(block.headers), r"\midrule"]
-            parts.append("\n".join([*lines, *map(row, block.cells), r"\bottomrule", r"\end{tabular}"]))
+            lines = [f"% {printable(text)}" for text in (block.title, block.caption) if text]
+            lines += _tabular(sides, list(map(_latex, block.headers)), _written(block, _latex, r"\textbf{{{}}}"))
         else:
-            parts.append(f"% {printable(' '.join(_prose(block)).strip())}")
+            lines = [f"% {printable(' '.join(paragraph).strip())}" for paragraph in _paragraphs(block)]
+        parts.append("\n".join(lines))
     return "\n\n".join(parts) + "\n"
+
+
+def as_latex_float(sheet: Sheet) -> str:
+    """A table of estimates as a float with its caption. Each interval goes under its value, to save width."""
+
+    def stacked(cell: str, is_bold: bool) -> str:
+        top, below = cell, ""
+        if parts := re.fullmatch(r"(.+) (\[.*\]|\(lower is better\))", cell):
+            top, below = parts.groups()
+        top = rf"\textbf{{{_latex(top)}}}" if is_bold else _latex(top)
+        if not below:
+            return top
+        return rf"\begin{{tabular}}[t]{{@{{}}c@{{}}}}{top}\\{{\scriptsize {_latex(below)}}}\end{{tabular}}"
+
+    rows = [
+        [names[0], *(stacked(cell, (row, at) in sheet.bold) for at, cell in enumerate(cells[1:], 1))]
+        for row, (names, cells) in enumerate(zip(_written(sheet, _latex, r"\textbf{{{}}}"), sheet.cells, strict=True))
+    ]
+    headers = [stacked(header, is_bold=False) for header in sheet.headers]
+    lines = [
+        r"\begin{table}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\belowcaptionskip}{6pt}",
+        rf"\caption{{{_latex(sheet.caption)}}}",
+        *_tabular("l" + "c" * (len(headers) - 1), headers, rows),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:

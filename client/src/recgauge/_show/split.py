@@ -10,7 +10,9 @@ def blocks(split: SplitReply) -> list[Block]:
     headers = {"part": "part", "rows": "rows", "users": "users", "items": "items"}
     if len(folds) > 1:
         headers = {"fold": "fold", **headers}
-    if records[0]["first_time"]:
+    if all(record["first_date"] for record in records):
+        headers |= {"first_date": "from", "last_date": "to"}
+    elif records[0]["first_time"]:
         headers |= {"first_time": "from", "last_time": "to"}
     options = ", ".join(f"{name}={value}" for name, value in split.options.items() if name != "strategy")
     shown: list[Block] = [

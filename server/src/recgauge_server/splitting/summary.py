@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,8 @@ def summarise_fold(stored_as: str, outcomes: Sequence[FoldOutcome], clock: Clock
         if part in extents and not extents[part].rows:
             cause = _why_empty(dropped, too_short)
             refuse(f"The split leaves {part} empty in fold {number}{cause}. Change the options, or send more rows.")
+    # The latest timestamp tells whether numbers count seconds or a smaller unit.
+    clock = replace(clock, latest=max((time for each in extents.values() for time in each.times), default=0))
     parts = {
         part: PartSummary(
             each.rows, each.users, int(each.items.sum()), *map(clock.text, each.times), *map(clock.date, each.times)

@@ -39,7 +39,7 @@ def _gather(view: ListsInFold) -> _Slots | NotRun:
 
 def _judge(slots: _Slots) -> CheckResult:
     if slots.future <= _NOTICEABLE * slots.total:
-        return Passed(f"{slots.future:,} of {slots.total:,} recommendations are of one")
+        return Passed(f"{slots.future:,} of {slots.total:,} recommendations")
     return Problem(
         Severity.WARNING,
         f"{percent(slots.future, slots.total).capitalize()} of the slots hold an item that first appears after all the "

@@ -82,6 +82,14 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return f"{shown} and {len(every) - most:,} more" if len(every) > most else shown or "none"
 
 
+def in_words(names: Iterable[object], most: int) -> str:
+    """The same as `listed`, but with "and" before the last name, to stand in a sentence."""
+    every = list(names)
+    if not 1 < len(every) <= most:
+        return listed(every, most)
+    return f"{listed(every[:-1], most)} and {quoted(every[-1])}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, with a space before it, or nothing."""
     nearest = difflib.get_close_matches(word.lower()[:100], list(known), n=1, cutoff=0.5)

@@ -69,3 +69,67 @@ def test_a_single_run_cannot_pass_for_several(gauge):
         gauge.evaluate(test=TEST, predictions=only.assign(seed=1), replicate_by="seed", metrics="mae")
     copies = gauge.evaluate(test=TEST, predictions=recgauge.Runs([only] * 3), metrics="mae")
     assert any("may be copies of one" in each.message for each in copies.findings)
+
+
+def test_runs_that_skip_different_rows_are_refused_since_skipping_hard_ones_would_be_a_gain(gauge):
+    test = pd.concat([TEST, TEST.assign(item=9)])
+    whole = test.drop(columns="rating").assign(prediction=RANDOM.random(120))
+    skipping = whole.assign(prediction=whole["prediction"].where((whole["item"] == 7) | (whole["user"] != USERS[5])))
+    systems = {"old": whole, "new": recgauge.Runs([whole, skipping])}
+    with pytest.raises(recgauge.InvalidInput, match=f'run 1 has a row of the user "{USERS[5]}" where run 2 does not'):
+        gauge.compare(test=test, predictions=systems, metrics="mae")
+
+
+def test_a_run_has_one_name_in_all_its_outputs(gauge):
+    first, second = runs_of(errors([0, 0]))
+    before, after = (pd.concat([first.assign(seed=seed), second.assign(seed=seed + 1)]) for seed in (1, 2))
+    with pytest.raises(recgauge.InvalidInput, match="Give a run the same name in every output"):
+        gauge.evaluate(test=TEST, predictions=before, perturbed_predictions=after, replicate_by="seed", metrics="mae")
+
+
+def test_an_impression_log_of_several_runs_has_the_labels_of_one(gauge):
+    log = pd.DataFrame({"user": USERS.repeat(4), "request": "r", "item": [3, 5, 7, 9] * 60})
+    log["relevance"] = RANDOM.integers(0, 2, 240)
+    runs = [log.assign(score=RANDOM.random(240), seed=seed) for seed in range(3)]
+    options = {"list_by": "request", "metrics": ["ndcg@2", "recall@2", "auc"]}
+    singles = [gauge.evaluate(recommendations=run, **options) for run in runs]
+    as_tables = gauge.evaluate(recommendations=recgauge.Runs(runs), **options)
+    for metric in options["metrics"]:
+        expected = pytest.approx(np.mean([each[metric].value for each in singles])), singles[0][metric].rows
+        assert (as_tables[metric].value, as_tables[metric].rows) == expected
+    with pytest.raises(recgauge.InvalidInput, match="would count each label once for every run"):
+        gauge.evaluate(recommendations=pd.concat(runs), replicate_by="seed", **options)
+
+
+def scores_of(values):
+    return [pd.DataFrame({"user": USERS, "joy": own}).sample(frac=1, random_state=1) for own in values]
+
+
+def test_own_scores_take_runs_in_both_forms(gauge):
+    old, new = errors([0]), errors([0.4, 0, -0.3])
+    stacked = pd.concat(run.assign(seed=seed) for seed, run in enumerate(scores_of(new)))
+    for runs, options in ((recgauge.Runs(scores_of(new)), {}), (stacked, {"replicate_by": "seed"})):
+        result = gauge.compare(scores={"old": scores_of(old)[0], "new": runs}, metrics="joy", **options)
+        (difference,) = result.differences
+        assert difference.value == pytest.approx(new.mean() - old.mean())
+        assert difference.standard_error == pytest.approx(np.sqrt(components(new - old)[0] + components(new)[1]))
+        assert dict(result.reply.provenance.runs) == {"old": 1, "new": 3}
+        assert [each.subject for each in result.findings if each.code == "too_few_runs"] == ["old"]
+
+
+def test_runs_of_own_scores_need_the_same_users(gauge):
+    first, second = scores_of(errors([0, 0]))
+    with pytest.raises(recgauge.InvalidInput, match=f'run 2 serves "{USERS[0]}" where run 1 does not'):
+        gauge.compare(scores={"old": first, "new": recgauge.Runs([first.drop(0), second])}, metrics="joy")
+    by_fold = {"fold": [0, 1, 2], "joy": [1, 2, 4]}
+    with pytest.raises(recgauge.InvalidInput, match="need a score for each user"):
+        gauge.compare(scores={"old": by_fold, "new": recgauge.Runs([by_fold] * 2)}, metrics="joy")
+
+
+def test_two_seeds_of_one_model_get_a_winner_by_users_alone_and_none_with_runs(gauge):
+    old, new = runs_of(errors([0.3, -0.3, 0.1])), runs_of(errors([-0.2, 0.4, 0]))
+    one_each = gauge.compare(test=TEST, predictions={"old": old[0], "new": new[0]}, metrics="mae")
+    runs = gauge.compare(test=TEST, predictions={"old": recgauge.Runs(old), "new": recgauge.Runs(new)}, primary="mae")
+    assert (one_each.differences[0].verdict, runs.differences[0].verdict) == ("better", "inconclusive")
+    assert runs.decision.sentence.endswith("so more runs would help more than more users.")
+    assert runs.decision.users_needed is None

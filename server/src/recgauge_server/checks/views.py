@@ -13,6 +13,7 @@ from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.differences import Difference, JudgedDifference
 from recgauge_server.results.metric import MetricResult
@@ -123,6 +124,13 @@ class OwnScores:
     units: Units
     has_folds: bool
     sampled_negatives: bool
+
+
+@dataclass(frozen=True)
+class RunsOfScores:
+    """The caller's own scores as measurements, for the checks of their training runs."""
+
+    run: ScoringRun
 
 
 @dataclass(frozen=True)

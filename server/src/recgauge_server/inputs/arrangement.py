@@ -66,7 +66,7 @@ def _run_columns(heads: Mapping[TableKey, RawTable], name: str) -> dict[str, str
     holders = [table for table in outputs if table.finder.named(name)]
     if not holders:
         headers = dict.fromkeys(header for table in outputs for header in table.headers)
-        problem = f"replicate_by names it, but no recommendations or predictions have it.{suggestion(name, headers)}"
+        problem = f"replicate_by names it, but no system's table has it.{suggestion(name, headers)}"
         raise CallError(Reason.MISSING_COLUMN, problem, column=name)
     if any(table.key.run is not None for table in holders):
         refuse("Send a system's runs either as a table each, or in one table with replicate_by, and not in both ways.")
@@ -115,13 +115,18 @@ def _impression_logs(
     labels = [_label_header(log, limits) for log in logs]
     if labels[0] is None:
         return {}, {}
+    if stacked := [log for log in logs if log.has(REPLICATE_BY)]:
+        problem = (
+            "as a log of impressions, it would count each label once for every run. Send the labels once, as test, "
+            "or send a table for each run."
+        )
+        raise CallError(Reason.INVALID_REQUEST, problem, table=stacked[0].key)
     _refuse_different_logs(logs, rows)
     copies, named = {TEST: logs[0].key}, {TEST: _ids_of(logs[0]) | {"relevance": labels[0]}}
     for log, label in zip(logs, labels, strict=True):
         key = log.key._replace(kind=Kind.PREDICTIONS)
         if wants_predictions and key not in tables and label and (score := _header(log, "score")):
             copies[key], named[key] = log.key, _ids_of(log) | {"rating": label, "prediction": score}
-            named[key] |= {REPLICATE_BY: log[REPLICATE_BY].name} if log.has(REPLICATE_BY) else {}
     return copies, named
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from recgauge_plugin import Integers
 from recgauge_server.arrays.grouping import pick
-from recgauge_server.errors import Reason, quoted, refuse
+from recgauge_server.errors import Reason, listed, quoted, refuse
 from recgauge_server.inputs.systems import System
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.kinds import TableKey
@@ -54,9 +54,11 @@ class TrainingRuns:
         counts = {kind: len(self.names.get(TableKey(kind, system.name), ())) or sent for kind, sent in tables.items()}
         if len(set(counts.values())) > 1:
             each = " and ".join(f"{count} of {kind}" for kind, count in counts.items())
-            refuse(
-                f"{system.in_prose} has other numbers of runs in its outputs: {each}. Send every output of each run."
-            )
+            refuse(f"{system.in_prose} has unequal numbers of runs: {each}. Send every output of each run.")
+        named = {key.kind: own for key, own in self.names.items() if key.system == system.name}
+        if len({tuple(own) for own in named.values() if len(own) > 1}) > 1:
+            each = " and ".join(f"{listed(own, 5)} in {kind}" for kind, own in named.items())
+            refuse(f"{system.in_prose} has the runs {each}. Give a run the same name in every output.")
         return max(counts.values(), default=1)
 
     def key(self, key: TableKey, run: int | None) -> TableKey:

@@ -9,7 +9,7 @@ import numpy as np
 from recgauge_plugin import Floats
 from recgauge_server.caching import cached_property
 from recgauge_server.inputs.outcome import Outcome
-from recgauge_server.results.differences import Difference
+from recgauge_server.results.differences import Difference, Scale
 from recgauge_server.statistics import welch
 from recgauge_server.statistics.arms import Arm, arms_of, pooled, residuals
 from recgauge_server.statistics.contrast import Contrast, Omnibus
@@ -23,6 +23,8 @@ from recgauge_server.statistics.ranks import (
     rank_shares,
 )
 from recgauge_server.statistics.stopping_rule import StoppingRule
+
+_SCALES: Mapping[str, Scale] = {"log": "logarithmic", "log1p": "other", "mann_whitney": "other"}
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ class Analysis:
             None if self.outcome.is_ranked else welch.effect_size(self.arms[control], self.arms[system]),
             errors * error if error else None,
             settling=self.rule.settled / errors,
+            scale=_SCALES.get(self.outcome.function, "linear"),
         )
 
     def omnibus(self) -> Omnibus:

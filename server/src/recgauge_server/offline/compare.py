@@ -72,6 +72,16 @@ def _check_before_scoring(job: Job, settings: CompareSettings) -> None:
     for metric in job.metrics:
         if metric.text in settings.lower_is_better and metric.registered.declaration.higher_is_better is not False:
             refuse(f"lower_is_better is for scores and outcomes: {quoted(metric.text)} declares its own direction.")
+        if metric.text in settings.deciding_metrics and metric.registered.declaration.higher_is_better is None:
+            refuse(
+                f"Neither direction of {quoted(metric.text)} is better, so it cannot be the primary or a guardrail. "
+                "Name it among the metrics instead."
+            )
+    texts = [metric.text for metric in job.metrics]
+    if expanded := [text for text in settings.deciding_metrics if text not in texts]:
+        refuse(f"A primary or a guardrail is one metric. For {quoted(expanded[0])}, name one of {listed(texts)}.")
+    if settings.deciding_metrics and names == [settings.control or names[0]]:
+        refuse("A decision needs a system of your own beside the control. Send one, or make a baseline the control.")
     settings.pairs([*names, *joining], len(job.metrics), job.context.limits)
 
 

@@ -1,17 +1,20 @@
 """Reads scores that callers computed themselves: one per user, per user and fold, or per fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
+from recgauge_server.arrays.grouping import pick
 from recgauge_server.checks.catalogue import inspect
-from recgauge_server.checks.views import OwnScores
+from recgauge_server.checks.views import OwnScores, RunsOfScores
 from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
 from recgauge_server.inputs.kinds import LISTS
+from recgauge_server.inputs.runs import TrainingRuns, run_names
 from recgauge_server.inputs.segments import in_given_order, read_segments
 from recgauge_server.inputs.slices.asked import slicer_for
 from recgauge_server.inputs.systems import System
@@ -23,6 +26,8 @@ from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import summarise_tables
+from recgauge_server.scoring.merging import over_runs
+from recgauge_server.scoring.runs import refuse_unequal_cover, run_counts
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.statistic import UNBOUNDED
 from recgauge_server.statistics.sums import Mean
@@ -34,11 +39,19 @@ from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
 
+class _Run(NamedTuple):
+    """One training run of a system. Its `number` is None if the system has no other."""
+
+    system: System
+    number: int | None
+
+
 @dataclass(frozen=True)
 class _Keyed:
-    """One system's table of scores, and what each of its rows is about."""
+    """One run's rows of a table of scores, and what each of them is about."""
 
     table: Table
+    rows: Integers
     cluster: Integers
     """Each row's user or, if the table has no users, its fold."""
     key: Integers
@@ -55,47 +68,63 @@ def read_scores(
     options, limits = job.options, job.context.limits
     if not directions or options.baselines or options.convention or options.cutoffs:
         refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention or cutoffs.")
-    if options.list_by or options.cluster_by or options.replicate_by:
-        refuse("With scores, send one for each unit of chance, and leave out list_by, cluster_by and replicate_by.")
+    if options.list_by or options.cluster_by:
+        refuse("With scores, send one for each unit of chance, and leave out list_by and cluster_by.")
     tables = with_roles(raw, options.columns, limits)
-    own, coded = _score_tables(tables, job.systems), CodedTables(tables)
+    coded = CodedTables(tables)
+    runs = TrainingRuns(coded, run_names(coded))
+    counts = run_counts(runs, job)
+    own = _score_tables(tables, runs, counts)
     has_folds = all(table.has("fold") for table in own.values())
     units = BY_FOLD if has_folds and not any(table.has("user") for table in own.values()) else BY_USER
     if not job.is_comparison and not units.has_users:
         problem = "an interval for one system needs a score for each user and fold. Add this column."
-        raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
+        raise CallError(Reason.MISSING_COLUMN, problem, table=next(iter(own.values())).key, column="user")
     if options.segment_by and not units.has_users:
         problem = "segments need a score for each user. Add this column."
-        raise CallError(Reason.MISSING_COLUMN, problem, table=own[job.systems[0]].key, column="user")
+        raise CallError(Reason.MISSING_COLUMN, problem, table=next(iter(own.values())).key, column="user")
     if sliced := [column for column in options.segment_by if slicer_for(column, tables.get(USERS))]:
         refuse(f"With scores, segment_by takes only columns of users. Add {quoted(sliced[0])} to that table.")
     folds, fold_count = _fold_codes(own) if has_folds else (None, 0)
     keyed = {}
-    for system, table in own.items():
-        fold = folds[system] if folds else np.zeros(len(table), np.int64)
-        cluster = coded.user_codes(table) if units.has_users else fold
-        keyed[system] = _Keyed(table, cluster, cluster.astype(np.int64) * max(fold_count, 1) + fold)
+    for each, table in own.items():
+        rows = pick(np.arange(len(table)), runs.places(table, None, each.number))
+        fold = folds[each][rows] if folds else np.zeros(len(rows), np.int64)
+        cluster = coded.user_codes(table)[rows] if units.has_users else fold
+        keyed[each] = _Keyed(table, rows, cluster, cluster.astype(np.int64) * max(fold_count, 1) + fold)
     shared = _shared_rows(keyed, units.cluster)
+    _refuse_unfit_runs(keyed, runs, units, fold_count)
 
-    measured, cluster_count = {}, len(coded.users) if units.has_users else fold_count
-    for system, scores in keyed.items():
-        cluster = scores.cluster[shared[system]]
+    by_run: dict[tuple[System, str], list[Measurement]] = {}
+    cluster_count = len(coded.users) if units.has_users else fold_count
+    for each, scores in keyed.items():
+        cluster = scores.cluster[shared[each]]
         sent, used = (np.bincount(codes, minlength=cluster_count) for codes in (scores.cluster, cluster))
         eligibility = Eligibility(sent, used, np.zeros(cluster_count, bool))
         for column, higher_is_better in directions.items():
-            values = measured_column(scores.table, column).numbers[shared[system]]
+            values = measured_column(scores.table, column).numbers[scores.rows[shared[each]]]
             sample = Sample(cluster, None, [values], Mean(), "user", UNBOUNDED, units=units)
-            measured[system, column] = Measurement(_as_metric(column, higher_is_better), sample, eligibility, {})
+            measurement = Measurement(_as_metric(column, higher_is_better), sample, eligibility, {}, each.number)
+            by_run.setdefault((each.system, column), []).append(measurement)
+    measured = {key: over_runs(several) for key, several in by_run.items()}
     checks = Checks()
     inspect(checks, _overview(keyed, shared, units, has_folds, options))
     segments = [in_given_order(each, tables[USERS]) for each in read_segments(options.segment_by, coded, limits)]
-    run = ScoringRun(job, measured, {}, coded.lists, coded.items, segments, summarise_tables(tables), fold_count)
+    summaries, by_label = summarise_tables(tables), {system.label: count for system, count in counts.items()}
+    run = ScoringRun(job, measured, {}, coded.lists, coded.items, segments, summaries, fold_count, by_label)
+    inspect(checks, RunsOfScores(run))
     return run, checks
 
 
-def _score_tables(tables: Mapping[TableKey, Table], systems: Sequence[System]) -> dict[System, Table]:
-    """Each system's table of scores. Only `users` may stand beside them."""
-    keys = {system: TableKey(Kind.SCORES, system.name) for system in systems}
+def _score_tables(
+    tables: Mapping[TableKey, Table], runs: TrainingRuns, counts: Mapping[System, int]
+) -> dict[_Run, Table]:
+    """The table that holds each run's scores. Only `users` may stand beside them."""
+    keys = {
+        _Run(system, number if count > 1 else None): runs.key(TableKey(Kind.SCORES, system.name), number)
+        for system, count in counts.items()
+        for number in range(count)
+    }
     for key in keys.values():
         if key not in tables:
             raise MissingTable(key)
@@ -103,49 +132,61 @@ def _score_tables(tables: Mapping[TableKey, Table], systems: Sequence[System]) -
         raise CallError(
             Reason.INVALID_REQUEST, "it has no use beside scores. Leave it out.", table=min(map(str, unused))
         )
-    return {system: tables[key] for system, key in keys.items()}
+    return {run: tables[key] for run, key in keys.items()}
 
 
-def _fold_codes(tables: Mapping[System, Table]) -> tuple[dict[System, Integers], int]:
+def _refuse_unfit_runs(keyed: Mapping[_Run, _Keyed], runs: TrainingRuns, units: Units, folds: int) -> None:
+    """Refuse training runs that have no users, or whose users or folds differ."""
+    for system in dict.fromkeys(run.system for run in keyed if run.number is not None):
+        key, own = TableKey(Kind.SCORES, system.name), [each for run, each in keyed.items() if run.system == system]
+        if not units.has_users:
+            problem = "training runs need a score for each user. Add this column."
+            raise CallError(Reason.MISSING_COLUMN, problem, table=key, column="user")
+        refuse_unequal_cover(
+            [np.sort(each.key) for each in own], max(folds, 1), key, runs, "rows" if folds else "users"
+        )
+
+
+def _fold_codes(tables: Mapping[_Run, Table]) -> tuple[dict[_Run, Integers], int]:
     """Each row's fold, coded alike in every table, and the number of folds."""
-    coded = {system: table["fold"].categories for system, table in tables.items()}
-    for system, (codes, own) in coded.items():
+    coded = {run: table["fold"].categories for run, table in tables.items()}
+    for run, (codes, own) in coded.items():
         is_missing = np.array([not name for name in own], bool)[codes]
-        tables[system]["fold"].refuse_rows(Reason.MISSING_VALUE, is_missing, "the fold is missing", "Fill it in.")
+        tables[run]["fold"].refuse_rows(Reason.MISSING_VALUE, is_missing, "the fold is missing", "Fill it in.")
     names = sorted({name for _, own in coded.values() for name in own})
-    return {system: np.searchsorted(names, own)[codes] for system, (codes, own) in coded.items()}, len(names)
+    return {run: np.searchsorted(names, own)[codes] for run, (codes, own) in coded.items()}, len(names)
 
 
-def _shared_rows(systems: Mapping[System, _Keyed], unit: Unit) -> dict[System, Integers]:
-    """Each system's rows whose key every system has, in the order of the keys."""
-    orders = {system: np.argsort(scores.key, kind="stable") for system, scores in systems.items()}
+def _shared_rows(keyed: Mapping[_Run, _Keyed], unit: Unit) -> dict[_Run, Integers]:
+    """The places among each run's rows whose key every run of every system has, in the order of the keys."""
+    orders = {run: np.argsort(scores.key, kind="stable") for run, scores in keyed.items()}
     shared = None
-    for system, order in orders.items():
-        ordered, repeated = systems[system].key[order], np.zeros(len(order), bool)
-        repeated[order[1:]] = ordered[1:] == ordered[:-1]
-        cure = "Send one row per user, or per user and fold."
-        systems[system].table[str(unit)].refuse_rows(Reason.CONFLICTING_ROWS, repeated, "{} has an earlier row", cure)
+    for run, order in orders.items():
+        ordered, repeated = keyed[run].key[order], np.zeros(len(keyed[run].table), bool)
+        repeated[keyed[run].rows[order[1:]]] = ordered[1:] == ordered[:-1]
+        cure = "Send one row per user, or per user and fold. For training runs, name their column as replicate_by."
+        keyed[run].table[str(unit)].refuse_rows(Reason.CONFLICTING_ROWS, repeated, "{} has an earlier row", cure)
         shared = ordered if shared is None else shared[np.isin(shared, ordered, assume_unique=True)]
     if shared is None or not len(shared):
         problem = f"the systems share no {unit}. Check that their tables use the same ids, leading zeros included."
         raise CallError(Reason.CONFLICTING_ROWS, problem, table=Kind.SCORES, column=str(unit))
-    return {system: order[np.searchsorted(systems[system].key[order], shared)] for system, order in orders.items()}
+    return {run: order[np.searchsorted(keyed[run].key[order], shared)] for run, order in orders.items()}
 
 
 def _overview(
-    systems: Mapping[System, _Keyed],
-    shared: Mapping[System, Integers],
+    keyed: Mapping[_Run, _Keyed],
+    shared: Mapping[_Run, Integers],
     units: Units,
     has_folds: bool,
     options: ScoringOptions,
 ) -> OwnScores:
     """What the checks look at."""
-    rows = {system.label: len(scores.table) for system, scores in systems.items()}
-    first = next(iter(systems))
+    rows = {run.system.label: len(scores.rows) for run, scores in keyed.items()}
+    first = next(iter(keyed))
     distinct_rows = shared_rows = len(shared[first])
     if shared_rows < max(rows.values()):
-        distinct_rows = len(np.unique(np.concatenate([scores.key for scores in systems.values()])))
-    shared_users = int(np.count_nonzero(np.bincount(systems[first].cluster[shared[first]])))
+        distinct_rows = len(np.unique(np.concatenate([scores.key for scores in keyed.values()])))
+    shared_users = int(np.count_nonzero(np.bincount(keyed[first].cluster[shared[first]])))
     return OwnScores(rows, shared_rows, distinct_rows, shared_users, units, has_folds, options.sampled_negatives)
 
 

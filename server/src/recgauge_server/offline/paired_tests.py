@@ -89,6 +89,8 @@ class PairedTests:
             worst=worst_cases(paired, higher_is_better, self.run.lists, worst) if worst else (),
             settling=with_many_users / smallest if with_many_users and smallest and users_would_settle else None,
             is_exactly_zero=paired.is_exactly_zero(higher_is_better),
+            few_differ=paired.few_differ,
+            unit=paired.unit,
         )
 
     def closed_form(self, paired: Paired) -> Contrast:

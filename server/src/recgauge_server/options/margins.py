@@ -16,10 +16,6 @@ class Margin:
     def __str__(self) -> str:
         return f"{100 * self.size:g}%" if self.is_share else f"{self.size:g}"
 
-    def in_units(self, control_value: float | None) -> float:
-        """The size in the metric's own unit."""
-        return self.size * abs(control_value or 0.0) if self.is_share else self.size
-
 
 def guardrail_margin(metric: str, text: str) -> Margin:
     """The margin that a text such as "0.01" or "2%" states."""

@@ -10,8 +10,11 @@ from recgauge_server.errors import quoted
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.standing_out import StandingOut
+from recgauge_server.statistics.units import Unit
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
+Scale = Literal["linear", "logarithmic", "other"]
+"""What a metric's values are: amounts, their logarithms, or something that has no percent, such as ranks."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,11 @@ class Difference:
     """The control's own value, of which a relative change is a share."""
     per_user: pa.Table | None = None
     worst: Sequence[WorstCase] = ()
+    scale: Scale = "linear"
+    few_differ: bool = False
+    """Whether so few users differ that the interval of `relative`, which is not padded, may be too narrow."""
+    unit: Unit = Unit.USER
+    """The unit of chance, which `contrast.users` counts."""
 
     @property
     def metric_in_prose(self) -> str:

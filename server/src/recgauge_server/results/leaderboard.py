@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from recgauge_server.errors import listed, quoted
+from recgauge_server.errors import in_words, quoted
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.findings import Finding, Severity
 from recgauge_server.results.metric import MetricResult
@@ -114,5 +114,5 @@ def _summary(metric: str, rows: Sequence[Standing], best: Estimate) -> str:
         return f"Only {leader} has a value of {metric}: {best.display}."
     if rivals:
         lead = f"{leader} leads with {best.display}"
-        return f"None is clearly best on {metric}: {lead}, but {listed(rivals, 3)} may be as good."
+        return f"None is clearly best on {metric}: {lead}, but {in_words(rivals, 3)} may be as good."
     return f"{leader} is clearly the {'better' if len(rows) == 2 else 'best'} on {metric}, with {best.display}."

@@ -9,7 +9,7 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.margins import Margin
 from recgauge_server.results.differences import Difference, JudgedDifference, Verdict
 from recgauge_server.results.findings import Finding, Severity
-from recgauge_server.results.gains import gain_range, users_to_settle
+from recgauge_server.results.gains import gain_range, in_units, users_to_settle, why_no_share
 from recgauge_server.statistics.adjustment import adjusted
 from recgauge_server.statistics.rounding import significant
 
@@ -57,10 +57,10 @@ def _judged(
         verdict = "equivalent"
     elif is_significant and difference.higher_is_better is not None:
         verdict = "better" if ((estimate.value or 0) > 0) == difference.higher_is_better else "worse"
-    in_units = threshold.in_units(difference.of_control.value) if threshold else None
-    needed = users_to_settle(difference, in_units or 0.0)
+    size = in_units(difference, threshold) if threshold else None
+    needed = users_to_settle(difference, size or 0.0)
     sentence = _sentence(difference, verdict, is_significant, threshold, barred, 1 - settings.confidence)
-    return JudgedDifference(difference, p_adjusted, in_units, needed, verdict, sentence)
+    return JudgedDifference(difference, p_adjusted, size, needed, verdict, sentence)
 
 
 def _lies_within(difference: Difference, threshold: Margin) -> bool:
@@ -116,12 +116,15 @@ def _doubt(difference: Difference, threshold: Margin | None) -> str:
     """
     contrast = difference.contrast
     low, high = contrast.estimate.low, contrast.estimate.high
-    size = threshold.in_units(difference.of_control.value) if threshold else 0.0
+    size = in_units(difference, threshold) if threshold else 0.0
+    if size is None:
+        return f", though the threshold of {threshold} has no meaning, as {why_no_share(difference)}"
     if low is None or high is None:
         is_small = abs(contrast.estimate.value or 0) < size
         return f", which is less than the {threshold} that matters" if is_small else ""
     if not contrast.side:
         return ", though that rests on the test alone, as the interval includes 0"
-    if min(abs(low), abs(high)) < size:
+    gain = gain_range(difference, threshold.is_share) if threshold else None
+    if threshold and gain and gain.least < threshold.size and gain.most > -threshold.size:
         return f", though perhaps by less than the {threshold} that matters"
     return ""

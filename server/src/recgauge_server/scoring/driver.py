@@ -139,7 +139,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
         segments,
         _summarise_part(readings, part, folds),
         readings,
-        {system.label: count for system, count in run_counts(folds, job).items()},
+        {system.label: count for system, count in run_counts(folds.runs, job).items()},
     )
 
 

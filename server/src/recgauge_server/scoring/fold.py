@@ -25,7 +25,7 @@ from recgauge_server.tables.kinds import TEST
 
 def score_fold(data: FoldData, job: Job) -> Scores:
     """Every system's scores in one fold, over all its training runs."""
-    counts = run_counts(data.folds, job)
+    counts = run_counts(data.folds.runs, job)
     most = max(counts.values(), default=1)
     if most == 1:
         return _score_run(data, job, dict.fromkeys(job.systems))

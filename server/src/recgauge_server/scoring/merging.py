@@ -39,14 +39,14 @@ def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
 
 def merged_runs(turns: Sequence[Scores]) -> Scores:
     """The scores of one fold's training runs as one. Its samples tell the runs apart, and so do the checks' stats."""
-    scores = _combined(turns, _over_runs)
+    scores = _combined(turns, over_runs)
     scores.gathered = {
         key._replace(turn=turn): stats for turn, own in enumerate(turns) for key, stats in own.gathered.items()
     }
     return scores
 
 
-def _over_runs(turns: Sequence[Measurement]) -> Measurement:
+def over_runs(turns: Sequence[Measurement]) -> Measurement:
     """One measurement with the entries of each distinct run. They cover the same users, so the first counts them."""
     if turns[0].run is None:
         return turns[0]

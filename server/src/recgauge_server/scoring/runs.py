@@ -1,18 +1,23 @@
 """Counts each system's training runs, and refuses runs that cannot be held against each other."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from recgauge_plugin import Integers
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs.fold_data import FoldData
-from recgauge_server.inputs.folds import Folds
+from recgauge_server.inputs.pairs import JoinedPairs
+from recgauge_server.inputs.runs import TrainingRuns
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.job import Job
 from recgauge_server.tables.kinds import Kind, TableKey
 
 
-def run_counts(folds: Folds, job: Job) -> dict[System, int]:
-    counts = {system: folds.runs.count(system) for system in job.systems}
+def run_counts(runs: TrainingRuns, job: Job) -> dict[System, int]:
+    """The number of each system's training runs."""
+    counts = {system: runs.count(system) for system in job.systems}
     most = max(counts.values(), default=1)
     job.context.limits.check("max_runs", most)
     if job.options.replicate_by and most < 2:
@@ -22,20 +27,41 @@ def run_counts(folds: Folds, job: Job) -> dict[System, int]:
 
 
 def refuse_unequal_runs(data: FoldData, system: System, count: int) -> None:
-    """Refuse runs that serve different users, since that difference would pass for variation in training."""
-    runs = [SystemInputs(data, None, system, run) for run in range(count)]
-    for kind in filter(runs[0].sent, (Kind.RECOMMENDATIONS, Kind.PREDICTIONS)):
-        served = [
-            (run.recommendations if kind is Kind.RECOMMENDATIONS else run.predicted_pairs).groups.sizes > 0
-            for run in runs
-        ]
-        for number, own in enumerate(served):
-            if len(differing := np.flatnonzero(own != served[0])):
-                key = TableKey(kind, system.name)
-                has, lacks = (number, 0) if own[differing[0]] else (0, number)
-                user = quoted(data.coded.lists.user_ids(differing[:1])[0].as_py())
-                problem = (
-                    f"its runs cover different users: {data.folds.runs.describe(key, has)} serves {user} where "
-                    f"{data.folds.runs.describe(key, lacks)} does not. Send every run's output for the same users."
-                )
-                raise CallError(Reason.CONFLICTING_ROWS, problem, table=key)
+    """Refuse runs that serve different users or predict different rows. That would pass for variation in training."""
+    inputs, runs = [SystemInputs(data, None, system, run) for run in range(count)], data.folds.runs
+    if inputs[0].sent(Kind.RECOMMENDATIONS):
+        served = [np.flatnonzero(each.recommendations.groups.sizes) for each in inputs]
+        refuse_unequal_cover(served, 1, TableKey(Kind.RECOMMENDATIONS, system.name), runs)
+    if inputs[0].sent(Kind.PREDICTIONS):
+        pairs, items = [each.predicted_pairs for each in inputs], max(len(data.coded.items), 1)
+        key = TableKey(Kind.PREDICTIONS, system.name)
+        refuse_unequal_cover([np.flatnonzero(each.groups.sizes) for each in pairs], 1, key, runs)
+        refuse_unequal_cover([_pair_codes(each, items) for each in pairs], items, key, runs, "rows")
+
+
+def _pair_codes(pairs: JoinedPairs, items: int) -> Integers:
+    """A number for each row's user and item together, in ascending order."""
+    codes = pairs.groups.owners.astype(np.int64) * items
+    return codes if pairs.item is None else np.sort(codes + pairs.item)
+
+
+def refuse_unequal_cover(
+    covered: Sequence[Integers], codes_per_user: int, key: TableKey, runs: TrainingRuns, what: str = "users"
+) -> None:
+    """Refuse unless every run covers the same codes. They ascend, and a code over `codes_per_user` is its user."""
+    first = covered[0]
+    for number, own in enumerate(covered):
+        if np.array_equal(own, first):
+            continue
+        end = [np.iinfo(np.int64).max]
+        length = min(len(first), len(own)) + 1
+        one, other = np.append(first, end)[:length], np.append(own, end)[:length]
+        at = int((one != other).argmax())
+        has, lacks = (0, number) if one[at] < other[at] else (number, 0)
+        user = quoted(runs.coded.lists.user_ids(np.array([min(one[at], other[at]) // codes_per_user]))[0].as_py())
+        serves = f"serves {user}" if what == "users" else f"has a row of the user {user}"
+        problem = (
+            f"its runs cover different {what}: {runs.describe(key, has)} {serves} where "
+            f"{runs.describe(key, lacks)} does not. Send every run's output for the same {what}."
+        )
+        raise CallError(Reason.CONFLICTING_ROWS, problem, table=key)

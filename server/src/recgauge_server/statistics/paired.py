@@ -93,7 +93,7 @@ class Paired:
         centre, method = value, "paired_t" if textbook else "jackknife"
         if textbook:
             spread = Spread(spread.error, users - 1)
-        elif padded := self._padded():
+        elif padded := self._padded:
             (centre, spread), method = padded, "padded_t" if self.system.fit.sums is None else "clustered_t"
         variations = [fit.runs for fit in (self.control.fit, self.system.fit) if fit.runs]
         if variations:
@@ -123,6 +123,7 @@ class Paired:
             return None
         return ClusterSums(system.totals - control.totals, system.sizes)
 
+    @cached_property
     def _padded(self) -> tuple[float, Spread] | None:
         """The centre and standard error of the interval for bounded scores; None for any other metric.
 
@@ -140,6 +141,11 @@ class Paired:
         centre = self.value * users / (users + 1)
         variance = ((np.square(differences).sum() + max(widths) ** 2) / (users + 1) - centre**2) / users
         return centre, Spread(math.sqrt(variance), users - 1)
+
+    @property
+    def few_differ(self) -> bool:
+        """Whether so few users differ that the padding adds over a tenth to the standard error."""
+        return bool(self.spread and self._padded and self._padded[1].error > 1.1 * self.spread.error)
 
     def relative(self, confidence: float) -> Estimate:
         """The difference as a share of the control's value.

@@ -29,7 +29,7 @@ class Traits:
     is_by_list: bool = False
     """Whether each row belongs to one of its user's lists, if the call has `list_by`."""
     has_runs: bool = False
-    """Whether it is a model's own output, of which there may be one for each training run."""
+    """Whether it is a model's own output or scores, of which there may be one for each training run."""
     names_folds: bool = True
     """Whether its `fold` column can say which folds the call has."""
     is_shared: bool = False
@@ -113,7 +113,7 @@ _TRAITS: Mapping[Kind, Traits] = {
     Kind.ITEM_VECTORS: Traits("item and a vector", "item,vector", id_roles=("item",), names_folds=False),
     Kind.CANDIDATES: Traits("item", "item", id_roles=("item",), names_folds=False),
     Kind.FULL_RANKS: Traits(holds_pairs=True, is_by_list=True, names_folds=False),
-    Kind.SCORES: Traits("user and one for each metric"),
+    Kind.SCORES: Traits("user and one for each metric", has_runs=True),
     Kind.INTERACTIONS: Traits("user, item and perhaps timestamp", holds_pairs=True, holds_interactions=True),
     Kind.LOG: Traits(header="user,group,clicks"),
     Kind.AGGREGATES: Traits(),

@@ -25,7 +25,7 @@ def table_source(key: TableKey, message: table_pb2.Table, limits: Limits) -> Tab
     if len(message.ListFields()) > 1:
         raise CallError(Reason.MALFORMED_TABLE, "set only one of columns, file, upload_id and location.", table=key)
     if message.runs:
-        problem = "only recommendations and predictions can be several training runs. Send one table."
+        problem = "only recommendations, predictions and scores can be several training runs. Send one table."
         raise CallError(Reason.MALFORMED_TABLE, problem, table=key)
     if message.HasField("embeddings"):
         raise CallError(Reason.MALFORMED_TABLE, "only lists can be given as embeddings. Send a table.", table=key)

@@ -1,6 +1,7 @@
 """Checks that each system has enough training runs, and different ones, for their variation to be measured."""
 
 from recgauge_server.checks.check import Check, Inspect
+from recgauge_server.checks.views import RunsOfScores
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity
@@ -17,7 +18,7 @@ def _judge(run: ScoringRun) -> CheckResult:
 
 def _of_system(system: System, run: ScoringRun) -> CheckResult:
     count = run.runs[system.label]
-    variations = [run.measured[system, metric.text].sample.fit.runs for metric in run.job.metrics]
+    variations = [each.sample.fit.runs for (owner, _), each in run.measured.items() if owner == system]
     if count == 1:
         message = (
             f"{system.in_prose} has one training run, so its own variation from run to run was not measured. Unless it "
@@ -49,5 +50,5 @@ CHECK = Check(
     needs="several [training runs](runs.md) of some system, in Evaluate too",
     fires_when="A system has two runs, or runs that all score alike; or it has one while another has several",
     severity="warning; note for one run",
-    steps=[Inspect(ScoringRun, _judge)],
+    steps=[Inspect(ScoringRun, _judge), Inspect(RunsOfScores, lambda view: _judge(view.run))],
 )

@@ -19,7 +19,13 @@ TUTORIAL = "docs/plugins.md"
 # These install software, or need a server of their own.
 NEEDS_MORE = re.compile(r"\b(make|pip|sudo|protoc|docker|dask|python|recgauge serve)\s|--server|server:")
 # What some pages take the reader to have.
-COPIES = {"lists.csv": "strong", "before.csv": "strong", "after.csv": "weak"}
+COPIES = {
+    "lists.csv": "strong",
+    "before.csv": "strong",
+    "after.csv": "weak",
+    "seed0.csv": "strong",
+    "seed1.csv": "weak",
+}
 LOGS = {
     "log.csv": "user,group,clicks,impressions\n1,A,0,4\n2,A,2,5\n3,B,1,3\n4,B,4,9\n",
     "a.csv": "click\n0\n1\n0\n",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from recgauge._access import Access, PathLike
-from recgauge._calls.comparing import ComparingCalls
+from recgauge._calls.cross_validating import CrossValidatingCalls
 from recgauge._calls.experiments import ExperimentCalls
 from recgauge._calls.robustness import RobustnessCalls
 from recgauge._connection import Connection
@@ -12,7 +12,7 @@ from recgauge._local import LocalServer
 from recgauge._tables.sending import Sender
 
 
-class Client(ComparingCalls, ExperimentCalls, RobustnessCalls):
+class Client(CrossValidatingCalls, ExperimentCalls, RobustnessCalls):
     """A connection to a recgauge server. Threads may share one.
 
     A table is a path, a `File`, a dict of columns, a pandas, polars or Arrow frame, an `Upload` or a `Location`.

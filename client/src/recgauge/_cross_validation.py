@@ -1,4 +1,4 @@
-"""Runs a caller's model on each fold, and gathers what it produced for one evaluation."""
+"""Runs a caller's models on each fold, and gathers what they produced."""
 
 import copy
 import itertools
@@ -77,7 +77,7 @@ class _Run:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The runs of a model over a split, as the tables for one Evaluate call."""
+    """The calls of models over a split, as the tables for one Evaluate or Compare call."""
 
     split: Split
     kind: str
@@ -88,23 +88,32 @@ class CrossValidation:
     roles: Mapping[str, str] | None
     """The caller's names for roles."""
 
-    def tables(self, model: Model, most_folds: int, show_progress: bool) -> dict[str, Table]:
-        """Calls the model for each fold or step, and returns the tables, each with a `fold` column."""
+    def tables(
+        self, models: Mapping[str, Sequence[Model]], most_folds: int, show_progress: bool
+    ) -> tuple[dict[str, Table], dict[str, list[Table]]]:
+        """Calls each training run of each model for each fold or step.
+
+        It returns the tables that the models share, and each model's output in each run. All have a `fold` column.
+        """
         if self._steps_are_folds and self._run_count > most_folds:
             raise InvalidInput(self._too_many_folds(most_folds), reason="LIMIT_EXCEEDED")
         train = self._train_rows()
         if self.has_baselines and train is None:
             message = "The baselines need the train rows of every step, which are too many. Set n, or leave them out."
             raise InvalidInput(message, reason="LIMIT_EXCEEDED")
-        runs = self._runs(model, show_progress)
-        folds = [run.fold for run in runs]
-        tables: dict[str, Table] = {
-            self.kind: _stacked([self._output(run) for run in runs], folds),
-            "test": _stacked([self._with_step(self._rows(run.tested), run) for run in runs], folds),
-        }
+        outputs: dict[str, list[Table]] = {name: [] for name in models}
+        total = self._run_count * sum(map(len, models.values()))
+        with progress("Cross-validating", total, show_progress) as advance:
+            for name, trainings in models.items():
+                for model in trainings:
+                    runs = self._runs(model, advance)
+                    outputs[name].append(_stacked([self._output(run) for run in runs], [run.fold for run in runs]))
+        # Every model was asked about the same rows, so the last one's calls give the test table.
+        tested = [self._with_step(self._rows(run.tested), run) for run in runs]
+        tables: dict[str, Table] = {"test": _stacked(tested, [run.fold for run in runs])}
         if train is not None:
             tables["train"] = _stacked([self._rows(rows) for rows in train], range(len(train)))
-        return tables
+        return tables, outputs
 
     @property
     def _lists_are_steps(self) -> bool:
@@ -141,20 +150,19 @@ class CrossValidation:
             return None
         return [known for fold in folds for known, _ in fold.steps()]
 
-    def _runs(self, model: Model, show_progress: bool) -> list[_Run]:
+    def _runs(self, model: Model, advance: Callable[[int], object]) -> list[_Run]:
         table, asked = self.split._table, id_headers(self.split)
         if self.list_by and not self._lists_are_steps:
             asked.append(self._list_column[0])
         runs: list[_Run] = []
-        with progress("Cross-validating", self._run_count, show_progress) as advance:
-            for number, fold in enumerate(self.split.folds):
-                for step, (known, tested) in enumerate(fold.steps()):
-                    question = model_question(subsets.take(table, tested), asked, self.kind)
-                    output = as_columns(TableKey(self.kind), model(subsets.take(table, known), question), self.roles)
-                    # Copied, since a model may fill the same arrays again.
-                    columns = copy.deepcopy(read_columns(f"the model's output in fold {len(runs)}", output))
-                    runs.append(_Run(len(runs) if self._steps_are_folds else number, step, tested, columns))
-                    advance(1)
+        for number, fold in enumerate(self.split.folds):
+            for step, (known, tested) in enumerate(fold.steps()):
+                question = model_question(subsets.take(table, tested), asked, self.kind)
+                output = as_columns(TableKey(self.kind), model(subsets.take(table, known), question), self.roles)
+                # Copied, since a model may fill the same arrays again.
+                columns = copy.deepcopy(read_columns(f"the model's output in fold {len(runs)}", output))
+                runs.append(_Run(len(runs) if self._steps_are_folds else number, step, tested, columns))
+                advance(1)
         return runs
 
     @cached_property

@@ -132,8 +132,8 @@ class CompareOptions(ScoringOptions, VerdictOptions, OfflineOptions, total=False
     """The options of `compare`."""
 
 
-class CrossValidationOptions(ScoringOptions, SplitOptions, total=False):
-    """The options of `cross_validate`."""
+class CrossValidationOptions(ScoringOptions, SplitOptions, VerdictOptions, total=False):
+    """The options of `cross_validate`. The `VerdictOptions` need several models."""
 
 
 def lists_options(method: Method) -> Method:

@@ -1,28 +1,25 @@
-"""Making the data for an offline experiment, and running one."""
+"""Making the data for an offline experiment."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
 from recgauge._options import (
-    CrossValidationOptions,
-    ScoringOptions,
     SplitOptions,
     check_names,
     lists_options,
-    only,
     request_fields,
     several,
 )
 from recgauge._replies.simulation import Simulation, simulation
-from recgauge._results.kinds import Evaluation, Split
+from recgauge._results.kinds import Split
 from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
 from recgauge._tables.keys import TableKey
 from recgauge._tables.records import records_as_columns
-from recgauge._tables.sources import Location, Table, Upload, is_file
+from recgauge._tables.sources import Table, Upload, is_file
 from recgauge.v1 import simulate_pb2, split_pb2
 
 
@@ -63,44 +60,6 @@ class SplittingCalls(BasicCalls):
             {"interactions": table},
             lambda messages: split_pb2.SplitRequest(**messages, **fields, strategy=strategy, columns=columns),
         )
-
-    @remembers_call
-    @lists_options
-    def cross_validate(
-        self,
-        model: Callable[[Any, Any], Table],
-        interactions: Table,
-        *,
-        metrics: str | Sequence[str],
-        strategy: str = "k_fold",
-        columns: Mapping[str, str] | None = None,
-        per_user: bool = False,
-        **options: Unpack[CrossValidationOptions],
-    ) -> Evaluation:
-        """Split, run `model` on each fold, and pool the out-of-fold results by user.
-
-        For metrics of lists, `model(train, users)` returns recommendations for an array of users. For metrics of
-        predictions, `model(train, pairs)` returns predictions for a table of users and items.
-
-        With `keep_together`, a user's list is scored once for each of their held-out baskets. For prequential,
-        `list_by="step"` scores each step as a list.
-        """
-        from recgauge import _cross_validation as loop  # It needs narwhals, which is slow to import.
-
-        check_names(options, CrossValidationOptions)
-        if isinstance(interactions, Location):
-            message = "The model needs its rows here. Split the Location, and evaluate the folds with a `fold` column."
-            raise InvalidInput(message, reason="INVALID_REQUEST")
-        catalog = self.list_metrics()
-        kind = loop.output_kind(self._checked_metrics(metrics, options), catalog)
-        own = {role: name for role, name in (columns or {}).items() if role in ("user", "item", "timestamp")}
-        list_by = loop.list_column(options, kind)
-        splitting = {**only(options, SplitOptions), "list_by": loop.step_column(options, strategy)}
-        split = self.split(interactions, strategy, columns=own, **splitting)
-        runs = loop.CrossValidation(split, kind, list_by, options.get("baselines", False), columns)
-        tables = runs.tables(model, catalog.limits["max_folds"], self._sender.show_progress)
-        scoring = {**only(options, ScoringOptions), "list_by": list_by}
-        return self.evaluate(**tables, **scoring, metrics=metrics, columns=columns, per_user=per_user)
 
     def _checked_metrics(self, metrics: str | Sequence[str], options: Mapping[str, Any]) -> list[str]:
         """The metric texts as a list, once the server has accepted them.

@@ -1,14 +1,14 @@
 """`recgauge compare`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from recgauge._cli.experiment import Experiment
 from recgauge._cli.gates import FailIf
-from recgauge._cli.options import Reading, Server, flag, named_files, option, usage_error, with_groups
+from recgauge._cli.options import Reading, Server, files_by_name, flag, option, usage_error, with_groups
 from recgauge._cli.output import LeaderboardOutput, Output
-from recgauge._cli.scoring import Confidence, Metrics, Scoring
+from recgauge._cli.scoring import AreRuns, Confidence, Metrics, Scoring
 from recgauge._options import named_metrics
 from recgauge._tables.keys import TableKey
 
@@ -30,6 +30,7 @@ class Offline:
         None
     )
     perturbed_predictions: Annotated[list[str] | None, option("NAME=FILE", "The same for predictions.")] = None
+    runs: AreRuns = False
     resamples: Annotated[int | None, option("N", "For randomisation. Default: 10000.")] = None
     seed: Annotated[int, option("N", "For randomisation. Default: 0.", min=0, max=2**32 - 1)] = 0
     test_train_ratio: Annotated[float | None, option("RATIO", "For scores that are one per fold.")] = None
@@ -42,16 +43,34 @@ class Offline:
 
     def run(self, gauge: "Client", reading: Reading, scoring: Scoring, **shared: Any) -> "Comparison":
         named = {kind: _named(getattr(self, kind) or (), kind) for kind in _OUTPUTS}
-        paths = {TableKey(kind): path for kind, path in scoring.paths.items()}
+        self._check_runs(named)
+        paths: dict[TableKey, str | list[str] | None] = {TableKey(kind): path for kind, path in scoring.paths.items()}
         paths |= {TableKey(kind, system): path for kind, own in named.items() for system, path in own.items()}
         found = reading.tables(paths)
         tables = {key.kind: table for key, table in found.items() if key.system is None}
         outputs = {kind: {system: found[TableKey(kind, system)] for system in own} for kind, own in named.items()}
-        return gauge.compare(**{**vars(self), **outputs}, **tables, **scoring.options, **shared)
+        own = {name: value for name, value in vars(self).items() if name != "runs"}
+        return gauge.compare(**{**own, **outputs}, **tables, **scoring.options, **shared)
+
+    def _check_runs(self, named: Mapping[str, Mapping[str, Sequence[str]]]) -> None:
+        """Refuse a name that has several files without --runs, since that may be a slip, and the reverse."""
+        repeated = [(kind, name) for kind, own in named.items() for name, paths in own.items() if len(paths) > 1]
+        if repeated and not self.runs:
+            kind, name = repeated[0]
+            raise usage_error(
+                f"Write {_form(kind)}, with a name of its own for each file, but {name!r} has several. "
+                "If they are its training runs, add --runs."
+            )
+        if self.runs and not repeated:
+            raise usage_error("--runs needs a system with several files. Give its runs one name: new=a.csv, new=b.csv.")
 
 
-def _named(entries: Sequence[str], kind: str) -> dict[str, str]:
-    return named_files(entries, f"--{kind.replace('_', '-')} NAME=FILE")
+def _named(entries: Sequence[str], kind: str) -> dict[str, list[str]]:
+    return files_by_name(entries, _form(kind))
+
+
+def _form(kind: str) -> str:
+    return f"--{kind.replace('_', '-')} NAME=FILE"
 
 
 @dataclass(frozen=True)
@@ -84,7 +103,10 @@ class Verdicts:
             except ValueError:
                 raise usage_error(f"Write --threshold 0.01 or --threshold METRIC=0.01, not {entry!r}.") from None
             thresholds |= dict.fromkeys([metric] if metric else metrics, size if "%" in size else number)
-        return {**vars(self), "threshold": thresholds, "guardrails": dict(map(_guardrail, self.guardrails or ()))}
+        guardrails = dict(map(_guardrail, self.guardrails or ()))
+        if len(guardrails) < len(self.guardrails or ()):
+            raise usage_error("--guardrail names a metric twice. Give each metric one margin.")
+        return {**vars(self), "threshold": thresholds, "guardrails": guardrails}
 
 
 def _guardrail(entry: str) -> tuple[str, str]:
@@ -128,6 +150,8 @@ def compare(
         raise usage_error("Give either an experiment and its options, or a test set and systems, not both.")
     if offline.per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values. Or ask for --worst.")
+    if gate.needs_decision and not (verdicts.primary or verdicts.guardrails):
+        raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
         if is_online:

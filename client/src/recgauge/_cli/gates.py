@@ -117,16 +117,19 @@ class FailIf:
     def _words(self) -> Iterator[str]:
         return (word.strip().lower().replace("_", "-") for entry in self.fail_if or () for word in entry.split(","))
 
+    @property
+    def needs_decision(self) -> bool:
+        return "no-ship" in self._words()
+
     def enforce(self, result: "Comparison", own: Collection[str] | None) -> None:
         """Exit 1 on a failing verdict. `own` names the caller's systems, if baselines stand beside them."""
         if not self.fail_if:
             return
-        words = set(self._words())
         # With the wrong control every verdict is reversed, so a worse candidate would pass.
         failures = [finding.message for finding in result.findings if finding.code == "control_assumed"]
-        if "no-ship" in words:
+        if self.needs_decision:
             failures += _decision_failures(result)
-        if words != {"no-ship"}:
+        if set(self._words()) != {"no-ship"}:
             failures += self._verdict_failures(result, own)
         _conclude(failures)
 
@@ -151,7 +154,7 @@ class FailIf:
 
 def _decision_failures(result: "Comparison") -> list[str]:
     if result.decision is None:
-        raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
+        return ["The server made no decision. Upgrade it, or gate on verdicts."]
     return [] if result.decision.action == "ship" else [result.decision.sentence]
 
 

@@ -16,7 +16,7 @@ from typer.core import TyperCommand
 from recgauge._errors import Error, InvalidInput
 from recgauge._local import LocalServer
 from recgauge._tables.keys import TableKey
-from recgauge._tables.sources import File, Location
+from recgauge._tables.sources import File, Location, Runs
 
 if TYPE_CHECKING:
     from recgauge._client import Client
@@ -61,18 +61,34 @@ def named_files(entries: Sequence[str] | None, form: str) -> dict[str, str]:
     """The paths of a repeated [NAME=]FILE option, by name. A bare path is named after its file."""
     found: dict[str, str] = {}
     for entry in entries or ():
-        # A name such as lr=0.1 holds "=", and so may a path. The longest path that exists decides.
-        starts = [at + 1 for at, letter in enumerate(entry) if letter == "="]
-        paths = (entry[start:] for start in (0, *starts))
-        path = next(
-            (each for each in paths if os.path.lexists(each) or each.startswith(ON_SERVER)),
-            entry[starts[0] if starts else 0 :],
-        )
-        name = Path(path).stem if path == entry else entry[: -len(path) - 1]
-        if not name or not path or name in found:
+        name, path = _named_file(entry, form)
+        if name in found:
             raise usage_error(f"Write {form}, with a name of its own for each file, not {entry!r}.")
         found[name] = path
     return found
+
+
+def files_by_name(entries: Sequence[str] | None, form: str) -> dict[str, list[str]]:
+    """The same, for an option that may give one name several files."""
+    found: dict[str, list[str]] = {}
+    for entry in entries or ():
+        name, path = _named_file(entry, form)
+        found.setdefault(name, []).append(path)
+    return found
+
+
+def _named_file(entry: str, form: str) -> tuple[str, str]:
+    # A name such as lr=0.1 holds "=", and so may a path. The longest path that exists decides.
+    starts = [at + 1 for at, letter in enumerate(entry) if letter == "="]
+    paths = (entry[start:] for start in (0, *starts))
+    path = next(
+        (each for each in paths if os.path.lexists(each) or each.startswith(ON_SERVER)),
+        entry[starts[0] if starts else 0 :],
+    )
+    name = Path(path).stem if path == entry else entry[: -len(path) - 1]
+    if not name or not path:
+        raise usage_error(f"Write {form}, with a name of its own for each file, not {entry!r}.")
+    return name, path
 
 
 class Command(TyperCommand):
@@ -82,11 +98,9 @@ class Command(TyperCommand):
         given = [argument.partition("=")[0] for argument in arguments]
         for each in self.params:
             name = each.opts[0]
-            if each.metavar == "FILE" and not each.multiple and given.count(name) > 1:
-                is_output = self.name != "compare" and name in ("--recommendations", "--predictions")
-                cure = "For several systems, use `recgauge compare`." if is_output else "Give it once."
-                if not context.resilient_parsing:  # That is set while a shell asks for completions.
-                    raise usage_error(f"{name} takes one file. {cure}")
+            is_repeated = each.metavar == "FILE" and not each.multiple and given.count(name) > 1
+            if is_repeated and not context.resilient_parsing:  # That is set while a shell asks for completions.
+                raise usage_error(f"{name} takes one file. Give it once.")
         return super().parse_args(context, arguments)
 
 
@@ -168,13 +182,16 @@ class Reading:
     def columns(self) -> dict[str, str]:
         return pairs(self.column, "--column ROLE=NAME")
 
-    def files(self, **paths: str | None) -> dict[str, Any]:
+    def files(self, **paths: str | list[str] | None) -> dict[str, Any]:
         """The `File` or `Location` of each table that has a path, by the table's kind."""
         tables = self.tables({TableKey(kind): path for kind, path in paths.items()})
         return {key.kind: table for key, table in tables.items()}
 
-    def tables(self, paths: Mapping[TableKey, str | None]) -> dict[TableKey, Any]:
-        """The `File` or `Location` of each table that has a path. An option without TABLE= is for all of them."""
+    def tables(self, paths: Mapping[TableKey, str | list[str] | None]) -> dict[TableKey, Any]:
+        """The `File` or `Location` of each table that has a path, or its `Runs` if it has several.
+
+        An option without TABLE= is for all of them.
+        """
         given = {key: path for key, path in paths.items() if path is not None}
         settings: dict[TableKey, dict[str, Any]] = {key: {} for key in given}
         for name in ("format", "header", "encoding", "decimal", "date_order"):
@@ -190,8 +207,15 @@ class Reading:
         return {key: _table(path, settings[key]) for key, path in given.items()}
 
 
-def _table(path: str, settings: Mapping[str, Any]) -> Any:
-    """What a path on the command line stands for: a file, a location, or embeddings in two or three files."""
+def _table(path: str | list[str], settings: Mapping[str, Any]) -> Any:
+    """What paths on the command line stand for: a file, a location, embeddings, or several training runs."""
+    if isinstance(path, list):
+        if len(set(path)) < len(path):
+            raise usage_error(
+                f"{max(path, key=path.count)!r} is given as two training runs. Give each run's file once."
+            )
+        runs = [_table(each, settings) for each in path]
+        return Runs(runs) if len(runs) > 1 else runs[0]
     prefix, _, rest = path.partition(":")
     if prefix in _SIMILARITIES:
         from recgauge._tables.embeddings import Embeddings  # It needs NumPy, which is slow to import.

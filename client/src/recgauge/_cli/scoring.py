@@ -23,6 +23,7 @@ Metrics = Annotated[
         "SPEC", "Such as ndcg@10. May be repeated. Default: a set that suits the tables.", "--metric", "--metrics", "-m"
     ),
 ]
+AreRuns = Annotated[bool, flag("--runs", "Take several files of one system's output as its training runs.")]
 Confidence = Annotated[float | None, option("LEVEL", "The intervals' level. Default: 0.95.")]
 
 

@@ -1,4 +1,4 @@
-"""Times workloads beside their peers, and prints Markdown. Name some to run only those: A to F, H, I, scale or start."""
+"""Times workloads beside their peers, and prints Markdown. Name some to run only those, such as A, H or scale."""
 
 import json
 import subprocess

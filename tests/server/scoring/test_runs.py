@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import recgauge
+from tests.server.offline.systems import hits_at
 
 RANDOM = np.random.default_rng(0)
 USERS = RANDOM.choice(10**9, 60, replace=False)
@@ -133,3 +134,13 @@ def test_two_seeds_of_one_model_get_a_winner_by_users_alone_and_none_with_runs(g
     assert (one_each.differences[0].verdict, runs.differences[0].verdict) == ("better", "inconclusive")
     assert runs.decision.sentence.endswith("so more runs would help more than more users.")
     assert runs.decision.users_needed is None
+
+
+def test_a_difference_is_on_the_users_who_have_a_value_in_every_run(gauge):
+    """The lift index needs a hit. The run that misses the hard users must not seem to rank better for that."""
+    easy_and_hard, only_easy = [1] * 10 + [3] * 10, [1] * 10 + [0] * 10
+    tables = hits_at(old=easy_and_hard, first=easy_and_hard, second=only_easy)
+    old, *new = tables["recommendations"].values()
+    systems = {"old": old, "new": recgauge.Runs(new)}
+    (difference,) = gauge.compare(test=tables["test"], recommendations=systems, metrics="lift_index@3").differences
+    assert (difference.value, difference.users) == (0, 10)

@@ -44,6 +44,8 @@ class Fit:
     """The lists behind the value, ascending, if a user or cluster may have several."""
     runs: RunVariation | None = None
     """If the value is a mean over training runs: how much they vary."""
+    in_every_run: Integers | None = None
+    """Then also: the lists, or in a mean over items the items, for which every run has a value."""
 
     @property
     def scored(self) -> Integers:
@@ -98,8 +100,11 @@ def mean_of_runs(fits: Sequence[Fit]) -> Fit:
         return dataclasses.replace(first, value=float(values.mean()))
     users = functools.reduce(np.union1d, [fit.users for fit in fits[1:]], first.users)
     lists = None if first.lists is None else functools.reduce(np.union1d, [fit.scored for fit in fits])
-    mean = Fit(float(values.mean()), users, influences.mean(axis=0), None, first.entries, first.details, first.items)
-    mean = dataclasses.replace(mean, lists=lists, runs=run_variation(values, influences))
+    each_items = [fit.items for fit in fits if fit.items is not None]
+    items = functools.reduce(np.union1d, each_items) if each_items else None
+    mean = Fit(float(values.mean()), users, influences.mean(axis=0), None, first.entries, first.details, items)
+    in_every_run = functools.reduce(np.intersect1d, [fit.scored if fit.items is None else fit.items for fit in fits])
+    mean = dataclasses.replace(mean, lists=lists, runs=run_variation(values, influences), in_every_run=in_every_run)
     if first.totals is None or any(not np.array_equal(fit.scored, first.scored) for fit in fits):
         return mean
     totals = np.mean([fit.totals for fit in fits if fit.totals is not None], axis=0)

@@ -21,7 +21,7 @@ from recgauge_server.statistics.units import Unit
 
 
 def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
-    """The samples, cut to the users or items for which the metric is defined in all of them.
+    """The samples, cut to the users or items for which the metric is defined in all of them, in every run.
 
     A sample that has no value at all does not restrict the others.
     """
@@ -30,6 +30,7 @@ def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
         return dict(samples)
     by_item = defined[0].average == "item"
     owners = [sample.fit.items if by_item else sample.fit.scored for sample in defined]
+    owners += [sample.fit.in_every_run for sample in defined if sample.fit.in_every_run is not None]
     if all(np.array_equal(owners[0], other) for other in owners[1:]):  # type: ignore[arg-type]
         return dict(samples)
     shared = functools.reduce(np.intersect1d, owners)  # type: ignore[arg-type]

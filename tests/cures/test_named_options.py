@@ -29,6 +29,7 @@ PRINTED_BY = {
     "checks/metric": ("evaluate", "compare"),
     "checks/perturbation": ("evaluate", "compare"),
     "checks/split": ("evaluate", "compare", "split", "demo"),
+    "embeddings": ("evaluate", "compare"),
     "experiments": ("compare",),
     "experiments/plan.py": ("plan",),
     "inputs": ("compare",),
@@ -113,7 +114,7 @@ def test_every_option_of_a_method_is_a_flag_of_the_same_name(method):
 
 def test_the_methods_that_make_several_calls_take_the_options_of_each():
     tables = {"test", "train", "recommendations", "predictions", "perturbed_recommendations", "perturbed_predictions"}
-    scoring = set(options_of("evaluate")) - tables
+    scoring = set(options_of("evaluate")) - tables - {"scores"}  # One's own scores stand in for all those tables.
     assert scoring | set(options_of("split")) <= set(options_of("cross_validate"))
     strengths = {"profiles", "noise", "fraction"}
     assert (scoring - {"per_user"}) | (set(options_of("perturb")) - strengths) <= set(options_of("stress_test"))

@@ -78,7 +78,8 @@ def gather(view: object, system: System | None = None) -> Gathered:
 
 def cannot_gather(view: type, needs: str, system: System | None = None) -> Gathered:
     """What stands in for `gather` where the view cannot be made, so that its checks are listed as not run."""
-    return {StatsKey(check.code, number, system): NotRun(needs) for check, number, _ in _steps_on(view)}
+    steps = [(check, number) for check, number, _ in _steps_on(view) if not check.is_special]
+    return {StatsKey(check.code, number, system): NotRun(needs) for check, number in steps}
 
 
 def judge_gathered(checks: Checks, gathered: Gathered, run: ScoringRun | None = None) -> None:

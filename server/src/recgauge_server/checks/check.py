@@ -57,3 +57,5 @@ class Check:
     severity: str
     steps: Sequence[Step]
     """One for each kind of thing that it looks at."""
+    is_special: bool = False
+    """Whether it bears only on a rare kind of call. It is then not listed as not run where its view cannot be made."""

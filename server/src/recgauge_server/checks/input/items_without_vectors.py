@@ -33,4 +33,5 @@ CHECK = Check(
     fires_when="A test item has no vector. A test user who has none is counted by `users_without_recommendations`",
     severity="note; warning past half of the test items",
     steps=[Gather(ListsInFold, _gather, _judge)],
+    is_special=True,
 )

@@ -53,4 +53,5 @@ CHECK = Check(
     fires_when="The lists, after any cut, hold under half of the call's items, on average",
     severity="warning",
     steps=[GatherWithRun(ListsInFold, _gather, _judge)],
+    is_special=True,
 )

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def test_a_planted_slice_is_named_with_its_share_of_the_difference(gauge):
     assert (named.value, named.elsewhere) == approx((change[on_tv].mean(), change[~on_tv].mean()))
     assert named.share == approx(change[on_tv].sum() / change.sum())
     assert named.sentence in " ".join(repr(result).split())
-    assert named.sentence in html.unescape(result._report())
+    assert named.sentence in html.unescape(re.sub("<[^>]*>", "", result._report()))
 
 
 def test_a_planted_genre_is_named_first_although_the_system_wins_overall(gauge):

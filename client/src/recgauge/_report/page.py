@@ -68,7 +68,8 @@ def page(result: Reply, blocks: Sequence[Block], origin: Origin | None) -> str:
     # The page names the checks, and has a place of its own for the lead and for what brackets hold.
     placed = [lead, *check_counts(result), Remark(brackets, minor=True)]
     body = sections(result, [block for block in blocks if isinstance(block, Sheet | Remark) and block not in placed])
-    body += [definitions(systems, result.reply.provenance.guides), provenance(result, systems, origin)]
+    guides = getattr(result.reply, "guides", {})  # Only replies with metrics have them.
+    body += [definitions(systems, guides), provenance(result, systems, origin)]
     body = [section for section in body if section.charts or section.blocks]
     verdicts = checks.verdicts(result, found, _MOST_UNFOLDED)
     headings = _headings(result, body, len(verdicts), answer)

@@ -419,6 +419,24 @@ class CompareResponse(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class GuidesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> recgauge.v1.evaluate_pb2.MetricGuide: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: recgauge.v1.evaluate_pb2.MetricGuide | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     DIFFERENCES_FIELD_NUMBER: builtins.int
     SYSTEMS_FIELD_NUMBER: builtins.int
     OMNIBUS_FIELD_NUMBER: builtins.int
@@ -430,6 +448,7 @@ class CompareResponse(google.protobuf.message.Message):
     TRADE_OFF_FIELD_NUMBER: builtins.int
     DECISION_FIELD_NUMBER: builtins.int
     LEADERBOARD_FIELD_NUMBER: builtins.int
+    GUIDES_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -474,6 +493,10 @@ class CompareResponse(google.protobuf.message.Message):
     def leaderboard(self) -> recgauge.v1.decision_pb2.Leaderboard:
         """Absent if no metric has a better direction."""
 
+    @property
+    def guides(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, recgauge.v1.evaluate_pb2.MetricGuide]:
+        """What the reply's metrics mean, once for each name in their definitions."""
+
     def __init__(
         self,
         *,
@@ -488,9 +511,10 @@ class CompareResponse(google.protobuf.message.Message):
         trade_off: recgauge.v1.evaluate_pb2.TradeOff | None = ...,
         decision: recgauge.v1.decision_pb2.Decision | None = ...,
         leaderboard: recgauge.v1.decision_pb2.Leaderboard | None = ...,
+        guides: collections.abc.Mapping[builtins.str, recgauge.v1.evaluate_pb2.MetricGuide] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

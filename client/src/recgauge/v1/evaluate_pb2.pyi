@@ -338,12 +338,31 @@ class EvaluateResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class GuidesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___MetricGuide: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___MetricGuide | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     RESULTS_FIELD_NUMBER: builtins.int
     CHECKS_FIELD_NUMBER: builtins.int
     PROVENANCE_FIELD_NUMBER: builtins.int
     BASELINES_FIELD_NUMBER: builtins.int
     CHANGES_FIELD_NUMBER: builtins.int
     TRADE_OFF_FIELD_NUMBER: builtins.int
+    GUIDES_FIELD_NUMBER: builtins.int
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MetricResult]:
         """One for each distinct metric text, in the order asked."""
@@ -370,6 +389,10 @@ class EvaluateResponse(google.protobuf.message.Message):
     def trade_off(self) -> global___TradeOff:
         """If asked for."""
 
+    @property
+    def guides(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___MetricGuide]:
+        """What the reply's metrics mean, once for each name in their definitions."""
+
     def __init__(
         self,
         *,
@@ -379,9 +402,10 @@ class EvaluateResponse(google.protobuf.message.Message):
         baselines: collections.abc.Iterable[global___SystemResult] | None = ...,
         changes: collections.abc.Iterable[global___Change] | None = ...,
         trade_off: global___TradeOff | None = ...,
+        guides: collections.abc.Mapping[builtins.str, global___MetricGuide] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["checks", b"checks", "provenance", b"provenance", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["baselines", b"baselines", "changes", b"changes", "checks", b"checks", "provenance", b"provenance", "results", b"results", "trade_off", b"trade_off"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["baselines", b"baselines", "changes", b"changes", "checks", b"checks", "guides", b"guides", "provenance", b"provenance", "results", b"results", "trade_off", b"trade_off"]) -> None: ...
 
 global___EvaluateResponse = EvaluateResponse
 
@@ -689,24 +713,6 @@ class Provenance(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @typing.final
-    class GuidesEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___MetricGuide: ...
-        def __init__(
-            self,
-            *,
-            key: builtins.str = ...,
-            value: global___MetricGuide | None = ...,
-        ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
-
     VERSION_FIELD_NUMBER: builtins.int
     CONFIDENCE_FIELD_NUMBER: builtins.int
     CONVENTION_FIELD_NUMBER: builtins.int
@@ -715,7 +721,6 @@ class Provenance(google.protobuf.message.Message):
     RUNS_FIELD_NUMBER: builtins.int
     KEPT_LISTS_FIELD_NUMBER: builtins.int
     SEGMENTATIONS_FIELD_NUMBER: builtins.int
-    GUIDES_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
@@ -742,10 +747,6 @@ class Provenance(google.protobuf.message.Message):
     def segmentations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Segmentation]:
         """How each entry of `segment_by` was understood, in the order asked."""
 
-    @property
-    def guides(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___MetricGuide]:
-        """What the reply's metrics mean, once for each name in their definitions."""
-
     def __init__(
         self,
         *,
@@ -757,9 +758,8 @@ class Provenance(google.protobuf.message.Message):
         runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         kept_lists: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
-        guides: collections.abc.Mapping[builtins.str, global___MetricGuide] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "guides", b"guides", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
 
 global___Provenance = Provenance
 

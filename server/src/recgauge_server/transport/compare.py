@@ -21,6 +21,7 @@ from recgauge_server.transport.options import options_from
 from recgauge_server.transport.results import (
     checks_message,
     estimate_message,
+    guide_messages,
     provenance_message,
     result_message,
     trade_off_message,
@@ -97,7 +98,8 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
         omnibus=[compare_pb2.OmnibusTest(**vars(each)) for each in comparison.omnibus],
         agreements=[compare_pb2.Agreement(**vars(each)) for each in comparison.agreements],
         checks=checks_message(comparison.checks),
-        provenance=provenance_message(comparison.provenance, itertools.chain(*comparison.systems.values())),
+        provenance=provenance_message(comparison.provenance),
+        guides=guide_messages(itertools.chain(*comparison.systems.values())),
         options=comparison.options,
         decision=decision_message(comparison.decision) if comparison.decision else None,
         leaderboard=leaderboard_message(comparison.leaderboard) if comparison.leaderboard else None,

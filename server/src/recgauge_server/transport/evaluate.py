@@ -16,6 +16,7 @@ from recgauge_server.transport.options import options_from
 from recgauge_server.transport.results import (
     checks_message,
     estimate_message,
+    guide_messages,
     provenance_message,
     result_message,
     trade_off_message,
@@ -46,9 +47,8 @@ def evaluate(request: EvaluateRequest, call: Call) -> EvaluateResponse:
         ],
         trade_off=trade_off_message(options.trade_off, evaluation.trade_off),
         checks=checks_message(evaluation.checks),
-        provenance=provenance_message(
-            evaluation.provenance, itertools.chain(evaluation.results, *evaluation.baselines.values())
-        ),
+        provenance=provenance_message(evaluation.provenance),
+        guides=guide_messages(itertools.chain(evaluation.results, *evaluation.baselines.values())),
     )
 
 

@@ -127,11 +127,14 @@ def server_version() -> str:
     return version("recgauge")
 
 
-def provenance_message(provenance: Provenance, results: Iterable[MetricResult] = ()) -> evaluate_pb2.Provenance:
-    """The provenance, with a guide to the metric of each of these results."""
+def guide_messages(results: Iterable[MetricResult]) -> dict[str, evaluate_pb2.MetricGuide]:
+    """A guide to the metric of each of these results, by its name."""
     guides = {each.definition.name: each.definition.guide for each in results if each.definition.guide}
+    return {name: evaluate_pb2.MetricGuide(**vars(guide)) for name, guide in guides.items()}
+
+
+def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
     return evaluate_pb2.Provenance(
-        guides={name: evaluate_pb2.MetricGuide(**vars(guide)) for name, guide in guides.items()},
         version=server_version(),
         confidence=provenance.confidence,
         convention=provenance.convention,

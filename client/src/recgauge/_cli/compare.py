@@ -9,7 +9,6 @@ from recgauge._cli.gates import FailIf
 from recgauge._cli.options import Reading, Server, files_by_name, flag, option, usage_error, with_groups
 from recgauge._cli.output import LeaderboardOutput, Output
 from recgauge._cli.scoring import AreRuns, Confidence, Metrics, Scoring
-from recgauge._options import named_metrics
 from recgauge._tables.keys import TableKey
 
 if TYPE_CHECKING:
@@ -92,6 +91,8 @@ class Verdicts:
 
     def options(self, metrics: Sequence[str]) -> dict[str, Any]:
         """These options as the client's `VerdictOptions`."""
+        from recgauge._options import named_metrics  # It needs NumPy, which is slow to import.
+
         metrics = named_metrics(metrics, vars(self))
         thresholds: dict[str, float | str] = {}
         for entry in sorted(self.threshold or (), key=lambda entry: "=" in entry):

@@ -117,6 +117,10 @@ def test_the_doubt_is_divided_between_users_and_runs(gauge):
     assert f'"tuned" against "current", {100 - share}% is due to users and {share}% to training runs' in shown
     assert f" {100 - share}%/{share}% " in shown
     assert "not measured" not in shown
+    # With three runs that make most of the doubt, more users would not help.
+    assert share > 50
+    assert "send more runs" in shown
+    assert "evaluate more users" not in shown
 
 
 def test_the_leaderboard_exports_with_the_possible_best_in_bold_and_the_test(gauge):

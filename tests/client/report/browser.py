@@ -153,3 +153,17 @@ def test_the_first_screen_has_the_answer_how_sure_it_is_and_the_caveat(browser, 
     assert [words for words in (answer, *SURENESS_AND_CAVEAT) if words not in shown] == []
     assert "To repeat this run" in shown  # In the list of contents.
     assert "fingerprint" not in shown
+
+
+def test_the_checks_of_printing_catch_a_page_that_fails_them(browser, gauge, tmp_path):
+    result = samples.experiment(gauge)
+    result.save_report(tmp_path / "report.html")
+    with browser.new_context(viewport={"width": PRINTED_WIDTH, "height": 1000}) as context:
+        page = context.new_page()
+        page.emulate_media(media="print")
+        page.goto((tmp_path / "report.html").as_uri())
+        page.add_style_tag(
+            content=".folded { display: none } td { overflow-wrap: anywhere !important; max-width: 2em }"
+        )
+        assert any("planned sizes" in text for text in page.evaluate(HIDDEN))
+        assert result.differences[0].rounded.split()[0] in page.evaluate(BROKEN_NUMBERS)

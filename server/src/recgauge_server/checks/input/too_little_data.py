@@ -13,6 +13,7 @@ from recgauge_server.inputs.kinds import RANKED_LISTS
 from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted
 from recgauge_server.statistics.arms import Arm
+from recgauge_server.statistics.intervals import Estimate
 
 _FEW_USERS = 30
 _FEW_EVENTS = 10
@@ -20,21 +21,21 @@ _FEW_DEGREES = 5
 
 
 def _of_results(view: ModelResults) -> CheckResult:
-    users, hits, degrees = {}, {}, {}
+    users, hits, estimates = {}, {}, {}
     for measured, estimate in view.results:
         name, fit = measured.metric.text, measured.sample.fit
         users[name] = len(fit.users)
         if measured.metric.registered.first_input is RANKED_LISTS and fit.totals is not None:
             hits[name] = int(np.count_nonzero(fit.totals))
         if estimate.degrees_of_freedom is not None:
-            degrees[name] = estimate.degrees_of_freedom
-    return _shortage(users, hits, degrees, "a hit")
+            estimates[name] = estimate
+    return _shortage(users, hits, estimates, "a hit")
 
 
 def _of_differences(view: PairedDifferences) -> CheckResult:
     if view.are_over_folds:
         return None
-    users, differing, degrees = {}, {}, {}
+    users, differing, estimates = {}, {}, {}
     for difference in view.differences:
         name, contrast = difference.label, difference.contrast
         users[name] = contrast.users
@@ -42,24 +43,31 @@ def _of_differences(view: PairedDifferences) -> CheckResult:
             wins, _, losses = difference.tally
             differing[name] = wins + losses
         if contrast.estimate.degrees_of_freedom:
-            degrees[name] = contrast.estimate.degrees_of_freedom
-    return _shortage(users, differing, degrees, "a difference")
+            estimates[name] = contrast.estimate
+    return _shortage(users, differing, estimates, "a difference")
 
 
 def _shortage(
-    users: Mapping[str, float], events: Mapping[str, float], degrees: Mapping[str, float], event: str
+    users: Mapping[str, float], events: Mapping[str, float], estimates: Mapping[str, Estimate], event: str
 ) -> CheckResult:
     """The first shortage that any result has, naming every result that has it. Each mapping is by a result's name."""
-    for counts, least, figure, words in (
-        (users, _FEW_USERS, "users", "users"),
-        (events, _FEW_EVENTS, f"users_with_{event.replace(' ', '_')}", f"users with {event}"),
-        (degrees, _FEW_DEGREES, "degrees_of_freedom", "degrees of freedom, as a few users dominate"),
+    by_users: dict[str, float] = {}
+    by_runs: dict[str, float] = {}
+    for name, each in estimates.items():
+        degrees = by_runs if (each.share_from_runs or 0) > 0.5 else by_users
+        degrees[name] = each.degrees_of_freedom or math.inf
+    more_users, more_runs = "evaluate more users", "send more runs"
+    for counts, least, figure, words, cure in (
+        (users, _FEW_USERS, "users", "users", more_users),
+        (events, _FEW_EVENTS, f"users_with_{event.replace(' ', '_')}", f"users with {event}", more_users),
+        (by_users, _FEW_DEGREES, "degrees_of_freedom", "degrees of freedom, as a few users dominate", more_users),
+        (by_runs, _FEW_DEGREES, "degrees_of_freedom", "degrees of freedom, as the training runs are few", more_runs),
     ):
         if short := {name: count for name, count in counts.items() if count < least}:
             return Problem(
                 Severity.NOTE,
                 f"{listed(short, 4)} {'rests' if len(short) == 1 else 'rest'} on fewer than {least} {words}. "
-                "Any interval is rough; evaluate more users.",
+                f"Any interval is rough; {cure}.",
                 {figure: min(short.values())},
             )
     return PASSED

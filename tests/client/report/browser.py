@@ -162,8 +162,7 @@ def test_the_checks_of_printing_catch_a_page_that_fails_them(browser, gauge, tmp
         page = context.new_page()
         page.emulate_media(media="print")
         page.goto((tmp_path / "report.html").as_uri())
-        page.add_style_tag(
-            content=".folded { display: none } td { overflow-wrap: anywhere !important; max-width: 2em }"
-        )
+        page.add_style_tag(content=".folded { display: none }")
+        page.add_style_tag(content="td { display: block; width: 1em; overflow-wrap: anywhere !important }")
         assert any("planned sizes" in text for text in page.evaluate(HIDDEN))
         assert result.differences[0].rounded.split()[0] in page.evaluate(BROKEN_NUMBERS)

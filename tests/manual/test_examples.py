@@ -66,10 +66,12 @@ def test_a_pages_examples_run_and_print_what_it_shows(page, files, server_addres
             assert line in ended.stdout
 
     local = recgauge.Client.local
-    # The shared server saves starting one, unless the example sets options.
-    monkeypatch.setattr(
-        recgauge.Client, "local", lambda *flags: local(*flags) if flags else recgauge.Client(server_address)
-    )
+
+    def shared_if_plain(*flags, **options):
+        """The shared server saves starting one, unless the example sets options."""
+        return local(*flags, **options) if flags or options else recgauge.Client(server_address)
+
+    monkeypatch.setattr(recgauge.Client, "local", shared_if_plain)
     with recgauge.Client(server_address) as gauge:
         names = {"recgauge": recgauge, "result": gauge.evaluate(test="test.csv", recommendations="lists.csv")}
     for code in blocks(page, "python"):

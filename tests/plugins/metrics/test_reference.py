@@ -33,6 +33,8 @@ def test_every_option_and_every_choice_is_tried(declared):
             if metric.name in beyond.METRICS and not option.shared:
                 tried = [each[option.name] for each in beyond.CHOICES[metric.name] if option.name in each]
                 tried += [option.default_value] if tried else []
+            elif metric.name in by_group.METRICS and not option.shared:
+                tried = by_group.OPTIONS[option.name]
             else:
                 tried = awkward.OPTIONS[option.name]
             assert tried and set(option.choices) <= set(tried), (metric.name, option.name)

@@ -6,6 +6,8 @@ from itertools import combinations
 
 METRICS = ("exposure_vs_catalog", "exposure_vs_relevance", "exposure_gini")
 DISCOUNTS = {"log2": lambda rank: 1 / math.log2(rank + 1), "reciprocal": lambda rank: 1 / rank, "none": lambda rank: 1}
+# What test_exposure_by_group.py tries for each of these metrics' own options.
+OPTIONS = {"by": ["genres"], "discount": list(DISCOUNTS), "top": [1]}
 
 
 def shares(weighted_items, groups_of):

@@ -22,7 +22,8 @@ METRIC = "ndcg"
 def offline(scores, margin=None):
     """The conclusion on systems that have a score from 0 to 1 for each user, and each one's plain estimate."""
     samples = {str(number): user_values(own, UNIT) for number, own in enumerate(scores)}
-    run = SimpleNamespace(runs={}, measured=samples)
+    job = SimpleNamespace(options=SimpleNamespace(per_user=False))
+    run = SimpleNamespace(runs={}, measured=samples, job=job)
     tests = PairedTests(run, _settings(margin), OfflineOptions(list(samples), "closed_form"))
     metric = SimpleNamespace(
         text=METRIC, registered=SimpleNamespace(declaration=SimpleNamespace(higher_is_better=True))

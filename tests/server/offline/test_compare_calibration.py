@@ -136,6 +136,7 @@ def test_under_one_clean_request_in_fifty_carries_a_warning(gauge):
             predictions=world.predictions,
             metrics=["ndcg@10", "rmse"],
             baselines=True,
+            control="old",
         )
         warned += [codes] if (codes := [each.code for each in result.findings if each.severity != "note"]) else []
     assert len(warned) < 2, warned

@@ -12,7 +12,7 @@ from recgauge._cli import app
 
 PROGRAM = typer.main.get_command(app)
 """The command line, which runs in this process since starting hundreds of others would take minutes."""
-COMMANDS = {"compare_experiment": "compare", "plan_experiment": "plan"}
+COMMANDS = {"simulate_experiment": "simulate", "compare_experiment": "compare", "plan_experiment": "plan"}
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,7 @@ class AsyncClient:
     perturb = _mirrored(Client.perturb)
     stress_test = _mirrored(Client.stress_test)
     simulate = _mirrored(Client.simulate)
+    simulate_experiment = _mirrored(Client.simulate_experiment)
     list_metrics = _mirrored(Client.list_metrics)
     upload = _mirrored(Client.upload)
     download = _mirrored(Client.download)

@@ -24,8 +24,13 @@ def check_understood(request: Any, reply: Any) -> None:
     if checks is None or checks.titles or not (checks.findings or checks.passed or checks.not_run):
         return
     if names := list(dict.fromkeys(_newer_fields(request))):
-        message = f"The server is too old to know {', '.join(names)}, so its answer would be wrong. Upgrade the server."
-        raise ServerError(message, reason="SERVER_TOO_OLD")
+        raise too_old(names)
+
+
+def too_old(names: list[str]) -> ServerError:
+    """The error for a server that passed over these parts of a request."""
+    message = f"The server is too old to know {', '.join(names)}, so its answer would be wrong. Upgrade the server."
+    return ServerError(message, reason="SERVER_TOO_OLD")
 
 
 def _newer_fields(message: Any) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
+from recgauge._older_server import too_old
 from recgauge._options import (
     SplitOptions,
     check_names,
@@ -13,7 +14,7 @@ from recgauge._options import (
     request_fields,
     several,
 )
-from recgauge._replies.simulation import Simulation, simulation
+from recgauge._replies.simulation import SimulatedExperiment, Simulation, simulated_experiment, simulation
 from recgauge._results.kinds import Split
 from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
@@ -116,3 +117,32 @@ class SplittingCalls(BasicCalls):
             ),
         )
         return simulation(reply, self._sender.download)
+
+    def simulate_experiment(
+        self,
+        *,
+        users: int | None = None,
+        days: int | None = None,
+        effect: float | None = None,
+        effect_on: Mapping[str, float] | None = None,
+        half_life: float | None = None,
+        seed: int = 0,
+    ) -> SimulatedExperiment:
+        """Make the assignments and events of an A/B test with a known effect: by default 10,000 users over 28 days.
+
+        Args:
+            effect: B's relative lift in clicks, purchases and revenue; 0.1 by default, and 0 for an A/A test.
+            effect_on: A device's own effect, as in {"tv": -0.2}. The devices are phone, desktop and tv.
+            half_life: The days after assignment in which the effect halves. By default it never fades.
+        """
+
+        def request(_: object) -> simulate_pb2.SimulateRequest:
+            recipe = simulate_pb2.ExperimentRecipe(
+                users=users, days=days, effect=effect, effect_on=effect_on, half_life=half_life
+            )
+            return simulate_pb2.SimulateRequest(experiment=recipe, seed=seed)
+
+        reply = self._sender.call("Simulate", {}, request)
+        if not reply.HasField("experiment"):
+            raise too_old(["simulated experiments"])
+        return simulated_experiment(reply, self._sender.download)

@@ -28,6 +28,11 @@ def simulate(
     loses_on: Annotated[
         list[str] | None, option("NAME=SLICE", "With sessions: a device or category on which a model is worse.")
     ] = None,
+    experiment: Annotated[bool, flag("--experiment", "Write an A/B test instead, by default of 10000 users.")] = False,
+    days: Annotated[int | None, option("N", "How long the experiment runs. Default: 28.")] = None,
+    effect: Annotated[float | None, option("LIFT", "The experiment's relative lift. Default: 0.1.")] = None,
+    effect_on: Annotated[list[str] | None, option("DEVICE=LIFT", "Its own effect on phone, desktop or tv.")] = None,
+    half_life: Annotated[float | None, option("DAYS", "The effect halves in this time. Default: never.")] = None,
     force: Annotated[bool, flag("--force", "Replace existing files.")] = False,
 ) -> None:
     """Write synthetic data with a known truth, and the output of made-up models.
@@ -36,7 +41,23 @@ def simulate(
     recgauge simulate --out synthetic --users 5000 --model old=0.8 \\
         --model new=0.85
     recgauge simulate --out visits --sessions-per-user 8 --loses-on strong=tv
+    recgauge simulate --out ab --experiment --effect 0.2 --half-life 3
     """
+    if experiment:
+        offline = (items, rows_per_user, model, k, sessions_per_user, repeat_share, loses_on)
+        if outcome != "rating" or any(each is not None for each in offline):
+            raise usage_error("--experiment takes only --users, --days, --effect, --effect-on, --half-life and --seed.")
+        effects = _effects(effect_on)
+        with server.connect() as gauge:
+            from recgauge._replies.simulation import EXPERIMENT_TABLES
+
+            test = gauge.simulate_experiment(
+                users=users, days=days, effect=effect, effect_on=effects, half_life=half_life, seed=seed
+            )
+        _write({name: getattr(test, name) for name in EXPERIMENT_TABLES}, test.notice, out, force)
+        return
+    if any(each is not None for each in (days, effect, effect_on, half_life)):
+        raise usage_error("--days, --effect, --effect-on and --half-life describe an A/B test. Add --experiment.")
     models = pairs(model, "--model NAME=QUALITY")
     if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):
         raise usage_error("Write --model NAME=QUALITY, with a name of letters and digits and a quality from 0 to 1.")
@@ -59,8 +80,19 @@ def simulate(
         )
     tables = {name: getattr(made, name) for name in TABLES}
     tables |= {f"{kind}_{name}": table for kind in OUTPUTS for name, table in getattr(made, kind).items()}
+    _write(tables, made.notice, out, force)
+
+
+def _effects(entries: list[str] | None) -> dict[str, float]:
+    try:
+        return {device: float(lift) for device, lift in pairs(entries, "--effect-on DEVICE=LIFT").items()}
+    except ValueError:
+        raise usage_error("Write --effect-on DEVICE=LIFT once for each device, as in tv=-0.2.") from None
+
+
+def _write(tables: Mapping[str, Mapping[str, Any]], notice: str, out: Path, force: bool) -> None:
     save(out, {f"{name}.csv": functools.partial(_as_csv, table) for name, table in tables.items()}, force)
-    print(made.notice, *(out / f"{name}.csv" for name in tables), sep="\n")
+    print(notice, *(out / f"{name}.csv" for name in tables), sep="\n")
 
 
 def _as_csv(table: Mapping[str, Any]) -> bytes:

@@ -61,6 +61,7 @@ class SimulateRequest(google.protobuf.message.Message):
     SESSIONS_PER_USER_FIELD_NUMBER: builtins.int
     REPEAT_SHARE_FIELD_NUMBER: builtins.int
     LOSES_ON_FIELD_NUMBER: builtins.int
+    EXPERIMENT_FIELD_NUMBER: builtins.int
     users: builtins.int
     """1,000 by default."""
     items: builtins.int
@@ -87,6 +88,10 @@ class SimulateRequest(google.protobuf.message.Message):
     def loses_on(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """With sessions: for a model's name, the device ("phone", "desktop" or "tv") or the category on which it is worse."""
 
+    @property
+    def experiment(self) -> global___ExperimentRecipe:
+        """Asks for an A/B test instead. Of the other fields, only `seed` may then be set."""
+
     def __init__(
         self,
         *,
@@ -100,9 +105,10 @@ class SimulateRequest(google.protobuf.message.Message):
         sessions_per_user: builtins.float | None = ...,
         repeat_share: builtins.float | None = ...,
         loses_on: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        experiment: global___ExperimentRecipe | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "items", b"items", "k", b"k", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "items", b"items", "k", b"k", "loses_on", b"loses_on", "models", b"models", "outcome", b"outcome", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "seed", b"seed", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "items", b"items", "k", b"k", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "items", b"items", "k", b"k", "loses_on", b"loses_on", "models", b"models", "outcome", b"outcome", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "seed", b"seed", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_items", b"_items"]) -> typing.Literal["items"] | None: ...
     @typing.overload
@@ -119,6 +125,69 @@ class SimulateRequest(google.protobuf.message.Message):
 global___SimulateRequest = SimulateRequest
 
 @typing.final
+class ExperimentRecipe(google.protobuf.message.Message):
+    """An A/B test to simulate. Users view, click and buy at rates of their own, and each is assigned at a random moment
+    to "A" or "B" with equal chances. From then on, B's rates of clicks and purchases change. Views never do.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class EffectOnEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    USERS_FIELD_NUMBER: builtins.int
+    DAYS_FIELD_NUMBER: builtins.int
+    EFFECT_FIELD_NUMBER: builtins.int
+    EFFECT_ON_FIELD_NUMBER: builtins.int
+    HALF_LIFE_FIELD_NUMBER: builtins.int
+    users: builtins.int
+    """10,000 by default."""
+    days: builtins.int
+    """How long it runs, from 1 January 2024 (UTC): 1 to 366, and 28 by default. Events start 14 days earlier."""
+    effect: builtins.float
+    """The relative lift at the moment of assignment, from -1 to 10. 0.1 by default, and 0 for an A/A test."""
+    half_life: builtins.float
+    """The days after a user's assignment in which the effect halves. If absent, it never fades."""
+    @property
+    def effect_on(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """For a device ("phone", "desktop" or "tv"), its own effect in place of that."""
+
+    def __init__(
+        self,
+        *,
+        users: builtins.int | None = ...,
+        days: builtins.int | None = ...,
+        effect: builtins.float | None = ...,
+        effect_on: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        half_life: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_days", b"_days", "_effect", b"_effect", "_half_life", b"_half_life", "_users", b"_users", "days", b"days", "effect", b"effect", "half_life", b"half_life", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_days", b"_days", "_effect", b"_effect", "_half_life", b"_half_life", "_users", b"_users", "days", b"days", "effect", b"effect", "effect_on", b"effect_on", "half_life", b"half_life", "users", b"users"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_days", b"_days"]) -> typing.Literal["days"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_effect", b"_effect"]) -> typing.Literal["effect"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_half_life", b"_half_life"]) -> typing.Literal["half_life"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
+
+global___ExperimentRecipe = ExperimentRecipe
+
+@typing.final
 class SimulateResponse(google.protobuf.message.Message):
     """Synthetic data. A small table is inline; a large one is an id, for Download or for other calls."""
 
@@ -131,6 +200,7 @@ class SimulateResponse(google.protobuf.message.Message):
     ITEMS_FIELD_NUMBER: builtins.int
     USERS_FIELD_NUMBER: builtins.int
     MODELS_FIELD_NUMBER: builtins.int
+    EXPERIMENT_FIELD_NUMBER: builtins.int
     notice: builtins.str
     """Says that the data are synthetic."""
     @property
@@ -157,6 +227,10 @@ class SimulateResponse(google.protobuf.message.Message):
     def models(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SimulatedModel]:
         """The models, by name."""
 
+    @property
+    def experiment(self) -> global___SimulatedExperiment:
+        """If an experiment was asked for. Only `notice` is then set besides."""
+
     def __init__(
         self,
         *,
@@ -167,11 +241,47 @@ class SimulateResponse(google.protobuf.message.Message):
         items: recgauge.v1.table_pb2.Table | None = ...,
         users: recgauge.v1.table_pb2.Table | None = ...,
         models: collections.abc.Iterable[global___SimulatedModel] | None = ...,
+        experiment: global___SimulatedExperiment | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["interactions", b"interactions", "items", b"items", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["interactions", b"interactions", "items", b"items", "models", b"models", "notice", b"notice", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["experiment", b"experiment", "interactions", b"interactions", "items", b"items", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "interactions", b"interactions", "items", b"items", "models", b"models", "notice", b"notice", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
 
 global___SimulateResponse = SimulateResponse
+
+@typing.final
+class SimulatedExperiment(google.protobuf.message.Message):
+    """A simulated A/B test. Timestamps are seconds since 1970, and the first two tables are in their order."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ASSIGNMENTS_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    TRUTH_FIELD_NUMBER: builtins.int
+    @property
+    def assignments(self) -> recgauge.v1.table_pb2.Table:
+        """user, group, timestamp, device: one row for each user."""
+
+    @property
+    def events(self) -> recgauge.v1.table_pb2.Table:
+        """user, timestamp, `event` ("view", "click" or "purchase"), and `revenue`, which is 0 except for a purchase."""
+
+    @property
+    def truth(self) -> recgauge.v1.table_pb2.Table:
+        """The relative lift in expected clicks, purchases and revenue, for each `device` (or "all") and each `day` since
+        assignment, counted from 1: `lift_that_day`, and `lift_so_far`, which is that in a window of so many days.
+        """
+
+    def __init__(
+        self,
+        *,
+        assignments: recgauge.v1.table_pb2.Table | None = ...,
+        events: recgauge.v1.table_pb2.Table | None = ...,
+        truth: recgauge.v1.table_pb2.Table | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["assignments", b"assignments", "events", b"events", "truth", b"truth"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["assignments", b"assignments", "events", b"events", "truth", b"truth"]) -> None: ...
+
+global___SimulatedExperiment = SimulatedExperiment
 
 @typing.final
 class SimulatedModel(google.protobuf.message.Message):

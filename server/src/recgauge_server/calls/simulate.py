@@ -1,6 +1,9 @@
 """The Simulate call, which reads no table and works in memory."""
 
+import pyarrow as pa
+
 from recgauge_server.calls.call import Call
+from recgauge_server.simulation import experiment
 from recgauge_server.simulation import simulate as simulation
 from recgauge_server.simulation.options import SimulationOptions
 
@@ -8,3 +11,8 @@ from recgauge_server.simulation.options import SimulationOptions
 def simulate(options: SimulationOptions, call: Call) -> simulation.Simulation:
     """Synthetic interactions, and the output of models of known quality."""
     return simulation.simulate(options, call.context)
+
+
+def simulate_experiment(recipe: experiment.ExperimentRecipe, seed: int, call: Call) -> dict[str, pa.Table]:
+    """A synthetic A/B test, with its true effect."""
+    return experiment.simulate_experiment(recipe, seed, call.context)

@@ -45,13 +45,19 @@ def check(options: SimulationOptions, limits: Limits) -> None:
     rows = options.users * (
         options.rows_per_user + lists_per_user * len(options.models) * min(options.k, options.items)
     )
+    check_size(
+        limits,
+        max_systems=len(options.models),
+        max_simulated_rows=math.ceil(rows) + options.items,
+        max_simulated_scores=math.ceil(options.users * lists_per_user) * options.items * (1 + len(options.models)),
+    )
+
+
+def check_size(limits: Limits, **sizes: int) -> None:
+    """Refuses a simulation if one of these sizes is past the limit of its name."""
     try:
-        limits.check("max_systems", len(options.models))
-        limits.check("max_simulated_rows", math.ceil(rows) + options.items)
-        limits.check(
-            "max_simulated_scores",
-            math.ceil(options.users * lists_per_user) * options.items * (1 + len(options.models)),
-        )
+        for name, size in sizes.items():
+            limits.check(name, size)
     except CallError as error:  # A simulation's size is an argument, not data that was sent.
         raise CallError(Reason.INVALID_REQUEST, str(error)) from None
 

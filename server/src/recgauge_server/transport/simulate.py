@@ -1,8 +1,10 @@
 """The Simulate call's request as plain types, and its result as a reply."""
 
-from recgauge.v1.simulate_pb2 import SimulatedModel, SimulateRequest, SimulateResponse
+from recgauge.v1.simulate_pb2 import SimulatedExperiment, SimulatedModel, SimulateRequest, SimulateResponse
 from recgauge_server.calls import simulate as calls
 from recgauge_server.calls.call import Call
+from recgauge_server.errors import refuse
+from recgauge_server.simulation.experiment import ExperimentRecipe
 from recgauge_server.simulation.options import SimulationOptions
 from recgauge_server.transport.options import options_from
 from recgauge_server.transport.tables import ReplyTables
@@ -11,6 +13,8 @@ _NOTICE = "These data are synthetic. They serve to debug an evaluation, and desc
 
 
 def simulate(request: SimulateRequest, call: Call) -> SimulateResponse:
+    if request.HasField("experiment"):
+        return _experiment(request, call)
     options = options_from(SimulationOptions, request)
     simulation = calls.simulate(options, call)
     tables = ReplyTables(call.store)
@@ -20,3 +24,12 @@ def simulate(request: SimulateRequest, call: Call) -> SimulateResponse:
         messages = {kind: tables.message(table) for kind, table in outputs.items()}
         models.append(SimulatedModel(name=name, quality=options.models[name], **messages))
     return SimulateResponse(notice=_NOTICE, models=models, **data)
+
+
+def _experiment(request: SimulateRequest, call: Call) -> SimulateResponse:
+    if others := [field.name for field, _ in request.ListFields() if field.name not in ("experiment", "seed")]:
+        refuse(f"With experiment, set only the seed beside it. Leave out {', '.join(others)}.")
+    made = calls.simulate_experiment(options_from(ExperimentRecipe, request.experiment), request.seed, call)
+    tables = ReplyTables(call.store)
+    messages = {name: tables.message(table) for name, table in made.items()}
+    return SimulateResponse(notice=_NOTICE, experiment=SimulatedExperiment(**messages))

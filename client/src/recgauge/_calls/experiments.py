@@ -36,6 +36,12 @@ class ExperimentDesignOptions(TypedDict, total=False):
     """What to do with a missing outcome: refuse (the default), drop or zero."""
     method: str | None
     """guarded_welch (the default for a log) or welch, the textbook test."""
+    window: str | None
+    """How long after their assignment a user's events count, such as "7d"."""
+    until: str | None
+    """The last moment to analyse; by default the last timestamp."""
+    lookback: str | None
+    """How far before the assignment "cuped=before" looks; by default all the way."""
 
 
 class ExperimentOptions(VerdictOptions, ExperimentDesignOptions, total=False):
@@ -78,6 +84,8 @@ class ExperimentCalls(BasicCalls):
         metrics: str | Sequence[str] | None = None,
         assignment: str | None = None,
         aggregates: Table = None,
+        assignments: Table = None,
+        events: Table = None,
         columns: Mapping[str, str] | None = None,
         **options: Unpack[ExperimentOptions],
     ) -> Comparison:
@@ -88,6 +96,8 @@ class ExperimentCalls(BasicCalls):
             metrics: Outcome columns, or functions of them such as "ratio(clicks, impressions)" and "median(x)".
             assignment: Required: "random", or "self_selected" if users or anything about them chose the group.
             aggregates: Instead of a log: group, [metric], count, mean and variance.
+            assignments: Instead of a log, with `events`: user, group, [timestamp], and what was known beforehand.
+            events: user, [timestamp], [event], and numeric outcomes. Each value of `event` is an outcome too.
         """
         check_names(options, ExperimentOptions)
         thresholds_name_metrics = isinstance(options.get("threshold") or {}, Mapping)
@@ -104,13 +114,16 @@ class ExperimentCalls(BasicCalls):
                     experiment_pb2.GroupLog(group=group, log=messages[name]) for name, group in group_of_table.items()
                 ],
                 aggregates=messages.get("aggregates"),
+                assignments=messages.get("assignments"),
+                events=messages.get("events"),
                 assignment=assignment or "",
                 **request_fields(options, ExperimentDesignOptions),
             )
             shared = verdict_fields(options, several(metrics))
             return compare_pb2.CompareRequest(experiment=design, columns=columns, **shared)
 
-        return Comparison(self._sender.call("Compare", {**tables, "aggregates": aggregates}, request))
+        others = {"aggregates": aggregates, "assignments": assignments, "events": events}
+        return Comparison(self._sender.call("Compare", tables | others, request))
 
     @remembers_call
     @lists_options

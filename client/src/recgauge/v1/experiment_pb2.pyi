@@ -15,7 +15,8 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class Experiment(google.protobuf.message.Message):
-    """An online experiment, in which each user saw one variant. Send one of `log`, `group_logs` and `aggregates`.
+    """An online experiment, in which each user saw one variant. Send one of `log`, `group_logs` and `aggregates`, or else
+    both `assignments` and `events`.
     A metric of the request is an outcome column's name, or a function of columns: mean(x), ratio(x, y), median(x),
     quantile(x, 0.9), log(x), log1p(x) or mann_whitney(x), with options as in "mean(x, cap=0.99, cuped=x_before)".
     Without a control, it is the group called "control", or else the first.
@@ -49,6 +50,11 @@ class Experiment(google.protobuf.message.Message):
     COVARIATES_FIELD_NUMBER: builtins.int
     MISSING_FIELD_NUMBER: builtins.int
     METHOD_FIELD_NUMBER: builtins.int
+    ASSIGNMENTS_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    WINDOW_FIELD_NUMBER: builtins.int
+    UNTIL_FIELD_NUMBER: builtins.int
+    LOOKBACK_FIELD_NUMBER: builtins.int
     assignment: builtins.str
     """Required: "random", or "self_selected" if users or anything about them chose the group."""
     planned_users: builtins.int
@@ -61,6 +67,16 @@ class Experiment(google.protobuf.message.Message):
     """The test of means and ratios: "guarded_welch" (the default for a log), which stays honest on skewed outcomes
     in groups of unequal size; or "welch" (the default for aggregates), the textbook test.
     """
+    window: builtins.str
+    """How long each user's events count, such as "7d" or "36h". An event exactly that long after the assignment is late.
+    Users whose window is not over at `until` are left out. Without it, events count up to `until`.
+    """
+    until: builtins.str
+    """The last moment to analyse, such as "2026-03-01T00:00:00Z". By default it is the last timestamp in either table.
+    Here and in the tables, a time without a zone is UTC.
+    """
+    lookback: builtins.str
+    """How far before each user's assignment to look for "cuped=before", such as "28d". By default, all the way."""
     @property
     def log(self) -> recgauge.v1.table_pb2.Table:
         """One row per user or per event: [user], group, and the outcomes. A user's rows are summed, unless a metric says
@@ -85,6 +101,18 @@ class Experiment(google.protobuf.message.Message):
     def covariates(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Numeric columns measured before the experiment, in which the groups should be alike."""
 
+    @property
+    def assignments(self) -> recgauge.v1.table_pb2.Table:
+        """Who was put in which group: user, group, [timestamp], and anything known of the user beforehand. Of a user's rows
+        the earliest counts. Everyone here is analysed, with outcomes of 0 if they have no event.
+        """
+
+    @property
+    def events(self) -> recgauge.v1.table_pb2.Table:
+        """What users did: user, [timestamp], [event], and numeric outcomes. A value of `event` is an outcome too: the number
+        of such events. An event counts from its user's first assignment on, that moment included.
+        """
+
     def __init__(
         self,
         *,
@@ -98,9 +126,14 @@ class Experiment(google.protobuf.message.Message):
         covariates: collections.abc.Iterable[builtins.str] | None = ...,
         missing: builtins.str = ...,
         method: builtins.str = ...,
+        assignments: recgauge.v1.table_pb2.Table | None = ...,
+        events: recgauge.v1.table_pb2.Table | None = ...,
+        window: builtins.str = ...,
+        until: builtins.str = ...,
+        lookback: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "log", b"log", "planned_users", b"planned_users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "always_valid", b"always_valid", "assignment", b"assignment", "covariates", b"covariates", "group_logs", b"group_logs", "log", b"log", "method", b"method", "missing", b"missing", "planned_shares", b"planned_shares", "planned_users", b"planned_users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "assignments", b"assignments", "events", b"events", "log", b"log", "planned_users", b"planned_users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "always_valid", b"always_valid", "assignment", b"assignment", "assignments", b"assignments", "covariates", b"covariates", "events", b"events", "group_logs", b"group_logs", "log", b"log", "lookback", b"lookback", "method", b"method", "missing", b"missing", "planned_shares", b"planned_shares", "planned_users", b"planned_users", "until", b"until", "window", b"window"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_planned_users", b"_planned_users"]) -> typing.Literal["planned_users"] | None: ...
 
 global___Experiment = Experiment

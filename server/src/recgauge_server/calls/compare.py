@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.embeddings import with_kept_lists
 from recgauge_server.calls.parts import parts_of
-from recgauge_server.calls.sources import ScoredSource, TableSource
+from recgauge_server.calls.sources import Location, ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
+from recgauge_server.experiments import two_tables
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
+from recgauge_server.tables.batched import Stream
 from recgauge_server.tables.kinds import Kind, TableKey
+from recgauge_server.tables.raw import RawTable
 
 
 def compare_offline(
@@ -37,6 +40,21 @@ def compare_logs(
     tables = {key: call.table(key, source) for key, source in sources.items()}
     groups = [key.system for key in tables if key.system is not None]
     return experiments.compare_logs(tables, groups, settings, options, call.context)
+
+
+def compare_events(
+    sources: Mapping[TableKey, TableSource], settings: CompareSettings, options: ExperimentOptions, call: Call
+) -> Comparison:
+    """Compare the groups of an experiment, from its assignments and its events. A location is read in batches."""
+
+    def read(key: TableKey, source: TableSource) -> RawTable | Stream:
+        if not isinstance(source, Location):
+            return call.table(key, source)
+        dataset = call.dataset(key, source).with_fields(list(settings.columns.values()))
+        return dataset.stream(call.partitions.partition_rows)
+
+    tables = {key: read(key, source) for key, source in sources.items()}
+    return two_tables.compare_events(tables, settings, options, call.context)
 
 
 def compare_aggregates(

@@ -1,7 +1,6 @@
 """A sample of a log's users with their rows, so that a check costs little however large the log is."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError
 from recgauge_server.inputs.experiment_log import ExperimentLog
-from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.column import Column, end_to_end, is_text
 
 MOST_USERS = 20_000
 _MOST_ROWS = 100_000
@@ -49,7 +48,7 @@ class LogRows:
         values = pieces[0]
         if len(pieces) > 1:
             try:
-                values = _end_to_end(pieces).take(np.argsort(np.argsort(table_of_row, kind="stable")))
+                values = end_to_end(pieces).take(np.argsort(np.argsort(table_of_row, kind="stable")))
             except pa.ArrowException:
                 return None
         return dataclasses.replace(column, data=pa.chunked_array([values]), row_numbers=None)
@@ -112,13 +111,6 @@ def _cells(column: Column, rows: Integers) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     return values.cast(pa.large_string()) if is_text(values.type) else values
-
-
-def _end_to_end(pieces: Sequence[pa.Array]) -> pa.Array:
-    """The pieces as one array, which holds text if their types differ."""
-    if len({piece.type for piece in pieces}) > 1:
-        pieces = [piece.cast(pa.large_string()) for piece in pieces]
-    return pa.concat_arrays(pieces)
 
 
 def _codes(values: pa.Array) -> Integers | None:

@@ -1,7 +1,7 @@
 """Compares the groups of an experiment, from its tables to the verdicts."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.checks.catalogue import inspect
@@ -22,7 +22,7 @@ from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
 from recgauge_server.experiments.distribution import distributions
 from recgauge_server.experiments.ranking import GroupRanking
-from recgauge_server.inputs.experiment_log import read_experiment_log
+from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
 from recgauge_server.inputs.groups import control_among, shares_among
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
@@ -38,11 +38,14 @@ from recgauge_server.results.differences import View
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import Counts, MetricResult
-from recgauge_server.results.provenance import Provenance, summarise_tables
+from recgauge_server.results.provenance import Provenance, TableSummary, summarise_tables
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
+
+Summaries = Callable[[], list[TableSummary]]
+"""Says how the tables were read, once all the reading is done."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,29 @@ def compare_logs(
     `groups` names each table's group, or is empty for one table with a group column.
     """
     tables = with_roles(raw, settings.columns, context.limits)
-    headers = dict.fromkeys(header for table in tables.values() for header in table.headers)
-    if not settings.metrics:
-        refuse(f"Name the outcome columns to compare as the metrics. The log has {listed(headers)}.")
-    outcomes = [outcome_of(text, headers) for text in settings.metrics]
-    settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
+    outcomes = outcomes_among([header for table in tables.values() for header in table.headers], settings, "The log")
     log = read_experiment_log(list(tables.values()), groups, context.limits)
+    return compare_log(log, outcomes, lambda: summarise_tables(tables), settings, options, context)
+
+
+def outcomes_among(headers: Sequence[str], settings: CompareSettings, holder: str) -> list[Outcome]:
+    """The outcomes that the metrics ask for. `holder` names the table with these headers in a refusal."""
+    names = dict.fromkeys(headers)
+    if not settings.metrics:
+        refuse(f"Name the outcome columns to compare as the metrics. {holder} has {listed(names)}.")
+    return [outcome_of(text, names) for text in settings.metrics]
+
+
+def compare_log(
+    log: ExperimentLog,
+    outcomes: Sequence[Outcome],
+    tables: Summaries,
+    settings: CompareSettings,
+    options: ExperimentOptions,
+    context: CallContext,
+) -> Comparison:
+    """The comparison of the groups of a log, whichever tables it was made from."""
+    settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
     experiment = _resolved(settings, options, log.sizes, context.limits)
     checks, control = experiment.checks, experiment.settings.control
     for_cuped = [outcome.cuped for outcome in outcomes if outcome.cuped]
@@ -133,7 +153,7 @@ def compare_aggregates(
         )
         for text, own in arms.items()
     )
-    return _compared(measured, experiment, tables, "aggregate", context)
+    return _compared(measured, experiment, lambda: summarise_tables(tables), "aggregate", context)
 
 
 def _unread(table: Table, outcomes: Sequence[Outcome]) -> list[str]:
@@ -176,7 +196,7 @@ def _resolved(
 def _compared(
     metrics: Iterator[_Measured],
     experiment: _Experiment,
-    tables: Mapping[TableKey, Table],
+    tables: Summaries,
     unit: str,
     context: CallContext,
 ) -> Comparison:
@@ -209,7 +229,7 @@ def _compared(
     inspect(checks, ComparedSystems(results, experiment.is_control_named, settings.thresholds))
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
-    provenance = Provenance(settings.confidence, "", summarise_tables(tables))
+    provenance = Provenance(settings.confidence, "", tables())
     stated = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
     return Comparison(
         judged,

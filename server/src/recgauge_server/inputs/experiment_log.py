@@ -1,10 +1,14 @@
 """Turns the rows of an experiment's log into one record for each user, by group."""
 
+import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
@@ -14,12 +18,42 @@ from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
 from recgauge_server.results.metric import Counts
 from recgauge_server.statistics.observed import Observed
+from recgauge_server.tables.column import Column, end_to_end
 from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.table import Table
 
 _MISSING = "the value is missing or NaN"
 _PER_USER = {"sum": "summed per user", "mean": "averaged per user", "max": "largest per user"}
+
+
+@dataclass(frozen=True)
+class OutcomeRows:
+    """Some of the rows that count towards an outcome."""
+
+    user: Integers
+    time: NDArray[Any] | None
+    """Each event's time, if the experiment came as assignments and events that have times."""
+    values: Floats
+
+    def known(self, missing: str) -> "OutcomeRows":
+        """The rows, with a missing value as 0 if `missing` is "zero", and otherwise without its row."""
+        if missing == "zero":
+            return dataclasses.replace(self, values=np.nan_to_num(self.values))
+        rows = np.flatnonzero(~np.isnan(self.values))
+        return OutcomeRows(self.user[rows], None if self.time is None else self.time[rows], self.values[rows])
+
+
+@dataclass(frozen=True)
+class UserOutcomes:
+    """One outcome, with an entry for each user of a log."""
+
+    values: Floats
+    denominators: Floats | None
+    rows: Floats
+    """The rows that the value rests on. A user with none is left out."""
+    lacking: Floats
+    """The rows whose value was missing."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +77,30 @@ class ExperimentLog:
 
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
         """The users' outcomes, and the counts of who was used and who was left out, both by group."""
+        each = self._per_user(outcome, missing)
+        if outcome.function in ("log", "log1p"):
+            self._check_logarithm(outcome, each.values, each.rows > 0)
+        everyone = Observed(each.values, each.denominators, self._cuped(outcome, missing) if outcome.cuped else None)
+        observed = {name: everyone.take(users[each.rows[users] > 0]) for name, users in self.members.items()}
+        return observed, {name: self._counts(name, each.rows, each.lacking) for name in self.names}
+
+    def user_column(self, name: str) -> Column:
+        """A column with one row for each user: their first. It counts as read."""
+        columns = [table.by_header(name) for table in self.tables]
+        column = columns[0]
+        if len(columns) > 1:
+            data = pa.chunked_array([end_to_end([each.values for each in columns])])
+            column = dataclasses.replace(column, data=data, row_numbers=None)
+        return column.take(self.by_user.starts if self.order is None else self.order[self.by_user.starts])
+
+    def outcome_rows(self, name: str, missing: str) -> Iterator[OutcomeRows]:
+        """The rows that count towards an outcome, in batches. Reduce each batch, since all may not fit in memory."""
+        rows = OutcomeRows(self.by_user.owners, None, pick(self._numbers(name, missing), self.order))
+        is_member = np.zeros(len(self.by_user), bool)
+        is_member[np.concatenate(list(self.members.values()))] = True
+        yield OutcomeRows(rows.user[is_member[rows.user]], None, rows.values[is_member[rows.user]]).known(missing)
+
+    def _per_user(self, outcome: Outcome, missing: str) -> UserOutcomes:
         columns = [self._numbers(name, missing) for name in (outcome.column, outcome.denominator) if name]
         self._note_use(outcome)
         if outcome.denominator:
@@ -61,11 +119,7 @@ class ExperimentLog:
         denominators = None
         if outcome.function == "ratio":
             denominators = self._totals(columns[1], dropped) if outcome.denominator else rows
-        if outcome.function in ("log", "log1p"):
-            self._check_logarithm(outcome, values, rows > 0)
-        everyone = Observed(values, denominators, self._cuped(outcome, missing) if outcome.cuped else None)
-        observed = {name: everyone.take(users[rows[users] > 0]) for name, users in self.members.items()}
-        return observed, {name: self._counts(name, rows, lacking) for name in self.names}
+        return UserOutcomes(values, denominators, rows, lacking)
 
     def totals(self, name: str) -> Floats:
         """Each user's sum of a column, without its missing values."""

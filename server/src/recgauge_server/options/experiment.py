@@ -19,6 +19,9 @@ class ExperimentOptions:
     covariates: Sequence[str] = ()
     missing: str = ""
     method: str = ""
+    window: str = ""
+    until: str = ""
+    lookback: str = ""
 
     def checked(self, is_aggregated: bool) -> "ExperimentOptions":
         """The options with their defaults filled in. Invalid ones are refused."""
@@ -53,6 +56,9 @@ class ExperimentOptions:
             "planned_users": str(self.planned_users or ""),
             "planned_shares": shares_as_text(self.planned_shares),
             "covariates": ",".join(self.covariates),
+            "window": self.window,
+            "until": self.until,
+            "lookback": self.lookback,
         }
         return {name: text for name, text in texts.items() if text}
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_server.errors import refuse
-from recgauge_server.splitting.clock import Clock
 from recgauge_server.splitting.labels import FoldRule, Labels, even_ranks, held_out_count, labelled
 from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.logs import Logs
 from recgauge_server.splitting.options import SplitOptions
+from recgauge_server.tables.clock import Clock
 
 
 def temporal(options: SplitOptions, logs: Logs) -> list[FoldRule]:

@@ -16,13 +16,13 @@ from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.splitting import by_row, by_time, by_user
 from recgauge_server.splitting.baskets import Strategy, over_baskets
-from recgauge_server.splitting.clock import Clock
 from recgauge_server.splitting.fold import Division, FoldOutcome, finish
 from recgauge_server.splitting.labels import FoldRule
 from recgauge_server.splitting.log import Log, basket_column, require_interactions
 from recgauge_server.splitting.logs import Logs, k_core
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.splitting.summary import Fold, summarise_fold
+from recgauge_server.tables.clock import Clock
 from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles

@@ -9,9 +9,9 @@ import numpy as np
 
 from recgauge_server.errors import refuse
 from recgauge_server.results.findings import counted
-from recgauge_server.splitting.clock import Clock
 from recgauge_server.splitting.fold import FoldOutcome
 from recgauge_server.splitting.labels import Label
+from recgauge_server.tables.clock import Clock
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from recgauge_server.formats.source import Source
 from recgauge_server.formats.tidy import without_index
 from recgauge_server.limits import Limits
 from recgauge_server.storage.roots import Roots, open_plainly
+from recgauge_server.tables.batched import Stream
 from recgauge_server.tables.kinds import TableKey
 from recgauge_server.tables.paths import with_fields
 from recgauge_server.tables.raw import RawTable
@@ -73,6 +74,17 @@ class Dataset:
         """The dataset whose head and pieces have a further column for each of these names that is a field's path."""
         pieces = [replace(piece, fields=tuple(names)) for piece in self.pieces]
         return replace(self, pieces=pieces, head=with_fields(RawTable(self.head), names).data)
+
+    def stream(self, most_rows: int) -> Stream:
+        """Its rows in order, in batches of about `most_rows` or fewer, in the types of its head."""
+
+        def batches() -> Iterator[pa.Table]:
+            for piece in self.pieces:
+                for batch in piece.batches(min(most_rows, _BATCH_ROWS)):
+                    is_alike = batch.schema == self.head.schema
+                    yield batch if is_alike else joined(self.source.table, [self.head.schema.empty_table(), batch])
+
+        return Stream(RawTable(self.head), self.rows, batches)
 
     def whole(self) -> RawTable:
         """All its rows in memory, within the limits of a table that is sent."""

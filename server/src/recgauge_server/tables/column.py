@@ -1,6 +1,7 @@
 """One column's values, read as what its role needs. Every fault names the table, the column and the row."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -204,6 +205,13 @@ class Column:
         ranking = pa.table({"blank": blank, "size": size, "name": names})
         order = pc.sort_indices(ranking, [(name, "ascending") for name in ranking.column_names]).to_numpy()
         return np.argsort(order).astype(np.int32)[coded.indices.to_numpy()], names.take(order).to_pylist()
+
+
+def end_to_end(pieces: Sequence[pa.Array]) -> pa.Array:
+    """The pieces as one array, which holds text if their types differ."""
+    if len({piece.type for piece in pieces}) > 1:
+        pieces = [piece.cast(pa.large_string()) for piece in pieces]
+    return pa.concat_arrays(pieces)
 
 
 def _parsed(numerals: pa.Array) -> pa.Array:

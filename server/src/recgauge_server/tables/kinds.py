@@ -58,6 +58,8 @@ class Kind(enum.StrEnum):
     SCORES = "scores"
     INTERACTIONS = "interactions"
     LOG = "log"
+    ASSIGNMENTS = "assignments"
+    EVENTS = "events"
     AGGREGATES = "aggregates"
     UPLOAD = "upload"
     BUILT_IN_BASELINE = "the baseline"
@@ -116,6 +118,8 @@ _TRAITS: Mapping[Kind, Traits] = {
     Kind.SCORES: Traits("user and one for each metric", has_runs=True),
     Kind.INTERACTIONS: Traits("user, item and perhaps timestamp", holds_pairs=True, holds_interactions=True),
     Kind.LOG: Traits(header="user,group,clicks"),
+    Kind.ASSIGNMENTS: Traits(header="user,group,timestamp", id_roles=("user",)),
+    Kind.EVENTS: Traits(header="user,timestamp,event", id_roles=("user",)),
     Kind.AGGREGATES: Traits(),
     Kind.UPLOAD: Traits(),
     Kind.BUILT_IN_BASELINE: Traits(is_output=True),
@@ -151,3 +155,5 @@ USERS = TableKey(Kind.USERS)
 ITEMS = TableKey(Kind.ITEMS)
 TARGET_ITEMS = TableKey(Kind.TARGET_ITEMS)
 INTERACTIONS = TableKey(Kind.INTERACTIONS)
+ASSIGNMENTS = TableKey(Kind.ASSIGNMENTS)
+EVENTS = TableKey(Kind.EVENTS)

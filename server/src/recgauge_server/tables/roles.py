@@ -15,6 +15,8 @@ LIST_BY = "list_by"
 """The role of the column that says which list a row is in. It has no usual spelling: only the option names it."""
 REPLICATE_BY = "replicate_by"
 """The same for the column that says which training run made a row."""
+EVENT = "event"
+"""The role of the column that says what kind of thing a user did. Only an experiment's events have it."""
 
 _SPELLINGS: Mapping[str, set[str]] = {
     "user": _ids("user") | {"uid", "customerid", "visitorid", "queryid", "qid"},
@@ -33,6 +35,7 @@ _SPELLINGS: Mapping[str, set[str]] = {
     "fold": {"fold"},
     LIST_BY: set(),
     REPLICATE_BY: set(),
+    EVENT: set(),
     "group": {"group", "variant", "arm"},
 }
 

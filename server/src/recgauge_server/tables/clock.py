@@ -1,4 +1,4 @@
-"""Reads the moments and durations in a split's options, and writes moments for its reply."""
+"""Reads the moments and durations in a call's options, and writes moments for its reply."""
 
 import math
 import re

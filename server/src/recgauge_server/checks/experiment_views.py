@@ -54,6 +54,8 @@ class Covariate:
     log: ExperimentLog
     control: str
     is_for_cuped: bool
+    is_category: bool = False
+    """Whether the values are the codes of levels."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
 from recgauge_server.experiments.distribution import distributions
 from recgauge_server.experiments.ranking import GroupRanking
+from recgauge_server.inputs.covariates import UserCovariate
 from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
 from recgauge_server.inputs.groups import control_among, shares_among
 from recgauge_server.inputs.outcome import Outcome
@@ -107,12 +108,10 @@ def compare_log(
     settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
     experiment = _resolved(settings, options, log.sizes, context.limits)
     checks, control = experiment.checks, experiment.settings.control
-    for_cuped = [outcome.cuped for outcome in outcomes if outcome.cuped]
-    covariates = list(dict.fromkeys([*options.covariates, *for_cuped]))
-    inspect(checks, LoggedExperiment(log, covariates))
-    for name in covariates:
-        context.checkpoint()
-        inspect(checks, Covariate(name, log.covariate(name, options.missing), log, control, name in for_cuped), name)
+    covariates = _covariates(log, outcomes, options, control, context)
+    inspect(checks, LoggedExperiment(log, list(covariates)))
+    for name in list(covariates):
+        inspect(checks, covariates.pop(name), name)
     sample = sample_of(log)
     if options.assignment == "random":
         inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes), outcomes, sample))
@@ -154,6 +153,26 @@ def compare_aggregates(
         for text, own in arms.items()
     )
     return _compared(measured, experiment, lambda: summarise_tables(tables), "aggregate", context)
+
+
+def _covariates(
+    log: ExperimentLog, outcomes: Sequence[Outcome], options: ExperimentOptions, control: str, context: CallContext
+) -> dict[str, Covariate]:
+    """The covariates whose balance is checked, by name: those that the caller lists, and those of CUPED."""
+    views: dict[str, Covariate] = {}
+
+    def add(covariate: UserCovariate, is_for_cuped: bool) -> None:
+        context.checkpoint()
+        views[covariate.name] = Covariate(
+            covariate.name, covariate.values, log, control, is_for_cuped, covariate.is_category
+        )
+
+    for name in options.covariates:
+        add(log.known_before(name, options.missing), is_for_cuped=False)
+    for outcome in (outcome for outcome in outcomes if outcome.cuped):
+        for covariate in log.cuped_covariates(outcome, options.missing):
+            add(covariate, is_for_cuped=True)
+    return views
 
 
 def _unread(table: Table, outcomes: Sequence[Outcome]) -> list[str]:

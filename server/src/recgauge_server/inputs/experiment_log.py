@@ -13,10 +13,20 @@ from numpy.typing import NDArray
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import CallError, Reason, listed, quoted
+from recgauge_server.inputs.covariates import (
+    BEFORE,
+    UserCovariate,
+    column_of,
+    combined,
+    covariate_names,
+    filled,
+    holds_categories,
+)
 from recgauge_server.inputs.groups import read_groups
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
 from recgauge_server.results.metric import Counts
+from recgauge_server.statistics.arms import residuals
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.tables.column import Column, end_to_end
 from recgauge_server.tables.ids import code_ids
@@ -80,17 +90,14 @@ class ExperimentLog:
         each = self._per_user(outcome, missing)
         if outcome.function in ("log", "log1p"):
             self._check_logarithm(outcome, each.values, each.rows > 0)
-        everyone = Observed(each.values, each.denominators, self._cuped(outcome, missing) if outcome.cuped else None)
+        covariate = self._cuped(outcome, each, missing) if outcome.cuped else None
+        everyone = Observed(each.values, each.denominators, covariate)
         observed = {name: everyone.take(users[each.rows[users] > 0]) for name, users in self.members.items()}
         return observed, {name: self._counts(name, each.rows, each.lacking) for name in self.names}
 
     def user_column(self, name: str) -> Column:
         """A column with one row for each user: their first. It counts as read."""
-        columns = [table.by_header(name) for table in self.tables]
-        column = columns[0]
-        if len(columns) > 1:
-            data = pa.chunked_array([end_to_end([each.values for each in columns])])
-            column = dataclasses.replace(column, data=data, row_numbers=None)
+        column = _joined_up([table.by_header(name) for table in self.tables])
         return column.take(self.by_user.starts if self.order is None else self.order[self.by_user.starts])
 
     def outcome_rows(self, name: str, missing: str) -> Iterator[OutcomeRows]:
@@ -127,14 +134,30 @@ class ExperimentLog:
 
     def covariate(self, name: str, missing: str) -> Floats:
         """Each user's one value, which any or all of their rows may hold. NaN if none does."""
-        numbers = self._numbers(name, "drop")
-        least, most = (self.by_user.reduce(each, pick(numbers, self.order), np.nan) for each in (np.fmin, np.fmax))
-        problem = "{} is one of several values for this user"
-        self._refuse_users(name, least < most, problem, "A covariate is one value, measured before the experiment.")
+        least = self._one_per_user(name, self._numbers(name, "drop"))
         if missing == "refuse":
             cure = "Fill it in, or set missing to drop or zero."
             self._refuse_users(name, np.isnan(least), _MISSING, cure, Reason.MISSING_VALUE)
         return np.nan_to_num(least) if missing == "zero" else least
+
+    def known_before(self, name: str, missing: str) -> UserCovariate:
+        """A covariate of any kind. A column of words is a category, and so is one named as `category(column)`."""
+        header, is_category = column_of(name, self.tables[0].headers)
+        if is_category or holds_categories(measured_column(self.tables[0], header)):
+            return UserCovariate(name, self._category(header), is_category=True)
+        return UserCovariate(name, self.covariate(header, missing))
+
+    def cuped_covariates(self, outcome: Outcome, missing: str) -> list[UserCovariate]:
+        """The covariates that a metric's option `cuped` names."""
+        names = covariate_names(outcome.cuped, self.tables[0].headers)
+        columns = {column_of(name, self.tables[0].headers)[0] for name in names}
+        if columns & ({outcome.column, outcome.denominator} - {""}):
+            problem = "cuped names a column measured before the experiment, not the outcome itself."
+            raise CallError(Reason.INVALID_OPTION, f"{quoted(outcome.text)}: {problem}")
+        if BEFORE in names and not self.tables[0].finder.named(BEFORE):
+            problem = f"cuped={BEFORE} needs two tables, assignments and events. With a log, name one of its columns."
+            raise CallError(Reason.MISSING_COLUMN, f"{quoted(outcome.text)}: {problem}")
+        return [self.known_before(name, missing) for name in names]
 
     def _note_use(self, outcome: Outcome) -> None:
         """Have the reply say how a user's rows became one value, if any user has several."""
@@ -142,14 +165,29 @@ class ExperimentLog:
             for table, name in itertools.product(self.tables, filter(None, (outcome.column, outcome.denominator))):
                 table.note_use(_PER_USER[outcome.per_user], measured_column(table, name).name)
 
-    def _cuped(self, outcome: Outcome, missing: str) -> Floats:
-        """Each user's covariate for CUPED. The mean stands in where it is unknown."""
-        if outcome.cuped in (outcome.column, outcome.denominator):
-            problem = "cuped names a column measured before the experiment, not the outcome itself."
-            raise CallError(Reason.INVALID_OPTION, f"{quoted(outcome.text)}: {problem}")
-        values = self.covariate(outcome.cuped, missing)
-        known = ~np.isnan(values)
-        return np.where(known, values, values[known].mean() if known.any() else 0.0)
+    def _cuped(self, outcome: Outcome, each: UserOutcomes, missing: str) -> Floats:
+        """Each user's covariate for CUPED. Several become one: their prediction of the outcome, as it is analysed."""
+        covariates = self.cuped_covariates(outcome, missing)
+        if len(covariates) == 1 and not covariates[0].is_category:
+            return filled(covariates[0].values)
+        users = np.concatenate([own[each.rows[own] > 0] for own in self.members.values()])
+        analysed = Observed(each.values, each.denominators).take(users)
+        values = outcome.with_fixed_cap(analysed.values).transformed(analysed.values)
+        prediction = np.zeros(len(self.by_user))
+        prediction[users] = combined(covariates, residuals(Observed(values, analysed.denominators))[1], users)
+        return prediction
+
+    def _category(self, name: str) -> Floats:
+        """Each user's level in a column of categories, which any or all of their rows may hold."""
+        codes, levels = _joined_up([measured_column(table, name) for table in self.tables]).categories
+        values = np.where(codes == len(levels) - 1, np.nan, codes) if not levels[-1] else codes.astype(np.float64)
+        return np.nan_to_num(self._one_per_user(name, values), nan=len(levels) - 1)
+
+    def _one_per_user(self, name: str, numbers: Floats) -> Floats:
+        least, most = (self.by_user.reduce(each, pick(numbers, self.order), np.nan) for each in (np.fmin, np.fmax))
+        problem = "{} is one of several values for this user"
+        self._refuse_users(name, least < most, problem, "A covariate is one value, measured before the experiment.")
+        return least
 
     def _check_logarithm(self, outcome: Outcome, values: Floats, counted: Flags) -> None:
         least = 0 if outcome.function == "log" else -1
@@ -241,3 +279,11 @@ def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers,
             problem = f"it holds {listed(found)}, in the log of one group. Send one log for all, or drop the column."
             table["group"].refuse(Reason.CONFLICTING_ROWS, problem)
     return np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))), list(groups)
+
+
+def _joined_up(columns: Sequence[Column]) -> Column:
+    """The columns of several tables, end to end."""
+    if len(columns) == 1:
+        return columns[0]
+    data = pa.chunked_array([end_to_end([each.values for each in columns])])
+    return dataclasses.replace(columns[0], data=data, row_numbers=None)

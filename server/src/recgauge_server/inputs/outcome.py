@@ -1,7 +1,10 @@
 """What an experiment measures for each user: a column, or a function of one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from recgauge_plugin import Floats
 from recgauge_server.results.metric import Definition, MetricGuide
 
 
@@ -20,7 +23,7 @@ _OPTION_MEANINGS = {
     "per_user": "How a user's rows become one outcome: their sum, mean or max.",
     "cap": "Outcomes above this quantile of all the users are lowered to it.",
     "cap_at": "Outcomes above this value are lowered to it.",
-    "cuped": "A column from before the experiment. The variation that it explains is removed.",
+    "cuped": "What was known before the experiment. The variation that it explains is removed.",
 }
 _OF_MEANS = ("per_user", "cap", "cap_at", "cuped")
 
@@ -96,6 +99,20 @@ class Outcome:
     @property
     def is_ranked(self) -> bool:
         return self.quantile is not None or self.function == "mann_whitney"
+
+    def with_fixed_cap(self, values: Floats) -> "Outcome":
+        """The metric with any `cap` turned into the `cap_at` that it comes to among these users' outcomes."""
+        if self.cap is None or not len(values):
+            return self
+        return replace(self, cap=None, cap_at=float(np.quantile(values, self.cap)))
+
+    def transformed(self, values: Floats) -> Floats:
+        """Users' outcomes after any `cap_at` and logarithm."""
+        if self.cap_at is not None:
+            values = np.minimum(values, self.cap_at)
+        if self.function in ("log", "log1p"):
+            return np.log(values) if self.function == "log" else np.log1p(values)
+        return values
 
     def definition(self, higher_is_better: bool) -> Definition:
         function = FUNCTIONS[self.function]

@@ -123,14 +123,9 @@ def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRu
     def changed(values: Mapping[str, Floats]) -> dict[str, Observed]:
         return {name: dataclasses.replace(each, values=values[name]) for name, each in observed.items()}
 
-    values = {name: each.values for name, each in observed.items()}
-    if outcome.cap is not None and any(map(len, values.values())):
-        cap_at = float(np.quantile(pooled(observed).values, outcome.cap))
-        outcome = dataclasses.replace(outcome, cap=None, cap_at=cap_at)
-    if outcome.cap_at is not None:
-        values = {name: np.minimum(each, outcome.cap_at) for name, each in values.items()}
-    if outcome.function in ("log", "log1p"):
-        values = {name: (np.log if outcome.function == "log" else np.log1p)(each) for name, each in values.items()}
+    if outcome.cap is not None:
+        outcome = outcome.with_fixed_cap(pooled(observed).values)
+    values = {name: outcome.transformed(each.values) for name, each in observed.items()}
     if not outcome.is_ranked:
         return Analysis(outcome, rule, arms_of(changed(values), rule.guarded), changed(values))
 

@@ -87,7 +87,7 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         """The column with this role, or else of this name."""
-        if name not in roles.ROLES:
+        if not self._is_role(name):
             return self.at(self.finder.only(self._positions(name), name))
         position = self.finder.only_with_role(self._positions(name), name)
         self.read_as[name] = self.headers[position]
@@ -167,8 +167,12 @@ class Table:
     def _positions(self, name: str) -> list[int]:
         """The positions of the columns with this role, or else of this name."""
         if name not in self._found:
-            self._found[name] = self.finder.with_role(name) if name in roles.ROLES else self.finder.named(name)
+            self._found[name] = self.finder.with_role(name) if self._is_role(name) else self.finder.named(name)
         return self._found[name]
+
+    def _is_role(self, name: str) -> bool:
+        """Whether a name is a role here. Outside an experiment's events, "event" is a header like any other."""
+        return name in roles.ROLES and (name != roles.EVENT or self.key.kind is Kind.EVENTS)
 
 
 def with_roles(raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], limits: Limits) -> dict[TableKey, Table]:

@@ -51,7 +51,7 @@ def _judge(view: UnreadColumns) -> CheckResult:
     if not len(sample.users):
         return None
     with_role = [table.headers[at] for at in table.finder.with_role("timestamp")]
-    timestamps = [header for header in with_role if header in view.headers]
+    timestamps = [header for header in with_role if header in view.headers or "timestamp" in table.read_as]
     others = [header for header in view.headers if _LATER_WORDS.isdisjoint(words_in(header))]
     results: list[CheckResult] = []
     for header in timestamps or others:

@@ -16,7 +16,9 @@ from recgauge_server.errors import quoted
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
 from recgauge_server.statistics import welch
 from recgauge_server.statistics.arms import NO_VARIATION, Arm, arms_of
+from recgauge_server.statistics.contrast import never_zero
 from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.prediction import common_levels
 from recgauge_server.statistics.stopping_rule import StoppingRule
 
 _LEAST_IMBALANCE = 0.1
@@ -33,6 +35,8 @@ def _needs_covariates(experiment: LoggedExperiment) -> CheckResult:
 
 def _judge(covariate: Covariate) -> CheckResult:
     """A problem for the group that differs most from the control, if any does."""
+    if covariate.is_category:
+        return _judge_category(covariate)
     name, values, log, control = covariate.name, covariate.values, covariate.log, covariate.control
     known = {group: Observed(values[users[~np.isnan(values[users])]]) for group, users in log.members.items()}
     arms, found = arms_of(known, guarded=True), []
@@ -55,6 +59,36 @@ def _judge(covariate: Covariate) -> CheckResult:
     return Problem(Severity.WARNING, f"{fact} in {quoted(name)}, by {size:.2g} standard deviations. {cure}", figures)
 
 
+def _judge_category(covariate: Covariate) -> CheckResult:
+    """A problem if the groups hold the levels in unequal shares, by Pearson's chi-squared test and Cramer's V."""
+    levels = common_levels(covariate.values.astype(np.int64))
+    counts = np.array(
+        [np.bincount(levels[users], minlength=levels.max() + 1) for users in covariate.log.members.values()]
+    )
+    counts = counts[counts.any(axis=1)]
+    if len(counts) < 2:
+        return PASSED
+    # The test needs 5 users expected in each cell, so levels that are too rare for the smallest group become one.
+    is_rare = counts.sum(axis=0) * counts.sum(axis=1).min() < 5 * counts.sum()
+    counts = np.column_stack([counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)])
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    is_tested = expected.min(axis=0) >= 5
+    if is_tested.sum() < 2:
+        return PASSED
+    statistic = float((np.square(counts - expected)[:, is_tested] / expected[:, is_tested]).sum())
+    rows, columns = len(counts) - 1, int(is_tested.sum()) - 1
+    p_value = never_zero(float(special.chdtrc(rows * columns, statistic)))
+    size = math.sqrt(statistic / counts.sum() / min(rows, columns))
+    # Between two equal groups, a difference of 0.1 standard deviations in a 0/1 column is a V of 0.05.
+    if p_value >= RARE or (size <= _LEAST_IMBALANCE / 2 and not covariate.is_for_cuped):
+        return PASSED
+    cure = _CUPED_CURE if covariate.is_for_cuped else _IMBALANCE_CURE
+    message = (
+        f"The groups hold the values of {quoted(covariate.name)} in unequal shares (Cramer's V {size:.2g}). {cure}"
+    )
+    return Problem(Severity.WARNING, message, {"cramers_v": size, "p_value": p_value})
+
+
 def _are_apart(one: Arm, other: Arm) -> bool:
     """Whether two constant groups differ, and random assignment would rarely divide the users so."""
     chance = 2 / float(special.binom(one.users + other.users, one.users))
@@ -67,7 +101,8 @@ CHECK = Check(
     needs="a log, and `covariates` or CUPED",
     fires_when=(
         "A group differs from the control in a covariate at p < 0.001 and by over 0.1 standard deviations, or the "
-        "covariate tells the groups apart exactly. For a covariate of CUPED, any size counts"
+        "covariate tells the groups apart exactly. For a category, the test is chi-squared and the size a Cramer's V "
+        "over 0.05. For a covariate of CUPED, any size counts"
     ),
     severity="warning",
     steps=[

@@ -156,6 +156,7 @@ def _experiments():
     sums = table("group,metric,count,mean,variance", [("A", "y", 9000, 0.02, 0.0196), ("B", "y", 200, 0.005, 0.005)])
     shares = {"A": 20, "B": 80}
     skewed = log(lambda at: 5000 if at in (8, 9) else at % 7)
+    rare = log(lambda at: 0 if at % 9 else 900 if at in (9, 18) else at % 7 + 1)
     return [
         case("assignment is random", {"assignment": "random"}, assignment=None),
         case("as the metrics", {"metrics": ["y"]}, metrics=None),
@@ -170,6 +171,7 @@ def _experiments():
         case("write cap_at=", {"metrics": ["mean(y,cap_at=5)"]}, metrics=["mean(y,cap=5)"]),
         case("median(y)", {"metrics": ["median(y)"]}, "skewed_outcome", log=skewed),
         case("log1p(y)", {"metrics": ["log1p(y)"]}, "skewed_outcome", log=skewed),
+        case("mean(y,cap_at=7.0)", {"metrics": ["mean(y,cap_at=7.0)"]}, "skewed_outcome", log=rare),
         case("Leave them out", {"covariates": None}, log=None, aggregates=sums, covariates=["before"]),
         case("guarded_welch, welch", {"method": "guarded_welch"}, log=None, aggregates=sums, method="paired_t"),
     ]

@@ -18,6 +18,11 @@ from recgauge._tables.sources import Table
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+_OFFLINE_TABLES = (
+    *("test", "train", "recommendations", "predictions", "scores"),
+    *("perturbed_recommendations", "perturbed_predictions"),
+)
+
 
 class SharedOptions(TypedDict, total=False):
     """The options that are sent in the field `shared`, which EvaluateRequest and CompareRequest both have."""
@@ -163,6 +168,15 @@ def check_names(options: Mapping[str, Any], known: Any) -> None:
         names = ", ".join(known.__annotations__)
         message = f"There is no option {unknown[0]!r}. Besides its named arguments, it takes {names}."
         raise InvalidInput(message, reason="INVALID_REQUEST")
+
+
+def check_experiment_names(options: Mapping[str, Any], known: Any) -> None:
+    """Like `check_names`, but an option or a table that only `compare` takes is named as such."""
+    offline = {*CompareOptions.__annotations__, *_OFFLINE_TABLES} - known.__annotations__.keys()
+    if misplaced := [name for name in options if name in offline]:
+        message = f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of an experiment."
+        raise InvalidInput(message, reason="INVALID_REQUEST")
+    check_names(options, known)
 
 
 def only(options: Mapping[str, Any], known: Any) -> dict[str, Any]:

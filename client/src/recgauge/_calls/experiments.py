@@ -7,6 +7,7 @@ from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
 from recgauge._options import (
     VerdictOptions,
+    check_experiment_names,
     check_names,
     lists_options,
     named_metrics,
@@ -99,7 +100,7 @@ class ExperimentCalls(BasicCalls):
             assignments: Instead of a log, with `events`: user, group, [timestamp], and what was known beforehand.
             events: user, [timestamp], [event], and numeric outcomes. Each value of `event` is an outcome too.
         """
-        check_names(options, ExperimentOptions)
+        check_experiment_names(options, ExperimentOptions)
         thresholds_name_metrics = isinstance(options.get("threshold") or {}, Mapping)
         if not named_metrics(metrics, options) and not thresholds_name_metrics:
             raise InvalidInput("A threshold is in a metric's own unit, so name the metric.", reason="INVALID_REQUEST")

@@ -117,6 +117,25 @@ def _guardrail(entry: str) -> tuple[str, str]:
     return metric, margin
 
 
+def _given(group: Offline | Scoring | Experiment) -> dict[str, Any]:
+    """The options of a group that do not have their defaults."""
+    defaults = vars(type(group)())
+    return {name: value for name, value in vars(group).items() if value != defaults[name]}
+
+
+def _also_for(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:
+    """These options of the offline design, which are refused unless an experiment takes them too."""
+    from recgauge._calls.experiments import ExperimentOptions  # It needs NumPy, which is slow to import.
+
+    if misplaced := [name for name in given if name not in ExperimentOptions.__annotations__]:
+        offline, online = (f"--{name.replace('_', '-')}" for name in (misplaced[0], next(iter(_given(experiment)))))
+        raise usage_error(
+            f"{offline} is an option of a comparison on one test set, and {online} of an experiment. "
+            "Give the options of one of them, not both."
+        )
+    return given
+
+
 @with_groups
 def compare(
     *,
@@ -147,8 +166,7 @@ def compare(
         -m clicks
     """
     is_online = experiment != Experiment()
-    if is_online and (offline != Offline() or scoring != Scoring()):
-        raise usage_error("Give either an experiment and its options, or a test set and systems, not both.")
+    of_both_designs = _also_for(experiment, {**_given(offline), **_given(scoring)}) if is_online else {}
     if offline.per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values. Or ask for --worst.")
     if gate.needs_decision and not (verdicts.primary or verdicts.guardrails):
@@ -156,7 +174,7 @@ def compare(
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
         if is_online:
-            result = experiment.run(gauge, reading, method, **shared)
+            result = experiment.run(gauge, reading, method, **shared, **of_both_designs)
         else:
             result = offline.run(gauge, reading, scoring, method=method, **shared)
             scoring.save_lists(gauge, result)

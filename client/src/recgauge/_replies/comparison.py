@@ -61,6 +61,10 @@ class Difference(Estimate):
     per_user: Mapping[Any, float] | None = field(default=None, repr=False)
     """If asked for: each user's difference by their id or, for a mean over named lists, each list's by (user, list)."""
     worst: Sequence[WorstCase] = field(default=(), repr=False)
+    chance_to_win: float | None = None
+    """The chance that `system` is truly the better, under a flat prior. It does not make looking early safe."""
+    expected_loss: float | None = None
+    """What choosing `system` is expected to lose, in the metric's unit and under the same prior."""
 
     def __str__(self) -> str:
         return self.sentence
@@ -156,6 +160,7 @@ class ComparisonReply(Reply):
         return [
             {name: getattr(each, name) for name in _MAIN_COLUMNS}
             | {"relative": each.relative.value, "relative_low": each.relative.low, "relative_high": each.relative.high}
+            | {"chance_to_win": each.chance_to_win, "expected_loss": each.expected_loss}
             | caveats.get(each.metric, {})
             for each in self.differences
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
-from recgauge._show import fairness, leaderboard, losses, methods
+from recgauge._show import chances, fairness, leaderboard, losses, methods
 from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, check_counts, in_percent, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
@@ -60,6 +60,7 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
         with_interval("change", confidence): [in_percent(each.relative) for each in differences],
         "p": [p_text(each.p_value) for each in differences],
         "adjusted": [p_text(each.p_adjusted) for each in differences if len(differences) > 1],
+        **chances.columns(differences),
         "won/tied/lost": [
             "" if each.wins is None else f"{each.wins:,}/{each.ties:,}/{each.losses:,}" for each in differences
         ],
@@ -69,7 +70,9 @@ def details(differences: Sequence[Difference], confidence: float, noun: str = "s
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     rows = [[*labels(each), *cells] for each, *cells in zip(differences, *columns.values(), strict=True)]
     title = f"Differences from {differences[0].control}" if is_one_control else "Differences"
-    shown: list[Block] = [Sheet(title, ["metric", noun, *columns], rows, labels=2)]
+    shown: list[Block] = [
+        Sheet(title, ["metric", noun, *columns], rows, labels=2, caption=chances.caption(differences))
+    ]
     for kind, title in _VIEW_TITLES.items():
         views = [(each, view) for each in differences for view in each.views if view.kind == kind]
         rows = [

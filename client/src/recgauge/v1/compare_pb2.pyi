@@ -547,6 +547,8 @@ class Difference(google.protobuf.message.Message):
     SLICES_FIELD_NUMBER: builtins.int
     PER_USER_FIELD_NUMBER: builtins.int
     WORST_FIELD_NUMBER: builtins.int
+    CHANCE_TO_WIN_FIELD_NUMBER: builtins.int
+    EXPECTED_LOSS_FIELD_NUMBER: builtins.int
     system: builtins.str
     """The system."""
     control: builtins.str
@@ -566,7 +568,9 @@ class Difference(google.protobuf.message.Message):
     sentence: builtins.str
     """The verdict in one plain sentence."""
     users: builtins.int
-    """The users behind the difference; or the folds, where there is one score per fold."""
+    """The users behind the difference; or the clusters, with `cluster_by`; or the folds, where there is one score
+    per fold.
+    """
     wins: builtins.int
     """Offline: the users for whom `system` did better than the control (or scored higher, if neither is better)."""
     ties: builtins.int
@@ -581,6 +585,15 @@ class Difference(google.protobuf.message.Message):
     """The users needed to detect a difference of that threshold four times in five."""
     higher_is_better: builtins.bool
     """Absent if neither direction is better."""
+    chance_to_win: builtins.float
+    """The chance that `system` is truly the better, from the difference and its standard error under a flat prior. It
+    allows neither for the number of comparisons nor for looking early, even with `always_valid`. Absent if the verdict
+    is withheld, neither direction is better, or the difference has no standard error.
+    """
+    expected_loss: builtins.float
+    """On the same terms, what choosing `system` is expected to lose against the control, in the metric's unit, with a
+    gain counted as no loss. Never negative. Also absent with one degree of freedom.
+    """
     @property
     def estimate(self) -> recgauge.v1.estimate_pb2.Estimate:
         """The difference, and its interval for this comparison alone. Its `reason` also explains an absent p-value."""
@@ -633,13 +646,19 @@ class Difference(google.protobuf.message.Message):
         slices: collections.abc.Iterable[global___NamedSlice] | None = ...,
         per_user: recgauge.v1.table_pb2.Table | None = ...,
         worst: collections.abc.Iterable[global___WorstCase] | None = ...,
+        chance_to_win: builtins.float | None = ...,
+        expected_loss: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_detectable", b"_detectable", "_effect_size", b"_effect_size", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "sentence", b"sentence", "slices", b"slices", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins", "worst", b"worst"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "sentence", b"sentence", "slices", b"slices", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins", "worst", b"worst"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_chance_to_win", b"_chance_to_win"]) -> typing.Literal["chance_to_win"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_detectable", b"_detectable"]) -> typing.Literal["detectable"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_effect_size", b"_effect_size"]) -> typing.Literal["effect_size"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_expected_loss", b"_expected_loss"]) -> typing.Literal["expected_loss"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_higher_is_better", b"_higher_is_better"]) -> typing.Literal["higher_is_better"] | None: ...
     @typing.overload

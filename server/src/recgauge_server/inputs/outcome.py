@@ -1,5 +1,6 @@
 """What an experiment measures for each user: a column, or a function of one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -114,12 +115,26 @@ class Outcome:
             return np.log(values) if self.function == "log" else np.log1p(values)
         return values
 
-    def definition(self, higher_is_better: bool) -> Definition:
-        function = FUNCTIONS[self.function]
-        options = {name: str(value) for name in function.options if (value := getattr(self, name)) not in (None, "")}
+    @property
+    def shortest_text(self) -> str:
+        """A text that asks for this metric, without the options that have their defaults."""
+        return self._written(
+            {name: text for name, text in self._options.items() if (name, text) != ("per_user", "sum")}
+        )
+
+    @property
+    def _options(self) -> dict[str, str]:
+        given = {name: getattr(self, name) for name in FUNCTIONS[self.function].options}
+        return {name: str(value) for name, value in given.items() if value not in (None, "")}
+
+    def _written(self, options: Mapping[str, str]) -> str:
         second = str(self.quantile) if self.function == "quantile" else self.denominator
         arguments = [self.column, second, *(f"{name}={value}" for name, value in options.items())]
         written = ('"' + each.replace('"', '""') + '"' if "," in each else each for each in arguments if each)
-        canonical = f"{self.function}({','.join(written)})"
+        return f"{self.function}({','.join(written)})"
+
+    def definition(self, higher_is_better: bool) -> Definition:
+        function, options = FUNCTIONS[self.function], self._options
+        canonical = self._written(options)
         guide = MetricGuide(function.formula, {name: _OPTION_MEANINGS[name] for name in function.options})
         return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "", guide=guide)

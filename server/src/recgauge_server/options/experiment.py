@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.errors import quoted, refuse, suggestion
+from recgauge_server.options.offline import METHODS as OFFLINE_METHODS
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class ExperimentOptions:
             refuse("always_valid needs planned_users: the size, fixed beforehand, at which the test is sharpest.")
         if is_aggregated and (self.covariates or self.missing):
             refuse("covariates and missing are for a log. Leave them out with aggregates.")
+        if self.method in OFFLINE_METHODS:
+            refuse(f"{self.method} is a method of a comparison on one test set. Choose one of guarded_welch, welch.")
         usual_method = "welch" if is_aggregated else "guarded_welch"
         return dataclasses.replace(
             self,

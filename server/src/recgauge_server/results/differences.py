@@ -7,6 +7,7 @@ from typing import Literal
 import pyarrow as pa
 
 from recgauge_server.errors import quoted
+from recgauge_server.statistics.chances import Chances
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.standing_out import StandingOut
@@ -118,6 +119,7 @@ class JudgedDifference:
     verdict: Verdict
     sentence: str
     slices: Sequence[NamedSlice] = ()
+    chances: Chances | None = None
 
 
 @dataclass(frozen=True)

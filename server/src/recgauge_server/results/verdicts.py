@@ -11,6 +11,7 @@ from recgauge_server.results.differences import Difference, JudgedDifference, Ve
 from recgauge_server.results.findings import Finding, Severity
 from recgauge_server.results.gains import gain_range, in_units, users_to_settle, why_no_share
 from recgauge_server.statistics.adjustment import adjusted
+from recgauge_server.statistics.chances import chances_of
 from recgauge_server.statistics.rounding import significant
 
 
@@ -60,7 +61,10 @@ def _judged(
     size = in_units(difference, threshold) if threshold else None
     needed = users_to_settle(difference, size or 0.0)
     sentence = _sentence(difference, verdict, is_significant, threshold, barred, 1 - settings.confidence)
-    return JudgedDifference(difference, p_adjusted, size, needed, verdict, sentence)
+    chances = None
+    if not barred and difference.higher_is_better is not None:
+        chances = chances_of(difference.contrast, difference.higher_is_better)
+    return JudgedDifference(difference, p_adjusted, size, needed, verdict, sentence, chances=chances)
 
 
 def _lies_within(difference: Difference, threshold: Margin) -> bool:

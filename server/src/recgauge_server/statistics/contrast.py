@@ -18,6 +18,8 @@ class Contrast:
     p_value: float | None
     users: int
     test: str = ""
+    implied_error: float | None = None
+    """Where the interval does not come from a standard error: the one that its width stands for."""
 
     @property
     def side(self) -> int:

@@ -89,7 +89,10 @@ def quantile_contrast(control: Quantile, system: Quantile, rule: StoppingRule) -
     if math.isinf(down + up):
         return Contrast(estimate, None, users)
     z = _Z_STEP * bisect.bisect_left(range(int(_LARGEST_Z / _Z_STEP)), True, key=reaches_zero)
-    return Contrast(estimate, rule.p_value(2 * float(special.ndtr(-z))), users, test)
+    # Where ties put a bound on the difference itself or on 0, no bell curve describes the doubt.
+    is_smooth = down and up and estimate.low and estimate.high
+    implied = max(down, up) / rule.critical(rule.progress) if is_smooth else None
+    return Contrast(estimate, rule.p_value(2 * float(special.ndtr(-z))), users, test, implied)
 
 
 def log_ratio(control: Quantile, system: Quantile, rule: StoppingRule) -> Estimate:

@@ -128,6 +128,8 @@ def _difference_message(judged: JudgedDifference, tables: ReplyTables) -> compar
         detectable=difference.detectable,
         threshold=judged.threshold,
         users_needed=judged.users_needed,
+        chance_to_win=judged.chances.to_win if judged.chances else None,
+        expected_loss=judged.chances.expected_loss if judged.chances else None,
         higher_is_better=difference.higher_is_better,
         views=[
             compare_pb2.DifferenceView(

@@ -50,6 +50,7 @@ def test_a_withheld_verdict_and_tied_medians_have_none(gauge):
 def test_they_are_shown_with_what_they_rest_on_and_survive_saving(gauge, tmp_path):
     result = compared(gauge)
     (tmp_path / "result.json").write_text(result.to_json())
+    result.save_report(tmp_path / "result.html")
     assert recgauge.load(tmp_path / "result.json").differences == result.differences
-    for text in (" ".join(str(result).split()), result.to_html()):
+    for text in (" ".join(str(result).split()), (tmp_path / "result.html").read_text()):
         assert all(words in text for words in ("chance to win", "expected loss", "a flat prior", "looking early"))

@@ -12,7 +12,12 @@ from recgauge._cli import app
 
 PROGRAM = typer.main.get_command(app)
 """The command line, which runs in this process since starting hundreds of others would take minutes."""
-COMMANDS = {"simulate_experiment": "simulate", "compare_experiment": "compare", "plan_experiment": "plan"}
+COMMANDS = {
+    "compare_interleaved": "compare",
+    "simulate_experiment": "simulate",
+    "compare_experiment": "compare",
+    "plan_experiment": "plan",
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,8 @@ def by_command(address, call, arguments, folder):
     line = [COMMANDS.get(call, call), "--server", address, "--json"]
     for name, value in arguments.items():
         is_positional = name == "interactions" or (call, name) == ("perturb", "train")
-        flag = "--" + {"log": "experiment", "columns": "column"}.get(name, name).replace("_", "-")
+        log = "interleaved" if call == "compare_interleaved" else "experiment"
+        flag = "--" + {"log": log, "columns": "column"}.get(name, name).replace("_", "-")
         if value is True:
             line.append(flag)
             continue

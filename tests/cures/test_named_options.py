@@ -47,7 +47,10 @@ PRINTED_BY = {
 # Arguments whose flag has another name. Messages about `columns` give both spellings.
 SPELT_OTHERWISE = {"columns": "--column", "log": "--experiment", "models": "--model"}
 METHODS = ("evaluate", "compare", "compare_experiment", "plan_experiment", "split", "perturb", "simulate")
-METHODS += ("simulate_experiment",)
+METHODS += (
+    "compare_interleaved",
+    "simulate_experiment",
+)
 
 
 def flag_of(option):

@@ -31,6 +31,7 @@ LOGS = {
     "a.csv": "click\n0\n1\n0\n",
     "b.csv": "click\n1\n1\n0\n",
     "sums.csv": "group,count,mean,variance\nA,100,1.0,4\nB,100,1.5,5\n",
+    "served.csv": "user,request,position,item,team,click\n1,1,1,x,A,0\n1,1,2,y,B,1\n2,2,1,y,B,1\n2,2,2,x,A,0\n",
 }
 
 

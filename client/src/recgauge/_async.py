@@ -82,6 +82,7 @@ class AsyncClient:
     evaluate = _mirrored(Client.evaluate)
     compare = _mirrored(Client.compare)
     compare_experiment = _mirrored(Client.compare_experiment)
+    compare_interleaved = _mirrored(Client.compare_interleaved)
     plan_experiment = _mirrored(Client.plan_experiment)
     split = _mirrored(Client.split)
     cross_validate = _mirrored(Client.cross_validate)

@@ -149,6 +149,9 @@ def compare(
     offline: Offline,
     scoring: Scoring,
     experiment: Experiment,
+    interleaved: Annotated[
+        str | None, option("FILE", "An interleaving test's log: user, request, position, item, team, outcomes.")
+    ] = None,
     verdicts: Verdicts,
     confidence: Confidence = None,
     gate: FailIf,
@@ -164,7 +167,13 @@ def compare(
         --recommendations new=b.csv -m ndcg@10 --fail-if worse
     recgauge compare --experiment log.csv --control A --assignment random \\
         -m clicks
+    recgauge compare --interleaved served.csv --control A -m click
     """
+    is_alone = (offline, scoring, experiment) == (Offline(), Scoring(), Experiment(missing=experiment.missing))
+    if interleaved and (method or not is_alone):
+        raise usage_error(
+            "--interleaved takes no other table, no --method, and of an A/B test's options only --missing."
+        )
     is_online = experiment != Experiment()
     of_both_designs = _also_for(experiment, {**_given(offline), **_given(scoring)}) if is_online else {}
     if offline.per_user and not output.json:
@@ -173,7 +182,9 @@ def compare(
         raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
-        if is_online:
+        if interleaved:
+            result = gauge.compare_interleaved(**reading.files(log=interleaved), missing=experiment.missing, **shared)
+        elif is_online:
             result = experiment.run(gauge, reading, method, **shared, **of_both_designs)
         else:
             result = offline.run(gauge, reading, scoring, method=method, **shared)

@@ -42,6 +42,8 @@ def systems_of(result: Reply) -> values.Systems:
 def title(result: Reply) -> str:
     if isinstance(result, ComparisonReply) and result.options.get("design") == "experiment":
         return "Experiment"
+    if isinstance(result, ComparisonReply) and result.options.get("design") == "interleaving":
+        return "Interleaving"
     return next(name for kind, name in _TITLES.items() if isinstance(result, kind))
 
 

@@ -3,6 +3,7 @@
 from recgauge._replies.comparison import ComparisonReply, Difference
 from recgauge._replies.decision import Guardrail
 from recgauge._show.blocks import Answer, Sheet, in_percent, with_interval
+from recgauge._show.interleaving import meaning
 from recgauge._show.labels import few, with_direction
 from recgauge._show.leaderboard import noun_of
 from recgauge._show.notices import notices
@@ -16,6 +17,7 @@ def answer(comparison: ComparisonReply) -> Answer | None:
         return None
     notes = [
         what_brackets_hold(comparison.reply.provenance.confidence),
+        *meaning(comparison),
         *_directions(comparison),
         *([] if decision else _other_verdicts(comparison)),
         *_winner(comparison),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
-from recgauge._show import chances, fairness, leaderboard, losses, methods
+from recgauge._show import chances, fairness, interleaving, leaderboard, losses, methods
 from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, check_counts, in_percent, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
@@ -16,6 +16,7 @@ _VIEW_TITLES = {
     "segment": "Differences by segment",
     "average": "Differences by way of averaging",
     "robust": "Robust differences",
+    "credit": "Differences in credited outcomes",
 }
 
 
@@ -29,7 +30,12 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         first = [lead, *leaderboard.sheets(comparison), *guardrails(comparison), *findings]
         first += [*candidates(comparison), *verdicts]
     else:
-        first = [*verdicts, Remark(what_brackets_hold(provenance.confidence), minor=True), *findings]
+        first = [
+            *verdicts,
+            *interleaving.remarks(comparison),
+            Remark(what_brackets_hold(provenance.confidence), minor=True),
+            *findings,
+        ]
     return [
         *first,
         *losses.named_slices(comparison),

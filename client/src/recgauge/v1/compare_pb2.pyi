@@ -14,6 +14,7 @@ import recgauge.v1.estimate_pb2
 import recgauge.v1.evaluate_pb2
 import recgauge.v1.experiment_pb2
 import recgauge.v1.finding_pb2
+import recgauge.v1.interleaving_pb2
 import recgauge.v1.options_pb2
 import recgauge.v1.table_pb2
 import sys
@@ -143,6 +144,7 @@ class CompareRequest(google.protobuf.message.Message):
     OFFLINE_FIELD_NUMBER: builtins.int
     EXPERIMENT_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
+    INTERLEAVING_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
     PRIMARY_FIELD_NUMBER: builtins.int
     GUARDRAILS_FIELD_NUMBER: builtins.int
@@ -190,6 +192,10 @@ class CompareRequest(google.protobuf.message.Message):
         """An experiment that is yet to be run."""
 
     @property
+    def interleaving(self) -> recgauge.v1.interleaving_pb2.Interleaving:
+        """Lists that were drafted from two rankers, so that each user saw both."""
+
+    @property
     def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
         """The options that Evaluate has too."""
 
@@ -217,17 +223,18 @@ class CompareRequest(google.protobuf.message.Message):
         offline: global___OfflineComparison | None = ...,
         experiment: recgauge.v1.experiment_pb2.Experiment | None = ...,
         plan: recgauge.v1.experiment_pb2.ExperimentPlan | None = ...,
+        interleaving: recgauge.v1.interleaving_pb2.Interleaving | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
         primary: builtins.str = ...,
         guardrails: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         relative_thresholds: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "offline", b"offline", "plan", b"plan", "shared", b"shared"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "interleaving", b"interleaving", "offline", b"offline", "plan", b"plan", "shared", b"shared"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "interleaving", b"interleaving", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan", "interleaving"] | None: ...
 
 global___CompareRequest = CompareRequest
 
@@ -475,7 +482,7 @@ class CompareResponse(google.protobuf.message.Message):
 
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """The design ("offline", "experiment" or "plan") and every option that applied, defaults included."""
+        """The design ("offline", "experiment", "interleaving" or "plan") and every option that applied, defaults included."""
 
     @property
     def sample_size(self) -> recgauge.v1.experiment_pb2.SampleSize:
@@ -692,7 +699,7 @@ class DifferenceView(google.protobuf.message.Message):
     USERS_FIELD_NUMBER: builtins.int
     FLIPS_FIELD_NUMBER: builtins.int
     kind: builtins.str
-    """"segment", "average" or "robust". More may be added."""
+    """"segment", "average", "robust" or, in interleaving, "credit". More may be added."""
     column: builtins.str
     """For a segment, the entry of `segment_by`."""
     name: builtins.str

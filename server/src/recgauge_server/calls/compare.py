@@ -8,7 +8,7 @@ from recgauge_server.calls.embeddings import with_kept_lists
 from recgauge_server.calls.parts import parts_of
 from recgauge_server.calls.sources import Location, ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
-from recgauge_server.experiments import two_tables
+from recgauge_server.experiments import interleaved, two_tables
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
@@ -63,3 +63,8 @@ def compare_aggregates(
     """Compare the groups of an experiment, from each group's count, mean and variance."""
     table = call.table(TableKey(Kind.AGGREGATES), source)
     return experiments.compare_aggregates(table, settings, options, call.context)
+
+
+def compare_interleaved(source: TableSource, settings: CompareSettings, missing: str, call: Call) -> Comparison:
+    """Compare two rankers, from the log of lists that were drafted from both."""
+    return interleaved.compare_interleaved(call.table(TableKey(Kind.LOG), source), settings, missing, call.context)

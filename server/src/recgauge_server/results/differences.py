@@ -22,7 +22,7 @@ Scale = Literal["linear", "logarithmic", "other"]
 class View:
     """Another look at a difference: in one segment, under another average, or by a robust method."""
 
-    kind: Literal["segment", "average", "robust"]
+    kind: Literal["segment", "average", "robust", "credit"]
     name: str
     contrast: Contrast
     column: str = ""

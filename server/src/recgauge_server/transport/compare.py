@@ -14,7 +14,7 @@ from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
-from recgauge_server.transport import experiment
+from recgauge_server.transport import experiment, interleaving
 from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
 from recgauge_server.transport.options import options_from
@@ -51,11 +51,13 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
             return _offline(request, settings, call)
         case "experiment":
             return _reply(experiment.compare(request.experiment, settings, call), call)
+        case "interleaving":
+            return _reply(interleaving.compare(request.interleaving, settings, call), call)
         case "plan":
             if settings.deciding_metrics or settings.relative_thresholds:
                 refuse("A plan takes no primary, guardrails or thresholds. Plan for the one metric that will decide.")
             return experiment.plan(request.plan, settings, call)
-    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment or plan.")
+    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving or plan.")
 
 
 def _metrics(request: compare_pb2.CompareRequest) -> list[str]:

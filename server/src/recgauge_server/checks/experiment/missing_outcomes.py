@@ -11,6 +11,7 @@ from recgauge_server.checks.experiment_views import (
     AggregatedExperiment,
     LoggedOutcome,
 )
+from recgauge_server.checks.interleaving.views import CreditedOutcome
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted
 from recgauge_server.statistics.arms import Arm
@@ -29,6 +30,13 @@ def _of_log(view: LoggedOutcome) -> CheckResult:
     message = f"{view.analysis.outcome.text} is missing in {counted(rows, 'row')}, {treated}."
     if _lost_unequally(view.log.sizes, {name: each.users for name, each in view.counts.items()}):
         return Problem(Severity.WARNING, f"{message} {_NOT_COMPARABLE}", {"rows": rows})
+    return Problem(Severity.NOTE, message, {"rows": rows})
+
+
+def _of_interleaving(view: CreditedOutcome) -> CheckResult:
+    if not (rows := view.rows_without_outcome):
+        return PASSED
+    message = f"{view.difference.metric_in_prose} is missing in {counted(rows, 'row')}, counted as 0."
     return Problem(Severity.NOTE, message, {"rows": rows})
 
 
@@ -66,5 +74,9 @@ CHECK = Check(
         "Missing outcomes were dropped or counted as 0, or a metric's aggregates count unequal shares of the groups"
     ),
     severity="note; warning if the groups lost unequal shares of users, at p < 0.001",
-    steps=[Inspect(LoggedOutcome, _of_log), Inspect(AggregatedExperiment, _of_aggregates)],
+    steps=[
+        Inspect(LoggedOutcome, _of_log),
+        Inspect(AggregatedExperiment, _of_aggregates),
+        Inspect(CreditedOutcome, _of_interleaving),
+    ],
 )

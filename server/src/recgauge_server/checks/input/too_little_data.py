@@ -7,6 +7,7 @@ import numpy as np
 
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.experiment_views import GroupDifferences
+from recgauge_server.checks.interleaving.views import CreditedOutcome
 from recgauge_server.checks.views import ModelResults, PairedDifferences
 from recgauge_server.errors import listed
 from recgauge_server.inputs.kinds import RANKED_LISTS
@@ -45,6 +46,10 @@ def _of_differences(view: PairedDifferences) -> CheckResult:
         if contrast.estimate.degrees_of_freedom:
             estimates[name] = contrast.estimate
     return _shortage(users, differing, estimates, "a difference")
+
+
+def _of_interleaving(view: CreditedOutcome) -> CheckResult:
+    return _of_differences(PairedDifferences([view.difference], view.confidence, are_over_folds=False))
 
 
 def _shortage(
@@ -120,5 +125,6 @@ CHECK = Check(
         Inspect(ModelResults, _of_results),
         Inspect(PairedDifferences, _of_differences),
         Inspect(GroupDifferences, _of_groups),
+        Inspect(CreditedOutcome, _of_interleaving),
     ],
 )

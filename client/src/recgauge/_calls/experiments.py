@@ -37,6 +37,8 @@ class ExperimentDesignOptions(TypedDict, total=False):
     """What to do with a missing outcome: refuse (the default), drop or zero."""
     method: str | None
     """guarded_welch (the default for a log) or welch, the textbook test."""
+    segment_by: str | Sequence[str] | None
+    """Columns that were fixed before assignment. Each difference is also given within their segments."""
     window: str | None
     """How long after their assignment a user's events count, such as "7d"."""
     until: str | None
@@ -96,7 +98,7 @@ class ExperimentCalls(BasicCalls):
             log: A row per user or per event: [user], group, and the outcomes. Or a table for each group, by name.
             metrics: Outcome columns, or functions of them such as "ratio(clicks, impressions)" and "median(x)".
             assignment: Required: "random", or "self_selected" if users or anything about them chose the group.
-            aggregates: Instead of a log: group, [metric], count, mean and variance.
+            aggregates: Instead of a log: group, [metric], [date], count, mean and variance; or users and conversions.
             assignments: Instead of a log, with `events`: user, group, [timestamp], and what was known beforehand.
             events: user, [timestamp], [event], and numeric outcomes. Each value of `event` is an outcome too.
         """

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _TABLES = ("test", "train", "users", "items", "baseline")
 _SEGMENT_BY = (
     "A column of --users, user_activity, item_popularity, items.COLUMN, test.COLUMN, day, week, month or fold. "
-    "May be repeated."
+    "In an experiment, a column that was fixed before assignment. May be repeated."
 )
 
 Metrics = Annotated[

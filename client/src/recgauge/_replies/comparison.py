@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from recgauge._replies.breakdowns import EffectOverTime, SegmentTest, over_time, segment_tests
 from recgauge._replies.checks import Reply
 from recgauge._replies.contrasts import trade_off
 from recgauge._replies.decision import Decision, LeaderboardRow, Winner, decision, leaderboard, winner
@@ -65,6 +66,10 @@ class Difference(Estimate):
     """The chance that `system` is truly the better, under a flat prior. It does not make looking early safe."""
     expected_loss: float | None = None
     """What choosing `system` is expected to lose, in the metric's unit and under the same prior."""
+    segment_tests: Mapping[str, SegmentTest] = field(default_factory=dict, repr=False)
+    """In an experiment: whether the difference varies between segments, by the entry of `segment_by`."""
+    over_time: EffectOverTime | None = field(default=None, repr=False)
+    """In an experiment with timed events or dated snapshots: how the difference moved."""
 
     def __str__(self) -> str:
         return self.sentence
@@ -83,7 +88,20 @@ class OmnibusTest:
 
 def difference(message: compare_pb2.Difference, fetch: Fetch | None = None) -> Difference:
     return Difference(
-        **fields(message, but=("estimate", "relative", "verdict", "views", "slices", "per_user", "worst")),
+        **fields(
+            message,
+            but=(
+                "estimate",
+                "relative",
+                "verdict",
+                "views",
+                "slices",
+                "per_user",
+                "worst",
+                "segment_tests",
+                "over_time",
+            ),
+        ),
         **estimate_fields(message.estimate),
         relative=estimate(message.relative),
         verdict=enum_word(compare_pb2.Verdict, message.verdict),
@@ -94,6 +112,8 @@ def difference(message: compare_pb2.Difference, fetch: Fetch | None = None) -> D
         slices=list(map(named_slice, message.slices)),
         per_user=per_user_values(message, fetch),
         worst=list(map(worst_case, message.worst)),
+        segment_tests=segment_tests(message.segment_tests),
+        over_time=over_time(message.over_time) if message.HasField("over_time") else None,
     )
 
 

@@ -22,7 +22,7 @@ _LETTERS_IN_A_LINE = 41
 _PIXELS_IN_A_LINE = 285
 _LONGEST_NAME = 130
 
-Style = Literal["line", "points", "histogram"]
+Style = Literal["line", "points", "histogram", "band"]
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,8 @@ class Plot:
     from_zero: bool = False
     is_log: bool = False
     """Whether x, which is then a share, has a logarithmic scale."""
+    has_zero: bool = False
+    """Whether a line marks y = 0, as for a difference."""
 
 
 Chart = Rows | Plot

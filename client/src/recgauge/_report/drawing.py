@@ -156,6 +156,8 @@ def _plot(chart: Plot) -> Axes:
     for position, series in enumerate(chart.series):
         if chart.style == "histogram":
             _histogram(axes, series, position, len(chart.series))
+        elif chart.style == "band":
+            _band(axes, series)
         else:
             _line(axes, series, chart.style == "points", position, len(chart.series))
     x = np.concatenate([_numbers(series.x)[0] for series in chart.series])
@@ -163,6 +165,8 @@ def _plot(chart: Plot) -> Axes:
         diagonal = np.geomspace(x[x > 0].min(initial=1), 1, 50) if chart.is_log else [0, 1]
         axes.plot(diagonal, diagonal, color=GREY, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
         axes.margins(0.02)
+    if chart.has_zero:
+        axes.axhline(0, color=_INK, linewidth=1, zorder=1)
     if chart.from_zero and axes.dataLim.y0 >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
     if chart.is_log:
@@ -196,6 +200,17 @@ def _line(axes: Axes, series: Series, has_points: bool, position: int, count: in
                 corner = _TAG_CORNERS[position % len(_TAG_CORNERS)]
                 axes.annotate(f"{tag:d}", (point[0], point[1]), corner, textcoords="offset points", ha="center")
                 axes.margins(0.12)
+
+
+def _band(axes: Axes, series: Series) -> None:
+    """Draw a line in a band. The first intervals may be vast, so the y axis fits only the line and the later half."""
+    x, (y, low, high) = _numbers(series.x)[0], _numbers(series.y)
+    axes.fill_between(x, low, high, color=series.colour, alpha=0.2, linewidth=0)
+    axes.plot(x, y, color=series.colour, linewidth=1.8, marker="o" if len(x) == 1 else "")
+    reach = np.concatenate([[0], y, low[len(x) // 2 :], high[len(x) // 2 :]])
+    least, most = np.nanmin(reach), np.nanmax(reach)
+    margin = 0.15 * (most - least) or 1
+    axes.set_ylim(least - margin, most + margin)
 
 
 def _histogram(axes: Axes, series: Series, position: int, count: int) -> None:

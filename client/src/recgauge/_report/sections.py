@@ -8,11 +8,11 @@ from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
-from recgauge._report import contrasts, decision, fairness, folds, values
+from recgauge._report import contrasts, decision, fairness, folds, over_time, values
 from recgauge._report.charts import Section
+from recgauge._show import breakdowns, losses
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
-from recgauge._show import losses
 from recgauge._show.blocks import Remark, Sheet
 
 _TITLES: dict[type, str] = {
@@ -94,18 +94,13 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
     if isinstance(result, ComparisonReply):
         about = f"Each {noun} minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
         details = shown_comparison.details(result.differences, confidence, noun)
-        found.insert(
-            0,
-            Section(
-                "Differences",
-                about,
-                list(contrasts.forests(result.differences)),
-                [*details, Remark(_ABOUT_DIFFERENCES, minor=True)],
-            ),
-        )
+        forests = list(contrasts.forests(result.differences))
+        differences = Section("Differences", about, forests, [*details, Remark(_ABOUT_DIFFERENCES, minor=True)])
+        found = [differences, over_time.section(result.differences, confidence), *found]
         where = [*losses.named_slices(result), *losses.worst_cases(result.differences)]
         found = [*decision.sections(result), Section("Where they differ", "", (), where), *found]
         segments = list(contrasts.segment_forests(result.differences)) or segments
+        notes = [*breakdowns.segment_tests(result.differences), *notes]
     found += [
         Section("Segments", f"Within each segment, with {intervals}.", segments, [*notes, *by_segment]),
         *fairness.sections(systems, confidence, is_named),

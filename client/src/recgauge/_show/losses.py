@@ -12,7 +12,10 @@ _MOST_ITEMS = 20
 def named_slices(comparison: ComparisonReply) -> list[Block]:
     """A sentence for each slice that stands out or, if there are segments and none does, one that says so."""
     named: list[Block] = [Remark(own.sentence) for each in comparison.differences for own in each.slices]
-    was_looked_for = comparison.segmentations and any(each.verdict != "withheld" for each in comparison.differences)
+    # An experiment has its test across the segments instead.
+    was_looked_for = comparison.segmentations and any(
+        each.verdict != "withheld" and not each.segment_tests for each in comparison.differences
+    )
     if named or not was_looked_for:
         return named
     return [Remark("No segment stands out from the others, once their number is allowed for.")]

@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import recgauge.v1.breakdown_pb2
 import recgauge.v1.decision_pb2
 import recgauge.v1.estimate_pb2
 import recgauge.v1.evaluate_pb2
@@ -556,6 +557,8 @@ class Difference(google.protobuf.message.Message):
     WORST_FIELD_NUMBER: builtins.int
     CHANCE_TO_WIN_FIELD_NUMBER: builtins.int
     EXPECTED_LOSS_FIELD_NUMBER: builtins.int
+    SEGMENT_TESTS_FIELD_NUMBER: builtins.int
+    OVER_TIME_FIELD_NUMBER: builtins.int
     system: builtins.str
     """The system."""
     control: builtins.str
@@ -627,6 +630,14 @@ class Difference(google.protobuf.message.Message):
     def worst(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorstCase]:
         """If asked for: the users or lists for which `system` loses most, the worst first."""
 
+    @property
+    def segment_tests(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recgauge.v1.breakdown_pb2.SegmentTest]:
+        """In an experiment: for each entry of `segment_by`, whether the difference varies between its segments."""
+
+    @property
+    def over_time(self) -> recgauge.v1.breakdown_pb2.EffectOverTime:
+        """In an experiment whose events have times, or whose aggregates are dated snapshots."""
+
     def __init__(
         self,
         *,
@@ -655,9 +666,11 @@ class Difference(google.protobuf.message.Message):
         worst: collections.abc.Iterable[global___WorstCase] | None = ...,
         chance_to_win: builtins.float | None = ...,
         expected_loss: builtins.float | None = ...,
+        segment_tests: collections.abc.Iterable[recgauge.v1.breakdown_pb2.SegmentTest] | None = ...,
+        over_time: recgauge.v1.breakdown_pb2.EffectOverTime | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "sentence", b"sentence", "slices", b"slices", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins", "worst", b"worst"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "over_time", b"over_time", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "threshold", b"threshold", "ties", b"ties", "users_needed", b"users_needed", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_chance_to_win", b"_chance_to_win", "_detectable", b"_detectable", "_effect_size", b"_effect_size", "_expected_loss", b"_expected_loss", "_higher_is_better", b"_higher_is_better", "_losses", b"_losses", "_p_adjusted", b"_p_adjusted", "_p_value", b"_p_value", "_threshold", b"_threshold", "_ties", b"_ties", "_users_needed", b"_users_needed", "_wins", b"_wins", "chance_to_win", b"chance_to_win", "control", b"control", "detectable", b"detectable", "effect_size", b"effect_size", "estimate", b"estimate", "expected_loss", b"expected_loss", "higher_is_better", b"higher_is_better", "losses", b"losses", "metric", b"metric", "over_time", b"over_time", "p_adjusted", b"p_adjusted", "p_value", b"p_value", "per_user", b"per_user", "relative", b"relative", "segment_tests", b"segment_tests", "sentence", b"sentence", "slices", b"slices", "system", b"system", "test", b"test", "threshold", b"threshold", "ties", b"ties", "users", b"users", "users_needed", b"users_needed", "verdict", b"verdict", "views", b"views", "wins", b"wins", "worst", b"worst"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_chance_to_win", b"_chance_to_win"]) -> typing.Literal["chance_to_win"] | None: ...
     @typing.overload

@@ -623,7 +623,7 @@ class Segmentation(google.protobuf.message.Message):
     column: builtins.str
     """As asked."""
     kind: builtins.str
-    """"users", "user_activity", "item_popularity", "items", "test", "time" or "fold". More may be added."""
+    """"users", "user_activity", "item_popularity", "items", "test", "time", "fold" or "experiment". More may be added."""
     description: builtins.str
     """What is divided and by what, in a sentence or two."""
     @property

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from recgauge.v1 import table_pb2 as recgauge_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crecgauge/v1/experiment.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"\x85\x04\n\nExperiment\x12\x1f\n\x03log\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x12\n\nassignment\x18\x02 \x01(\t\x12)\n\ngroup_logs\x18\x03 \x03(\x0b\x32\x15.recgauge.v1.GroupLog\x12&\n\naggregates\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x42\n\x0eplanned_shares\x18\x05 \x03(\x0b\x32*.recgauge.v1.Experiment.PlannedSharesEntry\x12\x1a\n\rplanned_users\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0c\x61lways_valid\x18\x07 \x01(\x08\x12\x12\n\ncovariates\x18\x08 \x03(\t\x12\x0f\n\x07missing\x18\t \x01(\t\x12\x0e\n\x06method\x18\n \x01(\t\x12\'\n\x0b\x61ssignments\x18\x14 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\"\n\x06\x65vents\x18\x15 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x0e\n\x06window\x18\x16 \x01(\t\x12\r\n\x05until\x18\x17 \x01(\t\x12\x10\n\x08lookback\x18\x18 \x01(\t\x1a\x34\n\x12PlannedSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x10\n\x0e_planned_users\":\n\x08GroupLog\x12\r\n\x05group\x18\x01 \x01(\t\x12\x1f\n\x03log\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\"\xd2\x03\n\x0e\x45xperimentPlan\x12\x11\n\x04rate\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x12standard_deviation\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04mean\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x17\n\ndifference\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12 \n\x13relative_difference\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x12\n\x05users\x18\x06 \x01(\x05H\x05\x88\x01\x01\x12\x12\n\x05power\x18\x07 \x01(\x01H\x06\x88\x01\x01\x12\x13\n\x06groups\x18\x08 \x01(\x05H\x07\x88\x01\x01\x12\x46\n\x0eplanned_shares\x18\t \x03(\x0b\x32..recgauge.v1.ExperimentPlan.PlannedSharesEntry\x12\x14\n\x0c\x61lways_valid\x18\n \x01(\x08\x1a\x34\n\x12PlannedSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_rateB\x15\n\x13_standard_deviationB\x07\n\x05_meanB\r\n\x0b_differenceB\x16\n\x14_relative_differenceB\x08\n\x06_usersB\x08\n\x06_powerB\t\n\x07_groups\"\x82\x02\n\nSampleSize\x12\r\n\x05users\x18\x01 \x01(\x05\x12\x41\n\x0eusers_by_group\x18\x02 \x03(\x0b\x32).recgauge.v1.SampleSize.UsersByGroupEntry\x12\x12\n\ndifference\x18\x03 \x01(\x01\x12 \n\x13relative_difference\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05power\x18\x05 \x01(\x01\x12\x10\n\x08sentence\x18\x06 \x01(\t\x1a\x33\n\x11UsersByGroupEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x16\n\x14_relative_differenceB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crecgauge/v1/experiment.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"\x99\x04\n\nExperiment\x12\x1f\n\x03log\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x12\n\nassignment\x18\x02 \x01(\t\x12)\n\ngroup_logs\x18\x03 \x03(\x0b\x32\x15.recgauge.v1.GroupLog\x12&\n\naggregates\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x42\n\x0eplanned_shares\x18\x05 \x03(\x0b\x32*.recgauge.v1.Experiment.PlannedSharesEntry\x12\x1a\n\rplanned_users\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0c\x61lways_valid\x18\x07 \x01(\x08\x12\x12\n\ncovariates\x18\x08 \x03(\t\x12\x0f\n\x07missing\x18\t \x01(\t\x12\x0e\n\x06method\x18\n \x01(\t\x12\'\n\x0b\x61ssignments\x18\x14 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\"\n\x06\x65vents\x18\x15 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x0e\n\x06window\x18\x16 \x01(\t\x12\r\n\x05until\x18\x17 \x01(\t\x12\x10\n\x08lookback\x18\x18 \x01(\t\x12\x12\n\nsegment_by\x18\x1e \x03(\t\x1a\x34\n\x12PlannedSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x10\n\x0e_planned_users\":\n\x08GroupLog\x12\r\n\x05group\x18\x01 \x01(\t\x12\x1f\n\x03log\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\"\xd2\x03\n\x0e\x45xperimentPlan\x12\x11\n\x04rate\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x12standard_deviation\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04mean\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x17\n\ndifference\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12 \n\x13relative_difference\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x12\n\x05users\x18\x06 \x01(\x05H\x05\x88\x01\x01\x12\x12\n\x05power\x18\x07 \x01(\x01H\x06\x88\x01\x01\x12\x13\n\x06groups\x18\x08 \x01(\x05H\x07\x88\x01\x01\x12\x46\n\x0eplanned_shares\x18\t \x03(\x0b\x32..recgauge.v1.ExperimentPlan.PlannedSharesEntry\x12\x14\n\x0c\x61lways_valid\x18\n \x01(\x08\x1a\x34\n\x12PlannedSharesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_rateB\x15\n\x13_standard_deviationB\x07\n\x05_meanB\r\n\x0b_differenceB\x16\n\x14_relative_differenceB\x08\n\x06_usersB\x08\n\x06_powerB\t\n\x07_groups\"\x82\x02\n\nSampleSize\x12\r\n\x05users\x18\x01 \x01(\x05\x12\x41\n\x0eusers_by_group\x18\x02 \x03(\x0b\x32).recgauge.v1.SampleSize.UsersByGroupEntry\x12\x12\n\ndifference\x18\x03 \x01(\x01\x12 \n\x13relative_difference\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05power\x18\x05 \x01(\x01\x12\x10\n\x08sentence\x18\x06 \x01(\t\x1a\x33\n\x11UsersByGroupEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x16\n\x14_relative_differenceB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,17 +30,17 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._options = None
   _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._serialized_options = b'8\001'
   _globals['_EXPERIMENT']._serialized_start=71
-  _globals['_EXPERIMENT']._serialized_end=588
-  _globals['_EXPERIMENT_PLANNEDSHARESENTRY']._serialized_start=518
-  _globals['_EXPERIMENT_PLANNEDSHARESENTRY']._serialized_end=570
-  _globals['_GROUPLOG']._serialized_start=590
-  _globals['_GROUPLOG']._serialized_end=648
-  _globals['_EXPERIMENTPLAN']._serialized_start=651
-  _globals['_EXPERIMENTPLAN']._serialized_end=1117
-  _globals['_EXPERIMENTPLAN_PLANNEDSHARESENTRY']._serialized_start=518
-  _globals['_EXPERIMENTPLAN_PLANNEDSHARESENTRY']._serialized_end=570
-  _globals['_SAMPLESIZE']._serialized_start=1120
-  _globals['_SAMPLESIZE']._serialized_end=1378
-  _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._serialized_start=1303
-  _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._serialized_end=1354
+  _globals['_EXPERIMENT']._serialized_end=608
+  _globals['_EXPERIMENT_PLANNEDSHARESENTRY']._serialized_start=538
+  _globals['_EXPERIMENT_PLANNEDSHARESENTRY']._serialized_end=590
+  _globals['_GROUPLOG']._serialized_start=610
+  _globals['_GROUPLOG']._serialized_end=668
+  _globals['_EXPERIMENTPLAN']._serialized_start=671
+  _globals['_EXPERIMENTPLAN']._serialized_end=1137
+  _globals['_EXPERIMENTPLAN_PLANNEDSHARESENTRY']._serialized_start=538
+  _globals['_EXPERIMENTPLAN_PLANNEDSHARESENTRY']._serialized_end=590
+  _globals['_SAMPLESIZE']._serialized_start=1140
+  _globals['_SAMPLESIZE']._serialized_end=1398
+  _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._serialized_start=1323
+  _globals['_SAMPLESIZE_USERSBYGROUPENTRY']._serialized_end=1374
 # @@protoc_insertion_point(module_scope)

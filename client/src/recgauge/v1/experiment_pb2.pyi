@@ -55,6 +55,7 @@ class Experiment(google.protobuf.message.Message):
     WINDOW_FIELD_NUMBER: builtins.int
     UNTIL_FIELD_NUMBER: builtins.int
     LOOKBACK_FIELD_NUMBER: builtins.int
+    SEGMENT_BY_FIELD_NUMBER: builtins.int
     assignment: builtins.str
     """Required: "random", or "self_selected" if users or anything about them chose the group."""
     planned_users: builtins.int
@@ -90,7 +91,8 @@ class Experiment(google.protobuf.message.Message):
     @property
     def aggregates(self) -> recgauge.v1.table_pb2.Table:
         """One row per group and metric: group, [metric], count, mean, and variance or standard_deviation. The count is of
-        users, and the variance is between users, with count - 1 as its divisor.
+        users, and the variance is between users, with count - 1 as its divisor. For a rate, `users` and `conversions`
+        will do. With a column `date` there may be such rows for each date, each of everything up to it. The last decides.
         """
 
     @property
@@ -113,6 +115,13 @@ class Experiment(google.protobuf.message.Message):
         of such events. An event counts from its user's first assignment on, that moment included.
         """
 
+    @property
+    def segment_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Columns of the log or of `assignments`, fixed before assignment. Each value and difference is also given within
+        each of their segments. A user whose rows hold several values is in the segment "(several)", with a warning. A
+        column of `events` always gets that warning.
+        """
+
     def __init__(
         self,
         *,
@@ -131,9 +140,10 @@ class Experiment(google.protobuf.message.Message):
         window: builtins.str = ...,
         until: builtins.str = ...,
         lookback: builtins.str = ...,
+        segment_by: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "assignments", b"assignments", "events", b"events", "log", b"log", "planned_users", b"planned_users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "always_valid", b"always_valid", "assignment", b"assignment", "assignments", b"assignments", "covariates", b"covariates", "events", b"events", "group_logs", b"group_logs", "log", b"log", "lookback", b"lookback", "method", b"method", "missing", b"missing", "planned_shares", b"planned_shares", "planned_users", b"planned_users", "until", b"until", "window", b"window"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_planned_users", b"_planned_users", "aggregates", b"aggregates", "always_valid", b"always_valid", "assignment", b"assignment", "assignments", b"assignments", "covariates", b"covariates", "events", b"events", "group_logs", b"group_logs", "log", b"log", "lookback", b"lookback", "method", b"method", "missing", b"missing", "planned_shares", b"planned_shares", "planned_users", b"planned_users", "segment_by", b"segment_by", "until", b"until", "window", b"window"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_planned_users", b"_planned_users"]) -> typing.Literal["planned_users"] | None: ...
 
 global___Experiment = Experiment

@@ -8,7 +8,7 @@ which is unsigned, so that numba need not test for a negative index.
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.arrays import joining_kernels, ranking_kernels
+from recgauge_server.arrays import day_kernels, joining_kernels, ranking_kernels
 from recgauge_server.arrays.compiling import Kernel, array, kernel
 
 _BYTES = array("uint8")
@@ -24,7 +24,8 @@ _at = np.uint64
 def compile_all() -> None:
     """Compile every kernel, so that no call has to wait for one."""
     Kernel.allowance = 0
-    for each in [*globals().values(), *vars(ranking_kernels).values(), *vars(joining_kernels).values()]:
+    modules = (ranking_kernels, joining_kernels, day_kernels)
+    for each in [*globals().values(), *(value for module in modules for value in vars(module).values())]:
         if isinstance(each, Kernel):
             _ = each.compiled
 

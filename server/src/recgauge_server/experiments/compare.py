@@ -20,8 +20,10 @@ from recgauge_server.checks.views import ComparedSystems, Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, refuse
 from recgauge_server.experiments.aggregates import read_aggregates
+from recgauge_server.experiments.breakdowns import Breakdown, divided_log
 from recgauge_server.experiments.distribution import distributions
 from recgauge_server.experiments.ranking import GroupRanking
+from recgauge_server.experiments.series import within_one_reply
 from recgauge_server.inputs.covariates import UserCovariate
 from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
 from recgauge_server.inputs.groups import control_among, shares_among
@@ -40,6 +42,7 @@ from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import Counts, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary, summarise_tables
+from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -60,6 +63,7 @@ class _Experiment:
     rule: StoppingRule
     checks: Checks
     is_control_named: bool
+    segmentations: Sequence[Segmentation] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class _Measured:
     analysis: Analysis
     counts: Mapping[str, Counts]
     views: Mapping[str, Analysis] = field(default_factory=dict)
+    breakdown: Breakdown = field(default_factory=Breakdown)
 
 
 def compare_logs(
@@ -115,6 +120,8 @@ def compare_log(
     sample = sample_of(log)
     if options.assignment == "random":
         inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes), outcomes, sample))
+    divided = divided_log(log, outcomes, experiment.pairs, experiment.options, checks, context)
+    experiment = dataclasses.replace(experiment, segmentations=[each.segmentation for each in divided.segments])
 
     def measure() -> Iterator[_Measured]:
         """The metrics, one at a time, so that only one metric's records are in memory."""
@@ -130,7 +137,7 @@ def compare_log(
                 views["uncapped"] = analyse(
                     dataclasses.replace(outcome, cap=None, cap_at=None), observed, experiment.rule
                 )
-            yield _Measured(analysis, counts, views)
+            yield _Measured(analysis, counts, views, divided.breakdown(analysis, context))
 
     return _compared(measure(), experiment, tables, "user" if log.has_users else "row", context)
 
@@ -141,7 +148,8 @@ def compare_aggregates(
     """The comparison of an experiment that was sent as each group's count, mean and variance."""
     key = TableKey(Kind.AGGREGATES)
     tables = with_roles({key: raw}, settings.columns, context.limits)
-    arms = read_aggregates(tables[key], settings.metrics, context.limits)
+    aggregates = read_aggregates(tables[key], settings.metrics, context.limits)
+    arms = aggregates.arms
     sizes = {group: max(each[group].users for each in arms.values()) for group in next(iter(arms.values()))}
     experiment = _resolved(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
     inspect(experiment.checks, AggregatedExperiment(arms, sizes, experiment.rule))
@@ -149,6 +157,9 @@ def compare_aggregates(
         _Measured(
             Analysis(Outcome(text, text), experiment.rule, own),
             {group: Counts(arm.users, 0, 0, arm.users, 0, 0, {}) for group, arm in own.items()},
+            breakdown=Breakdown(
+                over_time=aggregates.over_time(text, experiment.pairs, experiment.rule, options.planned_users)
+            ),
         )
         for text, own in arms.items()
     )
@@ -230,25 +241,26 @@ def _compared(
         definition, curves = analysis.outcome.definition(higher_is_better), distributions(text, analysis.observed)
         for group, own in results.items():
             drawn = [curves[group]] if group in curves else []
-            own.append(
-                MetricResult(text, definition, analysis.estimate(group), measured.counts[group], [], drawn, None)
-            )
+            counts, segments = measured.counts[group], measured.breakdown.results(group)
+            own.append(MetricResult(text, definition, analysis.estimate(group), counts, segments, drawn, None))
         if text == ranked_by:
             ranking = text, GroupRanking(analysis)
         found = []
         for pair in experiment.pairs:
             context.checkpoint()
             views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
-            found.append(dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views))
+            whole = dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views)
+            found.append(measured.breakdown.added_to(whole))
         inspect(checks, GroupDifferences(analysis, measured.counts, found), text)
         differences += found
         if len(results) > 2:
             omnibus.append(analysis.omnibus())
+    differences = within_one_reply(differences)
     candidates = [pair for pair in experiment.pairs if pair[0] == settings.control]
     inspect(checks, ComparedSystems(results, experiment.is_control_named, settings.thresholds))
     judged, board, decision = conclude(differences, results, candidates, ranking, settings, checks.findings)
     inspect(checks, Verdicts(judged, settings))
-    provenance = Provenance(settings.confidence, "", tables())
+    provenance = Provenance(settings.confidence, "", tables(), segmentations=experiment.segmentations)
     stated = {"design": "experiment", "unit": unit, "control": settings.control, "adjustment": settings.adjustment}
     return Comparison(
         judged,

@@ -23,6 +23,7 @@ class ExperimentOptions:
     window: str = ""
     until: str = ""
     lookback: str = ""
+    segment_by: Sequence[str] = ()
 
     def checked(self, is_aggregated: bool) -> "ExperimentOptions":
         """The options with their defaults filled in. Invalid ones are refused."""
@@ -39,12 +40,15 @@ class ExperimentOptions:
             refuse("covariates and missing are for a log. Leave them out with aggregates.")
         if self.method in OFFLINE_METHODS:
             refuse(f"{self.method} is a method of a comparison on one test set. Choose one of guarded_welch, welch.")
+        if is_aggregated and self.segment_by:
+            refuse("segment_by is for a log. With aggregates, leave it out and send each segment as a metric.")
         usual_method = "welch" if is_aggregated else "guarded_welch"
         return dataclasses.replace(
             self,
             assignment=_one_of("assignment", self.assignment, ("random", "self_selected")),
             planned_shares=checked_shares(self.planned_shares),
             covariates=list(dict.fromkeys(self.covariates)),
+            segment_by=list(dict.fromkeys(self.segment_by)),
             missing=_one_of("missing", self.missing or "refuse", ("refuse", "drop", "zero")),
             method=_one_of("method", self.method or usual_method, ("guarded_welch", "welch")),
         )
@@ -59,6 +63,7 @@ class ExperimentOptions:
             "planned_users": str(self.planned_users or ""),
             "planned_shares": shares_as_text(self.planned_shares),
             "covariates": ",".join(self.covariates),
+            "segment_by": ",".join(self.segment_by),
             "window": self.window,
             "until": self.until,
             "lookback": self.lookback,

@@ -7,6 +7,7 @@ from typing import Literal
 import pyarrow as pa
 
 from recgauge_server.errors import quoted
+from recgauge_server.results.breakdowns import EffectOverTime, SegmentTest
 from recgauge_server.statistics.chances import Chances
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
@@ -93,6 +94,8 @@ class Difference:
     """Whether so few users differ that the interval of `relative`, which is not padded, may be too narrow."""
     unit: Unit = Unit.USER
     """The unit of chance, which `contrast.users` counts."""
+    segment_tests: Sequence[SegmentTest] = ()
+    over_time: EffectOverTime | None = None
 
     @property
     def metric_in_prose(self) -> str:

@@ -46,12 +46,12 @@ class StoppingRule:
         """An interval's half-width, in standard errors."""
         return abs(float(special.stdtrit(degrees_of_freedom, self.tail))) if self.tail else math.inf
 
-    def p_value(self, fixed_horizon: float) -> float:
-        """The p-value under this rule, given the two-sided p-value of a single look."""
+    def p_value(self, fixed_horizon: float, dimensions: int = 1) -> float:
+        """The p-value under this rule, given that of a single look at so many differences together."""
         if self.progress is None:
             return never_zero(fixed_horizon)
-        q, z = self._mixture(self.progress), float(special.ndtri(never_zero(fixed_horizon) / 2))
-        return never_zero(math.sqrt(1 + q) * math.exp(-z * z * q / (2 * (1 + q))))
+        q, squares = self._mixture(self.progress), float(special.chdtri(dimensions, never_zero(fixed_horizon)))
+        return never_zero(math.exp(min(dimensions * math.log1p(q) - squares * q / (1 + q), 0) / 2))
 
     def detectable(self, degrees_of_freedom: float | None) -> float:
         """The true difference that this look finds with the usual power, in standard errors."""

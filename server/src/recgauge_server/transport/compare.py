@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 
-from recgauge.v1 import compare_pb2, evaluate_pb2
+from recgauge.v1 import breakdown_pb2, compare_pb2, evaluate_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_offline
 from recgauge_server.errors import CallError, Reason, refuse
@@ -15,6 +15,7 @@ from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
 from recgauge_server.transport import experiment, interleaving
+from recgauge_server.transport.breakdowns import over_time_message
 from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
 from recgauge_server.transport.options import options_from
@@ -145,6 +146,8 @@ def _difference_message(judged: JudgedDifference, tables: ReplyTables) -> compar
             )
             for view in difference.views
         ],
+        segment_tests=[breakdown_pb2.SegmentTest(**vars(test)) for test in difference.segment_tests],
+        over_time=over_time_message(difference.over_time) if difference.over_time else None,
         slices=map(_slice_message, judged.slices),
         per_user=None if difference.per_user is None else tables.message(difference.per_user),
         worst=[compare_pb2.WorstCase(**dataclasses.asdict(case)) for case in difference.worst],

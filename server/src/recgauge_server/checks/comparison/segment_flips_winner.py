@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_server.checks.check import Check, Inspect
+from recgauge_server.checks.experiment_views import GroupDifferences
 from recgauge_server.checks.views import PairedDifferences
 from recgauge_server.errors import quoted
 from recgauge_server.results.differences import Difference, View
@@ -12,11 +13,19 @@ from recgauge_server.results.findings import PASSED, CheckResult, Passed, Proble
 from recgauge_server.statistics.adjustment import adjusted
 
 
-def _judge(compared: PairedDifferences) -> CheckResult:
+def _judge_systems(compared: PairedDifferences) -> CheckResult:
+    return _judge(compared.differences, compared.confidence)
+
+
+def _judge_groups(compared: GroupDifferences) -> CheckResult:
+    return _judge(compared.differences, compared.analysis.rule.confidence)
+
+
+def _judge(differences: Sequence[Difference], confidence: float) -> CheckResult:
     results: list[CheckResult] = []
-    for difference in compared.differences:
+    for difference in differences:
         if views := [view for view in difference.views if view.kind == "segment"]:
-            results.append(_flips(difference, views, compared.confidence))
+            results.append(_flips(difference, views, confidence))
     return results
 
 
@@ -47,5 +56,5 @@ CHECK = Check(
         "the segments"
     ),
     severity="note",
-    steps=[Inspect(PairedDifferences, _judge)],
+    steps=[Inspect(PairedDifferences, _judge_systems), Inspect(GroupDifferences, _judge_groups)],
 )

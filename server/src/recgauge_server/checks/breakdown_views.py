@@ -1,0 +1,29 @@
+"""The things that the checks of an experiment's segments look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recgauge_plugin import Floats
+from recgauge_server.caching import cached_property
+from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.inputs.user_segments import UserSegments
+from recgauge_server.options.experiment import ExperimentOptions
+
+
+@dataclass(frozen=True)
+class SegmentedExperiment:
+    """An experiment's users, divided by one entry of `segment_by`."""
+
+    segments: UserSegments
+    log: ExperimentLog
+    outcomes: Sequence[Outcome]
+    options: ExperimentOptions
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of users, shaped (segments, groups)."""
+        sizes = [len(own[group]) for own in self.segments.members.values() for group in self.log.names]
+        return np.array(sizes, float).reshape(-1, len(self.log.names))

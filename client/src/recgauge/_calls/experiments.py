@@ -1,5 +1,6 @@
 """Planning and judging online experiments."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
@@ -39,11 +40,11 @@ class ExperimentDesignOptions(TypedDict, total=False):
     """guarded_welch (the default for a log) or welch, the textbook test."""
     segment_by: str | Sequence[str] | None
     """Columns that were fixed before assignment. Each difference is also given within their segments."""
-    window: str | None
+    window: str | float | datetime.timedelta | None
     """How long after their assignment a user's events count, such as "7d"."""
-    until: str | None
+    until: str | float | datetime.date | None
     """The last moment to analyse; by default the last timestamp."""
-    lookback: str | None
+    lookback: str | float | datetime.timedelta | None
     """How far before the assignment "cuped=before" looks; by default all the way."""
 
 

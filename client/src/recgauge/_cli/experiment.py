@@ -35,6 +35,11 @@ class Experiment:
     aggregates: Annotated[str | None, option("FILE", "Instead of a log: group, [metric], count, mean, variance.")] = (
         None
     )
+    assignments: Annotated[str | None, option("FILE", "Instead of a log: user, group, timestamp.")] = None
+    events: Annotated[str | None, option("FILE", "With --assignments: user, timestamp, [event], outcomes.")] = None
+    window: Annotated[str | None, option("LENGTH", "How long a user's events count, such as 7d.")] = None
+    until: Annotated[str | None, option("TIME", "The last moment to analyse. Default: the last timestamp.")] = None
+    lookback: Annotated[str | None, option("LENGTH", "How far back cuped=before looks. Default: all the way.")] = None
     assignment: Annotated[str | None, option("HOW", "random, or self_selected. An experiment needs it.")] = None
     planned_share: PlannedShares = None
     planned_users: Annotated[int | None, option("N", "The planned size, in all groups together.")] = None
@@ -56,10 +61,16 @@ class Experiment:
         paths: dict[TableKey, str | None] = {TableKey("log", group): path for group, path in groups.items()}
         paths[TableKey("log")] = entries[0] if len(entries) == 1 else None
         paths[TableKey("aggregates")] = self.aggregates
+        paths |= {TableKey("assignments"): self.assignments, TableKey("events"): self.events}
         tables = reading.tables(paths)
         return gauge.compare_experiment(
             {group: tables[TableKey("log", group)] for group in groups} or tables.get(TableKey("log")),
             aggregates=tables.get(TableKey("aggregates")),
+            assignments=tables.get(TableKey("assignments")),
+            events=tables.get(TableKey("events")),
+            window=self.window,
+            until=self.until,
+            lookback=self.lookback,
             assignment=self.assignment,
             planned_shares=shares(self.planned_share),
             planned_users=self.planned_users,

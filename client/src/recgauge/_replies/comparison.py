@@ -10,6 +10,7 @@ from recgauge._replies.contrasts import trade_off
 from recgauge._replies.decision import Decision, LeaderboardRow, Winner, decision, leaderboard, winner
 from recgauge._replies.estimates import Estimate, estimate, estimate_fields
 from recgauge._replies.evaluation import Fetch, caveat_cell, metric_result, per_user_values
+from recgauge._replies.event_counts import EventCounts
 from recgauge._replies.fields import enum_word, fields
 from recgauge._replies.losses import NamedSlice, WorstCase, named_slice, worst_case
 from recgauge._replies.segmentation import Segmentation, segmentations
@@ -135,6 +136,11 @@ class ComparisonReply(Reply):
         """Kendall's tau between two metrics' orders of the systems."""
         self.trade_off = trade_off(reply.trade_off)
         self.options: Mapping[str, str] = dict(sorted(reply.options.items()))
+
+    @property
+    def event_counts(self) -> EventCounts | None:
+        """What became of an experiment's assignments and events; None unless it was sent as those two tables."""
+        return EventCounts(**fields(self.reply.event_counts)) if self.reply.HasField("event_counts") else None
 
     @property
     def decision(self) -> Decision | None:

@@ -10,7 +10,7 @@ from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
 from recgauge._report import contrasts, decision, fairness, folds, over_time, values
 from recgauge._report.charts import Section
-from recgauge._show import breakdowns, losses
+from recgauge._show import breakdowns, event_counts, losses
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
 from recgauge._show.blocks import Remark, Sheet
@@ -99,6 +99,7 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
         found = [differences, over_time.section(result.differences, confidence), *found]
         where = [*losses.named_slices(result), *losses.worst_cases(result.differences)]
         found = [*decision.sections(result), Section("Where they differ", "", (), where), *found]
+        found.append(Section("Who and what counts", "", (), event_counts.sheets(result)))
         segments = list(contrasts.segment_forests(result.differences)) or segments
         notes = [*breakdowns.segment_tests(result.differences), *notes]
     found += [

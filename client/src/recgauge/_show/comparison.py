@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
-from recgauge._show import breakdowns, chances, fairness, interleaving, leaderboard, losses, methods
+from recgauge._show import breakdowns, chances, event_counts, fairness, interleaving, leaderboard, losses, methods
 from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, check_counts, in_percent, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
@@ -44,6 +44,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *details(differences, provenance.confidence, noun),
         *breakdowns.segment_tests(differences),
         *breakdowns.early_and_late(differences, provenance.confidence),
+        *event_counts.sheets(comparison),
         *losses.worst_cases(differences),
         *fairness.blocks(comparison.systems, provenance.confidence, named=True),
         *trade_off(comparison.reply.trade_off),

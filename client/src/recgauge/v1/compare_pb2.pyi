@@ -457,6 +457,7 @@ class CompareResponse(google.protobuf.message.Message):
     DECISION_FIELD_NUMBER: builtins.int
     LEADERBOARD_FIELD_NUMBER: builtins.int
     GUIDES_FIELD_NUMBER: builtins.int
+    EVENT_COUNTS_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -505,6 +506,10 @@ class CompareResponse(google.protobuf.message.Message):
     def guides(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, recgauge.v1.evaluate_pb2.MetricGuide]:
         """What the reply's metrics mean, once for each name in their definitions."""
 
+    @property
+    def event_counts(self) -> recgauge.v1.experiment_pb2.EventCounts:
+        """For an experiment sent as assignments and events: what became of its users and of its events."""
+
     def __init__(
         self,
         *,
@@ -520,9 +525,10 @@ class CompareResponse(google.protobuf.message.Message):
         decision: recgauge.v1.decision_pb2.Decision | None = ...,
         leaderboard: recgauge.v1.decision_pb2.Leaderboard | None = ...,
         guides: collections.abc.Mapping[builtins.str, recgauge.v1.evaluate_pb2.MetricGuide] | None = ...,
+        event_counts: recgauge.v1.experiment_pb2.EventCounts | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "event_counts", b"event_counts", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "event_counts", b"event_counts", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

@@ -19,6 +19,8 @@ class Experiment(google.protobuf.message.Message):
     both `assignments` and `events`.
     A metric of the request is an outcome column's name, or a function of columns: mean(x), ratio(x, y), median(x),
     quantile(x, 0.9), log(x), log1p(x) or mann_whitney(x), with options as in "mean(x, cap=0.99, cuped=x_before)".
+    `cuped` joins several covariates with "+". A column of words is a category, and so is "category(column)". With
+    `events`, "before" is the metric's own outcome before the assignment, and any other outcome's name is its total then.
     Without a control, it is the group called "control", or else the first.
     """
 
@@ -101,7 +103,7 @@ class Experiment(google.protobuf.message.Message):
 
     @property
     def covariates(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Numeric columns measured before the experiment, in which the groups should be alike."""
+        """Columns measured before the experiment, in which the groups should be alike. They are named as for `cuped`."""
 
     @property
     def assignments(self) -> recgauge.v1.table_pb2.Table:
@@ -147,6 +149,67 @@ class Experiment(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_planned_users", b"_planned_users"]) -> typing.Literal["planned_users"] | None: ...
 
 global___Experiment = Experiment
+
+@typing.final
+class EventCounts(google.protobuf.message.Message):
+    """What became of the rows of `Experiment.assignments` and `Experiment.events`. `users`, `unfinished`,
+    `users_in_several_groups` and `repeated_assignments` add up to the rows of the first, and `counted`, `early`, `late`,
+    `unassigned` and `left_out` to those of the second.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USERS_FIELD_NUMBER: builtins.int
+    USERS_WITHOUT_EVENTS_FIELD_NUMBER: builtins.int
+    UNFINISHED_FIELD_NUMBER: builtins.int
+    USERS_IN_SEVERAL_GROUPS_FIELD_NUMBER: builtins.int
+    REPEATED_ASSIGNMENTS_FIELD_NUMBER: builtins.int
+    COUNTED_FIELD_NUMBER: builtins.int
+    EARLY_FIELD_NUMBER: builtins.int
+    LATE_FIELD_NUMBER: builtins.int
+    UNASSIGNED_FIELD_NUMBER: builtins.int
+    LEFT_OUT_FIELD_NUMBER: builtins.int
+    UNTIL_FIELD_NUMBER: builtins.int
+    users: builtins.int
+    """The users who were analysed."""
+    users_without_events: builtins.int
+    """Those of them who have no event that counts, and so have outcomes of 0."""
+    unfinished: builtins.int
+    """The users who were left out because their window is not over at `until`, or because they were assigned after it."""
+    users_in_several_groups: builtins.int
+    """The other users who were left out, because they had been assigned to more than one group by `until`."""
+    repeated_assignments: builtins.int
+    """The rows of the assignments that are not their user's first."""
+    counted: builtins.int
+    """The events that count."""
+    early: builtins.int
+    """The events of analysed users from before their assignment. Only covariates use them."""
+    late: builtins.int
+    """The events of analysed users from the end of their window on or, without a window, after `until`."""
+    unassigned: builtins.int
+    """The events of users who are not in the assignments."""
+    left_out: builtins.int
+    """The events of the users who were left out."""
+    until: builtins.str
+    """The last moment that was analysed, to the second, in ISO 8601 if it is a date. Empty without timestamps."""
+    def __init__(
+        self,
+        *,
+        users: builtins.int = ...,
+        users_without_events: builtins.int = ...,
+        unfinished: builtins.int = ...,
+        users_in_several_groups: builtins.int = ...,
+        repeated_assignments: builtins.int = ...,
+        counted: builtins.int = ...,
+        early: builtins.int = ...,
+        late: builtins.int = ...,
+        unassigned: builtins.int = ...,
+        left_out: builtins.int = ...,
+        until: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["counted", b"counted", "early", b"early", "late", b"late", "left_out", b"left_out", "repeated_assignments", b"repeated_assignments", "unassigned", b"unassigned", "unfinished", b"unfinished", "until", b"until", "users", b"users", "users_in_several_groups", b"users_in_several_groups", "users_without_events", b"users_without_events"]) -> None: ...
+
+global___EventCounts = EventCounts
 
 @typing.final
 class GroupLog(google.protobuf.message.Message):

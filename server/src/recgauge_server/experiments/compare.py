@@ -108,16 +108,19 @@ def compare_log(
     settings: CompareSettings,
     options: ExperimentOptions,
     context: CallContext,
+    origin: object = None,
 ) -> Comparison:
-    """The comparison of the groups of a log, whichever tables it was made from."""
+    """The comparison of the groups of a log, whichever tables it was made from. Checks may look at its `origin`."""
     settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
     experiment = _resolved(settings, options, log.sizes, context.limits)
     checks, control = experiment.checks, experiment.settings.control
+    inspect(checks, origin)
     covariates = _covariates(log, outcomes, options, control, context)
     inspect(checks, LoggedExperiment(log, list(covariates)))
     for name in list(covariates):
         inspect(checks, covariates.pop(name), name)
     sample = sample_of(log)
+    rows = sample if log.with_rows is log else sample_of(log.with_rows)
     if options.assignment == "random":
         inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes), outcomes, sample))
     divided = divided_log(log, outcomes, experiment.pairs, experiment.options, checks, context)
@@ -129,7 +132,7 @@ def compare_log(
             context.checkpoint()
             observed, counts = log.observe(outcome, options.missing)
             analysis = analyse(outcome, observed, experiment.rule)
-            inspect(checks, OutcomeAsRead(outcome, observed, analysis.outcome.cap_at, sample), outcome.text)
+            inspect(checks, OutcomeAsRead(outcome, observed, analysis.outcome.cap_at, rows), outcome.text)
             outlier = outlier_in(analysis)
             inspect(checks, LoggedOutcome(analysis, counts, outlier, log, control, options.missing), outcome.text)
             views = dict(outlier.robust_analyses) if outlier else {}

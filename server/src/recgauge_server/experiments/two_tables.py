@@ -1,17 +1,20 @@
 """Compares the groups of an experiment that was sent as its assignments and its events."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from recgauge_server.context import CallContext
 from recgauge_server.experiments.compare import compare_log, outcomes_among
-from recgauge_server.inputs.joined.log import join
+from recgauge_server.inputs.joined.join import join
+from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.provenance import TableSummary, merged_summaries, summarise_tables
-from recgauge_server.tables.batched import Stream, batched
+from recgauge_server.tables.batched import Batched, Stream, batched
 from recgauge_server.tables.kinds import ASSIGNMENTS, EVENTS, TableKey
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import Table
 
 
 def compare_events(
@@ -22,12 +25,25 @@ def compare_events(
 ) -> Comparison:
     """The comparison of the users whose window is over, on the events in their windows."""
     tables = batched(given, settings.columns, context)
-    outcomes = outcomes_among(tables[EVENTS].head.headers, settings, "The table of events")
-    log = join(tables[ASSIGNMENTS], tables[EVENTS], options, context.limits)
+    assignments, events = tables[ASSIGNMENTS], tables[EVENTS]
+    values = EventValues(events)
+    outcomes = outcomes_among([*events.head.headers, *values.kinds], settings, "The table of events")
+    joined = join(assignments, values, outcomes, options)
+    options = dataclasses.replace(options, until=options.until or joined.counts.until)
 
     def summaries() -> list[TableSummary]:
-        tables[ASSIGNMENTS].head.reading |= log.tables[0].reading
-        each = [summarise_tables({key: batch}) for key, table in tables.items() for batch in table]
-        return list(merged_summaries(each).values())
+        assignments.head.reading |= joined.log.tables[0].reading
+        return [_summary(assignments), _summary(events)]
 
-    return compare_log(log, outcomes, summaries, settings, options, context)
+    comparison = compare_log(joined.log, outcomes, summaries, settings, options, context, joined)
+    return dataclasses.replace(comparison, event_counts=joined.counts)
+
+
+def _summary(table: Batched) -> TableSummary:
+    """How a table was read. Its fingerprint is the sum of its batches'."""
+
+    def of_batch(batch: Table) -> list[TableSummary]:
+        batch.reading = table.head.reading
+        return summarise_tables({batch.key: batch})
+
+    return merged_summaries(list(table.each(of_batch)))[table.head.key]

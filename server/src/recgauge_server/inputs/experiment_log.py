@@ -85,6 +85,11 @@ class ExperimentLog:
     def sizes(self) -> dict[str, int]:
         return {name: len(users) for name, users in self.members.items()}
 
+    @property
+    def with_rows(self) -> "ExperimentLog":
+        """The log whose rows hold the outcomes, for checks of single rows. It may hold only a sample of the users."""
+        return self
+
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
         """The users' outcomes, and the counts of who was used and who was left out, both by group."""
         each = self._per_user(outcome, missing)
@@ -198,7 +203,7 @@ class ExperimentLog:
     def _counts(self, name: str, rows: Floats, lacking: Floats) -> Counts:
         users, (mixed_users, mixed_rows) = self.members[name], self.mixed[name]
         rows, lacking, every_row = rows[users], lacking[users], self.by_user.sizes[users]
-        zeroed, scored = (lacking == every_row) & (rows > 0), int(np.count_nonzero(rows))
+        zeroed, scored = self._zeroed(rows, lacking, every_row), int(np.count_nonzero(rows))
         details = {"users_in_several_groups": mixed_users, "rows_without_outcome": int(lacking.sum())}
         return Counts(
             users=scored,
@@ -209,6 +214,11 @@ class ExperimentLog:
             rows_zeroed=int(rows[zeroed].sum()),
             details={reason: count for reason, count in details.items() if count},
         )
+
+    def _zeroed(self, rows: Floats, lacking: Floats, every_row: NDArray[Any]) -> Flags:
+        """Whether each user has an outcome only because missing values count as 0."""
+        is_zeroed: Flags = (lacking == every_row) & (rows > 0)
+        return is_zeroed
 
     def _totals(self, numbers: Floats, dropped: Flags) -> Floats:
         values = pick(np.where(dropped | np.isnan(numbers), 0.0, numbers), self.order)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from recgauge_server.results.decision import Decision
 from recgauge_server.results.differences import Agreement, JudgedDifference
+from recgauge_server.results.event_counts import EventCounts
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import Leaderboard
 from recgauge_server.results.metric import MetricResult
@@ -25,3 +26,4 @@ class Comparison:
     agreements: Sequence[Agreement] = field(default_factory=list)
     decision: Decision | None = None
     leaderboard: Leaderboard | None = None
+    event_counts: EventCounts | None = None

@@ -51,6 +51,12 @@ class UserIndex:
         codes[np.asarray(found.is_null())] = NOBODY
         return column.per_row(codes[runs])
 
+    def recoded(self, codes: Integers) -> "UserIndex":
+        """The index in which the id that had the code c has `codes[c]`. None of those may be `NOBODY`."""
+        slots = self.slots.copy()
+        slots[:, 1] = np.append(codes, NOBODY).take(slots[:, 1])
+        return UserIndex(slots, self.texts, self.count)
+
     def _codes(self, keys: Integers) -> Integers:
         codes = np.empty(len(keys), np.int32)
         joining_kernels.find(self.slots, keys, codes)

@@ -105,6 +105,7 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
         guides=guide_messages(itertools.chain(*comparison.systems.values())),
         options=comparison.options,
         decision=decision_message(comparison.decision) if comparison.decision else None,
+        event_counts=vars(comparison.event_counts) if comparison.event_counts else None,  # type: ignore[arg-type]
         leaderboard=leaderboard_message(comparison.leaderboard) if comparison.leaderboard else None,
     )
 

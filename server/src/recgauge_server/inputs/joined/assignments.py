@@ -85,7 +85,7 @@ def _earliest(codes: Integers, time: NDArray[Any] | None, count: int) -> Integer
 def _gathered(assignments: Batched, timing: Timing | None, limits: Limits) -> Table:
     """The first assignment of each user to each group. Repeats are dropped whenever the rows in hand have doubled."""
     held: list[RawTable] = []
-    for batch in filter(len, assignments):
+    for batch in assignments:
         held.append(_firsts(batch, timing, limits))
         if sum(each.data.num_rows for each in held) > 2 * held[0].data.num_rows:
             held = [_firsts(_end_to_end(assignments, held), timing, limits)]

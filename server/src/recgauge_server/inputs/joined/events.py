@@ -1,20 +1,22 @@
 """An experiment's events, each with its user and with its place before, in or after that user's window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recgauge_plugin import Floats, Integers
+from recgauge_plugin import Flags, Integers
+from recgauge_server.arrays.joining_kernels import NOBODY
 from recgauge_server.caching import cached_property
 from recgauge_server.inputs.joined.timing import Timing
 from recgauge_server.tables.batched import Batched
-from recgauge_server.tables.measured_column import measured_column
-from recgauge_server.tables.roles import EVENT
 from recgauge_server.tables.table import Table
 from recgauge_server.tables.user_index import UserIndex
+
+LEFT_OUT = -2
+"""In place of a user's number: their window is not over, or they were in several groups."""
 
 
 @dataclass(frozen=True)
@@ -24,63 +26,58 @@ class Period:
     rows: Integers
     user: Integers
     """The user of each, as the log numbers them."""
+    time: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
 class JoinedBatch:
-    """One batch of events, divided among the periods."""
+    """One batch of events. Each row is counted, early, late, unassigned, or of a user who is left out."""
 
     table: Table
-    time: NDArray[Any] | None
     counted: Period
     before: Period
+    """The early events that are within the lookback, if any covariate needs them."""
     early: int
     late: int
     unassigned: int
 
-    def values(self, name: str, period: Period) -> Floats:
-        """A column's value on each event, or else 1 on each event of this kind and 0 on the others."""
-        if self.table.finder.named(name):
-            return measured_column(self.table, name).numbers_or_nan[period.rows]
-        kinds, names = self.table[EVENT].categories
-        return np.array([each == name for each in names], np.float64)[kinds[period.rows]]
-
 
 @dataclass(frozen=True)
-class Events:
+class JoinedEvents:
     """The table of events, and all that is needed to join a batch of it to the users."""
 
     table: Batched
     index: UserIndex
-    place: Integers
-    """For each code of `index`, the user's number in the log, or -1 if they are left out."""
-    assigned: NDArray[Any] | None
-    """For each code of `index`, the time of the first assignment."""
+    """It codes each assigned user by their number in the log, or as `LEFT_OUT`."""
+    assigned_at: NDArray[Any] | None
     timing: Timing | None
+    needs_before: bool
 
-    def batches(self) -> Iterator[JoinedBatch]:
-        """The joined batches. Those of a location are read anew each time."""
-        return iter(self._held) if self.table.stream is None else map(self._joined, filter(len, self.table))
+    def rounds(self) -> Iterator[Sequence[JoinedBatch]]:
+        """The joined batches, as many at a time as are in memory. Those of a location are read anew on each call."""
+        return iter([self._held]) if self.table.stream is None else ([self._joined(batch)] for batch in self.table)
 
     @cached_property
     def _held(self) -> list[JoinedBatch]:
-        return list(map(self._joined, filter(len, self.table)))
+        return list(self.table.each(self._joined))
 
     def _joined(self, table: Table) -> JoinedBatch:
-        code = self.index.find(table["user"])
-        user = np.where(code < 0, -1, self.place[code])
-        is_kept, unassigned = user >= 0, int(np.count_nonzero(code < 0))
-
-        def period(flags: Any) -> Period:
-            rows = np.flatnonzero(flags)
-            return Period(rows, user[rows])
-
-        if self.timing is None or self.assigned is None:
-            return JoinedBatch(table, None, period(is_kept), period([]), 0, 0, unassigned)
+        user = self.index.find(table["user"])
+        is_kept, unassigned = user >= 0, int(np.count_nonzero(user == NOBODY))
+        before = Period(np.empty(0, np.int64), user[:0])
+        if self.timing is None or self.assigned_at is None:
+            return JoinedBatch(table, _period(is_kept, user), before, 0, 0, unassigned)
         timing, time = self.timing, self.timing.times(table)
-        since = time - self.assigned[code]
-        early = is_kept & (since < 0)
-        late = is_kept & (since >= timing.window if timing.window else time > timing.until)
-        before = early & (since >= -timing.lookback) if timing.lookback else early
-        counted = period(is_kept & ~early & ~late)
-        return JoinedBatch(table, time, counted, period(before), int(early.sum()), int(late.sum()), unassigned)
+        since = time - self.assigned_at.take(user, mode="clip")
+        is_early = is_kept & (since < 0)
+        is_late = is_kept & (since >= timing.window if timing.window else time > timing.until)
+        if self.needs_before:
+            before = _period(is_early & (since >= -timing.lookback) if timing.lookback else is_early, user)
+        counted = _period(is_kept & ~(is_early | is_late), user, time)
+        early, late = int(np.count_nonzero(is_early)), int(np.count_nonzero(is_late))
+        return JoinedBatch(table, counted, before, early, late, unassigned)
+
+
+def _period(flags: Flags, user: Integers, time: NDArray[Any] | None = None) -> Period:
+    rows = np.flatnonzero(flags)
+    return Period(rows, user.take(rows), None if time is None else time.take(rows))

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from recgauge_plugin import Flags
+from recgauge_plugin import Flags, Integers
+from recgauge_server.arrays.grouping import pick
 from recgauge_server.errors import CallError, Reason, listed, quoted, refuse
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.tables.batched import Batched
 from recgauge_server.tables.clock import Clock
+from recgauge_server.tables.column import is_text
 from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 from recgauge_server.tables.table import Table
 
@@ -29,16 +32,18 @@ class Timing:
     """A user's events count from their first assignment until just before this much later."""
     lookback: float | None
     """How long before the assignment the period starts from which covariates are taken. None for no limit."""
-    last_event: float | None
 
     @property
     def day(self) -> float | None:
         """The length of a day, or None if the timestamps are numbers of no known unit."""
         return self.clock.duration("", "1d") if self.clock.date(self.clock.latest) else None
 
-    def times(self, table: Table) -> NDArray[Any]:
-        """Each row's time."""
-        values = read_moments(table["timestamp"]).values
+    def times(self, table: Table, rows: Integers | None = None) -> NDArray[Any]:
+        """The time of each of these rows, or of every row."""
+        column = table["timestamp"]
+        if rows is not None and not is_text(column.values.type):  # Text is read whole, to see how it was saved.
+            column, rows = column.take(rows), None
+        values = pick(read_moments(column).values, rows)
         return values if isinstance(self.clock.latest, int) else values.astype(np.float64, copy=False)
 
     def is_finished(self, assigned: NDArray[Any]) -> Flags:
@@ -56,18 +61,16 @@ def timing_of(assignments: Batched, events: Batched, options: ExperimentOptions)
             _refuse_timed_options(table, options)
             return None
     ours, theirs = _clock_of(assignments), _clock_of(events)
-    assert ours is not None
-    if theirs and _unit(ours) != _unit(theirs):
+    if _unit(ours) != _unit(theirs):
         problem = (
             f"it holds {_unit(theirs)}, but {quoted(assignments.head['timestamp'].name)} of the assignments holds "
             f"{_unit(ours)}. Send the times of both tables in one unit, or both as dates."
         )
         events.head["timestamp"].refuse(Reason.INVALID_VALUE, problem)
-    ends = [each.latest for each in (ours, theirs) if each]
-    clock = Clock(_latest(ends), ours.are_dates)
+    clock = Clock(_latest([ours.latest, theirs.latest]), ours.are_dates)
     until = clock.moment("until", options.until) if options.until else clock.latest
     window, lookback = _length(clock, "window", options.window), _length(clock, "lookback", options.lookback)
-    return Timing(clock, until, window, lookback, theirs.latest if theirs else None)
+    return Timing(clock, until, window, lookback)
 
 
 def _refuse_timed_options(table: Table, options: ExperimentOptions) -> None:
@@ -81,16 +84,23 @@ def _refuse_timed_options(table: Table, options: ExperimentOptions) -> None:
             raise CallError(Reason.MISSING_COLUMN, problem, table=table.name, column="timestamp")
 
 
-def _clock_of(table: Batched) -> Clock | None:
-    """The clock of a table's timestamps, which must all have one unit. None if it has no rows."""
-    column, clocks = table.head["timestamp"], []
-    for batch in filter(len, table):
-        moments = read_moments(batch["timestamp"])
-        clocks += [Clock(end.item(), moments.are_dates) for end in (moments.values.min(), moments.values.max())]
+def _clock_of(table: Batched) -> Clock:
+    """The clock of a table's timestamps, which must all have one unit."""
+    column, clocks = table.head["timestamp"], [clock for ends in table.each(_ends) for clock in ends]
     if len(units := sorted(set(map(_unit, clocks)))) > 1:
         problem = f"it holds both {units[0]} and {units[1]}. Write every time in one unit."
         column.refuse(Reason.INVALID_VALUE, problem)
-    return Clock(_latest([each.latest for each in clocks]), clocks[0].are_dates) if clocks else None
+    return Clock(_latest([each.latest for each in clocks]), clocks[0].are_dates)
+
+
+def _ends(batch: Table) -> list[Clock]:
+    """A clock for a batch's earliest time, and one for its latest."""
+    column = batch["timestamp"]
+    if pa.types.is_timestamp(column.values.type) and not column.values.null_count:
+        counts = column.values.view(pa.int64()).to_numpy()
+        column = column.take(np.array([counts.argmin(), counts.argmax()]))  # This spares converting the others.
+    moments = read_moments(column)
+    return [Clock(end.item(), moments.are_dates) for end in (moments.values.min(), moments.values.max())]
 
 
 def _latest(times: list[float]) -> float:

@@ -45,15 +45,18 @@ def from_vectors(
     import numpy as np
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
+    from threadpoolctl import threadpool_limits
 
     users, items = pd.Index(user_vectors["user_id"]), pd.Index(item_vectors["item_id"])
-    model = AlternatingLeastSquares()
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares()
     model.user_factors = np.ascontiguousarray(user_vectors.drop(columns="user_id"))
     model.item_factors = np.ascontiguousarray(item_vectors.drop(columns="item_id"))
     row, column = users.get_indexer(train["user_id"]), items.get_indexer(train["item_id"])
     known = (row >= 0) & (column >= 0)
     seen = csr_matrix((np.ones(known.sum(), np.float32), (row[known], column[known])), (len(users), len(items)))
-    best, _ = model.recommend(np.arange(len(users)), seen, N=100)
+    with threadpool_limits(1, "blas"):  # As implicit advises, since it has threads of its own.
+        best, _ = model.recommend(np.arange(len(users)), seen, N=100)
     lists = {
         "user_id": users.repeat(100),
         "item_id": items[best.ravel()],

@@ -31,7 +31,9 @@ def share(part: Floats | Integers, whole: Floats | Integers) -> Floats:
 
     NaN would skip the user, and a list that `exclude_seen` has emptied must still be scored.
     """
-    return np.where(whole > 0, part / whole, 0.0)
+    shares: Floats = np.divide(part, whole, dtype=np.float64)
+    shares[np.flatnonzero(whole <= 0)] = 0.0
+    return shares
 
 
 def divided(credit: Floats | Integers, denominator: Count, lists: RankedLists, k: int | None) -> UserValues:

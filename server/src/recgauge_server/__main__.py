@@ -16,6 +16,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):  # Until it serves, there is nothing to drain.
         signal.signal(number, lambda *_: os._exit(0))
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # After each dot product, OpenBLAS's idle threads would spin for a tenth of a second on cores that ours need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Imported late, so that --help and a mistyped option answer at once.
     with quick_imports(needs_pandas=bool(settings.scheduler)):
         from recgauge_server.serving import process

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import recgauge
-from recgauge_server.arrays import kernels
+from recgauge_server.arrays import id_kernels, kernels
 from recgauge_server.arrays.compiling import Kernel
 
 GROUPS, ITEMS, ROWS = 7, 200, 300
+KERNELS = vars(kernels) | vars(id_kernels)
 
 
 def arguments(seed):
@@ -35,6 +36,9 @@ def arguments(seed):
         "look_up": (codes(2**31), keys, np.zeros(ROWS, np.int32)),
         "count_codes": (users, GROUPS),
         "order_by_code": (users, np.r_[0, np.bincount(users, minlength=GROUPS).cumsum()]),
+        "count_up_from": (longs(GROUPS) // 2, bounds, np.zeros(ROWS, np.int64)),
+        "code_by_hashing": (tied, np.zeros(ROWS, np.uint32), 100, 5 + seed),
+        "hash_numerals": (longs(ROWS) >> codes(64), np.zeros(ROWS, np.uint64)),
         "order_within": (bounds, tied),
         "repeats": (bounds, codes(ITEMS), ITEMS),
         "join": (bounds, codes(ITEMS), offsets(), codes(ITEMS), ITEMS),
@@ -47,12 +51,10 @@ def arguments(seed):
     }
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, each in vars(kernels).items() if isinstance(each, Kernel) and each.linear]
-)
+@pytest.mark.parametrize("name", [name for name, each in KERNELS.items() if isinstance(each, Kernel) and each.linear])
 @pytest.mark.parametrize("seed", range(6))
 def test_both_ways_agree(name, seed):
-    kernel, one, other = getattr(kernels, name), arguments(seed)[name], arguments(seed)[name]
+    kernel, one, other = KERNELS[name], arguments(seed)[name], arguments(seed)[name]
     np.testing.assert_equal(kernel.interpreted(*one), kernel.compiled(*other))
     np.testing.assert_equal(one, other)  # Some write to an argument.
 

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.arrays import kernels
+from recgauge_server.arrays import kernels, parallel
 from recgauge_server.caching import cached_property
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
 _FEW_ROWS = 1000
+_WORTH_TWO_THREADS = 2_000_000
+_PICKED_AT_ONCE = 2**16  # So that the temporary arrays stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,22 @@ class Groups:
     def take(self, groups: Integers) -> "tuple[Groups, Integers]":
         """These groups, in this order and as often as they are named, and the numbers of the rows that fill them."""
         taken = Groups.of_sizes(self.sizes[groups])
-        return taken, taken.spread(self.starts[groups] - taken.starts) + np.arange(taken.rows)
+        return taken, taken.counting_from(self.starts[groups])
 
     def places(self) -> Integers:
         """Each row's place in its group, from 0."""
         return np.arange(self.rows) - self.spread(self.starts)
+
+    def counting_from(self, firsts: Integers) -> Integers:
+        """Each row's place in its group, plus its group's entry of `firsts`."""
+        numbers = np.empty(self.rows, np.int64)
+        firsts, offsets = np.ascontiguousarray(firsts, np.int64), np.ascontiguousarray(self.offsets, np.int64)
+
+        def fill(groups: slice) -> None:
+            kernels.count_up_from(firsts[groups], offsets[groups.start : groups.stop + 1], numbers)
+
+        parallel.each(fill, parallel.shares(len(self)), self.rows)
+        return numbers
 
     def spread(self, values: Array) -> Array:
         """One value per group, repeated for each of its rows."""
@@ -95,7 +108,7 @@ class Groups:
         if count is None or self.sizes.max(initial=0) <= count:
             return self, None
         cut = Groups.of_sizes(np.minimum(self.sizes, count))
-        return cut, cut.spread(self.starts - cut.starts) + np.arange(cut.rows)
+        return cut, cut.counting_from(self.starts)
 
     def follows(self, holds: Flags) -> Flags:
         """Whether a relation holds between each row and the previous row of its group. False for a group's first row.
@@ -152,7 +165,7 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
     packed.sort()
     row_mask = np.uint64(2**row_bits - 1)
     order = (packed & row_mask).view(np.int64)
-    ordered = keys.take(order)
+    ordered = pick(keys, order)
     # Keys that differ only in the low bits that were dropped to make room may still be out of order.
     prefixes = np.unique(packed[np.flatnonzero(ordered[1:] < ordered[:-1])] & ~row_mask)
     starts, ends = np.searchsorted(packed, prefixes), np.searchsorted(packed, prefixes | row_mask, "right")
@@ -165,7 +178,19 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
 
 def pick(values: Array, rows: Integers | None) -> Array:
     """`values[rows]`, where None stands for every row in order."""
-    return values if rows is None else values.take(rows, axis=0)  # type: ignore[return-value]
+    if rows is None:
+        return values
+    if len(rows) < _WORTH_TWO_THREADS or values.ndim > 1:
+        return values.take(rows, axis=0)  # type: ignore[return-value]
+    picked = np.empty(len(rows), values.dtype)
+
+    def fill(share: slice) -> None:
+        for start in range(share.start, share.stop, _PICKED_AT_ONCE):
+            some = slice(start, min(start + _PICKED_AT_ONCE, share.stop))
+            picked[some] = values[rows[some]]
+
+    parallel.each(fill, parallel.shares(len(rows)), len(rows))
+    return picked  # type: ignore[return-value]
 
 
 def subset(values: Array, rows: Integers) -> Array:

@@ -8,7 +8,7 @@ which is unsigned, so that numba need not test for a negative index.
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.arrays import day_kernels, joining_kernels, ranking_kernels
+from recgauge_server.arrays import day_kernels, id_kernels, joining_kernels, ranking_kernels
 from recgauge_server.arrays.compiling import Kernel, array, kernel
 
 _BYTES = array("uint8")
@@ -24,8 +24,8 @@ _at = np.uint64
 def compile_all() -> None:
     """Compile every kernel, so that no call has to wait for one."""
     Kernel.allowance = 0
-    modules = (ranking_kernels, joining_kernels, day_kernels)
-    for each in [*globals().values(), *(value for module in modules for value in vars(module).values())]:
+    modules = (day_kernels, id_kernels, joining_kernels, ranking_kernels)
+    for each in [*globals().values(), *(each for module in modules for each in vars(module).values())]:
         if isinstance(each, Kernel):
             _ = each.compiled
 
@@ -63,6 +63,15 @@ def order_by_code(codes: Integers, offsets: Integers) -> Integers:
         order[free[codes[row]]] = row
         free[codes[row]] += 1
     return order
+
+
+@kernel(_LONGS, _LONGS, array("int64", readonly=False))
+def count_up_from(firsts: Integers, offsets: Integers, numbers: Integers) -> None:
+    """Fill each group of `numbers` with consecutive numbers, from its entry of `firsts` on."""
+    for group in range(len(firsts)):
+        shift = firsts[group] - offsets[group]
+        for row in range(offsets[group], offsets[group + 1]):
+            numbers[_at(row)] = row + shift
 
 
 @kernel(_LONGS, _LONGS)

@@ -49,6 +49,11 @@ class Eligibility:
         return frozen(np.flatnonzero(self.usable_rows > 0))
 
     @cached_property
+    def zeroed_among_usable(self) -> Integers:
+        """The places in `usable` of the users who are given 0."""
+        return np.flatnonzero(self.zeroed[self.usable])
+
+    @cached_property
     def really_scored(self) -> Flags:
         """Per user: whether the metric itself scores them, with no rule that skips them or gives them 0."""
         return (self.usable_rows > 0) & ~self.zeroed

@@ -75,6 +75,10 @@ class FoldData:
             self._built.setdefault(key, build())
         return cast(Value, self._built[key])
 
+    def close(self) -> None:
+        """Let go of all that was built. Some of it refers back to this, and would wait for the garbage collector."""
+        self._built.clear()
+
     def rows(self, key: TableKey) -> Rows:
         """The fold's rows of a table without its padding, grouped by list. Those of `train` are grouped by user."""
         if not self.has(key):

@@ -129,15 +129,17 @@ class Reader:
 
     def _user_values(self, evidence: UserValues) -> Sample:
         users = self.eligibility.usable
-        values = np.where(self.eligibility.zeroed, 0.0, self._array(evidence.values))
+        values = self._array(evidence.values)[users].astype(np.float64, copy=False)
+        values[self.eligibility.zeroed_among_usable] = 0.0
         if evidence.among is not None:
-            values = np.where(self._spread(evidence.among), values, np.nan)
-        values = subset(values, users)
+            values = np.where(subset(self._spread(evidence.among), users), values, np.nan)
         self.check_bounds(values)
         best = None
         if evidence.best is not None:
             best = subset(self._spread(evidence.best), users)
-            best = np.fmax(np.where(np.isfinite(best), best, self._bounds[0]), values)
+            if not (is_finite := np.isfinite(best)).all():
+                best = np.where(is_finite, best, self._bounds[0])
+            best = np.fmax(best, values)
         average: Average = "user" if self._weighs_users_alike else "list"
         return Sample(users, None, [values], Mean(skips_undefined=True), average, self._bounds, best)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from recgauge_plugin import Flags, Integers
+from recgauge_plugin import Flags, Integers, UserValues
 from recgauge_server.errors import quoted
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
@@ -121,5 +121,6 @@ def measure_on(metric: MetricRequest, arguments: Mapping[str, Any], inputs: Syst
         if counts := reader.counts(evidence):
             eligibility = dataclasses.replace(eligibility, details={**eligibility.details, **counts})
         resolved = dict(evidence.resolved)
-    reader.check_bounds(np.array([sample.fit.value]))
+    if not isinstance(evidence, UserValues):  # Those were checked one by one, so their mean is in bounds too.
+        reader.check_bounds(np.array([sample.fit.value]))
     return Measurement(metric, sample, eligibility, resolved, inputs.run)

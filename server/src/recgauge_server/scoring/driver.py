@@ -1,8 +1,9 @@
 """The one driver of scoring: train statistics over all the users, then evidence from each part, then one merge."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,16 +113,13 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
     clusters = read_clusters(job.options.cluster_by, coded)
     lacked: dict[str, TrainStatistic[Any]] = {}
 
-    def score_folds(first: int, end: int) -> Scores:
-        """Merging by halves keeps few folds in memory at once, and copies each entry only a few times."""
-        if end - first == 1:
-            given = totals.by_fold[first] if totals else None
-            return score_fold(FoldData(folds, first, job.options, job.context, given, lacked), job)
-        middle = (first + end) // 2
-        return merged_scores([score_folds(first, middle), score_folds(middle, end)], Placings())
+    def score_one(fold: int) -> Scores:
+        given = totals.by_fold[fold] if totals else None
+        with contextlib.closing(FoldData(folds, fold, job.options, job.context, given, lacked)) as data:
+            return score_fold(data, job)
 
     try:
-        scores = score_folds(0, len(folds))
+        scores = _merged_by_halves(score_one, range(len(folds)))
     except CallError:
         if not lacked:  # Otherwise the error may come from a value that only stood in.
             raise
@@ -141,6 +139,14 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
         readings,
         {system.label: count for system, count in run_counts(folds.runs, job).items()},
     )
+
+
+def _merged_by_halves(score_one: Callable[[int], Scores], folds: range) -> Scores:
+    """The scores of these folds. Halving keeps few of them in memory at once, and copies each entry a few times."""
+    if len(folds) == 1:
+        return score_one(folds[0])
+    halves = folds[: len(folds) // 2], folds[len(folds) // 2 :]
+    return merged_scores([_merged_by_halves(score_one, half) for half in halves], Placings())
 
 
 def _lighten(scores: Scores, job: Job) -> None:

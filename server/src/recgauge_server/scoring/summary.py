@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from recgauge_plugin import Curve, Floats, Integers
-from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
+from recgauge_server.arrays.grouping import Groups, group_by, pick
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.segments import Segments, require_users
@@ -85,23 +85,26 @@ def count(eligibility: Eligibility, sample: Sample, among: Integers | None = Non
     """The users, lists and rows behind a sample's value. `among` gives the lists of `eligibility`, if not all."""
     fit, units, rows = sample.fit, sample.units, eligibility.rows
     scored = fit.scored if among is None else np.searchsorted(among, fit.scored)
-    usable, zeroed = subset(eligibility.usable_rows, scored), subset(eligibility.zeroed, scored)
-    scored_rows = int(usable.sum()) if fit.entries is None else fit.entries
+    if len(scored) == len(eligibility.usable) and (scored == eligibility.usable).all():
+        usable_rows, zeroed = int(eligibility.usable_rows.sum()), eligibility.zeroed_among_usable
+    else:
+        usable_rows, zeroed = int(eligibility.usable_rows[scored].sum()), np.flatnonzero(eligibility.zeroed[scored])
+    scored_rows = usable_rows if fit.entries is None else fit.entries
     details = {name: _total(values) for name, values in eligibility.details.items()}
-    lists, lists_present, lists_zeroed = len(fit.scored), int(np.count_nonzero(rows)), int(np.count_nonzero(zeroed))
+    lists, lists_present, lists_zeroed = len(fit.scored), int(np.count_nonzero(rows)), len(zeroed)
     users, users_present, users_zeroed = lists, lists_present, lists_zeroed
     if units.user_of_list is not None:
         details = {_DETAILS_OF_LISTS.get(name, name): total for name, total in details.items()}
         users = len(fit.users) if units.cluster_of_user is None else _distinct(units.users_of(fit.scored))
         users_present = users if lists_present == lists else _distinct(pick(units.user_of_list, among)[rows > 0])
-        users_zeroed = users - _distinct(units.users_of(fit.scored[~zeroed])) if lists_zeroed else 0
+        users_zeroed = users - _distinct(units.users_of(np.delete(fit.scored, zeroed))) if lists_zeroed else 0
     return Counts(
         users=users,
         users_skipped=users_present - users,
         users_zeroed=users_zeroed,
         rows=scored_rows,
         rows_skipped=int(rows.sum()) - scored_rows,
-        rows_zeroed=int(usable[zeroed].sum()),
+        rows_zeroed=int(eligibility.usable_rows[scored[zeroed]].sum()),
         details={**details, **fit.details},
         lists=lists,
         lists_skipped=lists_present - lists,

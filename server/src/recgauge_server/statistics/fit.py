@@ -74,6 +74,7 @@ def mean_of_scores(users: Integers, scores: Floats) -> Fit:
 
 def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | None) -> Fit:
     """The mean of scores, each of which belongs to the cluster beside it, with each cluster's influence."""
+    clusters = clusters.astype(np.intp, copy=False)  # Or each count would convert them.
     sizes = np.bincount(clusters, weights).astype(np.float64)
     present = np.flatnonzero(sizes)
     totals = np.bincount(clusters, scores if weights is None else scores * weights)[present].astype(np.float64)

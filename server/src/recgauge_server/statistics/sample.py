@@ -13,6 +13,7 @@ from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
 from recgauge_server.caching import cached_property
 from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_runs, mean_of_scores
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
+from recgauge_server.statistics.sums import Mean
 from recgauge_server.statistics.units import BY_USER, Unit, Units
 
 Average = Literal["global", "user", "item", "list", "weighted_user"]
@@ -107,6 +108,11 @@ class Sample:
         return Groups.of_runs(self.user)
 
     @cached_property
+    def _has_one_score_each(self) -> bool:
+        """Whether each user has one entry, and it is their value, as with most metrics of lists in a single fold."""
+        return self.statistic == Mean(skips_undefined=True) and bool((self.user[1:] != self.user[:-1]).all())
+
+    @cached_property
     def per_user(self) -> tuple[Integers, Floats]:
         """The users for whom the statistic is defined on their own entries, and its values."""
         if not len(self.user):
@@ -117,24 +123,32 @@ class Sample:
             )
             runs = np.bincount(users)
             return np.flatnonzero(runs), np.bincount(users, values)[runs > 0] / runs[runs > 0]
-        with np.errstate(all="ignore"):
-            values = self.statistic.within(self.columns, self.by_user)
-        users = subset(self.user, self.by_user.starts)
+        if self._has_one_score_each:
+            users, values = self.user, self.columns[0]
+        else:
+            with np.errstate(all="ignore"):
+                values = self.statistic.within(self.columns, self.by_user)
+            users = subset(self.user, self.by_user.starts)
         undefined = np.isnan(values)
         return (users[~undefined], values[~undefined]) if undefined.any() else (users, values)
 
-    @cached_property
+    @property
     def by_real_user(self) -> "Sample":
         """The same entries, with all of a user's lists as one."""
-        if self.units.user_of_list is None:
-            return self
-        return dataclasses.replace(self, user=self.units.users_of(self.user), units=BY_USER)
+        # A sample that cached itself would keep its arrays until the garbage collector's next full pass.
+        return self if self.units.user_of_list is None else self._with_lists_by_user
 
     @cached_property
+    def _with_lists_by_user(self) -> "Sample":
+        return dataclasses.replace(self, user=self.units.users_of(self.user), units=BY_USER)
+
+    @property
     def by_cluster(self) -> "Sample":
         """The same entries, with all the lists of a cluster as one."""
-        if not self.units.are_nested:
-            return self
+        return self._with_lists_by_cluster if self.units.are_nested else self
+
+    @cached_property
+    def _with_lists_by_cluster(self) -> "Sample":
         statistic, columns = self.statistic.over_several_lists(self.columns, self.by_user)
         units = Units(self.units.cluster, self.units.cluster)
         clusters = self.units.clusters_of(self.user)
@@ -179,7 +193,8 @@ class Sample:
         owners, scores = self.own_values
         grouped = self.by_real_user if self.is_averaged_by_user else self
         unit = Unit.LIST if grouped.units.list is Unit.LIST else Unit.USER
-        details = {f"{unit}s_undefined": len(grouped.by_user) - len(owners)}
+        present = len(grouped.user) if grouped._has_one_score_each else len(grouped.by_user)
+        details = {f"{unit}s_undefined": present - len(owners)}
         weights = np.bincount(grouped.user)[owners] if self.average == "weighted_user" else None
         if weights is None and not self.units.are_nested:
             return dataclasses.replace(mean_of_scores(owners, scores), details=details)

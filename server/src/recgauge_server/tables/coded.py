@@ -108,10 +108,9 @@ class CodedTables:
         """Each row's item, in the table's own order."""
         return table["item"].per_row(self._item_runs[table.key])
 
-    def list_hashes(self, table: Table) -> Integers:
-        """The hash of each row's id in the `list_by` column, in the table's own order."""
-        stretches = self._stretches[table.key]
-        return stretches.rows.spread(self.lists.name_hashes[stretches.list])
+    def list_hashes(self, table: Table, rows: slice) -> Integers:
+        """The hash of the id in the `list_by` column, for each row in a range of the table."""
+        return self.lists.name_hashes[self._stretches[table.key].lists_of(rows)]
 
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""

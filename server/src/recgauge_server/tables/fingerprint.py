@@ -6,6 +6,7 @@ numbers count by value, so a file and a dataframe with the same content agree. I
 
 import contextlib
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,6 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
     roles = {header: role for role, header in table.read_as.items()}
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
     columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item", LIST_BY)}
-    if LIST_BY in table.read_as:
-        columns[LIST_BY] = coded.list_hashes(table)
     if (
         table.key.kind in (Kind.RECOMMENDATIONS, Kind.PERTURBED_RECOMMENDATIONS)
         and "user" in named
@@ -51,15 +50,19 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
         groups, order = coded.grouped(table)  # With no rank or score, the order of a user's rows is their ranking.
         ranks = groups.places() + 1
         columns["rank"] = ranks if order is None else ranks[np.argsort(order)]
-    weights = _weights(tuple(columns))
+    readers: dict[str, Callable[[slice], NDArray[Any]]] = {name: each.__getitem__ for name, each in columns.items()}
+    if LIST_BY in table.read_as:
+        readers[LIST_BY] = functools.partial(coded.list_hashes, table)
+        _ = coded.lists.name_hashes  # Made here, or each thread would make its own.
+    weights = _weights(tuple(readers))
 
     def total(share: slice) -> int:
         """The sum of the hashes of one thread's rows."""
-        result, numbers = 0, np.empty((len(columns), min(len(table), _ROWS_AT_ONCE)))
+        result, numbers = 0, np.empty((len(readers), min(len(table), _ROWS_AT_ONCE)))
         for start in range(share.start, share.stop, _ROWS_AT_ONCE):
             rows = slice(start, min(start + _ROWS_AT_ONCE, share.stop))
-            for values, doubles in zip(columns.values(), numbers, strict=True):
-                np.add(values[rows], 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # Turns -0.0 into 0.0.
+            for read, doubles in zip(readers.values(), numbers, strict=True):
+                np.add(read(rows), 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # Turns -0.0 into 0.0.
             row_users = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
             row_items = np.ascontiguousarray(items[rows])
             bits = numbers.view(np.int64)

@@ -5,6 +5,7 @@ numbers if all are whole numbers, else as text), so they do not depend on the or
 """
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays import id_kernels, kernels, parallel
 from recgauge_server.arrays.grouping import Groups, present, sorted_by, unsigned
 from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
@@ -25,8 +26,10 @@ from recgauge_server.tables.null_words import is_null_word
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
 _SPARSEST_LOOKUP = 4
 _SMALL_LOOKUP = 2**16
-_GLIMPSE = 2**16
-_WORTH_SORTING = range(2**16, 2**22)  # Runs of rows. A longer column has more repeats than a glimpse can show.
+_MANY_RUNS = 2**16
+_HASH_TABLE_BITS = (18, 22)  # The first table stays in the processor's cache, and holds 131,072 ids.
+_NEARLY_ALL = 0.98  # If so many of the first rows have an id of their own, the larger table would fill up too.
+_HASHED_AT_ONCE = 2**15
 _PADDING = " \t\r\n\u00a0\ufeff"
 _SAVED_AS_QUANTITY = r"(?i)^(\d([.,]\d+)?e\+\d+|[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})+|\d+\.0+)$"
 
@@ -63,6 +66,8 @@ class Ids:
         """64 well-mixed bits per id, which depend on its text alone."""
         if not len(self):
             return np.empty(0, np.uint64)
+        if pa.types.is_int64(self.values.type):
+            return hashes_of_numbers(self.values.to_numpy())
         _, offsets, characters = self.texts.buffers()
         bounds = np.frombuffer(offsets, np.int64)[self.texts.offset :][: len(self) + 1]
         return scramble(kernels.hash_texts(bounds, np.frombuffer(characters, np.uint8)))
@@ -84,11 +89,25 @@ class Ids:
         return ranks
 
 
+def hashes_of_numbers(ids: Integers) -> Integers:
+    """The `Ids.hashes` of 64-bit whole numbers."""
+    hashes = np.empty(len(ids), np.uint64)
+
+    def fill(share: slice) -> None:
+        for start in range(share.start, share.stop, _HASHED_AT_ONCE):
+            rows = slice(start, min(start + _HASHED_AT_ONCE, share.stop))
+            id_kernels.hash_numerals(ids[rows], hashes[rows])
+            hashes[rows] = scramble(hashes[rows])
+
+    parallel.each(fill, parallel.shares(len(ids)), len(ids))
+    return hashes
+
+
 @dataclass(frozen=True)
 class _Factored:
     """One column's distinct ids, and a small integer key for each run of rows.
 
-    The id `distinct[i]` has the key `used_keys[i]`.
+    The id `distinct[i]` has the key `used_keys[i]`. A whole id may be listed more than once, under different keys.
     """
 
     distinct: pa.Array
@@ -137,7 +156,7 @@ def _looked_up(lookup: Integers, keys: Integers) -> Integers:
 
 
 def _factor(column: Column) -> _Factored:
-    """A column's distinct ids and its keys. Small whole ids are their own keys, and others are dictionary-coded."""
+    """A column's distinct ids and its keys. Small whole ids are their own keys, and others get one each."""
     values, _ = column.runs
     if not len(values):
         return _Factored(pa.array([], pa.int64()), np.empty(0, np.int64), np.empty(0, np.int64))
@@ -150,17 +169,35 @@ def _factor(column: Column) -> _Factored:
         if 0 <= bound <= max(_SPARSEST_LOOKUP * len(keys), _SMALL_LOOKUP):
             keys, used = _used_keys(keys, bound + 1)
             return _Factored(pa.array(used), used, keys)
-        if keys.dtype != np.uint64 and _are_mostly_distinct(keys):
-            return _factor_by_sorting(keys.astype(np.int64))
+        if keys.dtype != np.uint64 and len(keys) >= _MANY_RUNS:
+            keys = unsigned(keys) if bound >= 0 and keys.itemsize == 4 else keys.astype(np.int64, copy=False)
+            return _factor_by_hashing(keys) or _factor_by_sorting(keys.astype(np.int64, copy=False))
     if not pa.types.is_dictionary(values.type):
         values = _dictionary_coded(column, values)
     keys, used = _used_keys(values.indices.to_numpy(), len(values.dictionary))
     return _Factored(_canonical(column, values.dictionary.take(used), used, keys), used, keys)
 
 
-def _are_mostly_distinct(ids: Integers) -> bool:
-    """Whether a long column seems to have few rows for each id, as one of requests has. Then sorting beats hashing."""
-    return len(ids) in _WORTH_SORTING and 2 * len(pc.unique(ids[:_GLIMPSE])) > _GLIMPSE
+def _factor_by_hashing(ids: Integers) -> _Factored | None:
+    """Whole ids, keyed through a hash table for each thread. None if too many are distinct for that to be quick."""
+    keys, shares = np.empty(len(ids), np.uint32), parallel.shares(len(ids))
+
+    def coded(bits: int, place: int) -> tuple[Integers, int]:
+        rows = shares[place]
+        return id_kernels.code_by_hashing(ids[rows], keys[rows], place << (bits - 1), bits)
+
+    for bits in _HASH_TABLE_BITS:
+        results = parallel.each(functools.partial(coded, bits), range(len(shares)), len(ids))
+        distinct, rows_coded = [own for own, _ in results], sum(rows for _, rows in results)
+        if 2 * sum(map(len, distinct)) > len(ids):
+            return None  # Each id has so few rows that sorting them all costs no more than sorting the distinct ones.
+        if rows_coded == len(ids):
+            used = [np.arange(len(own)) + (place << (bits - 1)) for place, own in enumerate(distinct)]
+            order, ascending = sorted_by(np.concatenate(distinct))
+            return _Factored(pa.array(ascending), np.concatenate(used)[order], keys)
+        if sum(map(len, distinct)) > _NEARLY_ALL * rows_coded:
+            return None
+    return None
 
 
 def _factor_by_sorting(ids: Integers) -> _Factored:

@@ -87,14 +87,18 @@ class Stretches:
     list: Integers
     """The list of each stretch."""
 
+    def lists_of(self, rows: slice) -> Integers:
+        """The list of each row in a range."""
+        first, last = np.searchsorted(self.rows.offsets, [rows.start, rows.stop - 1], "right") - 1
+        within = Groups(self.rows.offsets[first : last + 2].clip(rows.start, rows.stop) - rows.start)
+        return within.spread(self.list[first : last + 1])
+
     def by_list(self, lists: int) -> tuple[Groups, Integers | None]:
         """A group of rows for every list, and the stable order that forms them; None if they are in that order."""
         of_list, order = group_by(self.list, lists)
         if order is None:
             return Groups(self.rows.offsets[of_list.offsets]), None
-        moved = Groups.of_sizes(self.rows.sizes[order])
-        source = moved.spread(self.rows.starts[order] - moved.starts)
-        source += np.arange(moved.rows)
+        moved, source = self.rows.take(order)
         return Groups(moved.offsets[of_list.offsets]), source
 
 

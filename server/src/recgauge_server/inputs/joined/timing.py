@@ -32,6 +32,7 @@ class Timing:
     """A user's events count from their first assignment until just before this much later."""
     lookback: float | None
     """How long before the assignment the period starts from which covariates are taken. None for no limit."""
+    last_event: float
 
     @property
     def day(self) -> float | None:
@@ -70,7 +71,7 @@ def timing_of(assignments: Batched, events: Batched, options: ExperimentOptions)
     clock = Clock(_latest([ours.latest, theirs.latest]), ours.are_dates)
     until = clock.moment("until", options.until) if options.until else clock.latest
     window, lookback = _length(clock, "window", options.window), _length(clock, "lookback", options.lookback)
-    return Timing(clock, until, window, lookback)
+    return Timing(clock, until, window, lookback, theirs.latest)
 
 
 def _refuse_timed_options(table: Table, options: ExperimentOptions) -> None:

@@ -1,0 +1,3 @@
+from tests.server.experiments.conftest import run
+
+__all__ = ["run"]

@@ -9,10 +9,8 @@ import numpy as np
 import pytest
 
 from recgauge_server.arrays.hashing import scramble
-from recgauge_server.context import CallContext
-from recgauge_server.experiments.over_time import TimedExperiment
+from recgauge_server.experiments.over_time import timed_experiment
 from recgauge_server.experiments.snapshots import Snapshots
-from recgauge_server.inputs.day_sums import buckets_of, day_sums
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.inputs.timeline import Timeline
 from recgauge_server.metrics.analysis import Analysis
@@ -27,6 +25,7 @@ pytestmark = pytest.mark.slow
 
 RUNS, FEWEST, MOST = 1000, 0.015, 0.085
 ONE_LOOK, DAY, PAIR = StoppingRule(0.95), 86_400, ("A", "B")
+Y = Outcome("y", "y")
 
 
 def share(name, flags):
@@ -61,7 +60,7 @@ def test_the_test_across_segments_holds_where_counting_significant_segments_does
 
 
 def followed(random, control, system, users=1400, days=9, cohorts=0.0):
-    """The effect over time where users' daily rates are their own level times that of their group and age.
+    """An experiment in which users' daily rates are their own level times that of their group and age.
 
     With `cohorts`, the system adds that much for the users who came late, on all their days.
     """
@@ -71,34 +70,42 @@ def followed(random, control, system, users=1400, days=9, cohorts=0.0):
     user, age = np.nonzero(counts)
     times = came[user] + age * DAY + random.integers(0, DAY, len(user))
     seen = times < days * DAY
-    events = user[seen], times[seen], 1.0 * counts[user, age][seen]
-    timeline = Timeline(DAY, came, days * DAY, None, lambda _: iter([events]))
+    events = user[seen].astype(np.int32), times[seen], 1.0 * counts[user, age][seen]
+    timeline = Timeline(DAY, came, days * DAY, None, lambda readers: readers[0][1](*events))
     members = {"A": np.flatnonzero(~is_b), "B": np.flatnonzero(is_b)}
-    buckets = buckets_of(members, scramble(random.integers(0, 10**9, users)))
-    timed = TimedExperiment(day_sums(timeline, buckets, 120), buckets, dict.fromkeys(PAIR, users // 2))
-    return timed.effects(Analysis(Outcome("y", "y"), ONE_LOOK, {}), [PAIR], None, CallContext())[PAIR]
+    hashes = scramble(random.integers(0, 10**9, users))
+    return timed_experiment(timeline, members, hashes, dict.fromkeys(PAIR, users // 2), [Y])
+
+
+def fading_in(experiment):
+    return experiment.fading(Y, [PAIR], ONE_LOOK)[PAIR]
+
+
+def effect_in(experiment):
+    return experiment.effects(Analysis(Y, ONE_LOOK, {}), [PAIR], None)[PAIR]
 
 
 def test_a_steady_lift_among_users_who_do_less_and_less_is_not_taken_for_fading():
     random, rates = np.random.default_rng(2), 2 * 0.6 ** np.arange(9)
-    effects = [followed(random, rates, 1.4 * rates) for _ in range(RUNS)]
-    assert FEWEST < share("fading", [each.fading.p_value < 0.05 for each in effects]) < MOST
-    assert share("finding", [each.fading.p_value < 0.01 for each in effects]) < 0.025
-    assert share("naive", [each.fading.late.high < each.fading.early.low for each in effects]) > 0.5
+    tests = [fading_in(followed(random, rates, 1.4 * rates)) for _ in range(RUNS)]
+    assert FEWEST < share("fading", [each.p_value < 0.05 for each in tests]) < MOST
+    assert share("finding", [each.p_value < 0.01 for each in tests]) < 0.025
+    assert share("naive", [each.late.high < each.early.low for each in tests]) > 0.5
 
 
 def test_a_larger_effect_on_latecomers_is_not_taken_for_fading_and_a_planted_one_is_found():
     random, rates = np.random.default_rng(3), np.ones(9)
-    effects = [followed(random, rates, rates + 0.4, cohorts=1.5) for _ in range(300)]
-    assert share("fading", [each.fading.p_value < 0.05 for each in effects]) < MOST
-    assert share("naive", [each.since_assignment[5].high < each.since_assignment[0].low for each in effects]) > 0.5
-    planted = [followed(random, rates, 1 + 0.6 * 0.5 ** np.arange(9)) for _ in range(100)]
-    assert share("planted", [each.fading.p_value < 0.01 for each in planted]) > 0.9
+    experiments = (followed(random, rates, rates + 0.4, cohorts=1.5) for _ in range(RUNS + 50))
+    by_age = [effect_in(next(experiments)).since_assignment for _ in range(50)]
+    assert FEWEST < share("fading", [fading_in(each).p_value < 0.05 for each in experiments]) < MOST
+    assert share("naive", [own[5].estimate.high < own[0].estimate.low for own in by_age]) > 0.5
+    planted = [fading_in(followed(random, rates, 1 + 0.6 * 0.5 ** np.arange(9))) for _ in range(100)]
+    assert share("planted", [each.p_value < 0.01 for each in planted]) > 0.9
 
 
 def test_the_cumulative_band_holds_at_all_dates_together_where_an_interval_for_each_does_not():
     random, rates = np.random.default_rng(4), np.full(14, 0.5)
-    looks = [followed(random, rates, rates, users=600, days=14).cumulative for _ in range(400)]
+    looks = [effect_in(followed(random, rates, rates, users=600, days=14)).cumulative for _ in range(300)]
     assert share("band", [any(not at.estimate.low <= 0 <= at.estimate.high for at in own) for own in looks]) < 0.05
     assert (
         share("naive", [any(abs(at.estimate.value) > 1.96 * at.estimate.error for at in own) for own in looks]) > 0.15

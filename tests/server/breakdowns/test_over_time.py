@@ -105,6 +105,28 @@ def test_the_series_depend_neither_on_the_order_of_rows_nor_on_how_times_and_ids
         assert numbers(run(**other, window="5d").differences[0].over_time) == approx(expected)
 
 
+def test_tables_that_are_read_by_location_give_the_same_series_and_segments(run, by_location):
+    tables = tables_of(users=3000)
+    tables["assignments"]["device"] = tables["assignments"].user % 3
+    tables["events"]["app"] = tables["events"].user % 11
+    options = {"metrics": "y", "assignment": "random", "window": "5d", "segment_by": ["device", "app"]}
+    (held,), (read,) = (
+        run(**tables, **options).differences,
+        by_location("compare_experiment", tables, **options).differences,
+    )
+    assert numbers(read.over_time) == approx(numbers(held.over_time))
+    assert [(view.name, view.display) for view in read.views] == [(view.name, view.display) for view in held.views]
+
+
+def test_a_dropped_value_is_left_out_of_the_series_as_it_is_of_the_whole(run):
+    tables = tables_of()
+    tables["events"].loc[::3, "y"] = np.nan
+    (difference,) = run(**tables, metrics="ratio(y)", missing="drop").differences
+    assert difference.over_time.cumulative[-1].value == approx(difference.value)
+    log = tables["events"].merge(tables["assignments"][["user", "group"]])
+    assert "dropped" in run(log, missing="drop").differences[0].over_time.note
+
+
 def test_a_log_of_events_is_followed_from_each_users_first_row(run):
     tables = tables_of()
     first = tables["events"].groupby("user", as_index=False).timestamp.min()

@@ -146,7 +146,7 @@ def test_a_column_of_the_assignments_is_trusted_and_one_of_the_events_is_not(run
     [("devise", 'Did you mean "device"'), ("y", "limit of 500 segments"), ("group", "group column")],
 )
 def test_a_column_that_cannot_segment_is_refused(run, column, words):
-    with pytest.raises(recgauge.RecgaugeError, match=words):
+    with pytest.raises(recgauge.Error, match=words):
         run(log_with(), segment_by=column)
 
 

@@ -12,15 +12,18 @@ from recgauge_server.experiments.segments import SegmentedMetric, segmented
 from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.joined.log import JoinedLog
 from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.inputs.timeline import timeline_of
 from recgauge_server.inputs.user_segments import UserSegments, read_segments
 from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.breakdowns import EffectOverTime
 from recgauge_server.results.differences import Difference
 from recgauge_server.results.findings import Checks
-from recgauge_server.results.metric import SegmentResult
+from recgauge_server.results.metric import Counts, SegmentResult
+from recgauge_server.tables.id_hashes import id_hashes
 
 _UNDATED = EffectOverTime.absent("the tables have no timestamps that are dates or that count from 1970")
+_DROPPED = EffectOverTime.absent("some of its rows were dropped for a missing value")
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,19 @@ class DividedLog:
     pairs: Sequence[Pair]
     options: ExperimentOptions
 
-    def breakdown(self, analysis: Analysis, context: CallContext) -> Breakdown:
-        pairs, options = self.pairs, self.options
-        by_segment = [segmented(analysis, self.log, each, pairs, options.missing, context) for each in self.segments]
-        if self.timed:
-            return Breakdown(by_segment, self.timed.effects(analysis, pairs, options.planned_users, context))
-        if isinstance(self.log, JoinedLog):
-            return Breakdown(by_segment, dict.fromkeys(pairs, _UNDATED))
-        return Breakdown(by_segment)
+    def breakdown(self, analysis: Analysis, counts: Mapping[str, Counts], context: CallContext) -> Breakdown:
+        pairs, missing = self.pairs, self.options.missing
+        by_segment = [segmented(analysis, self.log, each, pairs, missing, context) for each in self.segments]
+        is_joined = isinstance(self.log, JoinedLog)
+        if self.timed is None:
+            return Breakdown(by_segment, dict.fromkeys(pairs if is_joined else (), _UNDATED))
+        if (
+            missing == "drop"
+            and not is_joined
+            and any("rows_without_outcome" in own.details for own in counts.values())
+        ):
+            return Breakdown(by_segment, dict.fromkeys(pairs, _DROPPED))
+        return Breakdown(by_segment, self.timed.effects(analysis, pairs, self.options.planned_users))
 
 
 def divided_log(
@@ -75,4 +83,11 @@ def divided_log(
     context.limits.check("max_segment_differences", count * len(outcomes) * max(len(pairs), len(log.names)))
     for each in segments:
         inspect(checks, SegmentedExperiment(each, log, outcomes, options), each.column)
-    return DividedLog(log, segments, timed_experiment(log), pairs, options)
+    return DividedLog(log, segments, _timed(log, outcomes), pairs, options)
+
+
+def _timed(log: ExperimentLog, outcomes: Sequence[Outcome]) -> TimedExperiment | None:
+    timeline = timeline_of(log)
+    if timeline is None:
+        return None
+    return timed_experiment(timeline, log.members, id_hashes(log.user_column("user")), log.sizes, outcomes)

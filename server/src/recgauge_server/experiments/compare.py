@@ -140,7 +140,7 @@ def compare_log(
                 views["uncapped"] = analyse(
                     dataclasses.replace(outcome, cap=None, cap_at=None), observed, experiment.rule
                 )
-            yield _Measured(analysis, counts, views, divided.breakdown(analysis, context))
+            yield _Measured(analysis, counts, views, divided.breakdown(analysis, counts, context))
 
     return _compared(measure(), experiment, tables, "user" if log.has_users else "row", context)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recgauge_plugin import Floats
-from recgauge_server.context import CallContext
+from recgauge_plugin import Floats, Integers
 from recgauge_server.experiments.series import MOST_POINTS, always_valid
 from recgauge_server.inputs.day_sums import Buckets, ByDay, DaySums, buckets_of, day_sums
-from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.inputs.joined.log import measures_of
+from recgauge_server.inputs.joined.tally import Measure
 from recgauge_server.inputs.outcome import Outcome
-from recgauge_server.inputs.timeline import timeline_of
+from recgauge_server.inputs.timeline import Timeline
 from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.results.breakdowns import EffectAt, EffectOverTime
 from recgauge_server.statistics import welch
@@ -20,9 +20,10 @@ from recgauge_server.statistics.arms import Arm
 from recgauge_server.statistics.buckets import BucketTotals, early_and_late
 from recgauge_server.statistics.fading import EarlyAndLate, Fading, fading
 from recgauge_server.statistics.stopping_rule import StoppingRule
-from recgauge_server.tables.id_hashes import id_hashes
 
 Pair = tuple[str, str]
+
+_NOT_A_SUM = "only sums and ratios of sums can be divided among days"
 
 
 @dataclass(frozen=True)
@@ -42,22 +43,16 @@ class TimedExperiment:
     buckets: Buckets
     units: Mapping[str, int]
     """Each group's number of users or, if clusters were randomised, of those."""
+    measured: Mapping[Measure, ByDay]
 
     def effects(
-        self,
-        analysis: Analysis,
-        pairs: Sequence[Pair],
-        planned_users: int | None,
-        context: CallContext,
+        self, analysis: Analysis, pairs: Sequence[Pair], planned_users: int | None
     ) -> dict[Pair, EffectOverTime]:
         """The effect over time for each pair of control and system."""
         outcome, rule = analysis.outcome, analysis.rule
-        if outcome.function not in ("mean", "ratio") or outcome.per_user != "sum":
-            return dict.fromkeys(pairs, EffectOverTime.absent("only sums and ratios of sums can be divided among days"))
-        users, above = self.sums.users, self.sums.of(outcome.column, context)
-        below = users
-        if outcome.function == "ratio":
-            below = self.sums.of(outcome.denominator or outcome.column, context, as_rows=not outcome.denominator)
+        if not _adds_up(outcome):
+            return dict.fromkeys(pairs, EffectOverTime.absent(_NOT_A_SUM))
+        users, (above, below) = self.sums.users, self._fraction(outcome)
         one_look, so_far = StoppingRule(rule.confidence, rule.guarded), users.cumulative[:-1].sum(axis=0)
         bands = [always_valid(rule, count / (planned_users or so_far[-1] or 1)) for count in so_far]
         dates, ages = self._dates(by_first=True), self._ages()
@@ -65,9 +60,13 @@ class TimedExperiment:
         since = self._series((above.by_age, below.by_age, users.by_age), ages, [one_look] * len(ages), pairs)
         totals = above.cumulative, below.cumulative, users.cumulative
         cumulative = self._series(totals, self._dates(by_first=False), bands, pairs)
-        faded = self._fading(above, below, pairs, rule, is_per_day=outcome.function == "mean")
-        note = _note(outcome)
+        faded, note = self.fading(outcome, pairs, rule), _note(outcome)
         return {pair: EffectOverTime(faded[pair], by_day[pair], since[pair], cumulative[pair], note) for pair in pairs}
+
+    def _fraction(self, outcome: Outcome) -> tuple[ByDay, ByDay]:
+        """A metric's numerators and denominators. A mean divides by the users."""
+        above, *below = (self.measured[measure] for measure in measures_of(outcome))
+        return above, below[0] if below else self.sums.users
 
     def _dates(self, by_first: bool) -> list[_Span]:
         """The spans of dates, each named by its first date or by its last."""
@@ -108,12 +107,10 @@ class TimedExperiment:
                     points.append(EffectAt(span.day, span.days, span.date, estimate, count))
         return series
 
-    def _fading(
-        self, above: ByDay, below: ByDay, pairs: Sequence[Pair], rule: StoppingRule, is_per_day: bool
-    ) -> dict[Pair, Fading]:
+    def fading(self, outcome: Outcome, pairs: Sequence[Pair], rule: StoppingRule) -> dict[Pair, Fading]:
         """The test of the first third of the days since assignment against the last half, on the same users."""
         users, days = self.sums.users.by_age_to_horizon, self.sums.age_days
-        horizon = users.shape[1]
+        (above, below), horizon, is_per_day = self._fraction(outcome), users.shape[1], outcome.function == "mean"
         if horizon < 2:
             return dict.fromkeys(pairs, Fading(reason="most users were observed for under two days"))
         periods = slice(0, round(horizon / 3)), slice(math.ceil(horizon / 2), horizon)
@@ -132,13 +129,22 @@ class TimedExperiment:
         return {pair: replace(test, per_day=is_per_day) for pair, test in tests.items()}
 
 
-def timed_experiment(log: ExperimentLog) -> TimedExperiment | None:
-    """The log's users by day; None if its events have no usable times."""
-    timeline = timeline_of(log)
-    if timeline is None:
-        return None
-    buckets = buckets_of(log.members, id_hashes(log.user_column("user")))
-    return TimedExperiment(day_sums(timeline, buckets, MOST_POINTS), buckets, log.sizes)
+def timed_experiment(
+    timeline: Timeline,
+    members: Mapping[str, Integers],
+    hashes: Integers,
+    units: Mapping[str, int],
+    outcomes: Sequence[Outcome],
+) -> TimedExperiment:
+    """The users and these outcomes by day. `hashes` has, for each user, a hash of the unit that was randomised."""
+    buckets = buckets_of(members, hashes)
+    sums = day_sums(timeline, buckets, MOST_POINTS)
+    measured = sums.of(measure for outcome in filter(_adds_up, outcomes) for measure in measures_of(outcome))
+    return TimedExperiment(sums, buckets, units, measured)
+
+
+def _adds_up(outcome: Outcome) -> bool:
+    return outcome.function in ("mean", "ratio") and outcome.per_user == "sum"
 
 
 def _in_words(first: int, last: int) -> str:

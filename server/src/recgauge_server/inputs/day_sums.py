@@ -5,15 +5,16 @@ buckets by a hash of their ids. Buckets are independent, as their units are, so 
 standard error, and allows for a user being active on many days. In a small group, each unit is a bucket.
 """
 
+import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.arrays import day_kernels, parallel
-from recgauge_server.context import CallContext
+from recgauge_server.arrays import day_kernels
+from recgauge_server.inputs.joined.tally import Measure
 from recgauge_server.inputs.timeline import Timeline
 
 _BUCKETS = 512
@@ -70,35 +71,21 @@ class DaySums:
     """The days in one span since assignment."""
     users: ByDay
     records: Integers
-    _known: dict[tuple[str, bool], ByDay] = field(default_factory=dict)
 
-    def of(self, name: str, context: CallContext, as_rows: bool = False) -> ByDay:
-        """The sums of a column or, with `as_rows`, the numbers of its rows."""
-        if (name, as_rows) not in self._known:
-            by_date, by_age = self._zeros()
-            for users, times, values in self.timeline.events(name):
-                context.checkpoint()
-                for dated, aged in self._added(users, times, np.ones(len(values)) if as_rows else values):
-                    by_date += dated
-                    by_age += aged
-            self._known[name, as_rows] = _by_day(by_date, by_date, by_age, self.users.by_age_to_horizon.shape[1])
-        return self._known[name, as_rows]
-
-    def _zeros(self) -> tuple[Floats, Floats]:
-        rows = 2 * len(self.users.by_date)
-        return np.zeros((rows, self.users.by_date.shape[1])), np.zeros((rows, self.users.by_age.shape[1]))
-
-    def _added(self, users: Integers, times: Integers, values: Floats) -> list[tuple[Floats, Floats]]:
-        """The sums of one batch of events, in a part for each thread."""
-        day, users = self.timeline.day, users.astype(np.int32, copy=False)
+    def of(self, measures: Iterable[Measure]) -> dict[Measure, ByDay]:
+        """The sums of these outcomes, or their counts of events, from one pass over the events."""
+        rows, dates, ages = 2 * len(self.users.by_date), self.users.by_date.shape[1], self.users.by_age.shape[1]
+        sums = {measure: (np.zeros((rows, dates)), np.zeros((rows, ages))) for measure in measures}
+        day = self.timeline.day
         spans = self.first_date * day, self.date_days * day, self.age_days * day
 
-        def add(rows: slice) -> tuple[Floats, Floats]:
-            sums = self._zeros()
-            day_kernels.add_by_day(users[rows], times[rows], values[rows], self.records, *spans, *sums)
-            return sums
+        def add(measure: Measure, users: Integers, times: Integers, values: Floats) -> None:
+            values = np.ones(len(values)) if measure.how == "count" else values
+            day_kernels.add_by_day(users, times, values, self.records, *spans, *sums[measure])
 
-        return parallel.each(add, parallel.shares(len(users)), len(users))
+        self.timeline.show([(measure.name, functools.partial(add, measure)) for measure in sums])
+        horizon = self.users.by_age_to_horizon.shape[1]
+        return {measure: _by_day(by_date, by_date, by_age, horizon) for measure, (by_date, by_age) in sums.items()}
 
 
 def day_sums(timeline: Timeline, buckets: Buckets, most_spans: int) -> DaySums:

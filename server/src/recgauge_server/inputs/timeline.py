@@ -1,6 +1,6 @@
 """When each user of an experiment came, and when each of their events happened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +11,17 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import pick
 from recgauge_server.errors import CallError
 from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.inputs.joined.events import JoinedBatch
 from recgauge_server.inputs.joined.log import JoinedLog
+from recgauge_server.inputs.joined.tally import Tally
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 
 _DAY = 86_400 * 10**9
 _FINE_DAY = 86_400 * 10**6  # Times that are doubles are counted in microseconds.
 
-Events = Iterator[tuple[Integers, Integers, Floats]]
-"""Batches of events: the user, the time and the value of each."""
+Reader = Callable[[Integers, Integers, Floats], None]
+"""A function that is shown batches of events: the user, the time and the value of each."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Timeline:
     end: int
     """The first moment after all that is analysed."""
     window: int | None
-    events: Callable[[str], Events]
-    """The events that count, with their values in a column. A missing value is 0."""
+    show: Callable[[Sequence[tuple[str, Reader]]], None]
+    """Shows the events that count to each reader, with their values of its outcome. Readers may run in threads."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,20 @@ class _Scale:
         return np.asarray(scaled, np.int64)
 
 
+@dataclass(frozen=True)
+class _Shown(Tally):
+    """Passes one outcome of the counted events on to a reader."""
+
+    log: JoinedLog
+    scale: _Scale
+    name: str
+    reader: Reader
+
+    def add(self, batch: JoinedBatch) -> None:
+        known = self.log.values.known(self.name, batch.table, batch.counted, self.log.missing)
+        self.reader(known.period.user, self.scale.times(known.period.time), known.values)
+
+
 def timeline_of(log: ExperimentLog) -> Timeline | None:
     """The log's timeline. None unless its events have times that are dates, or that count from 1970."""
     return _of_two_tables(log) if isinstance(log, JoinedLog) else _of_rows(log)
@@ -64,20 +80,22 @@ def _of_two_tables(log: JoinedLog) -> Timeline | None:
         return None
     scale = _Scale(timing.day, log.assigned_at.dtype.kind != "f")
 
-    def events(name: str) -> Events:
-        for rows in log.outcome_rows(name, "zero"):
-            yield rows.user, scale.times(rows.time), rows.values
+    def show(readers: Sequence[tuple[str, Reader]]) -> None:
+        log.reduce([], [_Shown(log, scale, name, reader) for name, reader in readers])
 
     last = timing.until
     if not timing.window:
         # `until` may lie long after the data end.
         last = min(last, max(timing.last_event or 0, log.assigned_at.max()))
     window = max(int(scale.times(timing.window)), 1) if timing.window else None
-    return Timeline(scale.day, scale.times(log.assigned_at), int(scale.times(last)) + 1, window, events)
+    return Timeline(scale.day, scale.times(log.assigned_at), int(scale.times(last)) + 1, window, show)
 
 
 def _of_rows(log: ExperimentLog) -> Timeline | None:
-    """The timeline of a log with a row for each event, in which a user is taken as assigned at their first row."""
+    """The timeline of a log with a row for each event, in which a user is taken as assigned at their first row.
+
+    A missing value counts as 0.
+    """
     positions = [table.finder.with_role("timestamp") for table in log.tables]
     if log.by_user.rows == len(log.by_user) or any(len(own) != 1 for own in positions):
         return None
@@ -99,8 +117,9 @@ def _of_rows(log: ExperimentLog) -> Timeline | None:
     for table, own in zip(log.tables, positions, strict=True):
         table.note_use("divided into days", table.headers[own[0]])
 
-    def events(name: str) -> Events:
-        numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in log.tables])
-        yield log.by_user.owners, times, np.nan_to_num(pick(numbers, log.order))
+    def show(readers: Sequence[tuple[str, Reader]]) -> None:
+        for name, reader in readers:
+            numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in log.tables])
+            reader(log.by_user.owners, times, np.nan_to_num(pick(numbers, log.order)))
 
-    return Timeline(scale.day, assigned, int(times.max()) + 1, None, events)
+    return Timeline(scale.day, assigned, int(times.max()) + 1, None, show)

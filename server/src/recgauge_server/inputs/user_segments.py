@@ -1,6 +1,7 @@
 """Divides the users of an experiment by a column, for `segment_by`."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -70,7 +71,7 @@ def _rows(log: ExperimentLog, column: str, is_of_events: bool) -> Iterator[tuple
     """The column in pieces. Each comes after the users of the rows that count, and those rows, or None for all."""
     if isinstance(log, JoinedLog) and is_of_events:
         measured_column(log.events.table.head, column)
-        for batch in log.events.batches():
+        for batch in itertools.chain.from_iterable(log.events.rounds()):
             yield batch.counted.user, batch.counted.rows, measured_column(batch.table, column)
         return
     users = np.empty(log.by_user.rows, np.int32)

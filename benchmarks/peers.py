@@ -103,10 +103,43 @@ def predictions(predictions: pd.DataFrame) -> dict[str, float]:
     return {name: kind(predictions["rating"], predictions["prediction"]) for name, kind in kinds.items()}
 
 
+def two_tables(assignments: pd.DataFrame, events: pd.DataFrame) -> dict[str, float]:
+    """Join and add up with polars, and test the log of users with tea-tasting."""
+    import polars as pl
+    import tea_tasting as tt
+
+    users, log = pl.from_pandas(assignments).rename({"timestamp": "assigned"}), pl.from_pandas(events)
+    window, until = pl.duration(days=7), max(users["assigned"].max(), log["timestamp"].max())
+    finished = users.lazy().filter(pl.col("assigned") + window <= until)
+    counts = pl.col("timestamp") >= pl.col("assigned")
+    totals = (
+        log.lazy()
+        .join(finished.select("user_id", "assigned"), on="user_id")
+        .filter(pl.col("timestamp") < pl.col("assigned") + window)
+        .select(
+            "user_id",
+            revenue=pl.col("revenue") * counts,
+            before=pl.col("revenue") * ~counts,
+            click=(pl.col("event") == "click") & counts,
+            view=(pl.col("event") == "view") & counts,
+        )
+        .group_by("user_id")
+        .sum()
+    )
+    per_user = finished.join(totals, on="user_id", how="left").fill_null(0).collect()
+    experiment = tt.Experiment(
+        revenue=tt.Mean("revenue"), click_rate=tt.RatioOfMeans("click", "view"), cuped=tt.Mean("revenue", "before")
+    )
+    result = experiment.analyze(per_user, control="A")
+    return {name: each.effect_size for name, each in result.items()} | {
+        f"p of {name}": each.pvalue for name, each in result.items()
+    }
+
+
 TASKS = {
     task.__name__: task
     for task in (ranking, from_vectors, ranking_by_request, beyond_accuracy, randomisation, leave_last, predictions)
-}
+} | {"two_tables": two_tables}
 
 
 def main(task: str, folder: str, repeats: str) -> None:

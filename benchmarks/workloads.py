@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import recgauge
-from benchmarks import data
+from benchmarks import data, events
 
 Tables = dict[str, Any]
 Values = dict[str, float]
@@ -118,5 +118,14 @@ WORKLOADS = {
         "RecTools",
         "ranking_by_request",
         10,
+    ),
+    "J": Workload(
+        "2 million assignments and 20 million events",
+        events.assignments_and_events,
+        events.two_tables,
+        "polars and tea-tasting",
+        "two_tables",
+        1,
+        tolerance=1e-6,
     ),
 }

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Unpack
 
 from recgauge._calls.basic import BasicCalls
 from recgauge._errors import InvalidInput
+from recgauge._older_server import too_old
 from recgauge._options import (
     VerdictOptions,
     check_experiment_names,
@@ -63,13 +64,22 @@ class PlanDesignOptions(TypedDict, total=False):
     """The number of equal groups; 2 by default."""
     planned_shares: Mapping[Any, float] | None
     always_valid: bool
+    users_per_day: float | None
+    """The new users who will enter each day. It gives the plan its `days`."""
+    window: str | None
+    """With `events`: how long each user will be followed, such as "7d"."""
+    lookback: str | None
+    """With `events`: how far before a user enters "cuped=before" looks."""
+    missing: str | None
 
 
 class PlanOptions(PlanDesignOptions, total=False):
     """The options of `plan_experiment`."""
 
     metrics: str | Sequence[str] | None
-    """The metrics that will be tested. Only their number matters."""
+    """The metrics that will be tested. Without past data, only their number matters."""
+    primary: str | None
+    guardrails: Mapping[str, float | str] | None
     control: str | None
     all_pairs: bool
     adjustment: str | None
@@ -133,7 +143,11 @@ class ExperimentCalls(BasicCalls):
     @lists_options
     def plan_experiment(
         self,
+        history: Table = None,
         *,
+        events: Table = None,
+        assignments: Table = None,
+        columns: Mapping[str, str] | None = None,
         rate: float | None = None,
         standard_deviation: float | None = None,
         difference: float | None = None,
@@ -144,14 +158,18 @@ class ExperimentCalls(BasicCalls):
         """The users needed to detect a difference, or the difference that so many users can detect.
 
         Args:
-            rate: The control's rate, for an outcome that is 0 or 1.
+            history: A past log of users and their outcomes, in which the `metrics` are measured.
+            events: Instead of that: past events with timestamps, to be cut by `window`.
+            assignments: With `events`: who would have entered, and when. By default, users enter at their first event.
+            rate: Without past data: the control's rate, for an outcome that is 0 or 1.
             standard_deviation: The standard deviation between users, for any other outcome.
             difference: The smallest difference that must be detected. Or give `relative_difference`, or `users`.
         """
         check_names(options, PlanOptions)
 
-        def request(_: dict[str, Any]) -> compare_pb2.CompareRequest:
+        def request(messages: dict[str, Any]) -> compare_pb2.CompareRequest:
             design = experiment_pb2.ExperimentPlan(
+                **messages,
                 rate=rate,
                 standard_deviation=standard_deviation,
                 difference=difference,
@@ -159,9 +177,17 @@ class ExperimentCalls(BasicCalls):
                 users=users,
                 **request_fields(options, PlanDesignOptions),
             )
-            return compare_pb2.CompareRequest(plan=design, **verdict_fields(options, several(options.get("metrics"))))
+            shared = verdict_fields(options, several(options.get("metrics")))
+            return compare_pb2.CompareRequest(plan=design, columns=columns, **shared)
 
-        return SampleSize(self._sender.call("Compare", {}, request))
+        tables = {"history": history, "events": events, "assignments": assignments}
+        size = SampleSize(self._sender.call("Compare", tables, request))
+        unheard = [name for name, table in tables.items() if table is not None and not size.metrics]
+        if options.get("users_per_day") is not None and size.days is None:
+            unheard.append("users_per_day")
+        if unheard:
+            raise too_old(unheard)
+        return size
 
 
 def _by_group(log: Any) -> dict[str, Table]:

@@ -72,16 +72,20 @@ def _form(kind: str) -> str:
     return f"--{kind.replace('_', '-')} NAME=FILE"
 
 
+Primary = Annotated[str | None, option("SPEC", "The metric on which a system must be better to ship.")]
+Guardrails = Annotated[
+    list[str] | None,
+    option("SPEC=MARGIN", "The most that a metric may lose, such as recall@20=2%.", "--guardrail", "--guardrails"),
+]
+
+
 @dataclass(frozen=True)
 class Verdicts:
     """The options that say how differences are judged, offline or in an experiment."""
 
     control: Annotated[str | None, option("NAME", "What the others are compared with. Default: the first.")] = None
-    primary: Annotated[str | None, option("SPEC", "The metric on which a system must be better to ship.")] = None
-    guardrails: Annotated[
-        list[str] | None,
-        option("SPEC=MARGIN", "The most that a metric may lose, such as recall@20=2%.", "--guardrail", "--guardrails"),
-    ] = None
+    primary: Primary = None
+    guardrails: Guardrails = None
     threshold: Annotated[
         list[str] | None, option("[METRIC=]SIZE", "The smallest difference that matters, such as 0.01 or 2%.")
     ] = None
@@ -104,10 +108,15 @@ class Verdicts:
             except ValueError:
                 raise usage_error(f"Write --threshold 0.01 or --threshold METRIC=0.01, not {entry!r}.") from None
             thresholds |= dict.fromkeys([metric] if metric else metrics, size if "%" in size else number)
-        guardrails = dict(map(_guardrail, self.guardrails or ()))
-        if len(guardrails) < len(self.guardrails or ()):
-            raise usage_error("--guardrail names a metric twice. Give each metric one margin.")
-        return {**vars(self), "threshold": thresholds, "guardrails": guardrails}
+        return {**vars(self), "threshold": thresholds, "guardrails": guardrail_margins(self.guardrails)}
+
+
+def guardrail_margins(entries: Sequence[str] | None) -> dict[str, str]:
+    """Each guardrail's margin, from the --guardrail options."""
+    guardrails = dict(map(_guardrail, entries or ()))
+    if len(guardrails) < len(entries or ()):
+        raise usage_error("--guardrail names a metric twice. Give each metric one margin.")
+    return guardrails
 
 
 def _guardrail(entry: str) -> tuple[str, str]:

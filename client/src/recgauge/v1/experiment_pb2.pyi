@@ -239,8 +239,11 @@ global___GroupLog = GroupLog
 @typing.final
 class ExperimentPlan(google.protobuf.message.Message):
     """Asks how many users an experiment needs, or what a number of users can detect. Describe the outcome by `rate` or
-    by `standard_deviation`, and set one of `difference`, `relative_difference` and `users`. Of the request, the
-    confidence, control, all_pairs, adjustment and the number of metrics apply.
+    by `standard_deviation`, or else send past data as `history` or `events`. Set one of `difference`,
+    `relative_difference` and `users`. Of the request, the confidence, control, all_pairs, adjustment and the number of
+    metrics apply. With past data, the metrics are measured in them as an Experiment would measure them, and the primary,
+    guardrails and columns apply too. A difference is then one in the metric as it is tested, after any cap. Metrics of
+    ranks, such as the median, are refused.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -271,6 +274,13 @@ class ExperimentPlan(google.protobuf.message.Message):
     GROUPS_FIELD_NUMBER: builtins.int
     PLANNED_SHARES_FIELD_NUMBER: builtins.int
     ALWAYS_VALID_FIELD_NUMBER: builtins.int
+    HISTORY_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    ASSIGNMENTS_FIELD_NUMBER: builtins.int
+    WINDOW_FIELD_NUMBER: builtins.int
+    LOOKBACK_FIELD_NUMBER: builtins.int
+    MISSING_FIELD_NUMBER: builtins.int
+    USERS_PER_DAY_FIELD_NUMBER: builtins.int
     rate: builtins.float
     """For a 0/1 outcome: the share of the control's users who have a 1."""
     standard_deviation: builtins.float
@@ -289,9 +299,31 @@ class ExperimentPlan(google.protobuf.message.Message):
     """The number of groups of equal size, the control included. 2 if absent."""
     always_valid: builtins.bool
     """Whether the experiment will be judged with `Experiment.always_valid`."""
+    window: builtins.str
+    """With `events`: as in Experiment. It is required unless there are `assignments`."""
+    lookback: builtins.str
+    """With `events`: as in Experiment."""
+    missing: builtins.str
+    """With past data: as in Experiment."""
+    users_per_day: builtins.float
+    """The new users who will enter each day, in all groups together. It gives the reply its days."""
     @property
     def planned_shares(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """Instead of `groups`: each group's share of the users, on any scale."""
+
+    @property
+    def history(self) -> recgauge.v1.table_pb2.Table:
+        """A past log, as `Experiment.log`, that follows each user for as long as the test will. It needs no group."""
+
+    @property
+    def events(self) -> recgauge.v1.table_pb2.Table:
+        """Instead of `history`: past events, as `Experiment.events`. Each user enters at their first event after the
+        table's first `lookback`, unless there are `assignments`.
+        """
+
+    @property
+    def assignments(self) -> recgauge.v1.table_pb2.Table:
+        """With `events`: who would have entered the test, and when. As `Experiment.assignments`, but it needs no group."""
 
     def __init__(
         self,
@@ -306,9 +338,16 @@ class ExperimentPlan(google.protobuf.message.Message):
         groups: builtins.int | None = ...,
         planned_shares: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         always_valid: builtins.bool = ...,
+        history: recgauge.v1.table_pb2.Table | None = ...,
+        events: recgauge.v1.table_pb2.Table | None = ...,
+        assignments: recgauge.v1.table_pb2.Table | None = ...,
+        window: builtins.str = ...,
+        lookback: builtins.str = ...,
+        missing: builtins.str = ...,
+        users_per_day: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "difference", b"difference", "groups", b"groups", "mean", b"mean", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "always_valid", b"always_valid", "difference", b"difference", "groups", b"groups", "mean", b"mean", "planned_shares", b"planned_shares", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "_users_per_day", b"_users_per_day", "assignments", b"assignments", "difference", b"difference", "events", b"events", "groups", b"groups", "history", b"history", "mean", b"mean", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users", "users_per_day", b"users_per_day"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_difference", b"_difference", "_groups", b"_groups", "_mean", b"_mean", "_power", b"_power", "_rate", b"_rate", "_relative_difference", b"_relative_difference", "_standard_deviation", b"_standard_deviation", "_users", b"_users", "_users_per_day", b"_users_per_day", "always_valid", b"always_valid", "assignments", b"assignments", "difference", b"difference", "events", b"events", "groups", b"groups", "history", b"history", "lookback", b"lookback", "mean", b"mean", "missing", b"missing", "planned_shares", b"planned_shares", "power", b"power", "rate", b"rate", "relative_difference", b"relative_difference", "standard_deviation", b"standard_deviation", "users", b"users", "users_per_day", b"users_per_day", "window", b"window"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_difference", b"_difference"]) -> typing.Literal["difference"] | None: ...
     @typing.overload
@@ -325,6 +364,8 @@ class ExperimentPlan(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_standard_deviation", b"_standard_deviation"]) -> typing.Literal["standard_deviation"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_users_per_day", b"_users_per_day"]) -> typing.Literal["users_per_day"] | None: ...
 
 global___ExperimentPlan = ExperimentPlan
 
@@ -356,6 +397,9 @@ class SampleSize(google.protobuf.message.Message):
     RELATIVE_DIFFERENCE_FIELD_NUMBER: builtins.int
     POWER_FIELD_NUMBER: builtins.int
     SENTENCE_FIELD_NUMBER: builtins.int
+    DAYS_FIELD_NUMBER: builtins.int
+    ENROLMENT_DAYS_FIELD_NUMBER: builtins.int
+    METRICS_FIELD_NUMBER: builtins.int
     users: builtins.int
     """In all groups together. Send it as `Experiment.planned_users`."""
     difference: builtins.float
@@ -366,9 +410,19 @@ class SampleSize(google.protobuf.message.Message):
     """The chance of detecting it."""
     sentence: builtins.str
     """All this in one plain sentence."""
+    days: builtins.int
+    """With `users_per_day`: the whole days until the last user has entered and their window is over."""
+    enrolment_days: builtins.int
+    """The days in which users enter."""
     @property
     def users_by_group(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """In each group."""
+
+    @property
+    def metrics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlannedMetric]:
+        """With past data: each metric, in the request's order. `users` is enough for all of them, and `difference` is that
+        of the tested metric that needs most.
+        """
 
     def __init__(
         self,
@@ -379,9 +433,68 @@ class SampleSize(google.protobuf.message.Message):
         relative_difference: builtins.float | None = ...,
         power: builtins.float = ...,
         sentence: builtins.str = ...,
+        days: builtins.int | None = ...,
+        enrolment_days: builtins.int | None = ...,
+        metrics: collections.abc.Iterable[global___PlannedMetric] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_relative_difference", b"_relative_difference", "relative_difference", b"relative_difference"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_relative_difference", b"_relative_difference", "difference", b"difference", "power", b"power", "relative_difference", b"relative_difference", "sentence", b"sentence", "users", b"users", "users_by_group", b"users_by_group"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_days", b"_days", "_enrolment_days", b"_enrolment_days", "_relative_difference", b"_relative_difference", "days", b"days", "enrolment_days", b"enrolment_days", "relative_difference", b"relative_difference"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_days", b"_days", "_enrolment_days", b"_enrolment_days", "_relative_difference", b"_relative_difference", "days", b"days", "difference", b"difference", "enrolment_days", b"enrolment_days", "metrics", b"metrics", "power", b"power", "relative_difference", b"relative_difference", "sentence", b"sentence", "users", b"users", "users_by_group", b"users_by_group"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_days", b"_days"]) -> typing.Literal["days"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_enrolment_days", b"_enrolment_days"]) -> typing.Literal["enrolment_days"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_relative_difference", b"_relative_difference"]) -> typing.Literal["relative_difference"] | None: ...
 
 global___SampleSize = SampleSize
+
+@typing.final
+class PlannedMetric(google.protobuf.message.Message):
+    """One metric of a plan from past data."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    METRIC_FIELD_NUMBER: builtins.int
+    ROLE_FIELD_NUMBER: builtins.int
+    MEAN_FIELD_NUMBER: builtins.int
+    STANDARD_DEVIATION_FIELD_NUMBER: builtins.int
+    DIFFERENCE_FIELD_NUMBER: builtins.int
+    RELATIVE_DIFFERENCE_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    metric: builtins.str
+    """The text that was asked for."""
+    role: builtins.str
+    """"tested" for the primary or, without one, for every metric but the guardrails; "guardrail"; or "described"."""
+    mean: builtins.float
+    """Its value in the past data."""
+    standard_deviation: builtins.float
+    """Between users, after any cap and CUPED. For a ratio, that of a user's contribution to it."""
+    difference: builtins.float
+    """The true difference that is detected with the chance `power`. For a guardrail, the margin that is held with that
+    chance if nothing changes. Absent for a described rate that cannot rise so far.
+    """
+    relative_difference: builtins.float
+    """The same as a share of the mean. For the log of an outcome, the change in its geometric mean."""
+    users: builtins.int
+    """The users that this metric needs. Absent if the difference follows from the users, and not they from it."""
+    def __init__(
+        self,
+        *,
+        metric: builtins.str = ...,
+        role: builtins.str = ...,
+        mean: builtins.float = ...,
+        standard_deviation: builtins.float = ...,
+        difference: builtins.float | None = ...,
+        relative_difference: builtins.float | None = ...,
+        users: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_difference", b"_difference", "_relative_difference", b"_relative_difference", "_users", b"_users", "difference", b"difference", "relative_difference", b"relative_difference", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_difference", b"_difference", "_relative_difference", b"_relative_difference", "_users", b"_users", "difference", b"difference", "mean", b"mean", "metric", b"metric", "relative_difference", b"relative_difference", "role", b"role", "standard_deviation", b"standard_deviation", "users", b"users"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_difference", b"_difference"]) -> typing.Literal["difference"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_relative_difference", b"_relative_difference"]) -> typing.Literal["relative_difference"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
+
+global___PlannedMetric = PlannedMetric

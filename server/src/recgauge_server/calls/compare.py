@@ -8,7 +8,8 @@ from recgauge_server.calls.embeddings import with_kept_lists
 from recgauge_server.calls.parts import parts_of
 from recgauge_server.calls.sources import Location, ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
-from recgauge_server.experiments import interleaved, two_tables
+from recgauge_server.experiments import history, interleaved, two_tables
+from recgauge_server.experiments.plan import ExperimentPlan, Plan
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
@@ -68,3 +69,15 @@ def compare_aggregates(
 def compare_interleaved(source: TableSource, settings: CompareSettings, missing: str, call: Call) -> Comparison:
     """Compare two rankers, from the log of lists that were drafted from both."""
     return interleaved.compare_interleaved(call.table(TableKey(Kind.LOG), source), settings, missing, call.context)
+
+
+def plan_from_history(
+    sources: Mapping[TableKey, TableSource],
+    plan: ExperimentPlan,
+    settings: CompareSettings,
+    options: ExperimentOptions,
+    call: Call,
+) -> Plan:
+    """Plan an experiment from past data, which are read whole."""
+    tables = {key: call.table(key, source) for key, source in sources.items()}
+    return history.plan_from_history(tables, plan, settings, options, call.context)

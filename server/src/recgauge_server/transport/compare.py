@@ -14,7 +14,7 @@ from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
-from recgauge_server.transport import experiment, interleaving
+from recgauge_server.transport import experiment, interleaving, plan
 from recgauge_server.transport.breakdowns import over_time_message
 from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
@@ -55,9 +55,7 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         case "interleaving":
             return _reply(interleaving.compare(request.interleaving, settings, call), call)
         case "plan":
-            if settings.deciding_metrics or settings.relative_thresholds:
-                refuse("A plan takes no primary, guardrails or thresholds. Plan for the one metric that will decide.")
-            return experiment.plan(request.plan, settings, call)
+            return plan.plan(request.plan, settings, call)
     raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving or plan.")
 
 

@@ -1,18 +1,15 @@
-"""The designs `experiment` and `plan` of Compare, between their messages and the engine."""
+"""The design `experiment` of Compare, between its message and the engine."""
 
-from recgauge.v1 import compare_pb2, experiment_pb2
+from recgauge.v1 import experiment_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_aggregates, compare_events, compare_logs
 from recgauge_server.errors import CallError, Reason, refuse
-from recgauge_server.experiments.plan import ExperimentPlan, sample_size
 from recgauge_server.inputs.groups import fault_in
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.comparison import Comparison
-from recgauge_server.results.provenance import Provenance
 from recgauge_server.tables.kinds import ASSIGNMENTS, EVENTS, Kind, TableKey
 from recgauge_server.transport.options import options_from
-from recgauge_server.transport.results import provenance_message
 from recgauge_server.transport.tables import table_source
 
 
@@ -40,13 +37,3 @@ def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: 
     logs = {TableKey(Kind.LOG, each.group): each.log for each in design.group_logs} or {TableKey(Kind.LOG): design.log}
     sources = {key: table_source(key, log, call.limits) for key, log in logs.items()}
     return compare_logs(sources, settings, options, call)
-
-
-def plan(design: experiment_pb2.ExperimentPlan, settings: CompareSettings, call: Call) -> compare_pb2.CompareResponse:
-    asked = ExperimentPlan(**{field.name: value for field, value in design.ListFields()})
-    size, options = sample_size(asked, settings, call.limits)
-    return compare_pb2.CompareResponse(
-        sample_size=experiment_pb2.SampleSize(**vars(size)),
-        provenance=provenance_message(Provenance(settings.confidence, "", [])),
-        options=options,
-    )

@@ -1,0 +1,96 @@
+"""Reads past data as the log of an experiment, so that a plan's metrics are measured as they will be in the test.
+
+Past data need no groups and no assignments. Users without a group are all put in one, and users without an assignment
+enter at their first event.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from recgauge_server.arrays.joining_kernels import earliest_rows
+from recgauge_server.context import CallContext
+from recgauge_server.errors import CallError, Reason, refuse
+from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
+from recgauge_server.inputs.joined.assignments import with_rows
+from recgauge_server.inputs.joined.log import join
+from recgauge_server.inputs.joined.timing import timing_of
+from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.tables.batched import Batched, batched
+from recgauge_server.tables.kinds import ASSIGNMENTS, EVENTS, TableKey
+from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.table import Reading, Table, with_roles
+from recgauge_server.tables.user_index import UserIndex
+
+_EVERYONE = "(everyone)"
+
+
+@dataclass(frozen=True)
+class HistoryLog:
+    """Past data as an experiment's log, with the tables that were sent."""
+
+    log: ExperimentLog
+    sent: Mapping[TableKey, Table]
+    window_days: float | None = 0.0
+    """The length of the window; None if the timestamps have no known unit."""
+
+    @property
+    def outcome_headers(self) -> list[str]:
+        return (self.sent.get(EVENTS) or self.log.tables[0]).headers
+
+    def tables_as_read(self) -> Mapping[TableKey, Table]:
+        """The tables that were sent. What the log has read of its copy of a table counts as read of that table."""
+        table = self.sent.get(ASSIGNMENTS) or self.sent.get(EVENTS)
+        if table is not None:
+            own, columns = self.log.tables[0].reading, frozenset(range(len(table.headers)))
+            roles = {role: header for role, header in own.roles.items() if header in table.headers}
+            table.reading |= Reading(roles, own.positions & columns, own.probed & columns, own.uses)
+        return self.sent
+
+
+def read_history(
+    raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], options: ExperimentOptions, context: CallContext
+) -> HistoryLog:
+    """The log that these tables make: one log by itself, or events with or without assignments."""
+    if EVENTS not in raw:
+        sent = with_roles(raw, columns, context.limits)
+        (table,) = sent.values()
+        log = read_experiment_log([table], [] if table.has_surely("group") else [_EVERYONE], context.limits)
+        return HistoryLog(log, sent)
+    tables = batched(raw, columns, context)
+    given = tables.get(ASSIGNMENTS)
+    if given is None:
+        assignments = _in_one_group(_first_events(tables[EVENTS], options), context)
+    else:
+        assignments = given if given.head.has_surely("group") else _in_one_group(given.head, context)
+    joined = join(assignments, tables[EVENTS], options, context.limits)
+    days: float | None = 0.0
+    if joined.timing and joined.timing.window:
+        days = joined.timing.window / joined.timing.day if joined.timing.day else None
+    return HistoryLog(joined, {key: table.head for key, table in tables.items()}, days)
+
+
+def _first_events(events: Batched, options: ExperimentOptions) -> Table:
+    """Each user's first event after the log's first `lookback`, which is kept for the time before assignment."""
+    if not options.window:
+        refuse("Give window, such as 7d: how long each user will be followed from their first event.")
+    if not len(events):
+        raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row for each event.", table=events.head.name)
+    table, timing = events.head, timing_of(events, events, options)
+    assert timing is not None
+    time = timing.times(table)
+    rows = np.flatnonzero(time - time.min() >= (timing.lookback or 0))
+    if not len(rows):
+        refuse("All the events fall within lookback, so no user is left to enter. Shorten it, or send more events.")
+    index, user = UserIndex.of(table["user"].take(rows))
+    return events.like_head(with_rows(table, rows[earliest_rows(user, time[rows], index.count)]))
+
+
+def _in_one_group(table: Table, context: CallContext) -> Batched:
+    """The table as assignments, with a column that puts every user in one group."""
+    data = table.raw.data.append_column(_EVERYONE, pa.repeat(_EVERYONE, len(table)))
+    assigned = {**table.finder.assigned, "group": _EVERYONE}
+    return Batched(Table(table.key, dataclasses.replace(table.raw, data=data), assigned), None, context)

@@ -87,6 +87,23 @@ def probabilities(users: int = 100_000) -> dict[str, pd.DataFrame]:
     }
 
 
+def experiment_log(users: int = 5_000_000) -> dict[str, pd.DataFrame]:
+    """An A/B test with a row for each user, in no order and with scattered ids."""
+    random = np.random.default_rng(7)
+    is_treated, eagerness = random.random(users) < 0.5, random.gamma(2, 0.5, users)
+    sessions = 1 + random.poisson(eagerness)
+    orders = random.binomial(sessions, np.where(is_treated, 0.255, 0.25))
+    log = {
+        "user_id": random.choice(10**9, users, replace=False),
+        "variant": is_treated.astype(np.int64),
+        "sessions": sessions,
+        "orders": orders,
+        "revenue": orders * eagerness * random.lognormal(2, 0.5, users),
+        "revenue_before": eagerness * random.lognormal(1.5, 0.5, users),
+    }
+    return {"log": pd.DataFrame(log)}
+
+
 def vectors_and_log(users: int = 20_000, factors: int = 64) -> dict[str, pd.DataFrame]:
     """Vectors whose lengths follow popularity, and 50 train and 10 test items for each user, with scattered ids."""
     random = np.random.default_rng(6)

@@ -136,10 +136,31 @@ def two_tables(assignments: pd.DataFrame, events: pd.DataFrame) -> dict[str, flo
     }
 
 
+def experiment(log: pd.DataFrame) -> dict[str, float]:
+    import tea_tasting as tt
+
+    metrics = {
+        "mean": tt.Mean("revenue"),
+        "ratio": tt.RatioOfMeans("orders", "sessions"),
+        "cuped": tt.Mean("revenue", "revenue_before"),
+    }
+    return {name: result.effect_size for name, result in tt.Experiment(metrics).analyze(log).items()}
+
+
 TASKS = {
     task.__name__: task
-    for task in (ranking, from_vectors, ranking_by_request, beyond_accuracy, randomisation, leave_last, predictions)
-} | {"two_tables": two_tables}
+    for task in (
+        ranking,
+        from_vectors,
+        ranking_by_request,
+        beyond_accuracy,
+        randomisation,
+        leave_last,
+        predictions,
+        experiment,
+        two_tables,
+    )
+}
 
 
 def main(task: str, folder: str, repeats: str) -> None:

@@ -72,6 +72,12 @@ def predictions(gauge: recgauge.Client, tables: Tables) -> Values:
     return _values(gauge.evaluate(**tables, metrics=["rmse", "mae", "auc"]))
 
 
+def experiment(gauge: recgauge.Client, tables: Tables) -> Values:
+    metrics = {"mean": "revenue", "ratio": "ratio(orders, sessions)", "cuped": "mean(revenue, cuped=revenue_before)"}
+    result = gauge.compare_experiment(tables["log"], metrics=list(metrics.values()), control="0", assignment="random")
+    return {name: difference.value for name, difference in zip(metrics, result.differences, strict=True)}
+
+
 def with_text_ids() -> dict[str, pd.DataFrame]:
     return {
         name: table.assign(user_id="u" + table.user_id.astype(str), item_id="i" + table.item_id.astype(str))
@@ -101,6 +107,7 @@ WORKLOADS = {
     "E": Workload(
         "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 2
     ),
+    "G": Workload("A/B log of 5 million users", data.experiment_log, experiment, "tea-tasting", "experiment", 1),
     # implicit scores in single precision, so a few near ties fall the other way.
     "H": Workload(
         "Embeddings: 20,000 users x 50,000 items",

@@ -44,7 +44,7 @@ def test_randomised_clusters_withhold_the_verdict(gauge, case):
     result = run(gauge, log)
     found = finding(result, CODE)
     assert (found.severity, found.figures["clusters"]) == ("severe", clusters)
-    assert f'--column user="{header}"' in found.message
+    assert f'cluster_by="{header}", or --cluster-by "{header}"' in found.message
     assert {each.verdict for each in result.differences} == {"withheld"}
 
 
@@ -81,7 +81,7 @@ def test_variants_that_show_different_items_are_no_clusters(gauge):
     assert CODE in run(gauge, log | {"shown": shown, "y": random.random(len(owner))}).passed
 
 
-def test_both_cures_give_a_verdict_on_the_clusters(gauge):
+def test_clusters_that_are_sent_as_users_get_a_verdict(gauge):
     mapped = run(gauge, CITIES, "ratio(y)", columns={"user": "Stadt"})
     (difference,) = mapped.differences
     means = {group: CITIES["y"][CITIES["group"] == group].mean() for group in "AB"}

@@ -52,6 +52,9 @@ class ExperimentDesignOptions(TypedDict, total=False):
 class ExperimentOptions(VerdictOptions, ExperimentDesignOptions, total=False):
     """The options of `compare_experiment`."""
 
+    cluster_by: str | None
+    """The column that says what was randomised, if not users: a store, a city, or the period of a switchback."""
+
 
 class PlanDesignOptions(TypedDict, total=False):
     """The options that are fields of the ExperimentPlan message."""
@@ -134,6 +137,8 @@ class ExperimentCalls(BasicCalls):
                 **request_fields(options, ExperimentDesignOptions),
             )
             shared = verdict_fields(options, several(metrics))
+            if options.get("cluster_by"):
+                shared["shared"] = {"cluster_by": options["cluster_by"]}
             return compare_pb2.CompareRequest(experiment=design, columns=columns, **shared)
 
         others = {"aggregates": aggregates, "assignments": assignments, "events": events}

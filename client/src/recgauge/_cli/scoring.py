@@ -50,7 +50,10 @@ class Scoring:
     sampled_negatives: Annotated[bool, flag("--sampled-negatives", "The model ranked sampled candidates.")] = False
     repeats_normal: Annotated[bool, flag("--repeats-normal", "Users return to items, so a repeat is no leak.")] = False
     list_by: Annotated[str | None, option("COLUMN", "Says which request, session or basket a row is in.")] = None
-    cluster_by: Annotated[str | None, option("COLUMN", "A unit coarser than the user, such as the household.")] = None
+    cluster_by: Annotated[
+        str | None,
+        option("COLUMN", "A household, or a store or period that was randomised."),
+    ] = None
     replicate_by: Annotated[str | None, option("COLUMN", "Says which training run made a row, such as a seed.")] = None
     keep_lists: Annotated[Path | None, option("DIR", "Save the lists that are made from embeddings there.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None

@@ -23,6 +23,7 @@ _METHODS = {
     "welch": "Welch's t-test",
     "guarded_welch": "Welch's t-test, made cautious for skewed outcomes",
     "order_statistics": "the outcomes that rank next to the quantile",
+    "woodruff": "Woodruff's bounds on a quantile, over whole users or clusters",
     "mann_whitney": "the Mann-Whitney test of ranks",
     "best_of_several": "an interval that allows for having picked the highest score",
 }

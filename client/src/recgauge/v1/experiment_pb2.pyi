@@ -21,6 +21,8 @@ class Experiment(google.protobuf.message.Message):
     quantile(x, 0.9), log(x), log1p(x) or mann_whitney(x), with options as in "mean(x, cap=0.99, cuped=x_before)".
     `cuped` joins several covariates with "+". A column of words is a category, and so is "category(column)". With
     `events`, "before" is the metric's own outcome before the assignment, and any other outcome's name is its total then.
+    A quantile of single rows, with errors by user, is "quantile(x, 0.95, over=rows)". If clusters were randomised, and
+    not users, set `shared.cluster_by` in the request.
     Without a control, it is the group called "control", or else the first.
     """
 

@@ -31,7 +31,10 @@ class SharedOptions(google.protobuf.message.Message):
     """
     cluster_by: builtins.str
     """A column of `users`, `test` or an output that names a unit coarser than the user, such as the household.
-    Intervals and tests then allow for its users rising and falling together.
+    Intervals and tests then allow for its users rising and falling together. It is the one option here that an
+    experiment takes too. There it is a column of the log or the assignments that says what was randomised: a store, a
+    city, or the period of a switchback. Each cluster must lie in one group. A user counts once in each cluster that
+    they were in, whatever its group, and events must have the column too if any user was in several.
     """
     replicate_by: builtins.str
     """The column of recommendations or predictions that says which training run made a row, such as its seed. A value is

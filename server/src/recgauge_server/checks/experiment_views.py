@@ -23,6 +23,8 @@ class ExperimentDesign:
 
     sizes: Mapping[str, int]
     options: ExperimentOptions
+    clusters: Mapping[str, int] | None = None
+    """How many clusters each group got, if those were randomised."""
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def compare_logs(
     """
     tables = with_roles(raw, settings.columns, context.limits)
     outcomes = outcomes_among([header for table in tables.values() for header in table.headers], settings, "The log")
-    log = read_experiment_log(list(tables.values()), groups, context.limits)
+    log = read_experiment_log(list(tables.values()), groups, context.limits, options.cluster_by)
     return compare_log(log, outcomes, lambda: summarise_tables(tables), settings, options, context)
 
 
@@ -112,7 +112,7 @@ def compare_log(
 ) -> Comparison:
     """The comparison of the groups of a log, whichever tables it was made from. Checks may look at its `origin`."""
     settings = dataclasses.replace(settings, lower_is_better=_lower_is_better(settings.lower_is_better, outcomes))
-    experiment = _resolved(settings, options, log.sizes, context.limits)
+    experiment = _resolved(settings, options, log.sizes, context.limits, log.cluster_sizes)
     checks, control = experiment.checks, experiment.settings.control
     inspect(checks, origin)
     covariates = _covariates(log, outcomes, options, control, context)
@@ -142,7 +142,8 @@ def compare_log(
                 )
             yield _Measured(analysis, counts, views, divided.breakdown(analysis, counts, context))
 
-    return _compared(measure(), experiment, tables, "user" if log.has_users else "row", context)
+    unit = "user" if log.has_users else "row"
+    return _compared(measure(), experiment, tables, "cluster" if log.clusters else unit, context)
 
 
 def compare_aggregates(
@@ -209,7 +210,11 @@ def _lower_is_better(marked: Sequence[str], outcomes: Sequence[Outcome]) -> list
 
 
 def _resolved(
-    settings: CompareSettings, options: ExperimentOptions, sizes: Mapping[str, int], limits: Limits
+    settings: CompareSettings,
+    options: ExperimentOptions,
+    sizes: Mapping[str, int],
+    limits: Limits,
+    clusters: Mapping[str, int] | None = None,
 ) -> _Experiment:
     names, is_control_named = list(sizes), bool(settings.control)
     settings.check(settings.metrics)
@@ -221,7 +226,7 @@ def _resolved(
     progress = max(sum(sizes.values()), 1) / options.planned_users if options.planned_users else None
     rule = StoppingRule(settings.confidence, options.method != "welch", progress if options.always_valid else None)
     checks = Checks()
-    inspect(checks, ExperimentDesign(sizes, options))
+    inspect(checks, ExperimentDesign(sizes, options, clusters))
     control_first = sorted(names, key=lambda name: name != settings.control)
     return _Experiment(settings, options, control_first, pairs, rule, checks, is_control_named)
 
@@ -241,7 +246,7 @@ def _compared(
     for measured in metrics:
         analysis, text = measured.analysis, measured.analysis.outcome.text
         higher_is_better = text not in settings.lower_is_better
-        definition, curves = analysis.outcome.definition(higher_is_better), distributions(text, analysis.observed)
+        definition, curves = analysis.outcome.definition(higher_is_better), distributions(analysis)
         for group, own in results.items():
             drawn = [curves[group]] if group in curves else []
             counts, segments = measured.counts[group], measured.breakdown.results(group)

@@ -1,11 +1,11 @@
 """The share of each group's users by outcome, on bins that all groups share."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from recgauge_plugin import Curve, Floats
+from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.statistics.observed import Observed
 
 _MOST_POINTS = 40
@@ -13,18 +13,16 @@ _MOST_POINTS = 40
 _TAIL = 0.005
 
 
-def distributions(metric: str, observed: Mapping[str, Observed]) -> dict[str, Curve]:
+def distributions(analysis: Analysis) -> dict[str, Curve]:
     """A curve for each group that has any outcome to draw."""
-    values = {name: own for name, each in observed.items() if len(own := _own_values(each))}
+    metric, label = analysis.outcome.text, f"share of {analysis.outcome.over or 'users'}"
+    values = {name: own for name, each in analysis.observed.items() if len(own := _own_values(each))}
     if not values:
         return {}
     points = _points(np.sort(np.concatenate(list(values.values()))))
     edges = points[:-1] + np.diff(points) / 2
     counts = {name: np.bincount(np.searchsorted(edges, own), minlength=len(points)) for name, own in values.items()}
-    return {
-        name: Curve("distribution", metric, "share of users", points, each / each.sum())
-        for name, each in counts.items()
-    }
+    return {name: Curve("distribution", metric, label, points, each / each.sum()) for name, each in counts.items()}
 
 
 def _own_values(observed: Observed) -> Floats:

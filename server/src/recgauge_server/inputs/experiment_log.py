@@ -24,10 +24,18 @@ from recgauge_server.inputs.covariates import (
 )
 from recgauge_server.inputs.groups import read_groups
 from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.inputs.randomised_clusters import (
+    RandomisedClusters,
+    cluster_column,
+    randomised_clusters,
+    read_row_clusters,
+    visits_of,
+)
 from recgauge_server.limits import Limits
 from recgauge_server.results.metric import Counts
 from recgauge_server.statistics.arms import residuals
-from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.observed import Clustering, Observed
+from recgauge_server.statistics.units import Unit
 from recgauge_server.tables.column import Column, end_to_end
 from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.measured_column import measured_column
@@ -80,6 +88,8 @@ class ExperimentLog:
     """The users of each group. One who is in several groups is in none."""
     mixed: Mapping[str, tuple[int, int]]
     """How many users in several groups each group had, and how many of its rows were theirs."""
+    clusters: RandomisedClusters | None = None
+    """With `cluster_by`. Someone who was in several clusters is then a user of each."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -90,13 +100,32 @@ class ExperimentLog:
         """The log whose rows hold the outcomes, for checks of single rows. It may hold only a sample of the users."""
         return self
 
+    @property
+    def cluster_sizes(self) -> dict[str, int] | None:
+        """Each group's number of clusters, if clusters were randomised."""
+        if self.clusters is None:
+            return None
+        return {name: self.clusters.among(users) for name, users in self.members.items()}
+
+    @property
+    def clustering(self) -> Clustering | None:
+        """Each user's cluster, if clusters were randomised."""
+        return Clustering(self.clusters.of_user) if self.clusters else None
+
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
         """The users' outcomes, and the counts of who was used and who was left out, both by group."""
+        if outcome.over:
+            return self._observe_rows(outcome, missing)
         each = self._per_user(outcome, missing)
         if outcome.function in ("log", "log1p"):
             self._check_logarithm(outcome, each.values, each.rows > 0)
-        covariate = self._cuped(outcome, each, missing) if outcome.cuped else None
-        everyone = Observed(each.values, each.denominators, covariate)
+        covariate, clustering = None, self.clustering
+        if outcome.cuped and self.clusters:
+            means = self.clusters.means_of(self.cuped_covariates(outcome, missing))
+            clustering = Clustering(self.clusters.of_user, covariates=means)
+        elif outcome.cuped:
+            covariate = self._cuped(outcome, each, missing)
+        everyone = Observed(each.values, each.denominators, covariate, clustering)
         observed = {name: everyone.take(users[each.rows[users] > 0]) for name, users in self.members.items()}
         return observed, {name: self._counts(name, each.rows, each.lacking) for name in self.names}
 
@@ -111,6 +140,25 @@ class ExperimentLog:
         is_member = np.zeros(len(self.by_user), bool)
         is_member[np.concatenate(list(self.members.values()))] = True
         yield OutcomeRows(rows.user[is_member[rows.user]], None, rows.values[is_member[rows.user]]).known(missing)
+
+    def _observe_rows(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
+        """Like `observe`, with an entry for each row that has a value. Its user or cluster is the unit of chance."""
+        batches = [(np.empty(0, np.int32), np.empty(0))]
+        batches += [(rows.user, rows.values) for rows in self.outcome_rows(outcome.column, missing)]
+        user, values = map(np.concatenate, zip(*batches, strict=True))
+        clustering = Clustering(self.clusters.of_user[user]) if self.clusters else Clustering(user, Unit.USER)
+        everyone = Observed(values, clustering=clustering if self.has_users or self.clusters else None)
+        group = np.full(len(self.by_user), len(self.names), np.int32)
+        for code, name in enumerate(self.names):
+            group[self.members[name]] = code
+        observed = {name: everyone.take(rows) for name, rows in _members(group[user], self.names).items()}
+        rows = np.bincount(user, minlength=len(self.by_user)).astype(np.float64)
+        return observed, self._row_counts(outcome, rows)
+
+    def _row_counts(self, outcome: Outcome, rows: Floats) -> dict[str, Counts]:
+        """The counts of a quantile of rows, from each user's rows that have a value."""
+        lacking = self.by_user.total(pick(np.isnan(self._numbers(outcome.column, "drop")), self.order))
+        return {name: self._counts(name, rows, lacking) for name in self.names}
 
     def _per_user(self, outcome: Outcome, missing: str) -> UserOutcomes:
         columns = [self._numbers(name, missing) for name in (outcome.column, outcome.denominator) if name]
@@ -213,6 +261,7 @@ class ExperimentLog:
             rows_skipped=int((every_row - rows).sum()) + mixed_rows,
             rows_zeroed=int(rows[zeroed].sum()),
             details={reason: count for reason, count in details.items() if count},
+            clusters=self.clusters.among(users[rows > 0]) if self.clusters else 0,
         )
 
     def _zeroed(self, rows: Floats, lacking: Floats, every_row: NDArray[Any]) -> Flags:
@@ -250,21 +299,24 @@ class ExperimentLog:
             measured_column(table, name).refuse_rows(reason, flags, problem, cure)
 
 
-def read_experiment_log(tables: Sequence[Table], groups: Sequence[str], limits: Limits) -> ExperimentLog:
+def read_experiment_log(
+    tables: Sequence[Table], groups: Sequence[str], limits: Limits, cluster_by: str = ""
+) -> ExperimentLog:
     """The log in these tables. `groups` names each table's group, or is empty for one table with a group column."""
     for table in tables:
         if not len(table):
             raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row per user or per event.", table=table.name)
     group, names = _by_table(tables, groups) if groups else read_groups(tables[0]["group"], limits)
-    if not any(table.has("user") for table in tables):
+    has_users = any(table.has("user") for table in tables)
+    if cluster_by:
+        return _clustered_log(tables, names, group, _users_of(tables)[0] if has_users else None, cluster_by)
+    if not has_users:
         members = _members(group, names)
         each_row = Groups(np.arange(len(group) + 1))
         return ExperimentLog(tables, names, False, each_row, None, members, dict.fromkeys(names, (0, 0)))
 
-    columns = [table["user"] for table in tables]
-    ids, codes = code_ids(columns)
-    user = np.concatenate([column.per_row(runs) for column, runs in zip(columns, codes, strict=True)])
-    by_user, order = group_by(user, len(ids))
+    user, count = _users_of(tables)
+    by_user, order = group_by(user, count)
     first, last = (each.reduceat(pick(group, order), by_user.starts) for each in (np.minimum, np.maximum))
     strays = (first != last)[user]
     stray_rows = np.bincount(group[strays], minlength=len(names))
@@ -274,6 +326,26 @@ def read_experiment_log(tables: Sequence[Table], groups: Sequence[str], limits: 
     return ExperimentLog(
         tables, names, True, by_user, order, _members(np.where(first == last, first, len(names)), names), mixed
     )
+
+
+def _users_of(tables: Sequence[Table]) -> tuple[Integers, int]:
+    """The code of each row's user, and the number of users."""
+    columns = [table["user"] for table in tables]
+    ids, codes = code_ids(columns)
+    return np.concatenate([column.per_row(runs) for column, runs in zip(columns, codes, strict=True)]), len(ids)
+
+
+def _clustered_log(
+    tables: Sequence[Table], names: Sequence[str], group: Integers, user: Integers | None, cluster_by: str
+) -> ExperimentLog:
+    """The log of an experiment that randomised clusters, from each row's group and user."""
+    cluster = read_row_clusters([cluster_column(table, cluster_by) for table in tables], group, names)
+    person = np.arange(len(group), dtype=np.int32) if user is None else user
+    by_visit, order = group_by(*visits_of(person, cluster))
+    first = by_visit.starts if order is None else order[by_visit.starts]
+    clusters = randomised_clusters(cluster_by, cluster[first], person[first], group[first])
+    members, mixed = _members(group[first], names), dict.fromkeys(names, (0, 0))
+    return ExperimentLog(tables, names, user is not None, by_visit, order, members, mixed, clusters)
 
 
 def _members(group: Integers, names: Sequence[str]) -> dict[str, Integers]:

@@ -22,6 +22,7 @@ class _Function:
 
 _OPTION_MEANINGS = {
     "per_user": "How a user's rows become one outcome: their sum, mean or max.",
+    "over": "With rows, the quantile is that of single rows, such as requests, and not of the users' outcomes.",
     "cap": "Outcomes above this quantile of all the users are lowered to it.",
     "cap_at": "Outcomes above this value are lowered to it.",
     "cuped": "What was known before the experiment. The variation that it explains is removed.",
@@ -57,14 +58,14 @@ FUNCTIONS = {
     "median": _Function(
         "median(x)",
         (1,),
-        ("per_user",),
+        ("per_user", "over"),
         "The median of the users' outcomes.",
         "`the outcome that half of the users do not pass`",
     ),
     "quantile": _Function(
         "quantile(x, 0.9)",
         (2,),
-        ("per_user",),
+        ("per_user", "over"),
         "A quantile of the users' outcomes.",
         "`the outcome that the given share of the users do not pass`",
     ),
@@ -96,6 +97,8 @@ class Outcome:
     cuped: str = ""
     is_per_user_stated: bool = False
     """Whether the metric's text gives `per_user` itself."""
+    over: str = ""
+    """It is "rows" for a quantile of single rows. Empty for one of the users' outcomes."""
 
     @property
     def is_ranked(self) -> bool:
@@ -125,6 +128,8 @@ class Outcome:
     @property
     def _options(self) -> dict[str, str]:
         given = {name: getattr(self, name) for name in FUNCTIONS[self.function].options}
+        if self.over:
+            del given["per_user"]
         return {name: str(value) for name, value in given.items() if value not in (None, "")}
 
     def _written(self, options: Mapping[str, str]) -> str:
@@ -136,5 +141,8 @@ class Outcome:
     def definition(self, higher_is_better: bool) -> Definition:
         function, options = FUNCTIONS[self.function], self._options
         canonical = self._written(options)
+        if self.over:
+            formula = "`the value that the given share of the rows do not pass`"
+            function = replace(function, summary="A quantile of the values of single rows.", formula=formula)
         guide = MetricGuide(function.formula, {name: _OPTION_MEANINGS[name] for name in function.options})
         return Definition(self.function, None, options, canonical, function.summary, higher_is_better, "", guide=guide)

@@ -12,7 +12,11 @@ from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.results.differences import Difference, Scale
 from recgauge_server.statistics import welch
 from recgauge_server.statistics.arms import Arm, arms_of, pooled, residuals
+from recgauge_server.statistics.cluster_arms import ClusterTotals, arms_by_unit
+from recgauge_server.statistics.clustered import clustered_beta
+from recgauge_server.statistics.clustered_ranks import ClusteredQuantile, as_ranks, clustered_mann_whitney
 from recgauge_server.statistics.contrast import Contrast, Omnibus
+from recgauge_server.statistics.fit import ClusterSums
 from recgauge_server.statistics.intervals import Estimate, padded_beta
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.ranks import (
@@ -23,6 +27,7 @@ from recgauge_server.statistics.ranks import (
     rank_shares,
 )
 from recgauge_server.statistics.stopping_rule import StoppingRule
+from recgauge_server.statistics.units import Unit
 
 _SCALES: Mapping[str, Scale] = {"log": "logarithmic", "log1p": "other", "mann_whitney": "other"}
 
@@ -36,8 +41,13 @@ class Analysis:
     rule: StoppingRule
     arms: Mapping[str, Arm]
     observed: Mapping[str, Observed] = field(default_factory=dict)
-    """The outcomes after any cap and logarithm, sorted for a method of ranks. Empty for aggregates."""
+    """The outcomes after any cap and logarithm. Independent ones are sorted for ranks. Empty for aggregates."""
     quantiles: Mapping[str, Quantile] = field(default_factory=dict)
+
+    @property
+    def clustered_by(self) -> Unit | None:
+        """What the errors are taken over; None if the outcomes are independent of each other."""
+        return next((each.clustering.unit for each in self.observed.values() if each.clustering), None)
 
     def estimate(self, group: str) -> Estimate:
         """A group's own value, with an interval for a single look."""
@@ -47,9 +57,13 @@ class Analysis:
         arm, observed = self.arms[group], self.observed.get(group)
         plain = arm.estimate(confidence, "jackknife" if observed and self.rule.guarded else "t")
         if observed and arm.value is not None and arm.users > 1 and self.is_rate:
-            low, high = padded_beta(observed.values, (0, 1), confidence)
-            low, high = min(low, arm.value), max(high, arm.value)
-            return Estimate(arm.value, low, high, "padded_beta", arm.users - 1, plain.error)
+            if observed.clustering:
+                totals, method = ClusterTotals.of(observed), "clustered_beta"
+                low, high, degrees = clustered_beta(ClusterSums(totals.values, totals.users), (0, 1), confidence)
+            else:
+                (low, high), degrees = padded_beta(observed.values, (0, 1), confidence), arm.users - 1
+                method = "padded_beta"
+            return Estimate(arm.value, min(low, arm.value), max(high, arm.value), method, degrees, plain.error)
         return plain
 
     @cached_property
@@ -79,6 +93,8 @@ class Analysis:
         """The difference `system` minus `control`, with its test."""
         if self.quantiles:
             return quantile_contrast(self.quantiles[control], self.quantiles[system], self.rule)
+        if self.outcome.is_ranked and self.clustered_by:
+            return clustered_mann_whitney(self.observed[control], self.observed[system], self.rule)
         if self.outcome.is_ranked:
             return mann_whitney(self.observed[control].values, self.observed[system].values, self.rule)
         return welch.contrast(self.arms[control], self.arms[system], self.rule)
@@ -87,6 +103,8 @@ class Analysis:
         """The contrast of two groups, with its relative change, effect size and detectable difference."""
         contrast = self.contrast(control, system)
         error, errors = contrast.estimate.error, self.rule.detectable(contrast.estimate.degrees_of_freedom)
+        # The spread of clusters is no measure of an effect on users.
+        has_effect_size = not (self.outcome.is_ranked or self.clustered_by)
         return Difference(
             system,
             control,
@@ -94,10 +112,11 @@ class Analysis:
             higher_is_better,
             contrast,
             self._relative(control, system, contrast.estimate),
-            None if self.outcome.is_ranked else welch.effect_size(self.arms[control], self.arms[system]),
+            welch.effect_size(self.arms[control], self.arms[system]) if has_effect_size else None,
             errors * error if error else None,
             settling=self.rule.settled / errors,
             scale=_SCALES.get(self.outcome.function, "linear"),
+            unit=self.clustered_by or Unit.USER,
         )
 
     def omnibus(self) -> Omnibus:
@@ -127,7 +146,9 @@ def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRu
         outcome = outcome.with_fixed_cap(pooled(observed).values)
     values = {name: outcome.transformed(each.values) for name, each in observed.items()}
     if not outcome.is_ranked:
-        return Analysis(outcome, rule, arms_of(changed(values), rule.guarded), changed(values))
+        return Analysis(outcome, rule, arms_by_unit(changed(values), rule.guarded), changed(values))
+    if any(each.clustering for each in observed.values()):
+        return _of_clustered_ranks(outcome, observed, rule)
 
     values = {name: np.sort(each) for name, each in values.items()}
     if outcome.quantile is not None:
@@ -136,3 +157,10 @@ def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRu
     everyone = np.sort(pooled(observed).values)
     ranks = changed({name: rank_shares(each, everyone) for name, each in values.items()})
     return Analysis(outcome, rule, arms_of(ranks, rule.guarded), changed(values))
+
+
+def _of_clustered_ranks(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRule) -> Analysis:
+    if outcome.quantile is None:
+        return Analysis(outcome, rule, arms_by_unit(as_ranks(observed), rule.guarded), observed)
+    quantiles = {name: ClusteredQuantile.of(each, outcome.quantile) for name, each in observed.items()}
+    return Analysis(outcome, rule, {}, observed, quantiles)

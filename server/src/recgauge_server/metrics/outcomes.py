@@ -41,6 +41,7 @@ def outcome_of(text: str, headers: Collection[str]) -> Outcome:
         cap_at=_amount(text, options["cap_at"]) if "cap_at" in options else None,
         cuped=options.get("cuped", ""),
         is_per_user_stated="per_user" in options,
+        over="rows" if options.get("over") == "rows" else "",
     )
     if outcome.cap_at is not None and outcome.cap_at <= {"log": 0, "log1p": -1}.get(name, -math.inf):
         _invalid(text, f"a cap of {outcome.cap_at:g} has no {name}. Raise it.")
@@ -67,12 +68,18 @@ def _options(text: str, name: str, entries: list[str]) -> dict[str, str]:
         key, value = option_in(entry)
         if key not in known:
             problem = f"there is no option {quoted(key)}. The options of {name} are {', '.join(known)}."
+            if key == "over":
+                problem += " For a mean over rows, write ratio(x)."
             raise CallError(Reason.UNKNOWN_OPTION, f"{quoted(text)}: {problem}")
         if key in options or not value:
             _invalid(text, f"give the option {key} once, as {key}=value.")
         options[key] = value
     if options.get("per_user", "sum") not in ("sum", "mean", "max"):
         _invalid(text, f"per_user is sum, mean or max, not {quoted(options['per_user'])}.")
+    if options.get("over", "users") not in ("users", "rows"):
+        _invalid(text, f"over is users or rows, not {quoted(options['over'])}.")
+    if options.get("over") == "rows" and "per_user" in options:
+        _invalid(text, "over=rows takes each row by itself, so leave out per_user.")
     if "cap" in options and "cap_at" in options:
         _invalid(text, "give cap or cap_at, not both.")
     return options

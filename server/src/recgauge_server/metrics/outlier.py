@@ -8,7 +8,8 @@ import numpy as np
 
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.metrics.analysis import Analysis, analyse
-from recgauge_server.statistics.arms import arms_of, pooled
+from recgauge_server.statistics.arms import pooled
+from recgauge_server.statistics.cluster_arms import arms_by_unit
 from recgauge_server.statistics.observed import Observed
 
 _OUTLIER_SHARE = 0.5
@@ -48,7 +49,7 @@ def outlier_in(analysis: Analysis) -> Outlier | None:
 def _robust_analyses(analysis: Analysis, group: str, user: int, side: float) -> dict[str, Analysis]:
     observed, rule, text = analysis.observed, analysis.rule, analysis.outcome.text
     rest = {**observed, group: observed[group].take(np.delete(np.arange(len(observed[group].values)), user))}
-    others = {"without the outlier": Analysis(analysis.outcome, rule, arms_of(rest, rule.guarded))}
+    others = {"without the outlier": Analysis(analysis.outcome, rule, arms_by_unit(rest, rule.guarded))}
     if analysis.outcome.function == "ratio":
         return others
     # Mirrored, so that a low outlier is capped from below.
@@ -61,8 +62,8 @@ def _robust_analyses(analysis: Analysis, group: str, user: int, side: float) -> 
         name: dataclasses.replace(each, values=side * np.minimum(side * each.values, cap))
         for name, each in observed.items()
     }
-    plain = {name: Observed(each.values) for name, each in observed.items()}
+    plain = {name: Observed(each.values, clustering=each.clustering) for name, each in observed.items()}
     return others | {
-        "capped mean": Analysis(analysis.outcome, rule, arms_of(capped, rule.guarded)),
+        "capped mean": Analysis(analysis.outcome, rule, arms_by_unit(capped, rule.guarded)),
         "median": analyse(Outcome(text, text, "median", quantile=0.5), plain, rule),
     }

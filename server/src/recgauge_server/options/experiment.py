@@ -24,6 +24,7 @@ class ExperimentOptions:
     until: str = ""
     lookback: str = ""
     segment_by: Sequence[str] = ()
+    cluster_by: str = ""
 
     def checked(self, is_aggregated: bool) -> "ExperimentOptions":
         """The options with their defaults filled in. Invalid ones are refused."""
@@ -38,6 +39,8 @@ class ExperimentOptions:
             refuse("always_valid needs planned_users: the size, fixed beforehand, at which the test is sharpest.")
         if is_aggregated and (self.covariates or self.missing):
             refuse("covariates and missing are for a log. Leave them out with aggregates.")
+        if is_aggregated and self.cluster_by:
+            refuse("cluster_by needs rows. Leave it out, and give the count, mean and variance of the clusters.")
         if self.method in OFFLINE_METHODS:
             refuse(f"{self.method} is a method of a comparison on one test set. Choose one of guarded_welch, welch.")
         if is_aggregated and self.segment_by:
@@ -67,6 +70,7 @@ class ExperimentOptions:
             "window": self.window,
             "until": self.until,
             "lookback": self.lookback,
+            "cluster_by": self.cluster_by,
         }
         return {name: text for name, text in texts.items() if text}
 

@@ -3,6 +3,7 @@
 import bisect
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -14,7 +15,6 @@ from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.stopping_rule import TOO_EARLY, StoppingRule
 
-_TOO_FEW = "a group has too few users to bound this quantile"
 _TIED = "so many users tie that it has no width"
 # A normal tail further out is less than the smallest double.
 _LARGEST_Z = 38
@@ -31,6 +31,16 @@ class Quantile:
 
     ordered: Floats
     share: float
+    method: ClassVar[str] = "order_statistics"
+
+    @property
+    def units(self) -> int:
+        """The number of independent units that it rests on."""
+        return len(self.ordered)
+
+    @property
+    def why_unbounded(self) -> str:
+        return "a group has too few users to bound this quantile"
 
     @cached_property
     def value(self) -> float:
@@ -58,7 +68,7 @@ class Quantile:
         if not len(self.ordered):
             return Estimate(None, reason=NOBODY)
         tail = (1 - confidence) / 2
-        return _bounded(self.value, self.reach(tail, -1), self.reach(tail, 1), "order_statistics", _TOO_FEW)
+        return _bounded(self.value, self.reach(tail, -1), self.reach(tail, 1), self.method, self.why_unbounded)
 
 
 def _bounded(value: float, down: float, up: float, method: str, why_unbounded: str) -> Estimate:
@@ -73,7 +83,7 @@ def quantile_contrast(control: Quantile, system: Quantile, rule: StoppingRule) -
 
     The groups' distances to their bounds add in quadrature. The p-value is the level at which the interval reaches 0.
     """
-    users, test = len(control.ordered) + len(system.ordered), rule.named("order_statistics")
+    users, test = control.units + system.units, rule.named(control.method)
     if not len(control.ordered) or not len(system.ordered):
         return Contrast(Estimate(None, reason=NOBODY), None, users)
     value = system.value - control.value
@@ -85,7 +95,7 @@ def quantile_contrast(control: Quantile, system: Quantile, rule: StoppingRule) -
         return reach(float(special.ndtr(-steps * _Z_STEP)), -1 if value > 0 else 1) >= abs(value) * (1 - 1e-12)
 
     down, up = reach(rule.tail, -1), reach(rule.tail, 1)
-    estimate = _bounded(value, down, up, test, _TOO_FEW)
+    estimate = _bounded(value, down, up, test, control.why_unbounded)
     if math.isinf(down + up):
         return Contrast(estimate, None, users)
     z = _Z_STEP * bisect.bisect_left(range(int(_LARGEST_Z / _Z_STEP)), True, key=reaches_zero)
@@ -104,7 +114,7 @@ def log_ratio(control: Quantile, system: Quantile, rule: StoppingRule) -> Estima
         return math.log(quantile.value + side * quantile.reach(rule.tail, side)) - math.log(quantile.value)
 
     down, up = (math.hypot(reach(system, side), reach(control, -side)) for side in (-1, 1))
-    return _bounded(math.log(system.value) - math.log(control.value), down, up, "", _TOO_FEW)
+    return _bounded(math.log(system.value) - math.log(control.value), down, up, "", control.why_unbounded)
 
 
 def rank_shares(values: Floats, ordered: Floats) -> Floats:

@@ -45,13 +45,15 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         guardrails={metric: guardrail_margin(metric, text) for metric, text in sorted(request.guardrails.items())},
     )
     call.limits.check("max_metrics", len(settings.metrics))
-    if not request.HasField("offline") and (misplaced := [field.name for field, _ in request.shared.ListFields()]):
+    taken = ("cluster_by",) if request.HasField("experiment") else ()
+    misplaced = [field.name for field, _ in request.shared.ListFields() if field.name not in taken]
+    if misplaced and not request.HasField("offline"):
         refuse(f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of an experiment.")
     match request.WhichOneof("design"):
         case "offline":
             return _offline(request, settings, call)
         case "experiment":
-            return _reply(experiment.compare(request.experiment, settings, call), call)
+            return _reply(experiment.compare(request.experiment, request.shared, settings, call), call)
         case "interleaving":
             return _reply(interleaving.compare(request.interleaving, settings, call), call)
         case "plan":

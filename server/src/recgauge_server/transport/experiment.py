@@ -1,6 +1,6 @@
 """The design `experiment` of Compare, between its message and the engine."""
 
-from recgauge.v1 import experiment_pb2
+from recgauge.v1 import experiment_pb2, options_pb2
 from recgauge_server.calls.call import Call
 from recgauge_server.calls.compare import compare_aggregates, compare_events, compare_logs
 from recgauge_server.errors import CallError, Reason, refuse
@@ -13,7 +13,9 @@ from recgauge_server.transport.options import options_from
 from recgauge_server.transport.tables import table_source
 
 
-def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: Call) -> Comparison:
+def compare(
+    design: experiment_pb2.Experiment, shared: options_pb2.SharedOptions, settings: CompareSettings, call: Call
+) -> Comparison:
     two_tables = {ASSIGNMENTS: design.assignments, EVENTS: design.events}
     absent = [str(key) for key in two_tables if not design.HasField(str(key))]  # type: ignore[arg-type]
     if len(absent) == 1:
@@ -22,7 +24,9 @@ def compare(design: experiment_pb2.Experiment, settings: CompareSettings, call: 
     if sent != 1:
         reason = Reason.INVALID_REQUEST if sent else Reason.MISSING_TABLE
         raise CallError(reason, "Send one of a log, a log for each group, and aggregates; or assignments with events.")
-    options = options_from(ExperimentOptions, design).checked(design.HasField("aggregates"))
+    options = options_from(ExperimentOptions, shared, design).checked(design.HasField("aggregates"))
+    if not absent and options.cluster_by:
+        refuse("cluster_by needs one log.")
     if not absent:
         given = {key: table_source(key, table, call.limits) for key, table in two_tables.items()}
         return compare_events(given, settings, options, call)

@@ -83,9 +83,14 @@ def _are_times(header: str, moments: Moments) -> bool:
 
 def _judge_times(header: str, column: Column, moments: Moments, sample: LogRows) -> CheckResult:
     arrivals = np.minimum.reduceat(moments.values, sample.by_user.starts)
+    group, unit = sample.group, "users"
+    if clusters := sample.log.clusters:
+        by_time = np.argsort(arrivals, kind="stable")
+        first = by_time[np.unique(clusters.of_user[sample.users[by_time]], return_index=True)[1]]
+        arrivals, group, unit = arrivals[first], group[first], "clusters"
     starts = _period_starts(arrivals)
     users = np.zeros((len(starts), len(sample.log.names)))
-    np.add.at(users, (np.searchsorted(starts, arrivals, "right") - 1, sample.group), 1)
+    np.add.at(users, (np.searchsorted(starts, arrivals, "right") - 1, group), 1)
     change = _surest_change(users)
     if change is None:
         return PASSED
@@ -95,7 +100,7 @@ def _judge_times(header: str, column: Column, moments: Moments, sample: LogRows)
     )
     message = (
         f"By {quoted(header)}, {quoted(sample.log.names[change.group])} got {percent(change.earlier_share)} of the new "
-        f"users from {earlier}, but {percent(change.later_share)} from {later}. The groups hold users from different "
+        f"{unit} from {earlier}, but {percent(change.later_share)} from {later}. The groups hold users from different "
         "times, so whatever differs between those times looks like an effect. Keep only the users who first came "
         "while the shares were steady, and compare each such period by itself."
     )
@@ -147,7 +152,8 @@ CHECK = Check(
     needs="random assignment, and a log with a `timestamp`, or else any column of dates or of numbered periods",
     fires_when=(
         "A group's share of the new users differs between periods by over 10 points, at p < 0.001 after allowing for "
-        "the number of periods. A user is new at the time of their earliest row"
+        "the number of periods. A user is new at the time of their earliest row. With `cluster_by`, clusters "
+        "are counted"
     ),
     severity="severe",
     steps=[Inspect(UnreadColumns, _judge)],

@@ -14,7 +14,7 @@ from recgauge_plugin import Integers
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.experiment.shared import RARE
 from recgauge_server.checks.experiment_views import UnreadColumns
-from recgauge_server.checks.log_sample import LogRows, rows_of
+from recgauge_server.checks.log_sample import MOST_USERS, LogRows, rows_of
 from recgauge_server.checks.words import words_in
 from recgauge_server.errors import CallError, quoted
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity
@@ -50,11 +50,13 @@ def _judge(view: UnreadColumns) -> CheckResult:
     if not view.headers:
         return None
     log = view.sample.log
-    glance = rows_of(log, view.sample.users, most_rows=1)
+    # With `cluster_by`, one user stands for each cluster, so that only a unit coarser still can show.
+    units = np.sort(np.unique(log.clusters.of_user, return_index=True)[1]) if log.clusters else None
+    glance = rows_of(log, view.sample.users if units is None else units[:MOST_USERS], most_rows=1)
     suspects = [header for header in view.headers if _nesting(header, glance)]
     if not suspects:
         return PASSED
-    everyone = rows_of(log, np.arange(len(log.by_user)), most_rows=1)
+    everyone = rows_of(log, np.arange(len(log.by_user)) if units is None else units, most_rows=1)
     nestings = filter(None, (_nesting(header, everyone) for header in suspects))
     found = [nesting for nesting in nestings if _are_clusters(nesting, everyone, view)]
     if not found:
@@ -62,11 +64,11 @@ def _judge(view: UnreadColumns) -> CheckResult:
     # Tills lie within stores, and it is the stores that were randomised.
     widest = min(found, key=lambda nesting: len(nesting.values))
     name, clusters, users = quoted(widest.header), len(widest.values), int(widest.users_of_value.sum())
+    finer = f"values of {quoted(log.clusters.column)}" if log.clusters else "users"
     message = (
         f"All the users who share a value of {name} are in one group, so chance divided {clusters:,} clusters and "
-        f"not {users:,} users, and the intervals are too narrow. Send one row for each cluster, or map it as the "
-        f'user: columns={{"user": {name}}}, or --column user={name}. Then ratio(x) compares x per row. If users were '
-        "randomised one by one, drop the column."
+        f"not {users:,} {finer}, and the intervals are too narrow. Say so: cluster_by={name}, or --cluster-by {name}. "
+        f"If {finer} were randomised one by one, drop the column."
     )
     return Problem(Severity.SEVERE, message, {"clusters": clusters, "users": users}, subject="")
 
@@ -160,7 +162,8 @@ CHECK = Check(
     fires_when=(
         "Each value of an unread column lies in one group, the values average 3 users or more, and every group has "
         "several. Fractions, the group's own label, and values that change between a user's rows do not count. What "
-        "may be hash buckets or settings counts only if an outcome differs between its values, at p < 0.001"
+        "may be hash buckets or settings counts only if an outcome differs between its values, at p < 0.001. With "
+        "`cluster_by`, the same is asked of clusters in place of users"
     ),
     severity="severe",
     steps=[Inspect(UnreadColumns, _judge)],

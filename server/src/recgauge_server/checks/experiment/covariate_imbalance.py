@@ -15,7 +15,8 @@ from recgauge_server.checks.experiment_views import (
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
 from recgauge_server.statistics import welch
-from recgauge_server.statistics.arms import NO_VARIATION, Arm, arms_of
+from recgauge_server.statistics.arms import NO_VARIATION, Arm
+from recgauge_server.statistics.cluster_arms import arms_by_unit
 from recgauge_server.statistics.contrast import never_zero
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.prediction import common_levels
@@ -38,8 +39,9 @@ def _judge(covariate: Covariate) -> CheckResult:
     if covariate.is_category:
         return _judge_category(covariate)
     name, values, log, control = covariate.name, covariate.values, covariate.log, covariate.control
-    known = {group: Observed(values[users[~np.isnan(values[users])]]) for group, users in log.members.items()}
-    arms, found = arms_of(known, guarded=True), []
+    everyone = Observed(values, clustering=log.clustering)
+    known = {group: everyone.take(users[~np.isnan(values[users])]) for group, users in log.members.items()}
+    arms, found = arms_by_unit(known, guarded=True), []
     # CUPED subtracts the covariate's difference from the outcome's, so even a small one biases the result.
     least_size = 0 if covariate.is_for_cuped else _LEAST_IMBALANCE
     cure = _CUPED_CURE if covariate.is_for_cuped else _IMBALANCE_CURE
@@ -62,9 +64,11 @@ def _judge(covariate: Covariate) -> CheckResult:
 def _judge_category(covariate: Covariate) -> CheckResult:
     """A problem if the groups hold the levels in unequal shares, by Pearson's chi-squared test and Cramer's V."""
     levels = common_levels(covariate.values.astype(np.int64))
-    counts = np.array(
-        [np.bincount(levels[users], minlength=levels.max() + 1) for users in covariate.log.members.values()]
-    )
+    members = list(covariate.log.members.values())
+    if clusters := covariate.log.clusters:
+        # The test needs independent draws, so one user stands for each cluster.
+        members = [users[np.unique(clusters.of_user[users], return_index=True)[1]] for users in members]
+    counts = np.array([np.bincount(levels[users], minlength=levels.max() + 1) for users in members])
     counts = counts[counts.any(axis=1)]
     if len(counts) < 2:
         return PASSED

@@ -1,5 +1,6 @@
 """Checks that every user has an outcome, and that no group lost more users than another."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,8 +14,13 @@ from recgauge_server.checks.experiment_views import (
 )
 from recgauge_server.checks.interleaving.views import CreditedOutcome
 from recgauge_server.errors import quoted
+from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, counted
-from recgauge_server.statistics.arms import Arm
+from recgauge_server.statistics import welch
+from recgauge_server.statistics.arms import Arm, arms_of
+from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.stopping_rule import StoppingRule
 
 _NOT_COMPARABLE = (
     "The groups lost unequal shares of their users, so those who remain are not comparable. "
@@ -28,7 +34,11 @@ def _of_log(view: LoggedOutcome) -> CheckResult:
         return PASSED
     treated = "left out" if view.missing == "drop" else "counted as 0"
     message = f"{view.analysis.outcome.text} is missing in {counted(rows, 'row')}, {treated}."
-    if _lost_unequally(view.log.sizes, {name: each.users for name, each in view.counts.items()}):
+    if view.log.clusters:
+        is_unequal = _clusters_lost_unequally(view.log, view.analysis)
+    else:
+        is_unequal = _lost_unequally(view.log.sizes, {name: each.users for name, each in view.counts.items()})
+    if is_unequal:
         return Problem(Severity.WARNING, f"{message} {_NOT_COMPARABLE}", {"rows": rows})
     return Problem(Severity.NOTE, message, {"rows": rows})
 
@@ -64,6 +74,21 @@ def _lost_unequally(sizes: Mapping[str, int], remaining: Mapping[str, int]) -> b
         return False
     statistic = (np.square(kept - share * users) / (users * share * (1 - share))).sum()
     return bool(special.chdtrc(max(len(users) - 1, 1), statistic) < RARE)
+
+
+def _clusters_lost_unequally(log: ExperimentLog, analysis: Analysis) -> bool:
+    """Whether the groups kept different shares of their users, with the cluster as the unit of chance."""
+    assert log.clusters is not None
+    if analysis.outcome.over:
+        return False  # Its entries are rows, which do not say whose they are.
+    kept = {}
+    for name, each in analysis.observed.items():
+        assert each.clustering is not None
+        users = np.bincount(log.clusters.of_user[log.members[name]]).astype(np.float64)
+        remaining = np.bincount(each.clustering.codes, minlength=len(users)).astype(np.float64)
+        kept[name] = Observed(remaining[users > 0], users[users > 0])
+    pairs = list(itertools.combinations(arms_of(kept, guarded=True).values(), 2))
+    return any((welch.contrast(*pair, StoppingRule(1 - RARE)).p_value or 1) < RARE / len(pairs) for pair in pairs)
 
 
 CHECK = Check(

@@ -15,14 +15,14 @@ _ROWS_AS_USERS = Problem(
 
 
 def _judge(experiment: LoggedExperiment) -> CheckResult:
-    return PASSED if experiment.log.has_users else _ROWS_AS_USERS
+    return PASSED if experiment.log.has_users or experiment.log.clusters else _ROWS_AS_USERS
 
 
 CHECK = Check(
     code="rows_as_users",
     title="The log names its users",
     needs="a log",
-    fires_when="The log has no `user` column",
+    fires_when="The log has no `user` column, and there is no `cluster_by`",
     severity="note",
     steps=[Inspect(LoggedExperiment, _judge)],
 )

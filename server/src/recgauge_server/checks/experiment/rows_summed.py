@@ -24,7 +24,7 @@ _IF_MEANT = "If the sum is meant, say per_user=sum."
 
 def _judge(view: OutcomeAsRead) -> CheckResult:
     outcome, sample = view.outcome, view.sample
-    if outcome.function == "ratio" or sample.log.by_user.rows == len(sample.log.by_user):
+    if outcome.function == "ratio" or outcome.over or sample.log.by_user.rows == len(sample.log.by_user):
         return None
     if outcome.is_per_user_stated or not len(sample.users):
         return PASSED
@@ -94,7 +94,8 @@ def _quantile_of_events(outcome: Outcome, sample: LogRows, values: Floats) -> Pr
         return None
     message = (
         f"{outcome.text} is a quantile of each user's total, not of single rows, so a group whose users have more "
-        f"rows comes out higher. For the users' own averages, ask for {_with(outcome, 'mean')}. {_IF_MEANT}"
+        f"rows comes out higher. For single rows, ask for {dataclasses.replace(outcome, over='rows').shortest_text}. "
+        f"For the users' own averages, ask for {_with(outcome, 'mean')}. {_IF_MEANT}"
     )
     return Problem(Severity.WARNING, message, {"share_with_several_rows": share})
 

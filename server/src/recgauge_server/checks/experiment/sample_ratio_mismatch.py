@@ -23,7 +23,8 @@ def _sizes_against(sizes: Mapping[str, int], shares: Mapping[str, float]) -> str
 
 
 def _judge(design: ExperimentDesign) -> CheckResult:
-    sizes, planned = design.sizes, design.options.planned_shares
+    sizes, planned = design.clusters or design.sizes, design.options.planned_shares
+    unit = "cluster" if design.clusters else "user"
     if design.options.assignment != "random" and not planned:
         return NotRun("random assignment")
     shares, total = planned or dict.fromkeys(sizes, 1 / len(sizes)), sum(sizes.values())
@@ -32,16 +33,17 @@ def _judge(design: ExperimentDesign) -> CheckResult:
     excess = {name: (sizes.get(name, 0) - total * share) ** 2 / (total * share) for name, share in shares.items()}
     p_value = never_zero(float(special.chdtrc(len(shares) - 1, sum(excess.values()))))
     if p_value >= RARE:
-        return Passed(_sizes_against(sizes, shares))
+        against = _sizes_against(sizes, shares)
+        return Passed(f"clusters: {against}" if design.clusters else against)
     worst = min(shares, key=lambda name: sizes.get(name, 0) / shares[name])
     users, expected = sizes.get(worst, 0), total * shares[worst]
-    fact = f"{quoted(worst)} has {users:,} of {counted(total, 'user')}, where {expected:,.0f} would be expected"
+    fact = f"{quoted(worst)} has {users:,} of {counted(total, unit)}, where {expected:,.0f} would be expected"
     advice = (
-        ". Chance does not explain that, so users were lost or misassigned. Find the cause, and run the test again."
+        f". Chance does not explain that, so {unit}s were lost or misassigned. Find the cause, and run the test again."
         if planned
-        else " of equal groups. If that was meant, send planned_shares. If not, users were lost or misassigned."
+        else f" of equal groups. If that was meant, send planned_shares. If not, {unit}s were lost or misassigned."
     )
-    figures = {"users": users, "expected": expected, "p_value": p_value}
+    figures = {f"{unit}s": users, "expected": expected, "p_value": p_value}
     return Problem(Severity.SEVERE if planned else Severity.WARNING, fact + advice, figures)
 
 
@@ -50,8 +52,8 @@ CHECK = Check(
     title="The groups have the planned sizes",
     needs="random assignment, or `planned_shares`",
     fires_when=(
-        "The users per group depart from `planned_shares` at p < 0.001. A planned group with no users counts. With no "
-        "plan, randomised groups are held against equal shares"
+        "The users per group, or with `cluster_by` the clusters, depart from `planned_shares` at p < 0.001. A planned "
+        "group with no users counts. With no plan, randomised groups are held against equal shares"
     ),
     severity="severe; warning with no plan",
     steps=[Inspect(ExperimentDesign, _judge)],

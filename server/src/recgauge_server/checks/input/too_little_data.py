@@ -89,7 +89,8 @@ def _of_groups(view: GroupDifferences) -> CheckResult:
     elif (hits := _fewest_hits(view.analysis)) < _FEW_EVENTS:
         fact, figures = f"a group has only {counted(hits, 'user')} with the rarer outcome", {"hits": hits}
     elif degrees < _FEW_DEGREES:
-        fact, figures = f"a few users leave only {degrees:.1f} degrees of freedom", {"degrees_of_freedom": degrees}
+        few = f"a few {view.analysis.clustered_by or 'user'}s"
+        fact, figures = f"{few} leave only {degrees:.1f} degrees of freedom", {"degrees_of_freedom": degrees}
     else:
         return PASSED
     return Problem(Severity.NOTE, f"For {view.analysis.outcome.text}, {fact}. Take its intervals as rough.", figures)

@@ -5,7 +5,7 @@ enter at their first event.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +14,13 @@ import pyarrow as pa
 from recgauge_server.arrays.joining_kernels import earliest_rows
 from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason, refuse
+from recgauge_server.inputs.arrivals import Arrivals
 from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
 from recgauge_server.inputs.joined.assignments import with_rows
-from recgauge_server.inputs.joined.log import join
+from recgauge_server.inputs.joined.join import join
 from recgauge_server.inputs.joined.timing import timing_of
+from recgauge_server.inputs.joined.values import EventValues
+from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.tables.batched import Batched, batched
 from recgauge_server.tables.kinds import ASSIGNMENTS, EVENTS, TableKey
@@ -28,22 +31,32 @@ from recgauge_server.tables.user_index import UserIndex
 _EVERYONE = "(everyone)"
 
 
+OutcomesAmong = Callable[[Sequence[str]], list[Outcome]]
+"""Gives the metrics that were asked for, from the names of the outcomes that the data hold."""
+
+
 @dataclass(frozen=True)
 class HistoryLog:
-    """Past data as an experiment's log, with the tables that were sent."""
+    """Past data as an experiment's log, with the metrics to measure in it and the tables that were sent."""
 
     log: ExperimentLog
+    outcomes: Sequence[Outcome]
     sent: Mapping[TableKey, Table]
-    window_days: float | None = 0.0
-    """The length of the window; None if the timestamps have no known unit."""
+    window_days: float | None = None
+    """The length of the window; None if there is none, or if the timestamps have no known unit."""
+    arrivals: Arrivals | None = None
+    """When the log's users entered; None without timestamps of a known unit."""
 
-    @property
-    def outcome_headers(self) -> list[str]:
-        return (self.sent.get(EVENTS) or self.log.tables[0]).headers
+    def of_first_days(self, days: int) -> "HistoryLog":
+        """The history of those users alone who entered within so many days."""
+        assert self.arrivals is not None
+        is_early = self.arrivals.elapsed < days
+        members = {name: users[is_early[users]] for name, users in self.log.members.items()}
+        return dataclasses.replace(self, log=dataclasses.replace(self.log, members=members))
 
     def tables_as_read(self) -> Mapping[TableKey, Table]:
         """The tables that were sent. What the log has read of its copy of a table counts as read of that table."""
-        table = self.sent.get(ASSIGNMENTS) or self.sent.get(EVENTS)
+        table = self.sent.get(ASSIGNMENTS)
         if table is not None:
             own, columns = self.log.tables[0].reading, frozenset(range(len(table.headers)))
             roles = {role: header for role, header in own.roles.items() if header in table.headers}
@@ -52,25 +65,36 @@ class HistoryLog:
 
 
 def read_history(
-    raw: Mapping[TableKey, RawTable], columns: Mapping[str, str], options: ExperimentOptions, context: CallContext
+    raw: Mapping[TableKey, RawTable],
+    columns: Mapping[str, str],
+    outcomes_among: OutcomesAmong,
+    options: ExperimentOptions,
+    context: CallContext,
 ) -> HistoryLog:
     """The log that these tables make: one log by itself, or events with or without assignments."""
     if EVENTS not in raw:
         sent = with_roles(raw, columns, context.limits)
         (table,) = sent.values()
         log = read_experiment_log([table], [] if table.has_surely("group") else [_EVERYONE], context.limits)
-        return HistoryLog(log, sent)
+        return HistoryLog(log, outcomes_among(table.headers), sent)
     tables = batched(raw, columns, context)
-    given = tables.get(ASSIGNMENTS)
+    events, given = tables[EVENTS], tables.get(ASSIGNMENTS)
     if given is None:
-        assignments = _in_one_group(_first_events(tables[EVENTS], options), context)
+        assignments = _in_one_group(_first_events(events, options), context)
     else:
         assignments = given if given.head.has_surely("group") else _in_one_group(given.head, context)
-    joined = join(assignments, tables[EVENTS], options, context.limits)
-    days: float | None = 0.0
-    if joined.timing and joined.timing.window:
-        days = joined.timing.window / joined.timing.day if joined.timing.day else None
-    return HistoryLog(joined, {key: table.head for key, table in tables.items()}, days)
+    values = EventValues(events)
+    outcomes = outcomes_among([*events.head.headers, *values.kinds])
+    joined = join(assignments, values, outcomes, options)
+    if joined.events_before is not None and given is None and not options.lookback:
+        refuse("cuped needs the time before users enter. Set the first events aside for it with lookback, as in 14d.")
+    history = HistoryLog(joined.log, outcomes, {key: table.head for key, table in tables.items()})
+    timing, entered = joined.log.timing, joined.log.assigned_at
+    if timing is None or entered is None or not timing.day:
+        return history
+    window_days = timing.window / timing.day if timing.window else None
+    arrivals = Arrivals((entered - entered.min()) / timing.day)
+    return dataclasses.replace(history, window_days=window_days, arrivals=arrivals)
 
 
 def _first_events(events: Batched, options: ExperimentOptions) -> Table:
@@ -86,7 +110,10 @@ def _first_events(events: Batched, options: ExperimentOptions) -> Table:
     if not len(rows):
         refuse("All the events fall within lookback, so no user is left to enter. Shorten it, or send more events.")
     index, user = UserIndex.of(table["user"].take(rows))
-    return events.like_head(with_rows(table, rows[earliest_rows(user, time[rows], index.count)]))
+    first = with_rows(table, rows[earliest_rows(user, time[rows], index.count)])
+    # The other columns stay behind, or a covariate would be read from the first event in place of the earlier ones.
+    names = {role: table[role].name for role in ("user", "timestamp")}
+    return Table(table.key, dataclasses.replace(first, data=first.data.select(list(names.values()))), names)
 
 
 def _in_one_group(table: Table, context: CallContext) -> Batched:

@@ -9,16 +9,20 @@ import pyarrow as pa
 import pytest
 from scipy import special
 
+from recgauge_server.context import CallContext
+from recgauge_server.experiments.breakdowns import divided_log
 from recgauge_server.inputs.experiment_log import read_experiment_log
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.analysis import analyse
 from recgauge_server.metrics.outcomes import outcome_of
+from recgauge_server.options.experiment import ExperimentOptions
+from recgauge_server.results.findings import Checks
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
-from tests.server.clusters.worlds import requests, stores, switchback
+from tests.server.clusters.worlds import purchases, requests, stores, switchback, with_devices
 
 pytestmark = pytest.mark.slow
 
@@ -114,3 +118,59 @@ def test_slower_requests_are_found_in_the_95th_percentile():
     found = [analyses(requests(random, 1000, effect=0.3), [P95])[0].difference("A", "B", False) for _ in range(300)]
     assert significant([[each.contrast] for each in found])[0] > 0.8
     assert covering([each.relative for each in found], 0.3) > 0.915
+
+
+def broken_down(world, cluster_by="", segment_by=()):
+    """The difference in y, with its segments and its effect over time, and the codes of the segments' findings."""
+    log = read_experiment_log([Table(TableKey(Kind.LOG), RawTable(pa.table(world)))], [], Limits(), cluster_by)
+    options = ExperimentOptions("random", segment_by=segment_by, cluster_by=cluster_by).checked(is_aggregated=False)
+    outcome, checks, context = outcome_of("y", ()), Checks(), CallContext()
+    observed, counts = log.observe(outcome, "refuse")
+    analysis = analyse(outcome, observed, StoppingRule(0.95))
+    breakdown = divided_log(log, [outcome], [("A", "B")], options, checks, context).breakdown(analysis, counts, context)
+    return breakdown.added_to(analysis.difference("A", "B", True)), {each.code for each in checks.findings}
+
+
+@pytest.mark.parametrize(
+    ("count", "share_of_b", "column"), [(24, 0.5, "device"), (60, 0.25, "device"), (120, 0.5, "region")]
+)
+def test_the_test_across_segments_holds_over_clusters_but_not_over_users(count, share_of_b, column):
+    """Devices share the stores, and regions divide them."""
+    random = np.random.default_rng(count)
+
+    def world(effect_on_tv=0.0):
+        made = with_devices(random, stores(random, count, 1.0, share_of_b), effect_on_tv)
+        return made | {"y": made["y"] + effect_on_tv * (made["region"] == "east") * (made["group"] == "B")}
+
+    runs = [broken_down(world(), "store", [column]) for _ in range(RUNS)]
+    assert FEWEST < significant([each.segment_tests for each, _ in runs])[0] < MOST
+    assert sum(bool(codes) for _, codes in runs) < 0.01 * RUNS
+    assert significant([broken_down(world(), "", [column])[0].segment_tests for _ in range(100)])[0] > 0.2
+    assert significant([broken_down(world(3.5), "store", [column])[0].segment_tests for _ in range(50)])[0] > 0.8
+
+
+def test_stores_with_trends_of_their_own_fool_a_test_of_fading_over_users_but_not_one_over_clusters():
+    random = np.random.default_rng(7)
+
+    def fading(lifts, cluster_by):
+        return [broken_down(purchases(random, lifts=lifts, days=6), cluster_by)[0].over_time.fading]
+
+    assert FEWEST < significant([fading(0.5, "store") for _ in range(500)])[0] < MOST
+    assert significant([fading(0.5, "") for _ in range(100)])[0] > MOST
+    assert significant([fading(0.8 * 0.5 ** np.arange(6), "store") for _ in range(50)])[0] > 0.8
+
+
+@pytest.mark.parametrize(("world", "column"), [(purchases, "store"), (switchback, "period")])
+def test_the_cumulative_band_holds_over_clusters_but_not_over_users(world, column):
+    random = np.random.default_rng(8)
+
+    def holds(cluster_by):
+        made = world(random)
+        if not cluster_by:  # The shortcut takes a user in each cluster as independent.
+            made["user"] = made["user"] * 10**7 + made[column]
+        points = broken_down(made, cluster_by)[0].over_time.cumulative
+        return all(at.estimate.low is None or at.estimate.low <= 0 <= at.estimate.high for at in points)
+
+    sound, naive = (1 - np.mean([holds(by) for _ in range(runs)]) for by, runs in ((column, 200), ("", 100)))
+    print(f"{sound:.1%} {naive:.1%}", end="; ")
+    assert sound < 0.05 and naive > MOST

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+DAY, START = 86_400, 1_767_225_600  # 2026-01-01.
+
 
 def ids(random, count):
     return random.choice(10**7, count, replace=False)
@@ -50,3 +52,29 @@ def requests(random, users=400, effect=0.0, share_of_b=0.5):
     is_b = (random.random(users) < share_of_b)[user]
     ms = np.exp(5 + random.normal(0, 0.5, users)[user] + random.normal(0, 0.4, len(user))) * (1 + effect * is_b)
     return {"user": ids(random, users)[user], "group": np.where(is_b, "B", "A"), "ms": ms}
+
+
+def with_devices(random, world, effect_on_tv=0.0):
+    """The stores' users on three devices. Each store has its own mix of them, and its own level on each."""
+    store = np.unique(world["store"], return_inverse=True)[1]
+    mixes = random.dirichlet([10, 6, 4], store.max() + 1).cumsum(axis=1)
+    device = (random.random((len(store), 1)) > mixes[store, :2]).sum(axis=1)
+    y = world["y"] + random.normal(0, 0.7, mixes.shape)[store, device]
+    y += effect_on_tv * (device == 2) * (world["group"] == "B")
+    return world | {"device": np.array(["phone", "desktop", "tv"])[device], "y": y}
+
+
+def purchases(random, count=24, lifts=0.0, typical_users=20, days=9):
+    """Randomised stores, each with a level and a trend of its own, and a row for each user's each day.
+
+    `lifts` is the share that B adds, on all days since a user came or on each.
+    """
+    users = stores(random, count, typical_users=typical_users)
+    store = np.unique(users["store"], return_inverse=True)[1]
+    came, ages = random.integers(0, 3 * DAY, len(store)), np.arange(days)
+    levels = np.exp(random.normal(1, 0.15, (count, 1)) + random.normal(0, 0.04, (count, 1)) * ages)
+    y = random.poisson(levels[store] * (1 + (users["group"] == "B")[:, None] * lifts))
+    times = came[:, None] + ages * DAY
+    user, age = np.nonzero(times < days * DAY)
+    rows = {name: users[name][user] for name in ("user", "group", "store")}
+    return rows | {"timestamp": START + times[user, age], "y": y[user, age]}

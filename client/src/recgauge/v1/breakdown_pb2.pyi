@@ -16,7 +16,8 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 @typing.final
 class SegmentTest(google.protobuf.message.Message):
     """A test of whether an experiment's effect is the same in all the segments of one column. It is Cochran's Q, with
-    Welch's correction for errors that are estimated. Its p-values are not adjusted for other columns or metrics.
+    Welch's correction for errors that are estimated. If segments share randomised clusters, it is Wald's test, with the
+    covariance from leaving out each cluster. Its p-values are not adjusted for other columns or metrics.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -33,7 +34,7 @@ class SegmentTest(google.protobuf.message.Message):
     segments: builtins.int
     """The segments that took part: those whose difference has a standard error and 10 or more units in each group."""
     statistic: builtins.float
-    """Q, on `segments` - 1 degrees of freedom."""
+    """Q or Wald's statistic, on `segments` - 1 degrees of freedom."""
     p_value: builtins.float
     """For the differences in the metric's own unit. With `always_valid`, it holds at every look. Never 0."""
     p_value_relative: builtins.float

@@ -24,6 +24,14 @@ class SegmentedExperiment:
 
     @cached_property
     def sizes(self) -> Floats:
-        """The number of users, shaped (segments, groups)."""
-        sizes = [len(own[group]) for own in self.segments.members.values() for group in self.log.names]
+        """The number of users, or of the randomised clusters that have any, shaped (segments, groups)."""
+        count = self.log.clusters.among if self.log.clusters else len
+        sizes = [count(own[group]) for own in self.segments.members.values() for group in self.log.names]
         return np.array(sizes, float).reshape(-1, len(self.log.names))
+
+    @cached_property
+    def users_by_cluster(self) -> dict[str, Floats]:
+        """For each group, its number of users in every cluster. Clusters must have been randomised."""
+        assert self.log.clusters is not None
+        cluster = self.log.clusters.of_user
+        return {group: np.bincount(cluster[users]).astype(np.float64) for group, users in self.log.members.items()}

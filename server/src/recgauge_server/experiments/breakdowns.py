@@ -4,15 +4,16 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from recgauge_server.arrays.hashing import scramble
 from recgauge_server.checks.breakdown_views import SegmentedExperiment
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.context import CallContext
-from recgauge_server.experiments.over_time import Pair, TimedExperiment, timed_experiment
+from recgauge_server.experiments.over_time import Pair, Randomised, TimedExperiment, timed_experiment
 from recgauge_server.experiments.segments import SegmentedMetric, segmented
 from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.joined.log import JoinedLog
 from recgauge_server.inputs.outcome import Outcome
-from recgauge_server.inputs.timeline import timeline_of
+from recgauge_server.inputs.timeline import Timeline, are_periods, timeline_of
 from recgauge_server.inputs.user_segments import UserSegments, read_segments
 from recgauge_server.metrics.analysis import Analysis
 from recgauge_server.options.experiment import ExperimentOptions
@@ -90,4 +91,12 @@ def _timed(log: ExperimentLog, outcomes: Sequence[Outcome]) -> TimedExperiment |
     timeline = timeline_of(log)
     if timeline is None:
         return None
-    return timed_experiment(timeline, log.members, id_hashes(log.user_column("user")), log.sizes, outcomes)
+    return timed_experiment(timeline, log.members, _randomised(log, timeline), outcomes)
+
+
+def _randomised(log: ExperimentLog, timeline: Timeline) -> Randomised:
+    clusters = log.clusters
+    if clusters is None:
+        return Randomised(id_hashes(log.user_column("user")), log.sizes)
+    counts = {group: clusters.among(users) for group, users in log.members.items()}
+    return Randomised(scramble(clusters.of_user), counts, True, are_periods(clusters, timeline))

@@ -24,6 +24,7 @@ from recgauge_server.statistics.stopping_rule import StoppingRule
 Pair = tuple[str, str]
 
 _NOT_A_SUM = "only sums and ratios of sums can be divided among days"
+_PERIODS = "the clusters come and go, as the periods of a switchback do"
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,25 @@ class _Span:
 
 
 @dataclass(frozen=True)
+class Randomised:
+    """The units of chance: users, or clusters of them."""
+
+    hashes: Integers
+    """For each user, a hash of the unit that they belong to."""
+    counts: Mapping[str, int]
+    """Each group's number of units."""
+    are_clusters: bool = False
+    are_periods: bool = False
+    """Whether they are clusters that end before the experiment does."""
+
+
+@dataclass(frozen=True)
 class TimedExperiment:
     """An experiment whose events have times, ready to follow any metric through them."""
 
     sums: DaySums
     buckets: Buckets
-    units: Mapping[str, int]
-    """Each group's number of users or, if clusters were randomised, of those."""
+    units: Randomised
     measured: Mapping[Measure, ByDay]
 
     def effects(
@@ -55,12 +68,16 @@ class TimedExperiment:
         users, (above, below) = self.sums.users, self._fraction(outcome)
         one_look, so_far = StoppingRule(rule.confidence, rule.guarded), users.cumulative[:-1].sum(axis=0)
         bands = [always_valid(rule, count / (planned_users or so_far[-1] or 1)) for count in so_far]
+        totals = above.cumulative, below.cumulative, users.cumulative
+        cumulative, note = self._series(totals, self._dates(by_first=False), bands, pairs), _note(outcome)
+        if self.units.are_periods:
+            note = f"Only its cumulative effect is shown over time, since {_PERIODS}. {note}".strip()
+            untested = Fading(reason=_PERIODS)
+            return {pair: EffectOverTime(untested, cumulative=cumulative[pair], note=note) for pair in pairs}
         dates, ages = self._dates(by_first=True), self._ages()
         by_day = self._series((above.by_date, below.by_date, users.by_date), dates, [one_look] * len(dates), pairs)
         since = self._series((above.by_age, below.by_age, users.by_age), ages, [one_look] * len(ages), pairs)
-        totals = above.cumulative, below.cumulative, users.cumulative
-        cumulative = self._series(totals, self._dates(by_first=False), bands, pairs)
-        faded, note = self.fading(outcome, pairs, rule), _note(outcome)
+        faded = self.fading(outcome, pairs, rule)
         return {pair: EffectOverTime(faded[pair], by_day[pair], since[pair], cumulative[pair], note) for pair in pairs}
 
     def _fraction(self, outcome: Outcome) -> tuple[ByDay, ByDay]:
@@ -85,9 +102,11 @@ class TimedExperiment:
         """One group's part of three arrays that have an entry for each bucket."""
         own = self.buckets.of_group[group]
         filled = users[own] > 0
-        is_bucket_a_unit = len(filled) == self.units[group]
-        units = int(filled.sum()) if is_bucket_a_unit else min(int(users[own].sum()), self.units[group])
-        return BucketTotals(above[own][filled], below[own][filled], units)
+        units, in_all = int(filled.sum()), self.units.counts[group]
+        if len(filled) < in_all:
+            # Buckets hold several units, so those that are present are taken in proportion to their users.
+            units = max(units, round(in_all * users[own].sum() / self.sums.users.cumulative[own, -1].sum()))
+        return BucketTotals(above[own][filled], below[own][filled], units, self.units.are_clusters)
 
     def _series(
         self,
@@ -100,7 +119,9 @@ class TimedExperiment:
         series: dict[Pair, list[EffectAt]] = {pair: [] for pair in pairs}
         for place, (span, rule) in enumerate(zip(spans, rules, strict=True)):
             above, below, users = (each[:, place] for each in sums)
-            arms: dict[str, Arm] = {group: self._totals(group, above, below, users).arm() for group in self.units}
+            arms: dict[str, Arm] = {
+                group: self._totals(group, above, below, users).arm() for group in self.units.counts
+            }
             for pair, points in series.items():
                 estimate = welch.contrast(arms[pair[0]], arms[pair[1]], rule).estimate
                 if count := sum(int(users[self.buckets.of_group[group]].sum()) for group in pair):
@@ -122,7 +143,8 @@ class TimedExperiment:
             for period in periods
         ]
         groups: dict[str, EarlyAndLate] = {
-            group: early_and_late(*(self._totals(group, *own, users[:, 0]) for own in sums)) for group in self.units
+            group: early_and_late(*(self._totals(group, *own, users[:, 0]) for own in sums))
+            for group in self.units.counts
         }
         early, late = (_in_words(period.start * days, period.stop * days - 1) for period in periods)
         tests = {pair: fading(groups[pair[0]], groups[pair[1]], (early, late), rule) for pair in pairs}
@@ -132,12 +154,11 @@ class TimedExperiment:
 def timed_experiment(
     timeline: Timeline,
     members: Mapping[str, Integers],
-    hashes: Integers,
-    units: Mapping[str, int],
+    units: Randomised,
     outcomes: Sequence[Outcome],
 ) -> TimedExperiment:
-    """The users and these outcomes by day. `hashes` has, for each user, a hash of the unit that was randomised."""
-    buckets = buckets_of(members, hashes)
+    """The users and these outcomes by day."""
+    buckets = buckets_of(members, units.hashes)
     sums = day_sums(timeline, buckets, MOST_POINTS)
     measured = sums.of(measure for outcome in filter(_adds_up, outcomes) for measure in measures_of(outcome))
     return TimedExperiment(sums, buckets, units, measured)

@@ -8,14 +8,19 @@ from dataclasses import dataclass
 from recgauge_server.context import CallContext
 from recgauge_server.errors import quoted
 from recgauge_server.inputs.experiment_log import ExperimentLog
+from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.inputs.user_segments import UserSegments
 from recgauge_server.metrics.analysis import Analysis, analyse
 from recgauge_server.results.breakdowns import SegmentTest
 from recgauge_server.results.differences import Difference, View
 from recgauge_server.results.metric import Counts, SegmentResult
+from recgauge_server.statistics.cluster_arms import FEWEST_CLUSTERS, TOO_FEW_CLUSTERS
+from recgauge_server.statistics.clustered_ranks import as_ranks
+from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.heterogeneity import Heterogeneity, cochran_q
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.jackknife import Spread
+from recgauge_server.statistics.shared_clusters import ClusterInfluence, across_segments
 from recgauge_server.statistics.stopping_rule import StoppingRule
 
 # With fewer in a group, a segment's standard error is too unsure to weigh it by.
@@ -29,6 +34,8 @@ class _Segment:
     results: Mapping[str, SegmentResult]
     differences: Mapping[tuple[str, str], Difference]
     units: Mapping[str, int]
+    influences: Mapping[tuple[str, str], tuple[ClusterInfluence, ClusterInfluence]]
+    """If segments share clusters: the control's and the system's, for each pair that has both."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,8 @@ class SegmentedMetric:
     column: str
     segments: Mapping[str, _Segment]
     rule: StoppingRule
-    is_quantile: bool
+    outcome: Outcome
+    share_clusters: bool
 
     def results(self, group: str) -> list[SegmentResult]:
         return [segment.results[group] for segment in self.segments.values()]
@@ -56,22 +64,25 @@ class SegmentedMetric:
     def _test(self, whole: Difference) -> SegmentTest:
         pair = whole.control, whole.system
         usable = [
-            segment.differences[pair]
+            segment
             for segment in self.segments.values()
             if min(segment.units[group] for group in pair) >= _FEWEST_UNITS
             and segment.differences[pair].contrast.estimate.error
+            and (pair in segment.influences or not self.share_clusters)
         ]
         effect = f"effect of {quoted(whole.system)} against {quoted(whole.control)} on {whole.metric_in_prose}"
         column = quoted(self.column)
-        absolute = self._across([_with_spread(each) for each in usable])
+        absolute = self._across(usable, pair, as_lifts=False)
         if absolute is None:
             reason = f"fewer than two segments vary and have {_FEWEST_UNITS} {whole.unit}s in each group"
-            if self.is_quantile:
+            if self.outcome.quantile is not None:
                 reason = "there is no such test for quantiles"
+            elif len(usable) > 1:
+                reason = "the clusters are too few, or too much alike, to compare so many segments"
             sentence = f"Whether the {effect} varies by {column} was not tested: {reason}."
             return SegmentTest(self.column, len(usable), None, None, None, reason, sentence)
-        lifts = [logged for each in usable if (logged := _logged(each.relative, self.rule))]
-        relative, alpha = self._across(lifts), 1 - self.rule.confidence
+        lifts = [each for each in usable if self._has_lift(each, pair)]
+        relative, alpha = self._across(lifts, pair, as_lifts=True), 1 - self.rule.confidence
         if absolute.p_value >= alpha:
             sentence = f"These data do not show that the {effect} varies by {column} ({_p_text(absolute)})."
         elif relative and relative.p_value >= alpha and len(lifts) == len(usable):
@@ -81,14 +92,30 @@ class SegmentedMetric:
             )
         else:
             sentence = f"The {effect} varies by {column} ({_p_text(absolute)})."
+        if self.share_clusters and self.outcome.cuped:
+            sentence += " The segments share clusters, so this test is without CUPED."
         p_relative = relative.p_value if relative else None
         return SegmentTest(self.column, len(usable), absolute.statistic, absolute.p_value, p_relative, "", sentence)
 
-    def _across(self, estimates: Sequence[tuple[float, Spread]]) -> Heterogeneity | None:
-        if len(estimates) < 2:
+    def _has_lift(self, segment: _Segment, pair: tuple[str, str]) -> bool:
+        are_positive = all(each.value > 0 for each in segment.influences.get(pair, ()))
+        has_interval = _logged(segment.differences[pair].relative, self.rule) is not None
+        return has_interval and (are_positive or self.outcome.function == "log")
+
+    def _across(self, segments: Sequence[_Segment], pair: tuple[str, str], as_lifts: bool) -> Heterogeneity | None:
+        """The test across these segments, of the differences or of the relative changes."""
+        if len(segments) < 2:
             return None
-        statistic, p_value = cochran_q(*zip(*estimates, strict=True))
-        return Heterogeneity(statistic, self.rule.p_value(p_value, len(estimates) - 1))
+        if self.share_clusters:
+            groups = [each.influences[pair] for each in segments]
+            if as_lifts and self.outcome.function != "log":  # A difference of logarithms is a relative change already.
+                groups = [(control.logged(), system.logged()) for control, system in groups]
+            test = across_segments(groups)
+        else:
+            differences = [each.differences[pair] for each in segments]
+            estimates = [_logged(each.relative, self.rule) if as_lifts else _with_spread(each) for each in differences]
+            test = cochran_q(*zip(*filter(None, estimates), strict=True))
+        return test and Heterogeneity(test.statistic, self.rule.p_value(test.p_value, len(segments) - 1))
 
 
 def segmented(
@@ -106,13 +133,42 @@ def segmented(
         context.checkpoint()
         cells = {group: segments.cell(name, group) for group in members}
         analysis = analyse(whole.outcome, {group: observed[cell] for group, cell in cells.items()}, whole.rule)
-        own: dict[str, Counts] = {group: counts[cell] for group, cell in cells.items()}
-        found[name] = _Segment(
-            {group: SegmentResult(segments.column, name, analysis.estimate(group), own[group]) for group in members},
-            {pair: analysis.difference(*pair, higher_is_better=True) for pair in pairs},
-            {group: each.clusters or each.users for group, each in own.items()},
-        )
-    return SegmentedMetric(segments.column, found, whole.rule, bool(whole.quantiles))
+        own = {group: counts[cell] for group, cell in cells.items()}
+        found[name] = _segment(analysis, own, segments, name, pairs)
+    return SegmentedMetric(segments.column, found, whole.rule, whole.outcome, segments.share_clusters)
+
+
+def _segment(
+    analysis: Analysis,
+    counts: Mapping[str, Counts],
+    segments: UserSegments,
+    name: str,
+    pairs: Sequence[tuple[str, str]],
+) -> _Segment:
+    """One segment's results. A group with too few clusters in it for a verdict gets no intervals."""
+    scant = {group for group, own in counts.items() if 0 < own.clusters < FEWEST_CLUSTERS}
+    results, differences, influences = {}, {}, {}
+    for group, own in counts.items():
+        estimate = analysis.estimate(group)
+        estimate = _without_interval(estimate) if group in scant else estimate
+        results[group] = SegmentResult(segments.column, name, estimate, own)
+    for pair in pairs:
+        differences[pair] = difference = analysis.difference(*pair, higher_is_better=True)
+        if scant.intersection(pair):
+            contrast = Contrast(_without_interval(difference.contrast.estimate), None, difference.contrast.users)
+            differences[pair] = dataclasses.replace(difference, contrast=contrast)
+        elif segments.share_clusters and difference.contrast.estimate.error:
+            observed = {group: analysis.observed[group] for group in pair}
+            observed = as_ranks(observed) if analysis.outcome.is_ranked else observed
+            control, system = map(ClusterInfluence.of, observed.values())
+            if control and system:
+                influences[pair] = control, system
+    units = {group: own.clusters or own.users for group, own in counts.items()}
+    return _Segment(results, differences, units, influences)
+
+
+def _without_interval(estimate: Estimate) -> Estimate:
+    return estimate if estimate.value is None else Estimate(estimate.value, reason=TOO_FEW_CLUSTERS)
 
 
 def _with_spread(difference: Difference) -> tuple[float, Spread]:

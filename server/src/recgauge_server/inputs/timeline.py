@@ -14,11 +14,14 @@ from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.joined.events import JoinedBatch
 from recgauge_server.inputs.joined.log import JoinedLog
 from recgauge_server.inputs.joined.tally import Tally
+from recgauge_server.inputs.randomised_clusters import RandomisedClusters
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 
 _DAY = 86_400 * 10**9
 _FINE_DAY = 86_400 * 10**6  # Times that are doubles are counted in microseconds.
+_LASTING = 2 / 3
+"""The share of an experiment's time that the rows of a lasting cluster span."""
 
 Reader = Callable[[Integers, Integers, Floats], None]
 """A function that is shown batches of events: the user, the time and the value of each."""
@@ -37,6 +40,8 @@ class Timeline:
     window: int | None
     show: Callable[[Sequence[tuple[str, Reader]]], None]
     """Shows the events that count to each reader, with their values of its outcome. Readers may run in threads."""
+    last_rows: Integers | None = None
+    """The time of each user's last row, in a log that does not say for how long they were in the experiment."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,20 @@ class _Shown(Tally):
 def timeline_of(log: ExperimentLog) -> Timeline | None:
     """The log's timeline. None unless its events have times that are dates, or that count from 1970."""
     return _of_two_tables(log) if isinstance(log, JoinedLog) else _of_rows(log)
+
+
+def are_periods(clusters: RandomisedClusters, timeline: Timeline) -> bool:
+    """Whether the clusters come and go, as the periods of a switchback do, and do not last, as stores do.
+
+    A user of such a cluster does nothing after its end, which the tables do not give.
+    """
+    if timeline.last_rows is None:
+        return timeline.window is None and clusters.people < len(clusters.of_user)
+    count = int(clusters.of_user.max()) + 1
+    first, last = np.full(count, timeline.end), np.full(count, timeline.assigned.min())
+    np.minimum.at(first, clusters.of_user, timeline.assigned)
+    np.maximum.at(last, clusters.of_user, timeline.last_rows)
+    return bool(np.median(last - first) < _LASTING * (last.max() - first.min()))
 
 
 def _of_two_tables(log: JoinedLog) -> Timeline | None:
@@ -112,7 +131,8 @@ def _of_rows(log: ExperimentLog) -> Timeline | None:
     times = pick(scale.times(values), log.order)
     assigned = np.minimum.reduceat(times, log.by_user.starts)
     # A time that is the same on all of a user's rows, such as that of signing up, is not the time of an event.
-    if (np.maximum.reduceat(times, log.by_user.starts) == assigned).all():
+    last_rows = np.maximum.reduceat(times, log.by_user.starts)
+    if (last_rows == assigned).all():
         return None
     for table, own in zip(log.tables, positions, strict=True):
         table.note_use("divided into days", table.headers[own[0]])
@@ -122,4 +142,4 @@ def _of_rows(log: ExperimentLog) -> Timeline | None:
             numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in log.tables])
             reader(log.by_user.owners, times, np.nan_to_num(pick(numbers, log.order)))
 
-    return Timeline(scale.day, assigned, int(times.max()) + 1, None, show)
+    return Timeline(scale.day, assigned, int(times.max()) + 1, None, show, last_rows)

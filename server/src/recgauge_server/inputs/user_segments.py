@@ -33,6 +33,8 @@ class UserSegments:
     """How many users have more than one value."""
     is_of_events: bool
     """Whether the values come from the events that followed the assignment."""
+    share_clusters: bool = False
+    """Whether a randomised cluster has users in several segments."""
 
     @property
     def segmentation(self) -> Segmentation:
@@ -114,4 +116,13 @@ def _segments(log: ExperimentLog, column: str, values: _UserValues, is_of_events
         if any(len(parts[at]) for parts in by_group.values())
     }
     changing = sum(int(has_several[users].sum()) for users in log.members.values())
-    return UserSegments(column, members, changing, is_of_events)
+    return UserSegments(column, members, changing, is_of_events, _share_clusters(log, segment))
+
+
+def _share_clusters(log: ExperimentLog, segment: Integers) -> bool:
+    if log.clusters is None:
+        return False
+    cluster = log.clusters.of_user
+    one_segment = np.zeros(int(cluster.max(initial=0)) + 1, segment.dtype)
+    one_segment[cluster] = segment
+    return bool((one_segment[cluster] != segment).any())

@@ -6,6 +6,7 @@ import numpy as np
 
 from recgauge_plugin import Floats
 from recgauge_server.statistics.arms import NOBODY, Arm
+from recgauge_server.statistics.cluster_arms import FEWEST_CLUSTERS, TOO_FEW_CLUSTERS
 from recgauge_server.statistics.fading import EarlyAndLate
 from recgauge_server.statistics.jackknife import spread_of
 
@@ -20,6 +21,7 @@ class BucketTotals:
     denominators: Floats
     units: int
     """The users or clusters in all the buckets."""
+    are_clusters: bool = False
 
     @property
     def value(self) -> float | None:
@@ -34,6 +36,8 @@ class BucketTotals:
     def arm(self) -> Arm:
         if (value := self.value) is None:
             return Arm(self.units, reason="a group's denominator is 0" if self.units else NOBODY)
+        if self.are_clusters and np.count_nonzero(self.denominators) < FEWEST_CLUSTERS:
+            return Arm(self.units, value, reason=TOO_FEW_CLUSTERS)
         if (influence := self.influence(value)) is None:
             return Arm(self.units, value, reason="a group's value rests on too few users")
         return Arm(self.units, value, spread_of(influence, value))

@@ -16,6 +16,9 @@ from recgauge_server.statistics.arms import NOBODY, Arm, arms_of, residuals
 from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.statistics.observed import Observed
 
+FEWEST_CLUSTERS = 4
+"""In each group. Three against three can be drawn in 20 ways, so even the most extreme comes up one time in ten."""
+TOO_FEW_CLUSTERS = f"a group has fewer than {FEWEST_CLUSTERS} clusters there"
 ONE_CLUSTER = "a group has fewer than two clusters"
 _TOO_MANY_COVARIATES = "cuped has too many covariates or levels for so few clusters"
 _CLUSTERS_PER_SLOPE = 4

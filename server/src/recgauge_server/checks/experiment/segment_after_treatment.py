@@ -51,7 +51,8 @@ def _sign(view: SegmentedExperiment) -> str:
 def _were_users_moved(view: SegmentedExperiment) -> bool:
     """Whether random groups differ in their mix of segments, though no users are missing from either."""
     sizes, totals = view.sizes, view.sizes.sum(axis=0)
-    if view.options.assignment != "random" or not totals.all():
+    # `segment_ratio_mismatch` compares the mixes of segments that share clusters.
+    if view.options.assignment != "random" or not totals.all() or view.segments.share_clusters:
         return False
     shares = [view.options.planned_shares.get(group, 1 / len(totals)) for group in view.log.names]
     planned = [totals.sum() * share for share in shares]

@@ -4,9 +4,8 @@ from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.experiment_views import GroupDifferences
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity, counted
+from recgauge_server.statistics.cluster_arms import FEWEST_CLUSTERS
 
-# Three against three can be drawn in 20 ways, so even the most extreme of those comes up one time in ten.
-_FEWEST = 4
 _FEW = 10
 
 
@@ -19,11 +18,12 @@ def _judge(view: GroupDifferences) -> CheckResult:
         return Passed(f"{clusters[group]:,} or more in each group")
     fact = f"{quoted(group)} has only {counted(clusters[group], 'cluster')} for {view.analysis.outcome.text}"
     figures = {"clusters": clusters[group]}
-    if clusters[group] >= _FEWEST:
+    if clusters[group] >= FEWEST_CLUSTERS:
         return Problem(Severity.NOTE, f"{fact}. Take its intervals as rough.", figures)
     message = (
         f"{fact}, so an effect cannot be told from what sets those clusters apart. More users in them would not "
-        f"help. Randomise at least {_FEWEST} to each group, and better {_FEW} or more, or switch variants over time."
+        f"help. Randomise at least {FEWEST_CLUSTERS} to each group, and better {_FEW} or more, or switch variants over "
+        "time."
     )
     return Problem(Severity.SEVERE, message, figures)
 

@@ -24,6 +24,7 @@ def test_equal_rankers_differ_one_time_in_twenty(taste, naive_fails):
         by_total.append(credits.totals.contrast(0.95).side != 0)
         clicks = credits.system.sum(), credits.control.sum()
         by_click.append(stats.norm.sf(abs(clicks[0] - clicks[1]) / sum(clicks) ** 0.5) < 0.025)
+    print(f"By user {np.mean(by_user):.1%}, by total {np.mean(by_total):.1%}, by click {np.mean(by_click):.1%}")
     assert 0.015 <= np.mean(by_user) <= 0.085
     assert 0.015 <= np.mean(by_total) <= 0.085
     assert (np.mean(by_click) > 0.085) == naive_fails
@@ -33,6 +34,7 @@ def test_a_planted_edge_is_found():
     sides = [
         credits_of(drafted(seed, 1000, edge=0.3, taste=0.5)).preferences.contrast(0.95).side for seed in range(200)
     ]
+    print(f"Found in {sides.count(1) / len(sides):.1%}")
     assert sides.count(1) >= 180 and -1 not in sides
 
 

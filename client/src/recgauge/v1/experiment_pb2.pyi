@@ -302,13 +302,15 @@ class ExperimentPlan(google.protobuf.message.Message):
     always_valid: builtins.bool
     """Whether the experiment will be judged with `Experiment.always_valid`."""
     window: builtins.str
-    """With `events`: as in Experiment. It is required unless there are `assignments`."""
+    """With `events`: as in Experiment. It is required unless there are `assignments` and no `users_per_day`."""
     lookback: builtins.str
     """With `events`: as in Experiment."""
     missing: builtins.str
     """With past data: as in Experiment."""
     users_per_day: builtins.float
-    """The new users who will enter each day, in all groups together. It gives the reply its days."""
+    """The new users who will enter each day, in all groups together and on average over the test. A user who returns
+    counts once. It gives the reply its days.
+    """
     @property
     def planned_shares(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """Instead of `groups`: each group's share of the users, on any scale."""
@@ -320,7 +322,8 @@ class ExperimentPlan(google.protobuf.message.Message):
     @property
     def events(self) -> recgauge.v1.table_pb2.Table:
         """Instead of `history`: past events, as `Experiment.events`. Each user enters at their first event after the
-        table's first `lookback`, unless there are `assignments`.
+        table's first `lookback`, unless there are `assignments`. If users entered ever more slowly, the metrics are
+        measured among those who entered within as many days as the test will enrol for.
         """
 
     @property
@@ -411,7 +414,7 @@ class SampleSize(google.protobuf.message.Message):
     power: builtins.float
     """The chance of detecting it."""
     sentence: builtins.str
-    """All this in one plain sentence."""
+    """All this in plain sentences, with what was assumed about any past data."""
     days: builtins.int
     """With `users_per_day`: the whole days until the last user has entered and their window is over."""
     enrolment_days: builtins.int

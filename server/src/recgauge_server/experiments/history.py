@@ -133,5 +133,5 @@ def _baseline(outcome: Outcome, history: HistoryLog, missing: str, checks: Check
     if outcome.function == "mean" and analysis.is_binary:
         variability = dataclasses.replace(variability, variance="rate")
     elif scale == "linear" and analysis.observed[""].values.min() >= 0:
-        variability = dataclasses.replace(variability, variance="proportional")
+        variability = dataclasses.replace(variability, variance="amount")
     return Baseline(outcome.text, variability, scale)

@@ -69,7 +69,7 @@ class Target:
         moved = (outcome.mean or 0) + true_difference
         if outcome.variance == "rate" and not 0 <= moved <= 1:
             refuse(f"That difference takes the rate to {moved:g}. For one point in a hundred, send 0.01.")
-        if outcome.variance == "proportional" and moved < 0:
+        if outcome.variance == "amount" and moved < 0:
             refuse(f"That difference takes {quoted(self.baseline.metric)} below 0. For a fall of 5%, send -0.05.")
         users = self.analysis.users_for(abs(difference), true_difference, fewest)
         if users is None:

@@ -99,6 +99,12 @@ def read_history(
 
 def _first_events(events: Batched, options: ExperimentOptions) -> Table:
     """Each user's first event after the log's first `lookback`, which is kept for the time before assignment."""
+    if not events.head.has("timestamp"):
+        problem = (
+            'users enter at their first event, which needs its time. Add the column, or map it: columns={"timestamp": '
+            "NAME}, or --column timestamp=NAME. To count every row, send the table as history."
+        )
+        raise CallError(Reason.MISSING_COLUMN, problem, table=events.head.name, column="timestamp")
     if not options.window:
         refuse("Give window, such as 7d: how long each user will be followed from their first event.")
     if not len(events):

@@ -12,7 +12,10 @@ from recgauge_server.statistics.stopping_rule import StoppingRule
 
 MOST_USERS = 2_000_000_000
 _RATE_STEPS = 2**52
-_ITERATIONS = 100
+_ITERATIONS = 200
+# The variance of a Poisson count rises as its mean, and that of an amount that is scaled up as the mean's square. Real
+# counts and revenues lie between the two, so the plan takes the middle.
+_AMOUNT_EXPONENT = 1.5
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,17 @@ class Variability:
     mean: float | None
     deviation: float
     """The standard deviation between users. For a ratio, or after CUPED, it is that of one user's contribution."""
-    variance: Literal["fixed", "proportional", "rate"] = "fixed"
-    """Whether the variance stays as it is, is in proportion to the mean as a count's is, or to p (1 - p)."""
+    variance: Literal["fixed", "amount", "rate"] = "fixed"
+    """Whether the variance stays as it is, rises with the mean as a count's or a revenue's does, or is p (1 - p)."""
 
     def variance_ratio(self, difference: float) -> float:
         """The variance in a group whose mean differs by so much, over that in the control."""
         if self.variance == "fixed" or not self.mean:
             return 1.0
         ratio = 1 + difference / self.mean
-        return ratio * (1 - self.mean - difference) / (1 - self.mean) if self.variance == "rate" else ratio
+        if self.variance == "rate":
+            return ratio * (1 - self.mean - difference) / (1 - self.mean)
+        return math.pow(max(ratio, 0.0), _AMOUNT_EXPONENT)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class PowerAnalysis:
             )
             return steps * step if steps < _RATE_STEPS else None
         rise = 0.0
-        for _ in range(_ITERATIONS):  # It grows no faster than the root of the rise, so this converges.
+        for _ in range(_ITERATIONS):  # The error grows more slowly than the rise, so this converges.
             rise = self.detectable(users, rise)
         return rise
 

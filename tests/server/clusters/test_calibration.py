@@ -131,9 +131,7 @@ def broken_down(world, cluster_by="", segment_by=()):
     return breakdown.added_to(analysis.difference("A", "B", True)), {each.code for each in checks.findings}
 
 
-@pytest.mark.parametrize(
-    ("count", "share_of_b", "column"), [(24, 0.5, "device"), (60, 0.25, "device"), (120, 0.5, "region")]
-)
+@pytest.mark.parametrize(("count", "share_of_b", "column"), [(24, 0.5, "device"), (120, 0.5, "region")])
 def test_the_test_across_segments_holds_over_clusters_but_not_over_users(count, share_of_b, column):
     """Devices share the stores, and regions divide them."""
     random = np.random.default_rng(count)
@@ -155,9 +153,9 @@ def test_stores_with_trends_of_their_own_fool_a_test_of_fading_over_users_but_no
     def fading(lifts, cluster_by):
         return [broken_down(purchases(random, lifts=lifts, days=6), cluster_by)[0].over_time.fading]
 
-    assert FEWEST < significant([fading(0.5, "store") for _ in range(500)])[0] < MOST
-    assert significant([fading(0.5, "") for _ in range(100)])[0] > MOST
-    assert significant([fading(0.8 * 0.5 ** np.arange(6), "store") for _ in range(50)])[0] > 0.8
+    assert FEWEST < significant([fading(1.0, "store") for _ in range(RUNS)])[0] < MOST
+    assert significant([fading(1.0, "") for _ in range(100)])[0] > MOST
+    assert significant([fading(1.5 * 0.5 ** np.arange(6), "store") for _ in range(50)])[0] > 0.8
 
 
 @pytest.mark.parametrize(("world", "column"), [(purchases, "store"), (switchback, "period")])

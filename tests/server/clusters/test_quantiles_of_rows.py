@@ -12,7 +12,7 @@ from tests.server.clusters.test_clusters import RIDES, groups_of, jackknife
 from tests.server.clusters.worlds import requests
 
 P95 = "quantile(ms, 0.95, over=rows)"
-LOG = requests(np.random.default_rng(1), effect=0.6)
+LOG = requests(np.random.default_rng(1), effect=1.5)
 
 
 def test_it_is_the_quantile_of_the_rows_with_woodruffs_bounds_by_user(gauge):

@@ -72,7 +72,7 @@ def purchases(random, count=24, lifts=0.0, typical_users=20, days=9):
     users = stores(random, count, typical_users=typical_users)
     store = np.unique(users["store"], return_inverse=True)[1]
     came, ages = random.integers(0, 3 * DAY, len(store)), np.arange(days)
-    levels = np.exp(random.normal(1, 0.15, (count, 1)) + random.normal(0, 0.04, (count, 1)) * ages)
+    levels = np.exp(random.normal(1, 0.15, (count, 1)) + random.normal(0, 0.12, (count, 1)) * ages)
     y = random.poisson(levels[store] * (1 + (users["group"] == "B")[:, None] * lifts))
     times = came[:, None] + ages * DAY
     user, age = np.nonzero(times < days * DAY)

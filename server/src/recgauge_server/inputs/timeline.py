@@ -82,10 +82,11 @@ def timeline_of(log: ExperimentLog) -> Timeline | None:
 def are_periods(clusters: RandomisedClusters, timeline: Timeline) -> bool:
     """Whether the clusters come and go, as the periods of a switchback do, and do not last, as stores do.
 
-    A user of such a cluster does nothing after its end, which the tables do not give.
+    A user of such a cluster does nothing after its end, which a log does not give. With assignments and events, a user
+    stays in the experiment whatever their cluster.
     """
     if timeline.last_rows is None:
-        return timeline.window is None and clusters.people < len(clusters.of_user)
+        return False
     count = int(clusters.of_user.max()) + 1
     first, last = np.full(count, timeline.end), np.full(count, timeline.assigned.min())
     np.minimum.at(first, clusters.of_user, timeline.assigned)

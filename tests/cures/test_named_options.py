@@ -34,6 +34,7 @@ PRINTED_BY = {
     "experiments/history.py": ("plan",),
     "experiments/plan.py": ("plan",),
     "experiments/plan_targets.py": ("plan",),
+    "transport/experiment.py": ("compare",),
     "transport/plan.py": ("plan",),
     "inputs": ("compare",),
     "inputs/history_log.py": ("plan",),

@@ -10,7 +10,7 @@ from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
 from recgauge._report import contrasts, decision, fairness, folds, over_time, values
 from recgauge._report.charts import Section
-from recgauge._show import breakdowns, event_counts, losses
+from recgauge._show import breakdowns, event_counts, interleaving, losses
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
 from recgauge._show.blocks import Remark, Sheet
@@ -93,7 +93,7 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
     segments, notes = list(values.segments(systems)), shown_evaluation.segment_notes(result.segmentations)
     if isinstance(result, ComparisonReply):
         about = f"Each {noun} minus its control. Lines are {intervals}, each for one comparison; the upright mark is 0."
-        details = shown_comparison.details(result.differences, confidence, noun)
+        details = [*interleaving.remarks(result), *shown_comparison.details(result.differences, confidence, noun)]
         forests = list(contrasts.forests(result.differences))
         differences = Section("Differences", about, forests, [*details, Remark(_ABOUT_DIFFERENCES, minor=True)])
         found = [differences, over_time.section(result.differences, confidence), *found]

@@ -52,14 +52,14 @@ class ExperimentRecipe:
         """The share of the effect that is left so many days after assignment."""
         if self.half_life is None:
             return np.ones(len(days))
-        return np.exp2(-days / self.half_life)
+        return np.asarray(np.exp2(-days / self.half_life))
 
     def summed_over(self, days: Floats) -> Floats:
         """The integral of `left_after`, from assignment to so many days after it."""
         if self.half_life is None:
             return days
         decay = math.log(2) / self.half_life
-        return -np.expm1(-decay * days) / decay
+        return np.asarray(-np.expm1(-decay * days) / decay)
 
 
 def simulate_experiment(recipe: ExperimentRecipe, seed: int, context: CallContext) -> dict[str, pa.Table]:

@@ -23,7 +23,7 @@ def simulate(request: SimulateRequest, call: Call) -> SimulateResponse:
     for name, outputs in simulation.models.items():
         messages = {kind: tables.message(table) for kind, table in outputs.items()}
         models.append(SimulatedModel(name=name, quality=options.models[name], **messages))
-    return SimulateResponse(notice=_NOTICE, models=models, **data)
+    return SimulateResponse(notice=_NOTICE, models=models, experiment=None, **data)
 
 
 def _experiment(request: SimulateRequest, call: Call) -> SimulateResponse:

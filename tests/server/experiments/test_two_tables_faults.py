@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import recgauge
-from tests.server.experiments.warehouse import DAY, START, warehouse
+from tests.server.experiments.warehouse import DAY, START, per_user_log, warehouse
 
 ASSIGNMENTS, EVENTS = warehouse(users=1200, seed=1)
 
@@ -176,3 +176,26 @@ def test_the_checks_of_a_log_find_their_faults_in_the_two_tables(join):
     )
     robot = EVENTS[:1].assign(user_id=first.user_id[0], timestamp=first.assigned_at[0], revenue=1e6, event="purchase")
     assert "outlier_driven" in messages(join(first, pd.concat([EVENTS, robot])))
+
+
+def test_clusters_of_the_assignments_give_the_errors_of_the_log_with_those_clusters(gauge):
+    assignments, events = warehouse()
+    store = assignments.user_id % 30
+    assignments = assignments.assign(store=store, variant=np.where(store % 2, "A", "B"))
+    log, _ = per_user_log(assignments, events, window=7 * DAY)
+    settings = {"cluster_by": "store", "assignment": "random", "control": "A"}
+    expected = gauge.compare_experiment(
+        log.assign(store=log.user % 30), metrics=["revenue", "mean(click, cuped=click_before)"], **settings
+    )
+    tables = {"assignments": assignments, "events": events, "window": "7d"}
+    result = gauge.compare_experiment(**tables, metrics=["revenue", "mean(click, cuped=before)"], **settings)
+    for ours, theirs in zip(result.differences, expected.differences, strict=True):
+        assert (ours.low, ours.high, ours.users) == pytest.approx((theirs.low, theirs.high, 30))
+
+
+def test_assignments_of_clusters_without_users_are_refused_with_the_layouts_that_work(gauge):
+    assignments = {"hour": [1, 2, 3, 4], "variant": ["A", "B", "A", "B"]}
+    with pytest.raises(recgauge.InputError, match=r"name clusters, but no users.*send the events as one log"):
+        gauge.compare_experiment(
+            assignments=assignments, events={"hour": [1], "user": [5], "y": [1]}, metrics="y", cluster_by="hour"
+        )

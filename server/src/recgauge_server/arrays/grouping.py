@@ -31,6 +31,11 @@ class Groups:
         return cls(offsets)
 
     @classmethod
+    def of_single_rows(cls, rows: int) -> "Groups":
+        """A group for each row."""
+        return cls(np.arange(rows + 1))
+
+    @classmethod
     def of_runs(cls, *columns: NDArray[Any]) -> "Groups":
         """A group for each run of rows that agree in every column."""
         boundary = np.zeros(len(columns[0]) + 1, bool)

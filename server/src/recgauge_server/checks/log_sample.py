@@ -90,7 +90,7 @@ def rows_of(log: ExperimentLog, users: Integers, most_rows: int) -> LogRows:
     group = np.full(len(users), -1)
     for code, name in enumerate(log.names):
         if len(members := log.members[name]):
-            group[members.take(np.searchsorted(members, users), mode="clip") == users] = code
+            group[members.take(np.searchsorted(members, users.astype(members.dtype)), mode="clip") == users] = code
     users, group = users[group >= 0], group[group >= 0]
     starts = log.by_user.offsets[users]
     by_user = Groups.of_sizes(np.minimum(log.by_user.offsets[users + 1] - starts, most_rows))

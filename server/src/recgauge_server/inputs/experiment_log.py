@@ -1,6 +1,7 @@
 """Turns the rows of an experiment's log into one record for each user, by group."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
+from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import Groups, group_by, pick
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed, quoted
 from recgauge_server.inputs.covariates import (
     BEFORE,
@@ -37,10 +40,11 @@ from recgauge_server.statistics.arms import residuals
 from recgauge_server.statistics.observed import Clustering, Observed
 from recgauge_server.statistics.units import Unit
 from recgauge_server.tables.column import Column, end_to_end
-from recgauge_server.tables.ids import code_ids
+from recgauge_server.tables.ids import code_ids, has_no_repeats
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.table import Table
 
+_MANY_ROWS = 2**17
 _MISSING = "the value is missing or NaN"
 _PER_USER = {"sum": "summed per user", "mean": "averaged per user", "max": "largest per user"}
 
@@ -72,6 +76,8 @@ class UserOutcomes:
     """The rows that the value rests on. A user with none is left out."""
     lacking: Floats
     """The rows whose value was missing."""
+    is_complete: bool = False
+    """Whether it is known that every row has a value, so that nobody is left out."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,10 @@ class ExperimentLog:
         """Each user's cluster, if clusters were randomised."""
         return Clustering(self.clusters.of_user) if self.clusters else None
 
+    @property
+    def _has_single_rows(self) -> bool:
+        return self.by_user.rows == len(self.by_user)
+
     def observe(self, outcome: Outcome, missing: str) -> tuple[dict[str, Observed], dict[str, Counts]]:
         """The users' outcomes, and the counts of who was used and who was left out, both by group."""
         if outcome.over:
@@ -126,8 +136,14 @@ class ExperimentLog:
         elif outcome.cuped:
             covariate = self._cuped(outcome, each, missing)
         everyone = Observed(each.values, each.denominators, covariate, clustering)
-        observed = {name: everyone.take(users[each.rows[users] > 0]) for name, users in self.members.items()}
-        return observed, {name: self._counts(name, each.rows, each.lacking) for name in self.names}
+        if each.is_complete:
+            return everyone.by_group(self.members), self._complete_counts
+        counts = {name: self._counts(name, each.rows, each.lacking) for name in self.names}
+        return everyone.by_group(self.members_with(each.rows > 0)), counts
+
+    def members_with(self, flags: Flags) -> Mapping[str, Integers]:
+        """The users of each group who are flagged."""
+        return self.members if flags.all() else {name: users[flags[users]] for name, users in self.members.items()}
 
     def user_column(self, name: str) -> Column:
         """A column with one row for each user: their first. It counts as read."""
@@ -165,7 +181,13 @@ class ExperimentLog:
         self._note_use(outcome)
         if outcome.denominator:
             self._refuse_rows(outcome.denominator, columns[1] < 0, "{} is negative", "A denominator counts up from 0.")
-        gaps = np.logical_or.reduce([np.isnan(column) for column in columns])
+        gaps = functools.reduce(np.logical_or, map(np.isnan, columns))
+        if self._has_single_rows and not gaps.any():
+            values, *second = (pick(column, self.order) for column in columns)
+            rows, none = np.broadcast_to(1.0, len(values)), np.broadcast_to(0.0, len(values))
+            if outcome.function != "ratio":
+                return UserOutcomes(values, None, rows, none, is_complete=True)
+            return UserOutcomes(values, second[0] if second else rows, rows, none, is_complete=True)
         dropped = gaps if missing == "drop" else np.zeros_like(gaps)
         lacking = self.by_user.total(pick(gaps, self.order))
         rows = self.by_user.sizes.astype(np.float64)
@@ -179,7 +201,7 @@ class ExperimentLog:
         denominators = None
         if outcome.function == "ratio":
             denominators = self._totals(columns[1], dropped) if outcome.denominator else rows
-        return UserOutcomes(values, denominators, rows, lacking)
+        return UserOutcomes(values, denominators, rows, lacking, is_complete=not gaps.any())
 
     def totals(self, name: str) -> Floats:
         """Each user's sum of a column, without its missing values."""
@@ -214,7 +236,7 @@ class ExperimentLog:
 
     def _note_use(self, outcome: Outcome) -> None:
         """Have the reply say how a user's rows became one value, if any user has several."""
-        if self.by_user.sizes.max(initial=0) > 1:
+        if not self._has_single_rows:
             for table, name in itertools.product(self.tables, filter(None, (outcome.column, outcome.denominator))):
                 table.note_use(_PER_USER[outcome.per_user], measured_column(table, name).name)
 
@@ -237,6 +259,8 @@ class ExperimentLog:
         return np.nan_to_num(self._one_per_user(name, values), nan=len(levels) - 1)
 
     def _one_per_user(self, name: str, numbers: Floats) -> Floats:
+        if self._has_single_rows:
+            return pick(numbers, self.order)
         least, most = (self.by_user.reduce(each, pick(numbers, self.order), np.nan) for each in (np.fmin, np.fmax))
         problem = "{} is one of several values for this user"
         self._refuse_users(name, least < most, problem, "A covariate is one value, measured before the experiment.")
@@ -247,6 +271,24 @@ class ExperimentLog:
         cure = "Where there are zeros, ask for log1p." if outcome.function == "log" else "Ask for the median."
         problem = f"this user's outcome is {least} or less, so it has no {outcome.function}"
         self._refuse_users(outcome.column, counted & (values <= least), problem, cure)
+
+    @cached_property
+    def _complete_counts(self) -> dict[str, Counts]:
+        """The counts of any outcome that every row has."""
+        counts = {}
+        for name, users in self.members.items():
+            mixed_users, mixed_rows = self.mixed[name]
+            counts[name] = Counts(
+                users=len(users),
+                users_skipped=mixed_users,
+                users_zeroed=0,
+                rows=len(users) if self._has_single_rows else int(self.by_user.sizes[users].sum()),
+                rows_skipped=mixed_rows,
+                rows_zeroed=0,
+                details={"users_in_several_groups": mixed_users} if mixed_users else {},
+                clusters=self.clusters.among(users) if self.clusters else 0,
+            )
+        return counts
 
     def _counts(self, name: str, rows: Floats, lacking: Floats) -> Counts:
         users, (mixed_users, mixed_rows) = self.members[name], self.mixed[name]
@@ -277,7 +319,8 @@ class ExperimentLog:
         return self.by_user.total(values)
 
     def _numbers(self, name: str, missing: str) -> Floats:
-        numbers = np.concatenate([measured_column(table, name).numbers_or_nan for table in self.tables])
+        pieces = [measured_column(table, name).numbers_or_nan for table in self.tables]
+        numbers = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
         if missing == "refuse":
             cure = "Fill it in, or say what it means: set missing to drop or zero."
             self._refuse_rows(name, np.isnan(numbers), _MISSING, cure, Reason.MISSING_VALUE)
@@ -306,14 +349,18 @@ def read_experiment_log(
     for table in tables:
         if not len(table):
             raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row per user or per event.", table=table.name)
-    group, names = _by_table(tables, groups) if groups else read_groups(tables[0]["group"], limits)
     has_users = any(table.has("user") for table in tables)
+    (group, names), has_single_rows = parallel.both(
+        lambda: _by_table(tables, groups) if groups else read_groups(tables[0]["group"], limits),
+        lambda: not has_users or _is_large_with_a_row_for_each_user(tables),
+        len(tables[0]),
+    )
     if cluster_by:
         return _clustered_log(tables, names, group, _users_of(tables)[0] if has_users else None, cluster_by)
-    if not has_users:
+    if has_single_rows:
         members = _members(group, names)
-        each_row = Groups(np.arange(len(group) + 1))
-        return ExperimentLog(tables, names, False, each_row, None, members, dict.fromkeys(names, (0, 0)))
+        each_row = Groups.of_single_rows(len(group))
+        return ExperimentLog(tables, names, has_users, each_row, None, members, dict.fromkeys(names, (0, 0)))
 
     user, count = _users_of(tables)
     by_user, order = group_by(user, count)
@@ -326,6 +373,14 @@ def read_experiment_log(
     return ExperimentLog(
         tables, names, True, by_user, order, _members(np.where(first == last, first, len(names)), names), mixed
     )
+
+
+def _is_large_with_a_row_for_each_user(tables: Sequence[Table]) -> bool:
+    """Whether each row may stand for a user of its own, which spares sorting the rows by id.
+
+    A small log is sorted all the same, so that not even rounding depends on the order of its rows.
+    """
+    return len(tables) == 1 and len(tables[0]) >= _MANY_ROWS and has_no_repeats(tables[0]["user"])
 
 
 def _users_of(tables: Sequence[Table]) -> tuple[Integers, int]:
@@ -351,7 +406,8 @@ def _clustered_log(
 def _members(group: Integers, names: Sequence[str]) -> dict[str, Integers]:
     """The users of each group, from each user's group code. A code past the last name stands for no group."""
     groups, order = group_by(group, len(names) + 1)
-    return dict(zip(names, np.split(pick(np.arange(len(group)), order), groups.offsets[1:-1]), strict=False))
+    users = np.arange(len(group)) if order is None else order
+    return dict(zip(names, np.split(users, groups.offsets[1:-1]), strict=False))
 
 
 def _by_table(tables: Sequence[Table], groups: Sequence[str]) -> tuple[Integers, list[str]]:

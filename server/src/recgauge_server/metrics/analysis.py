@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from recgauge_plugin import Floats
+from recgauge_server.arrays import parallel
 from recgauge_server.caching import cached_property
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.results.differences import Difference, Scale
 from recgauge_server.statistics import welch
-from recgauge_server.statistics.arms import Arm, arms_of, pooled, residuals
+from recgauge_server.statistics.arms import Arm, arms_of, pooled
 from recgauge_server.statistics.cluster_arms import ClusterTotals, arms_by_unit
 from recgauge_server.statistics.clustered import clustered_beta
 from recgauge_server.statistics.clustered_ranks import ClusteredQuantile, as_ranks, clustered_mann_whitney
 from recgauge_server.statistics.contrast import Contrast, Omnibus
 from recgauge_server.statistics.fit import ClusterSums
 from recgauge_server.statistics.intervals import Estimate, padded_beta
+from recgauge_server.statistics.moments import PowerSums
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.ranks import (
     Quantile,
@@ -68,22 +70,29 @@ class Analysis:
 
     @cached_property
     def is_binary(self) -> bool:
-        return bool(self.observed) and all(
-            ((each.values == 0) | (each.values == 1)).all() for each in self.observed.values()
-        )
+        return bool(self.observed) and all(_is_binary(each.values) for each in self.observed.values())
+
+    @property
+    def entries(self) -> int:
+        return sum(len(each.values) for each in self.observed.values())
+
+    @property
+    def ascending(self) -> list[Floats]:
+        """Each group's outcomes in order."""
+        return parallel.each(lambda each: each.ascending, self.observed.values(), self.entries)
 
     @cached_property
-    def scaled_deviations(self) -> Floats | None:
-        """Each user's deviation from their group's value, over the largest of them, with the groups end to end.
+    def deviation_powers(self) -> PowerSums | None:
+        """The powers of each user's deviation from their group's value, summed over all the groups.
 
         None for a method of ranks, a 0/1 outcome, and an outcome that does not vary.
         """
         varies = any(arm.spread and arm.spread.error for arm in self.arms.values())
         if self.outcome.is_ranked or self.is_binary or not varies:
             return None
-        deviations = np.concatenate([residuals(each)[1] for each in self.observed.values()])
-        largest = float(np.abs(deviations).max())
-        return deviations / largest if largest else None
+        groups = [each for each in self.observed.values() if len(each.values)]
+        powers = PowerSums.of_all(parallel.each(lambda each: each.linear_moments.powers, groups, self.entries))
+        return powers if powers.scale else None
 
     @property
     def is_rate(self) -> bool:
@@ -136,6 +145,11 @@ class Analysis:
         return Estimate(None, reason=f"{self.outcome.function} has no relative change")
 
 
+def _is_binary(values: Floats) -> bool:
+    """Whether all are 0 or 1. The first few settle it for most outcomes."""
+    return all(((some == 0) | (some == 1)).all() for some in (values[:1000], values))
+
+
 def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRule) -> Analysis:
     """The analysis of the users' outcomes, after any cap and logarithm."""
 
@@ -146,7 +160,8 @@ def analyse(outcome: Outcome, observed: Mapping[str, Observed], rule: StoppingRu
         outcome = outcome.with_fixed_cap(pooled(observed).values)
     values = {name: outcome.transformed(each.values) for name, each in observed.items()}
     if not outcome.is_ranked:
-        return Analysis(outcome, rule, arms_by_unit(changed(values), rule.guarded), changed(values))
+        analysed = changed(values)
+        return Analysis(outcome, rule, arms_by_unit(analysed, rule.guarded), analysed)
     if any(each.clustering for each in observed.values()):
         return _of_clustered_ranks(outcome, observed, rule)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.metrics.analysis import Analysis, analyse
-from recgauge_server.statistics.arms import pooled
+from recgauge_server.statistics.arms import pooled, residuals
 from recgauge_server.statistics.cluster_arms import arms_by_unit
 from recgauge_server.statistics.observed import Observed
 
@@ -31,11 +31,11 @@ class Outlier:
 
 def outlier_in(analysis: Analysis) -> Outlier | None:
     """The outlier of a mean or a ratio, if it has one."""
-    deviations = analysis.scaled_deviations
-    if deviations is None:
+    powers = analysis.deviation_powers
+    if powers is None or (share := 1 / powers.squares) <= _OUTLIER_SHARE:
         return None
-    share = 1 / float(deviations @ deviations)
-    if share <= _OUTLIER_SHARE or np.count_nonzero(np.abs(deviations) > 1 / _OUTLIER_LEAD) > 1:
+    deviations = np.concatenate([residuals(each)[1] for each in analysis.observed.values()])
+    if np.count_nonzero(np.abs(deviations) > powers.scale / _OUTLIER_LEAD) > 1:
         return None
     user = int(np.abs(deviations).argmax())
     side = np.sign(deviations[user])

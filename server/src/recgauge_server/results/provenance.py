@@ -69,9 +69,6 @@ def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None
     """A summary of each table, whose fingerprint covers the columns that have been read of it."""
     # These come first, since ids that are coded only for the fingerprint played no part in the result.
     readings = {key: table.reading for key, table in tables.items()}
-    coded = coded or CodedTables(
-        {key: table for key, table in tables.items() if table.read_as.keys() & {"user", "item"}}
-    )
     return [
         TableSummary(key, len(table), [*table.headers, *table.raw.left_out], readings[key], fingerprint(table, coded))
         for key, table in tables.items()

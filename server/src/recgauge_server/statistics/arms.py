@@ -4,21 +4,22 @@ CUPED removes the part of each user's outcome that a covariate from before the e
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from recgauge_plugin import Floats
+from recgauge_server.arrays import parallel
 from recgauge_server.statistics.intervals import Estimate
-from recgauge_server.statistics.jackknife import Spread, spread_of
-from recgauge_server.statistics.observed import Observed
+from recgauge_server.statistics.jackknife import Spread, spread_from
+from recgauge_server.statistics.moments import Moments, dot
+from recgauge_server.statistics.observed import Centre, Observed
 
 NOBODY = "a group has no user with an outcome"
 ONE_USER = "a group has fewer than two users"
 NOT_POSITIVE = "a group's value is not clearly above 0"
 NO_VARIATION = "no variation between users"
-_LARGEST = 1e120
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,8 @@ class Arm:
 
 
 def residuals(observed: Observed) -> tuple[float, Floats]:
-    """The mean or ratio, and each user's deviation from it. The value is NaN if it is undefined.
-
-    A ratio's deviations come from the delta method: their mean has the same variance as the ratio.
-    """
-    values, denominators = observed.values, observed.denominators
-    if not len(values):
-        return math.nan, values
-    if denominators is None:
-        value = float(np.clip(values.mean(), values.min(), values.max()))
-        return value, values - value
-    scale = float(denominators.mean())
-    if not float(np.abs(values).max()) < _LARGEST * scale:
-        return math.nan, np.zeros(len(values))
-    value = float(values.sum() / denominators.sum())
-    return value, (values - value * denominators) / scale
+    """The mean or ratio, and each user's deviation from it. The value is NaN if it is undefined."""
+    return observed.centre.value, observed.centre.deviations(observed)
 
 
 def pooled(observed: Mapping[str, Observed]) -> Observed:
@@ -81,38 +69,55 @@ def arms_of(observed: Mapping[str, Observed], guarded: bool) -> dict[str, Arm]:
     CUPED subtracts b (x - mean x) from each user's outcome, where x is the covariate and b is one slope for all groups.
     With `guarded`, errors and degrees of freedom come from the jackknife and not from the textbook formulas.
     """
-    if all(each.covariate is None or not len(each.values) for each in observed.values()):
-        return {name: _arm(each, None, 0.0, guarded) for name, each in observed.items()}
-    everyone = pooled(observed)
-    assert everyone.covariate is not None
-    centred = residuals(Observed(everyone.covariate))[1]
-    centred = centred / (np.abs(centred).max() or 1)
-    explained = centred * (float(centred @ residuals(everyone)[1]) / (float(centred @ centred) or 1))
-    shared = float(explained.std()) / math.sqrt(len(explained))
-    parts = np.split(explained, np.cumsum([len(each.values) for each in observed.values()])[:-1])
-    return {name: _arm(observed[name], part, shared, guarded) for name, part in zip(observed, parts, strict=True)}
+    groups, users = list(observed.values()), sum(len(each.values) for each in observed.values())
+    explained: Sequence[Floats | None] = [None] * len(groups)
+    shared_error = 0.0
+    if any(each.covariate is not None and len(each.values) for each in groups):
+        explained, shared_error = _explained(groups, users)
+    arms = parallel.each(lambda at: _arm(groups[at], explained[at], shared_error, guarded), range(len(groups)), users)
+    return dict(zip(observed, arms, strict=True))
+
+
+def _explained(groups: Sequence[Observed], users: int) -> tuple[list[Floats], float]:
+    """The part of each user's outcome that CUPED subtracts, by group, and the standard error of the mean of it all."""
+    covariates = [Observed(np.empty(0) if each.covariate is None else each.covariate) for each in groups]
+    summaries = parallel.each(lambda each: each.moments, [each for each in covariates if len(each.values)], users)
+    usual, outcome = Centre.of(covariates), Centre.of(groups)
+    scale = max(max(each.most - usual.value, usual.value - each.least) for each in summaries) or 1
+
+    def products(at: int) -> tuple[Floats, float, float]:
+        centred = usual.deviations(covariates[at])
+        centred /= scale
+        return centred, dot(centred, outcome.deviations(groups[at])), dot(centred, centred)
+
+    parts, with_outcome, squares = zip(*parallel.each(products, range(len(groups)), users), strict=True)
+    slope = sum(with_outcome) / (sum(squares) or 1)
+    return [np.multiply(part, slope, out=part) for part in parts], abs(slope) * math.sqrt(sum(squares)) / users
 
 
 def _arm(observed: Observed, explained: Floats | None, shared_error: float, guarded: bool) -> Arm:
     """One group's `Arm`. `explained` is the part of each user's outcome that CUPED subtracts."""
-    users = len(observed.values)
-    value, deviations = residuals(observed)
+    users, value = len(observed.values), observed.centre.value
     if math.isnan(value):
         return Arm(users, reason="a group's denominator is 0, or next to it" if users else NOBODY)
+    linear, moments = observed.linear, observed.linear_moments
     # Deviations far smaller than the numbers that they were taken from are rounding error.
-    magnitude = abs(value) + (0 if explained is None else 100 * float(np.abs(deviations).max()))
+    magnitude = abs(value) + (0 if explained is None else 100 * moments.largest_deviation)
     if explained is not None:
         value -= float(explained.mean())
     if users < 2:
         return Arm(users, value, reason=ONE_USER)
     if observed.denominators is not None:
-        total = float(observed.denominators.sum())
-        if not (others := total - observed.denominators).all():
+        total, largest = float(observed.denominators.sum()), float(observed.denominators.max())
+        if largest == total:
             return Arm(users, value, reason="a group's ratio rests on one user")
-        magnitude *= float(observed.denominators.max()) / total * users
+        magnitude *= largest / total * users
         if guarded:
-            deviations = deviations * (total / others * (users - 1) / users)  # This makes the jackknife exact.
-    spread = spread_of(deviations if explained is None else deviations - explained, magnitude)
+            others = total - observed.denominators
+            # This makes the jackknife exact.
+            linear = np.multiply(linear, np.divide(total * (users - 1) / users, others, out=others), out=others)
+            moments = Moments(linear)
+    spread = spread_from(moments if explained is None else Moments(linear - explained), magnitude)
     spread = Spread(spread.error / (users - 1), spread.degrees_of_freedom if guarded else users - 1)
-    unadjusted = None if explained is None else Spread(spread_of(deviations, value).error / (users - 1), users - 1)
+    unadjusted = None if explained is None else Spread(spread_from(moments, value).error / (users - 1), users - 1)
     return Arm(users, value, spread, "", shared_error, unadjusted)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats
+from recgauge_server.statistics.moments import Moments
 
 # Contributions under this share of the value are rounding error, not variation.
 _ROUNDING = 1e-14
@@ -33,13 +34,15 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
     The degrees of freedom are a Satterthwaite match: near the number of users if contributions are normal, and few if a
     few users dominate.
     """
-    users = len(influence)
-    centred = influence - influence.mean()
-    scale = float(max(centred.max(), -centred.min()))
-    if scale <= _ROUNDING * abs(magnitude):
+    return spread_from(Moments(influence), magnitude)
+
+
+def spread_from(influence: Moments, magnitude: float) -> Spread:
+    """`spread_of`, for contributions that have been summarised."""
+    users = influence.count
+    if influence.largest_deviation <= _ROUNDING * abs(magnitude):
         return Spread(0.0, users - 1)
-    squares = np.square(centred / scale)
-    sum_of_squares, sum_of_fourths = float(squares.sum()), float(np.square(squares, out=squares).sum())
+    scale, sum_of_squares, _, sum_of_fourths = influence.powers
     # Satterthwaite: 2 * (sum of squares)^2 / Var(sum of squares), kept between 2 and users - 1.
     excess = sum_of_fourths - sum_of_squares * sum_of_squares / users
     degrees_of_freedom = (

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.arrays.grouping import frozen
+from recgauge_server.arrays.grouping import frozen, present, unsigned
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.tables.as_text import as_text
@@ -20,6 +20,7 @@ from recgauge_server.tables.null_words import is_null_word
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100
+_MANY_ROWS = 2**16
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _MINUS_INFINITY = r"(?i)^\s*-inf(inity)?\s*$"
 
@@ -122,9 +123,15 @@ class Column:
     def narrow_numbers(self) -> NDArray[Any]:
         """The values as finite numbers, in their own type where possible, with NaN for missing values."""
         numbers = self.unchecked_numbers
-        if numbers.dtype.kind == "f":
+        if numbers.dtype.kind == "f" and self._magnitude == np.inf:
             self.refuse_rows(Reason.INVALID_VALUE, np.isinf(numbers), "{} is infinite", "Send finite numbers.")
         return numbers
+
+    @cached_property
+    def _magnitude(self) -> float:
+        """The largest value in size, of a column of floats. Missing ones do not count."""
+        numbers = self.unchecked_numbers
+        return float(max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)))
 
     def _parse(self, texts: pa.Array) -> pa.Array:
         """Texts as numbers. A word for null is missing, "true" is 1 and "false" is 0. Other words are refused."""
@@ -165,7 +172,7 @@ class Column:
     def numbers_or_nan(self) -> Floats:
         """The values as doubles, with NaN where one is missing."""
         numbers = self.narrow_numbers.astype(np.float64, copy=False)
-        if self.narrow_numbers.dtype == np.float64:
+        if self.narrow_numbers.dtype == np.float64 and self._magnitude > _LARGEST:
             too_large = (numbers > _LARGEST) | (numbers < -_LARGEST)
             self.refuse_rows(Reason.INVALID_VALUE, too_large, "{} is too large", "Rescale it to under 1e100.")
         return frozen(numbers)
@@ -187,6 +194,32 @@ class Column:
         The values are in numeric order if all are numbers, and otherwise in the order of their text. A missing value is
         the empty text, and comes last.
         """
+        if len(self.data) > _MANY_ROWS and (factored := self._factored()):
+            keys, distinct = factored
+            codes, names = replace(self, data=pa.chunked_array([distinct]))._categories_by_text()
+            return self.per_row(codes.take(keys)), names
+        return self._categories_by_text()
+
+    def _factored(self) -> tuple[Integers, pa.Array] | None:
+        """Each run's key and the value of each key, so that only the distinct values need to be written as text.
+
+        None unless the column holds whole numbers or has a dictionary, and has no gap.
+        """
+        values, _ = self.runs
+        if values.null_count or not (pa.types.is_integer(values.type) or pa.types.is_dictionary(values.type)):
+            return None
+        if pa.types.is_dictionary(values.type):
+            keys, distinct = values.indices.to_numpy(), values.dictionary
+        elif 0 <= np.bitwise_or.reduce(keys := values.to_numpy()) < _MANY_ROWS:
+            distinct = pa.array(np.arange(int(keys.max()) + 1))
+        else:
+            coded = pc.dictionary_encode(values)
+            return coded.indices.to_numpy(), coded.dictionary
+        is_used = present(keys, len(distinct))
+        # A value that no row has takes on one that some row has, so that it adds no category.
+        return unsigned(keys), distinct.take(np.where(is_used, np.arange(len(distinct)), is_used.argmax()))
+
+    def _categories_by_text(self) -> tuple[Integers, list[str]]:
         if pa.types.is_nested(self.values.type):
             self.refuse(Reason.INVALID_VALUE, "it holds lists, where one value per row is needed.")
         values = self.values

@@ -20,7 +20,7 @@ from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.ids import Ids
+from recgauge_server.tables.ids import Ids, code_ids, hashes_of_numbers, plain_numbers
 from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.roles import LIST_BY, plain
 from recgauge_server.tables.table import Table
@@ -28,22 +28,22 @@ from recgauge_server.tables.table import Table
 _ROWS_AT_ONCE = 2**17
 
 
-def fingerprint(table: Table, coded: CodedTables) -> int:
-    """The table's 64-bit checksum: the sum of a hash of each row, over the columns that have been read."""
+def fingerprint(table: Table, coded: CodedTables | None = None) -> int:
+    """The table's 64-bit checksum: the sum of a hash of each row, over the columns that have been read.
+
+    `coded` saves coding the ids again.
+    """
     if not len(table):
         return 0
-    # A table without users, or without items, is hashed as if every row had one id whose hash is 0.
-    no_ids = np.broadcast_to(np.int32(0), len(table)), np.zeros(1, np.int64)
-    (items, item_hashes), (users, user_hashes) = parallel.both(
-        lambda: (coded.item_codes(table), coded.items.hashes.view(np.int64)) if "item" in table.read_as else no_ids,
-        lambda: (None, coded.users.hashes.view(np.int64)) if "user" in table.read_as else no_ids,
-        len(coded.users),
-    )
+    if coded is None and (table.key.kind.traits.is_ranked or LIST_BY in table.read_as):
+        coded = CodedTables({table.key: table})
+    items, users = parallel.each(lambda role: _hashed_ids(table, role, coded), ("item", "user"), len(table))
     roles = {header: role for role, header in table.read_as.items()}
     named = {roles.get(column.name, plain(column.name)): column for column in table.columns_read}
     columns = {name: _values(column) for name, column in named.items() if name not in ("user", "item", LIST_BY)}
     if (
-        table.key.kind in (Kind.RECOMMENDATIONS, Kind.PERTURBED_RECOMMENDATIONS)
+        coded
+        and table.key.kind in (Kind.RECOMMENDATIONS, Kind.PERTURBED_RECOMMENDATIONS)
         and "user" in named
         and named.keys().isdisjoint(("rank", "score"))
     ):
@@ -51,7 +51,7 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
         ranks = groups.places() + 1
         columns["rank"] = ranks if order is None else ranks[np.argsort(order)]
     readers: dict[str, Callable[[slice], NDArray[Any]]] = {name: each.__getitem__ for name, each in columns.items()}
-    if LIST_BY in table.read_as:
+    if coded and LIST_BY in table.read_as:
         readers[LIST_BY] = functools.partial(coded.list_hashes, table)
         _ = coded.lists.name_hashes  # Made here, or each thread would make its own.
     weights = _weights(tuple(readers))
@@ -63,13 +63,28 @@ def fingerprint(table: Table, coded: CodedTables) -> int:
             rows = slice(start, min(start + _ROWS_AT_ONCE, share.stop))
             for read, doubles in zip(readers.values(), numbers, strict=True):
                 np.add(read(rows), 0.0, out=doubles[: rows.stop - start], dtype=np.float64)  # Turns -0.0 into 0.0.
-            row_users = coded.user_codes(table, rows) if users is None else np.ascontiguousarray(users[rows])
-            row_items = np.ascontiguousarray(items[rows])
             bits = numbers.view(np.int64)
-            result += int(kernels.total_of_hashes(row_users, user_hashes, row_items, item_hashes, bits, weights))
+            result += int(kernels.total_of_hashes(*users(rows), *items(rows), bits, weights))
         return result
 
     return sum(parallel.each(total, parallel.shares(len(table)), len(table))) % 2**64
+
+
+def _hashed_ids(table: Table, role: str, coded: CodedTables | None) -> Callable[[slice], tuple[Integers, Integers]]:
+    """A function that gives, for a range of rows, the code of each row's user or item and the hash of each code."""
+    if role not in table.read_as:
+        # Such a table is hashed as if every row had one id whose hash is 0.
+        return lambda rows: (np.zeros(rows.stop - rows.start, np.int32), np.zeros(1, np.int64))
+    column = table[role]
+    if coded:
+        ids, runs = coded.users if role == "user" else coded.items, coded.run_codes(table, role)
+    elif (numbers := plain_numbers(column)) is not None and len(numbers) == len(table):
+        places = np.arange(min(len(table), _ROWS_AT_ONCE), dtype=np.int32)
+        return lambda rows: (places[: rows.stop - rows.start], hashes_of_numbers(numbers[rows]).view(np.int64))
+    else:
+        ids, (runs,) = code_ids([column])
+    hashes = ids.hashes.view(np.int64)
+    return lambda rows: (np.ascontiguousarray(column.per_row(runs, rows)), hashes)
 
 
 @functools.lru_cache(maxsize=64)

@@ -130,6 +130,27 @@ def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
     return Ids(union), codes
 
 
+def plain_numbers(column: Column) -> Integers | None:
+    """The id of each run of rows, if the column holds integers that need no check."""
+    values, _ = column.runs
+    if not pa.types.is_integer(values.type) or pa.types.is_uint64(values.type) or values.null_count:
+        return None
+    numbers: Integers = values.to_numpy().astype(np.int64, copy=False)
+    return numbers
+
+
+def has_no_repeats(column: Column) -> bool:
+    """Whether every row has an id of its own."""
+    values, _ = column.runs
+    if len(values) < len(column.data):
+        return False
+    if (numbers := plain_numbers(column)) is None:
+        return len(code_ids([column])[0]) == len(values)
+    ascending = numbers.astype(np.uint32 if 0 <= np.bitwise_or.reduce(numbers) < 2**32 else np.int64)
+    ascending.sort()
+    return bool((ascending[1:] != ascending[:-1]).all())
+
+
 def _union_of_numbers(arrays: Sequence[pa.Array]) -> tuple[pa.Array, Integers]:
     """The distinct numbers in ascending order, and the place among them of each entry of the arrays, end to end."""
     entries = np.concatenate([np.empty(0, np.int64), *(values.to_numpy() for values in arrays)])

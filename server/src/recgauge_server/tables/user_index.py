@@ -10,7 +10,7 @@ from recgauge_plugin import Integers
 from recgauge_server.arrays import joining_kernels
 from recgauge_server.arrays.joining_kernels import NOBODY
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.ids import Ids, code_ids
+from recgauge_server.tables.ids import Ids, code_ids, plain_numbers
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class UserIndex:
     @classmethod
     def of(cls, column: Column) -> tuple["UserIndex", Integers]:
         """The index of a column's ids, and each row's code."""
-        keys, texts = _plain_numbers(column), None
+        keys, texts = plain_numbers(column), None
         if keys is None:
             ids, (runs,) = code_ids([column])
             if pa.types.is_integer(ids.values.type):
@@ -39,7 +39,7 @@ class UserIndex:
 
     def find(self, column: Column) -> Integers:
         """Each row's code, or `NOBODY` if its id is not in the index."""
-        keys = _plain_numbers(column) if self.texts is None else None
+        keys = plain_numbers(column) if self.texts is None else None
         if keys is not None:
             return column.per_row(self._codes(keys))
         ids, (runs,) = code_ids([column])
@@ -61,15 +61,6 @@ class UserIndex:
         codes = np.empty(len(keys), np.int32)
         joining_kernels.find(self.slots, keys, codes)
         return codes
-
-
-def _plain_numbers(column: Column) -> Integers | None:
-    """The id of each run of rows, if the column holds integers that need no check."""
-    values, _ = column.runs
-    if not pa.types.is_integer(values.type) or pa.types.is_uint64(values.type) or values.null_count:
-        return None
-    numbers: Integers = values.to_numpy().astype(np.int64, copy=False)
-    return numbers
 
 
 def _as_numbers(ids: Ids) -> pa.Array:

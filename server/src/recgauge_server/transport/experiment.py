@@ -25,8 +25,6 @@ def compare(
         reason = Reason.INVALID_REQUEST if sent else Reason.MISSING_TABLE
         raise CallError(reason, "Send one of a log, a log for each group, and aggregates; or assignments with events.")
     options = options_from(ExperimentOptions, shared, design).checked(design.HasField("aggregates"))
-    if not absent and options.cluster_by:
-        refuse("cluster_by needs one log.")
     if not absent:
         given = {key: table_source(key, table, call.limits) for key, table in two_tables.items()}
         return compare_events(given, settings, options, call)

@@ -40,8 +40,8 @@ def _judge(covariate: Covariate) -> CheckResult:
         return _judge_category(covariate)
     name, values, log, control = covariate.name, covariate.values, covariate.log, covariate.control
     everyone = Observed(values, clustering=log.clustering)
-    known = {group: everyone.take(users[~np.isnan(values[users])]) for group, users in log.members.items()}
-    arms, found = arms_by_unit(known, guarded=True), []
+    known = log.members_with(~np.isnan(values))
+    arms, found = arms_by_unit(everyone.by_group(known), guarded=True), []
     # CUPED subtracts the covariate's difference from the outcome's, so even a small one biases the result.
     least_size = 0 if covariate.is_for_cuped else _LEAST_IMBALANCE
     cure = _CUPED_CURE if covariate.is_for_cuped else _IMBALANCE_CURE

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recgauge_plugin import Flags
+from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError, Reason, listed, quoted
 from recgauge_server.inputs.joined.assignments import Assigned, finished_users, read_assignments, with_rows
@@ -19,6 +19,7 @@ from recgauge_server.inputs.joined.tally import Measure
 from recgauge_server.inputs.joined.timing import Timing, timing_of
 from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.inputs.randomised_clusters import RandomisedClusters, cluster_column, read_row_clusters
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.event_counts import EventCounts
 from recgauge_server.tables.batched import Batched
@@ -40,6 +41,8 @@ class Join:
 def join(assignments: Batched, values: EventValues, outcomes: Sequence[Outcome], options: ExperimentOptions) -> Join:
     """The join, with every number that these metrics need of each user taken in one pass over the events."""
     events = values.table
+    if options.cluster_by:
+        _require_clusters(assignments.head, options.cluster_by)
     for table, cure in ((assignments, "Send a row for each user."), (events, "Send what the users did.")):
         if not len(table):
             raise CallError(Reason.EMPTY_TABLE, f"it has no rows. {cure}", table=table.head.name)
@@ -51,6 +54,9 @@ def join(assignments: Batched, values: EventValues, outcomes: Sequence[Outcome],
     assigned = read_assignments(assignments, timing, events.context.limits)
     is_finished = finished_users(assigned, timing)
     log = _log(assigned, is_finished, values, timing, options.missing, needs_before)
+    if options.cluster_by:
+        clusters = _clusters(log.tables[0], options.cluster_by, assigned.group[is_finished], log.names)
+        log = dataclasses.replace(log, clusters=clusters)
 
     users, names = len(log.by_user), list(dict.fromkeys(outcome.column for outcome in outcomes))
     counting, sampling = Counting(log.events, users), Sampling(values, names, users)
@@ -120,6 +126,23 @@ def _log(
         assigned_at=assigned_at,
         missing=missing,
     )
+
+
+def _require_clusters(assignments: Table, name: str) -> None:
+    """Refuse assignments that do not say which cluster each user is in."""
+    column = cluster_column(assignments, name)
+    if not assignments.has("user"):
+        problem = (
+            "the assignments name clusters, but no users. Send a row for each user, with their cluster. For a "
+            "switchback, send the events as one log, with the group and the cluster of each."
+        )
+        column.refuse(Reason.MISSING_COLUMN, problem)
+
+
+def _clusters(assignments: Table, name: str, group: Integers, groups: Sequence[str]) -> RandomisedClusters:
+    """The cluster of each user's first assignment. A later one changes nothing, unless it is to another group."""
+    cluster = read_row_clusters([cluster_column(assignments, name)], group, groups)
+    return RandomisedClusters(name, cluster, len(cluster), people_in_several_groups=0)
 
 
 def _refuse_strangers(assignments: Table, events: Table) -> None:

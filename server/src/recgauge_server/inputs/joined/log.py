@@ -99,7 +99,8 @@ class JoinedLog(ExperimentLog):
         rows = np.ones(len(self.by_user))
         if missing == "drop" and outcome.per_user != "sum":
             rows = np.minimum(self._taken(Measure(outcome.column, "count")).values, 1)
-        return UserOutcomes(taken.values, divisors[0].values if divisors else None, rows, lacking.astype(np.float64))
+        denominators, is_complete = divisors[0].values if divisors else None, bool(rows.all() and not lacking.any())
+        return UserOutcomes(taken.values, denominators, rows, lacking.astype(np.float64), is_complete)
 
     def _zeroed(self, rows: Floats, lacking: Floats, every_row: NDArray[Any]) -> Flags:
         return np.zeros(len(rows), bool)  # A user's one row is their assignment, and `lacking` counts events.

@@ -186,6 +186,6 @@ def test_the_command_shows_the_counts_and_a_saved_reply_keeps_them(cli, tmp_path
     (tmp_path / "r.json").write_text(cli("compare", *line.split(), "-m", "revenue", "--json", cwd=tmp_path).stdout)
     loaded = recgauge.load(tmp_path / "r.json")
     assert (loaded.event_counts.late, loaded.event_counts.until) == (counts["late"], "2026-04-07T00:00:00Z")
-    loaded.save(tmp_path / "r.html")
+    loaded.save_report(tmp_path / "r.html")
     for shown in (str(loaded), (tmp_path / "r.html").read_text()):
         assert f"{counts['early']:,}" in shown.partition("early: before the assignment")[2][:200]

@@ -16,7 +16,7 @@ from recgauge_server.experiments.plan_targets import Baseline
 from recgauge_server.inputs.arrivals import Arrivals
 from recgauge_server.inputs.history_log import HistoryLog, read_history
 from recgauge_server.inputs.outcome import Outcome
-from recgauge_server.metrics.analysis import _SCALES, analyse
+from recgauge_server.metrics.analysis import SCALES, analyse
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.findings import Checks, counted
@@ -129,7 +129,7 @@ def _baseline(outcome: Outcome, history: HistoryLog, missing: str, checks: Check
         raise CallError(Reason.UNSUITABLE_METRIC, f"{problem} Send more history, or plan for another metric.")
     inspect(checks, PastOutcome(outcome.text, arm.users, arm.spread.degrees_of_freedom), outcome.text)
     variability = Variability(arm.value, arm.spread.error * math.sqrt(arm.users))
-    scale = _SCALES.get(outcome.function, "linear")
+    scale = SCALES.get(outcome.function, "linear")
     if outcome.function == "mean" and analysis.is_binary:
         variability = dataclasses.replace(variability, variance="rate")
     elif scale == "linear" and analysis.observed[""].values.min() >= 0:

@@ -31,7 +31,7 @@ from recgauge_server.statistics.ranks import (
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.statistics.units import Unit
 
-_SCALES: Mapping[str, Scale] = {"log": "logarithmic", "log1p": "other", "mann_whitney": "other"}
+SCALES: Mapping[str, Scale] = {"log": "logarithmic", "log1p": "other", "mann_whitney": "other"}
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Analysis:
             welch.effect_size(self.arms[control], self.arms[system]) if has_effect_size else None,
             errors * error if error else None,
             settling=self.rule.settled / errors,
-            scale=_SCALES.get(self.outcome.function, "linear"),
+            scale=SCALES.get(self.outcome.function, "linear"),
             unit=self.clustered_by or Unit.USER,
         )
 

@@ -84,6 +84,20 @@ def test_every_view_of_time_has_its_error_over_clusters(gauge):
         assert (point.value, point.standard_error) == approx((b.y.mean() - a.y.mean(), error))
 
 
+def test_assignments_and_events_give_the_segments_and_series_of_their_log(gauge):
+    log, options = PURCHASES.assign(app=PURCHASES.user % 2), {"cluster_by": "store", "segment_by": "app"}
+    assignments = log.sort_values("timestamp").drop_duplicates("user").drop(columns="y")
+
+    def numbers(result):
+        (difference,) = result.differences
+        effect = difference.over_time
+        points = [*difference.views, *effect.by_day, *effect.since_assignment, *effect.cumulative]
+        return [difference.segment_tests["app"].p_value, effect.fading.p_value, *(each.low for each in points)]
+
+    joined = run(gauge, None, assignments=assignments, events=log[["user", "timestamp", "y"]], **options)
+    assert numbers(joined) == approx(numbers(run(gauge, log, **options)))
+
+
 def test_more_clusters_than_buckets_give_nearly_the_same_error(gauge):
     log = purchases(np.random.default_rng(3), 1400, typical_users=4)
     (difference,) = run(gauge, log, cluster_by="store").differences

@@ -81,7 +81,7 @@ class _Slopes:
     leverage: Floats
     """For each cluster, the share of its own outcome in its fitted one."""
     influence: Floats
-    """(clusters, covariates): how much the slopes change if a cluster is left out."""
+    """(clusters, covariates): each cluster's part in the slopes' error."""
 
     @classmethod
     def of(cls, design: Floats, outcome: Floats, weights: Floats) -> "_Slopes":
@@ -91,15 +91,16 @@ class _Slopes:
         inverse = (left[:, kept] / strengths[kept]) @ right[kept]
         values = outcome @ inverse
         leverage = np.minimum(np.square(left[:, kept]).sum(axis=1) / (1 - weights), _MOST_LEVERAGE)
-        left_out = (outcome - design @ values) / ((1 - weights) * (1 - leverage))
-        return cls(values, int(kept.sum()), leverage, inverse * left_out[:, None])
+        enlarged = (outcome - design @ values) / ((1 - weights) * np.sqrt(1 - leverage))
+        return cls(values, int(kept.sum()), leverage, inverse * enlarged[:, None])
 
 
 def _adjusted(groups: Mapping[str, ClusterTotals], guarded: bool) -> dict[str, Arm]:
     """The arms after CUPED, whose slopes are fitted to the clusters' totals within groups.
 
     Clusters are few. Slopes fitted across groups would take part of the effect with them. The residuals of a fit are
-    too small, so each is enlarged as if its cluster had been left out, and the slopes' own error is added.
+    too small, so each is enlarged by what its leverage takes from its variance (HC2), and the slopes' own error is
+    added.
     """
     users = np.concatenate([each.users for each in groups.values()])
     edges = np.cumsum([len(each.users) for each in groups.values()])[:-1]
@@ -122,7 +123,7 @@ def _adjusted(groups: Mapping[str, ClusterTotals], guarded: bool) -> dict[str, A
         values = each.values - total * shares * (parts[name] @ slopes.values)
         value = float(values.sum()) / total
         fitted = value * each.denominators
-        arms[name] = arm = _arm(fitted + (values - fitted) / (1 - leverage), each.denominators, guarded)
+        arms[name] = arm = _arm(fitted + (values - fitted) / np.sqrt(1 - leverage), each.denominators, guarded)
         if arm.spread:
             # Two groups' errors from the slopes, a and b, add up in a difference, and (a + b)^2 <= 2 a^2 + 2 b^2.
             from_slopes = math.sqrt(2) * float(np.linalg.norm(slopes.influence @ (shares @ parts[name])))

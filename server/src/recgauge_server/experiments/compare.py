@@ -25,8 +25,9 @@ from recgauge_server.experiments.distribution import distributions
 from recgauge_server.experiments.ranking import GroupRanking
 from recgauge_server.experiments.series import within_one_reply
 from recgauge_server.inputs.covariates import UserCovariate
-from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
+from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.groups import control_among, shares_among
+from recgauge_server.inputs.log_reading import read_experiment_log
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.analysis import Analysis, analyse

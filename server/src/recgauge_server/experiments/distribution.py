@@ -30,7 +30,8 @@ def distributions(analysis: Analysis) -> dict[str, Curve]:
 
 def _few_distinct(ascending: Floats) -> list[float]:
     """The distinct values, or the first of them if there are too many to draw each."""
-    found, place = [], 0
+    found: list[float] = []
+    place = 0
     while place < len(ascending) and len(found) <= _MOST_POINTS:
         found.append(float(ascending[place]))
         place = int(np.searchsorted(ascending, found[-1], "right"))

@@ -15,11 +15,12 @@ from recgauge_server.arrays.joining_kernels import earliest_rows
 from recgauge_server.context import CallContext
 from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.inputs.arrivals import Arrivals
-from recgauge_server.inputs.experiment_log import ExperimentLog, read_experiment_log
+from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.joined.assignments import with_rows
 from recgauge_server.inputs.joined.join import join
 from recgauge_server.inputs.joined.timing import timing_of
 from recgauge_server.inputs.joined.values import EventValues
+from recgauge_server.inputs.log_reading import read_experiment_log
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.tables.batched import Batched, batched

@@ -47,7 +47,8 @@ class RandomisedClusters:
             else:
                 columns.append(self._totals(filled(each.values)))
         sizes = np.maximum(np.bincount(self.of_user), 1)
-        return np.reshape(columns, (len(columns), len(sizes))).T / sizes[:, None]
+        means: Floats = np.reshape(columns, (len(columns), len(sizes))).T / sizes[:, None]
+        return means
 
     def _totals(self, values: Floats) -> Floats:
         return np.bincount(self.of_user, values).astype(np.float64)

@@ -38,7 +38,7 @@ def predicted(outcome: Floats, numbers: Sequence[Floats], categories: Sequence[I
         return outcome
     numbers, levels = [_standardised(each) for each in numbers], [common_levels(each) for each in categories]
     scale = float(np.abs(outcome).max()) or 1.0
-    terms = [*numbers, *levels, outcome / scale]
+    terms: list[Floats | Integers] = [*numbers, *levels, outcome / scale]
     edges = np.cumsum([0, *[1] * len(numbers), *(each.max() + 1 for each in levels), 1])
     spans = [slice(start, end) for start, end in itertools.pairwise(edges)]
     products = np.zeros((edges[-1], edges[-1]))
@@ -58,7 +58,8 @@ def predicted(outcome: Floats, numbers: Sequence[Floats], categories: Sequence[I
 def _standardised(values: Floats) -> Floats:
     centred = values - np.clip(values.mean(), values.min(), values.max())
     centred /= np.abs(centred).max() or 1
-    return centred / (centred.std() or 1)
+    standardised: Floats = centred / (centred.std() or 1)
+    return standardised
 
 
 def _products(one: Floats | Integers, other: Floats | Integers) -> Floats:
@@ -68,7 +69,7 @@ def _products(one: Floats | Integers, other: Floats | Integers) -> Floats:
             shape = int(one.max()) + 1, int(other.max()) + 1
             return np.bincount(one * shape[1] + other, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
         case "i", _:
-            return np.bincount(one, other)[:, None]
+            return np.bincount(one, other).astype(np.float64)[:, None]
         case _, "i":
-            return np.bincount(other, one)[None, :]
+            return np.bincount(other, one).astype(np.float64)[None, :]
     return np.array([[one @ other]])

@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 _SLICE_ROWS = 2**18
 # Spellings that give a column a role in one kind of table only. The first that a table has is taken.
-_OWN_SPELLINGS = {
+_OWN_SPELLINGS: Mapping[Kind, Mapping[str, tuple[str, ...]]] = {
     Kind.ASSIGNMENTS: {
         "timestamp": ("assignedat", "assigned", "assignmenttime", "assignmentdate", "exposedat", "exposuretime")
     },

@@ -44,7 +44,7 @@ class ClusterTotals:
         users = np.bincount(clustering.codes).astype(np.float64)
         present = np.flatnonzero(users)
         summed = [observed.values] if observed.denominators is None else [observed.values, observed.denominators]
-        values, *denominators = (np.bincount(clustering.codes, each)[present] for each in summed)
+        values, *denominators = (np.bincount(clustering.codes, each)[present].astype(np.float64) for each in summed)
         covariates = None if clustering.covariates is None else clustering.covariates[present]
         return cls(values, denominators[0] if denominators else users[present], users[present], covariates)
 

@@ -83,4 +83,4 @@ def _p_of_shrinking(change: Contrast, side: float) -> float:
     estimate = change.estimate
     if estimate.value is None or not estimate.error or not estimate.degrees_of_freedom:
         return 1.0
-    return never_zero(special.stdtr(estimate.degrees_of_freedom, side * estimate.value / estimate.error))
+    return never_zero(float(special.stdtr(estimate.degrees_of_freedom, side * estimate.value / estimate.error)))

@@ -36,7 +36,7 @@ def cochran_q(values: Sequence[float], spreads: Sequence[Spread]) -> Heterogenei
     statistic = float(np.square(np.clip((gaps - weights @ gaps) / errors, -1e100, 1e100)).sum())
     correction = float((np.square(1 - weights) / degrees).sum()) / (count * count - 1)
     ratio = statistic / (count - 1) / (1 + 2 * (count - 2) * correction)
-    return Heterogeneity(statistic, never_zero(special.fdtrc(count - 1, 1 / (3 * correction), ratio)))
+    return Heterogeneity(statistic, never_zero(float(special.fdtrc(count - 1, 1 / (3 * correction), ratio))))
 
 
 def wald(values: Floats, influences: Sequence["sparse.csr_array"]) -> Heterogeneity | None:
@@ -49,7 +49,7 @@ def wald(values: Floats, influences: Sequence["sparse.csr_array"]) -> Heterogene
     scale, gaps = max(float(abs(each).max()) for each in influences), len(values) - 1
     if not scale:
         return None
-    influences = [each / scale for each in influences]
+    influences = [(each / scale).tocsr() for each in influences]
     covariances = [(each.T @ each).toarray() for each in influences]
     contrasts = np.diff(np.eye(len(values)), axis=0)
     variances, directions = np.linalg.eigh(contrasts @ sum(covariances) @ contrasts.T)
@@ -72,4 +72,4 @@ def wald(values: Floats, influences: Sequence["sparse.csr_array"]) -> Heterogene
     left = degrees - gaps + 1
     if left < 1 or sum(each.shape[0] for each in influences) < 2 * len(values):
         return None
-    return Heterogeneity(statistic, never_zero(special.fdtrc(gaps, left, statistic * left / (degrees * gaps))))
+    return Heterogeneity(statistic, never_zero(float(special.fdtrc(gaps, left, statistic * left / (degrees * gaps)))))

@@ -11,7 +11,7 @@ from scipy import special
 
 from recgauge_server.context import CallContext
 from recgauge_server.experiments.breakdowns import divided_log
-from recgauge_server.inputs.experiment_log import read_experiment_log
+from recgauge_server.inputs.log_reading import read_experiment_log
 from recgauge_server.limits import Limits
 from recgauge_server.metrics.analysis import analyse
 from recgauge_server.metrics.outcomes import outcome_of

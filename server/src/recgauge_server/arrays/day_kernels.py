@@ -71,6 +71,7 @@ def add_by_day(
         date += 1 if (date + 1) * date_span <= elapsed else 0
         age += 1 if (age + 1) * age_span <= since else 0
         row = packed // _at(AGES)
-        by_date[row, _at(min(max(date, 0), dates - 1))] += values[event]
+        date = np.minimum(np.maximum(date, 0), dates - 1)
+        by_date[row, _at(date)] += values[event]
         if 0 <= age < np.int64(packed % _at(AGES)):
             by_age[row, _at(age)] += values[event]

@@ -199,3 +199,16 @@ def test_assignments_of_clusters_without_users_are_refused_with_the_layouts_that
         gauge.compare_experiment(
             assignments=assignments, events={"hour": [1], "user": [5], "y": [1]}, metrics="y", cluster_by="hour"
         )
+
+
+def test_a_quantile_of_events_is_that_of_the_events_in_the_windows(join):
+    metric, window = "quantile(ms, 0.95, over=rows)", 7 * DAY
+    log, _ = per_user_log(ASSIGNMENTS, EVENTS, window=window)
+    starts = ASSIGNMENTS.groupby("user_id").assigned_at.min()
+    rows = EVENTS.merge(log.drop_duplicates("user", keep=False)[["user", "group"]], left_on="user_id", right_on="user")
+    since = rows.timestamp - rows.user.map(starts)
+    rows = rows[(since >= 0 * DAY) & (since < window)]
+    result = join(metrics=[metric], window="7d")
+    for group, own in rows.groupby("group"):
+        found = result.systems[group][metric]
+        assert (found.value, found.users) == (pytest.approx(own.ms.quantile(0.95), abs=1), own.user.nunique())

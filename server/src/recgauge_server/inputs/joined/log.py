@@ -18,6 +18,7 @@ from recgauge_server.inputs.joined.tally import Measure, PerUser, Reduced, Tally
 from recgauge_server.inputs.joined.timing import Timing
 from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.inputs.outcome import Outcome
+from recgauge_server.results.metric import Counts
 from recgauge_server.tables.table import Table
 
 
@@ -101,6 +102,10 @@ class JoinedLog(ExperimentLog):
             rows = np.minimum(self._taken(Measure(outcome.column, "count")).values, 1)
         denominators, is_complete = divisors[0].values if divisors else None, bool(rows.all() and not lacking.any())
         return UserOutcomes(taken.values, denominators, rows, lacking.astype(np.float64), is_complete)
+
+    def _row_counts(self, outcome: Outcome, rows: Floats) -> dict[str, Counts]:
+        lacking = self._taken(Measure(outcome.column)).lacking.astype(np.float64)
+        return {name: self._counts(name, np.minimum(rows, 1), lacking) for name in self.names}
 
     def _zeroed(self, rows: Floats, lacking: Floats, every_row: NDArray[Any]) -> Flags:
         return np.zeros(len(rows), bool)  # A user's one row is their assignment, and `lacking` counts events.

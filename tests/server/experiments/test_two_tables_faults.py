@@ -195,9 +195,10 @@ def test_clusters_of_the_assignments_give_the_errors_of_the_log_with_those_clust
 
 def test_assignments_of_clusters_without_users_are_refused_with_the_layouts_that_work(gauge):
     assignments = {"hour": [1, 2, 3, 4], "variant": ["A", "B", "A", "B"]}
+    events = {"hour": [1], "user": [5], "y": [1]}
     with pytest.raises(recgauge.InvalidInput, match=r"name clusters, but no users.*send the events as one log"):
         gauge.compare_experiment(
-            assignments=assignments, events={"hour": [1], "user": [5], "y": [1]}, metrics="y", cluster_by="hour"
+            assignments=assignments, events=events, metrics="y", cluster_by="hour", assignment="random"
         )
 
 

@@ -34,6 +34,21 @@ def test_the_advice_keeps_the_rule_for_a_users_rows(run):
     assert advice(run, AMOUNTS, "mean(y, per_user=max)") == "median(y,per_user=max) or log1p(y,per_user=max)."
 
 
+def test_the_advice_keeps_cuped_where_the_metric_takes_it(run):
+    def advised(values):
+        log = {"user": np.arange(4000), "group": np.repeat(["A", "B"], 2000), "y": values.ravel()}
+        result = run({**log, "x": np.arange(4000) % 5}, "mean(y, cuped=x)")
+        return finding(result, "skewed_outcome").message.partition("ask for ")[2]
+
+    cap = float(f"{np.quantile(REVENUE[REVENUE > 0], 0.95):.2g}")
+    assert advised(AMOUNTS) == "median(y) or log1p(y,cuped=x)."
+    assert advised(REVENUE) == f"mean(y,cap_at={cap},cuped=x) or log1p(y,cuped=x)."
+
+
+def test_the_main_caveat_names_the_metric_once(run):
+    assert "Main caveat. y is far from normal" in str(run(log_of(A=AMOUNTS[0], B=AMOUNTS[1]), "y"))
+
+
 @pytest.mark.parametrize("option", [{"list_by": "request"}, {"resamples": 500}, {"test": "test.csv"}])
 def test_the_client_names_an_offline_option(run, option):
     with pytest.raises(recgauge.InvalidInput, match=f"{next(iter(option))} is an option of a comparison on one test"):

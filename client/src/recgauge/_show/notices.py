@@ -72,6 +72,11 @@ def _shared_ending(messages: Sequence[Sequence[str]]) -> list[str]:
 def _of(subjects: Sequence[str], sentences: Sequence[str], most: int = 50) -> str:
     """The sentences, after the subjects that they hold for unless they name those themselves."""
     text, named = " ".join(sentences), [subject for subject in subjects if subject]
-    if all(f'"{subject}"' in text for subject in named):
+    if all(_names(text, subject) for subject in named):
         return text
     return f"For {few(named, most)}: {text}"
+
+
+def _names(text: str, subject: str) -> bool:
+    """Whether a text quotes a subject, or opens with it. The "A" of "A few users" is not the group of that name."""
+    return f'"{subject}"' in text or text.startswith((f"{subject} is ", f"For {subject}, ", f"The cap of {subject} "))

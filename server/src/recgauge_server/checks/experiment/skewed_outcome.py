@@ -50,7 +50,8 @@ def _advice(analysis: Analysis, skewness: float) -> str:
     """The sentence that names steadier metrics, of those that these outcomes can show a difference in."""
     outcome, groups = analysis.outcome, [each for each in analysis.ascending if len(each)]
     plain = Outcome("", outcome.column, per_user=outcome.per_user)
-    logarithm = [replace(plain, function="log1p").shortest_text] if min(each[0] for each in groups) > -1 else []
+    adjusted = replace(plain, cuped=outcome.cuped)  # Ranks take no covariate.
+    logarithm = [replace(adjusted, function="log1p").shortest_text] if min(each[0] for each in groups) > -1 else []
     if not any(map(_has_median_of_zero, groups)):
         steadier = [replace(plain, function="median").shortest_text, *logarithm]
         return f"For the typical user, ask for {' or '.join(steadier)}."
@@ -59,7 +60,7 @@ def _advice(analysis: Analysis, skewness: float) -> str:
     if skewness > 0 and largest > 0:
         positive = [each[np.searchsorted(each, 0, "right") :] for each in groups]
         cap = float(significant(quantile_of_all(positive, _CAPPED_QUANTILE), 2))
-        capped = [replace(plain, cap_at=cap).shortest_text] if cap < largest else []
+        capped = [replace(adjusted, cap_at=cap).shortest_text] if cap < largest else []
     steadier = [*capped, *logarithm] or [replace(plain, function="mann_whitney").shortest_text]
     return f"The typical user has 0. For a steadier comparison, ask for {' or '.join(steadier)}."
 

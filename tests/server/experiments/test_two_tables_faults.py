@@ -213,3 +213,37 @@ def test_a_quantile_of_events_is_that_of_the_events_in_the_windows(join):
     for group, own in rows.groupby("group"):
         found = result.systems[group][metric]
         assert (found.value, found.users) == (pytest.approx(own.ms.quantile(0.95), abs=1), own.user.nunique())
+
+
+def test_an_event_that_is_dropped_from_one_side_of_a_ratio_is_dropped_from_both(join):
+    assignments = pd.DataFrame({"user": range(4), "group": list("AABB"), "timestamp": START})
+    events = pd.DataFrame(
+        [
+            (0, "buy", 10, 1),
+            (0, "buy", None, 4),
+            (1, "buy", 30, 3),
+            (1, "view", None, None),
+            (1, "buy", None, None),
+            (2, "buy", 12, 2),
+            (3, "buy", 50, None),
+            (3, "buy", 6, 1),
+        ],
+        columns=["user", "event", "revenue", "pieces"],
+    ).assign(timestamp=START + DAY)
+    expected = {"ratio(revenue, pieces)": [40 / 4, 18 / 3], "ratio(revenue, buy)": [40 / 2, 68 / 3]}
+    result = join(assignments, events, metrics=list(expected), missing="drop", window=None)
+    for metric, values in expected.items():
+        assert [result.systems[group][metric].value for group in "AB"] == pytest.approx(values)
+    assert any("ratio(revenue, pieces) is missing in 3 rows" in each.message for each in result.findings)
+    assert "dropped for a missing value" in result.differences[0].over_time.note
+
+
+@pytest.mark.parametrize(("zone", "step"), [("UTC", "h"), ("Asia/Kolkata", "D"), ("America/New_York", "D")])
+def test_events_cut_to_the_hour_or_to_a_local_date_are_noticed(gauge, zone, step):
+    def cut(table, column):
+        return table.assign(**{column: table[column].dt.tz_convert(zone).dt.floor(step)})
+
+    options = {"events": cut(EVENTS, "timestamp"), "metrics": "mean(click, cuped=before)", "assignment": "random"}
+    result = gauge.compare_experiment(assignments=ASSIGNMENTS, **options)
+    assert messages(result)["events_not_timed"].startswith("severe: The events' times are cut")
+    assert "events_not_timed" in gauge.compare_experiment(assignments=cut(ASSIGNMENTS, "assigned_at"), **options).passed

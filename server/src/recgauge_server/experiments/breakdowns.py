@@ -60,11 +60,9 @@ class DividedLog:
         is_joined = isinstance(self.log, JoinedLog)
         if self.timed is None:
             return Breakdown(by_segment, dict.fromkeys(pairs if is_joined else (), _UNDATED))
-        if (
-            missing == "drop"
-            and not is_joined
-            and any("rows_without_outcome" in own.details for own in counts.values())
-        ):
+        # The sums by day take one column at a time, and in a log they take a missing value as 0.
+        can_drop = is_joined and not analysis.outcome.denominator
+        if missing == "drop" and not can_drop and any("rows_without_outcome" in own.details for own in counts.values()):
             return Breakdown(by_segment, dict.fromkeys(pairs, _DROPPED))
         return Breakdown(by_segment, self.timed.effects(analysis, pairs, self.options.planned_users))
 

@@ -28,6 +28,11 @@ class Period:
     """The user of each, as the log numbers them."""
     time: NDArray[Any] | None = None
 
+    def where(self, flags: Flags) -> "Period":
+        """The events that are flagged."""
+        kept = np.flatnonzero(flags)
+        return Period(self.rows.take(kept), self.user.take(kept), None if self.time is None else self.time.take(kept))
+
 
 @dataclass(frozen=True)
 class JoinedBatch:

@@ -89,7 +89,7 @@ def _measures(
     """All that the metrics and the covariates take from the events."""
     measures = [Measure(name, is_before=True) for name in options.covariates if is_of_events(name, assignments, values)]
     for outcome in outcomes:
-        for measure in measures_of(outcome):
+        for measure in measures_of(outcome, options.missing):
             if not values.has(measure.name) and assignments.finder.named(measure.name):
                 problem = "it is in the assignments, but outcomes come from the events. Move it there, or send one log."
                 raise CallError(Reason.MISSING_COLUMN, problem, table=values.table.head.name, column=measure.name)

@@ -95,8 +95,10 @@ class JoinedLog(ExperimentLog):
         return dataclasses.replace(first, values=first.values / np.maximum(count[0].values, 1)) if count else first
 
     def _per_user(self, outcome: Outcome, missing: str) -> UserOutcomes:
-        taken, *divisors = map(self._taken, measures_of(outcome))
-        lacking = taken.lacking + divisors[0].lacking if outcome.denominator else taken.lacking
+        taken, *divisors = map(self._taken, measures_of(outcome, missing))
+        lacking = taken.lacking
+        if outcome.denominator and missing != "drop":  # Otherwise each side has counted what the other lacks.
+            lacking = lacking + divisors[0].lacking
         rows = np.ones(len(self.by_user))
         if missing == "drop" and outcome.per_user != "sum":
             rows = np.minimum(self._taken(Measure(outcome.column, "count")).values, 1)
@@ -124,10 +126,13 @@ class JoinedLog(ExperimentLog):
             self.tables[0]["user"].refuse_rows(reason, faulty, problem, cure)
 
 
-def measures_of(outcome: Outcome) -> list[Measure]:
+def measures_of(outcome: Outcome, missing: str = "") -> list[Measure]:
     """The measure that a metric compares and, for a ratio, the one that it divides by."""
     if outcome.function != "ratio":
         return [Measure(outcome.column, outcome.per_user)]
+    if outcome.denominator and missing == "drop":
+        above, below = outcome.column, outcome.denominator
+        return [Measure(above, partner=below), Measure(below, partner=above)]
     divisor = Measure(outcome.denominator) if outcome.denominator else Measure(outcome.column, "count")
     return [Measure(outcome.column), divisor]
 

@@ -29,6 +29,8 @@ class Measure:
     """Their sum, max or count."""
     is_before: bool = False
     """Whether it is of the events before the assignment, and not of those that count."""
+    partner: str = ""
+    """The other side of a ratio. An event in which that is missing is dropped from this side too."""
 
 
 class PerUser(Tally):
@@ -43,6 +45,9 @@ class PerUser(Tally):
 
     def add(self, batch: JoinedBatch) -> None:
         period = batch.before if self._measure.is_before else batch.counted
+        if self._measure.partner:
+            period, dropped = self._values.without_missing(self._measure.partner, batch.table, period)
+            np.add.at(self.lacking, dropped, 1)
         known = self._values.known(self._measure.name, batch.table, period, self._missing)
         np.add.at(self.lacking, known.lacking, 1)
         if self._measure.how == "max":

@@ -93,22 +93,30 @@ class EventValues:
         is_empty = np.isnan(values)
         if not is_empty.any():
             return Known(period, values, period.user[:0])
-        carriers = self.carriers(name)
-        is_missing = is_empty & _is_among(carriers, batch, period.rows) if carriers else is_empty
+        is_missing = self._is_missing(name, batch, period.rows, is_empty)
         if missing == "refuse" and is_missing.any():
             faulty = np.zeros(len(batch), bool)
             faulty[period.rows[is_missing]] = True
             problem = "the value is missing or NaN"
-            if carriers:
+            if self.carriers(name):
                 problem += ", though other events of its kind have one"
             measured_column(batch, name).refuse_rows(Reason.MISSING_VALUE, faulty, problem, _MISSING_CURE)
         if missing == "zero":
             values[is_missing] = 0.0
             is_empty = is_empty & ~is_missing
-        kept = np.flatnonzero(~is_empty)
-        time = None if period.time is None else period.time.take(kept)
-        with_value = Period(period.rows.take(kept), period.user.take(kept), time)
-        return Known(with_value, values.take(kept), period.user[is_missing])
+        return Known(period.where(~is_empty), values.compress(~is_empty), period.user[is_missing])
+
+    def without_missing(self, name: str, batch: Table, period: Period) -> tuple[Period, Integers]:
+        """The events of a period in which an outcome is not missing, and the user of each of the others."""
+        is_empty = np.isnan(self.on_rows(name, batch, period.rows))
+        if not is_empty.any():
+            return period, period.user[:0]
+        is_missing = self._is_missing(name, batch, period.rows, is_empty)
+        return period.where(~is_missing), period.user[is_missing]
+
+    def _is_missing(self, name: str, batch: Table, rows: Integers, is_empty: Flags) -> Flags:
+        carriers = self.carriers(name)
+        return is_empty & _is_among(carriers, batch, rows) if carriers else is_empty
 
     def carriers(self, name: str) -> set[str]:
         """The kinds of event that have a value in this column on any row. It is empty if events have no kinds."""

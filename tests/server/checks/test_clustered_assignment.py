@@ -98,3 +98,17 @@ def test_the_columns_that_checks_look_at_stay_out_of_the_fingerprint(gauge):
     narrow = {name: CITIES[name] for name in ("user", "group", "y")}
     one, other = (run(gauge, log).to_dict()["provenance"]["tables"][0] for log in (wider, narrow))
     assert one["fingerprint"] == other["fingerprint"]
+
+
+@pytest.mark.parametrize(
+    ("log", "options"),
+    [
+        (CITIES, {"metrics": "mean(y, cuped=Stadt)"}),
+        (CITIES, {"covariates": "Stadt"}),
+        (SCHOOLS, {"metrics": "mean(y, cuped=category(sch))"}),
+    ],
+)
+def test_clusters_are_noticed_though_they_are_a_covariate(gauge, log, options):
+    result = run(gauge, log, **options)
+    assert finding(result, CODE).severity == "severe"
+    assert {each.verdict for each in result.differences} == {"withheld"}

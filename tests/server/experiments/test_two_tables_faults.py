@@ -247,3 +247,10 @@ def test_events_cut_to_the_hour_or_to_a_local_date_are_noticed(gauge, zone, step
     result = gauge.compare_experiment(assignments=ASSIGNMENTS, **options)
     assert messages(result)["events_not_timed"].startswith("severe: The events' times are cut")
     assert "events_not_timed" in gauge.compare_experiment(assignments=cut(ASSIGNMENTS, "assigned_at"), **options).passed
+
+
+def test_a_group_whose_events_were_not_logged_is_noticed(join):
+    of_a = EVENTS.user_id.isin(ASSIGNMENTS.user_id[ASSIGNMENTS.variant == "A"])
+    assert messages(join(events=EVENTS[~of_a]))["no_event_counted"].startswith('warning: No user of "A" has an event')
+    few = EVENTS.user_id.isin(EVENTS.user_id[~of_a].unique()[:15])
+    assert "no_event_counted" in join(events=EVENTS[few], window=None).passed

@@ -86,7 +86,7 @@ class OutcomeAsRead:
 
 @dataclass(frozen=True)
 class UnreadColumns:
-    """The columns of a randomised experiment's log that no role, metric or covariate has read."""
+    """The columns of a randomised experiment's log that no role, metric or numeric covariate has read."""
 
     headers: Sequence[str]
     outcomes: Sequence[Outcome]

@@ -24,7 +24,7 @@ from recgauge_server.experiments.breakdowns import Breakdown, divided_log
 from recgauge_server.experiments.distribution import distributions
 from recgauge_server.experiments.ranking import GroupRanking
 from recgauge_server.experiments.series import within_one_reply
-from recgauge_server.inputs.covariates import UserCovariate
+from recgauge_server.inputs.covariates import UserCovariate, column_of
 from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.groups import control_among, shares_among
 from recgauge_server.inputs.log_reading import read_experiment_log
@@ -118,12 +118,13 @@ def compare_log(
     inspect(checks, origin)
     covariates = _covariates(log, outcomes, options, control, context)
     inspect(checks, LoggedExperiment(log, list(covariates)))
+    categories = [name for name, each in covariates.items() if each.is_category]
     for name in list(covariates):
         inspect(checks, covariates.pop(name), name)
     sample = sample_of(log)
     rows = sample if log.with_rows is log else sample_of(log.with_rows)
     if options.assignment == "random":
-        inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes), outcomes, sample))
+        inspect(checks, UnreadColumns(_unread(log.tables[0], outcomes, categories), outcomes, sample))
     divided = divided_log(log, outcomes, experiment.pairs, experiment.options, checks, context)
     experiment = dataclasses.replace(experiment, segmentations=[each.segmentation for each in divided.segments])
 
@@ -191,9 +192,14 @@ def _covariates(
     return views
 
 
-def _unread(table: Table, outcomes: Sequence[Outcome]) -> list[str]:
-    """The headers of the columns that have not been read, and that no metric will read."""
+def _unread(table: Table, outcomes: Sequence[Outcome], categories: Sequence[str]) -> list[str]:
+    """The headers of the columns that have not been read, and that no metric will read.
+
+    A covariate among the `categories` counts as unread, since it may be the very store that was randomised.
+    """
     taken = set(table.reading.positions)
+    for name in categories:
+        taken.difference_update(table.finder.named(column_of(name, table.headers)[0]))
     for outcome in outcomes:
         for name in filter(None, (outcome.column, outcome.denominator)):
             taken.update(table.finder.named(name))

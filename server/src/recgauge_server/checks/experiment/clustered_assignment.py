@@ -158,7 +158,7 @@ def _p_of_equal_means(outcome: str, nesting: _Nesting, everyone: LogRows) -> flo
 CHECK = Check(
     code="clustered_assignment",
     title="No unread column shows that clusters were randomised",
-    needs="random assignment, and a log with unread columns",
+    needs="random assignment, and a log with unread columns or categories as covariates",
     fires_when=(
         "Each value of an unread column lies in one group, the values average 3 users or more, and every group has "
         "several. Fractions, the group's own label, and values that change between a user's rows do not count. What "

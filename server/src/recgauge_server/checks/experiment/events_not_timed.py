@@ -53,7 +53,7 @@ CHECK = Check(
     code="events_not_timed",
     title="Each event can be placed before or after the assignment",
     needs="`assignments` and `events`",
-    fires_when="A table has no timestamps, or the events have only dates or hours while the assignments have finer times",
+    fires_when="A table has no timestamps, or the events have only dates or hours and the assignments finer times",
     severity="warning; note if neither table has times; severe if a covariate is taken from such coarse events",
     steps=[Inspect(Join, _judge)],
 )

@@ -1,7 +1,7 @@
 """Joins an experiment's events to its assignments, and counts what became of both."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,8 @@ class Join:
     """How many earlier events the covariates rest on. None if no covariate is taken from events."""
     sampled_times: NDArray[Any]
     """The times of some 20,000 events, evenly spaced among all the rows."""
+    active_users: Mapping[str, int]
+    """How many of each group's users have an event that counts."""
 
 
 def join(assignments: Batched, values: EventValues, outcomes: Sequence[Outcome], options: ExperimentOptions) -> Join:
@@ -80,7 +82,8 @@ def join(assignments: Batched, values: EventValues, outcomes: Sequence[Outcome],
         **placed,
     )
     log = dataclasses.replace(log, sampled_events=sampling.log(log))
-    return Join(log, counts, seen["before"] if needs_before else None, counting.times)
+    active = {name: int(np.count_nonzero(counting.is_active[own])) for name, own in log.members.items()}
+    return Join(log, counts, seen["before"] if needs_before else None, counting.times, active)
 
 
 def _measures(

@@ -14,7 +14,14 @@ from recgauge._options import (
     request_fields,
     several,
 )
-from recgauge._replies.simulation import SimulatedExperiment, Simulation, simulated_experiment, simulation
+from recgauge._replies.simulation import (
+    SimulatedExperiment,
+    SimulatedFeedback,
+    Simulation,
+    simulated_experiment,
+    simulated_feedback,
+    simulation,
+)
 from recgauge._results.kinds import Split
 from recgauge._results.origin import remembers_call
 from recgauge._tables.by_user import as_columns
@@ -146,3 +153,32 @@ class SplittingCalls(BasicCalls):
         if not reply.HasField("experiment"):
             raise too_old(["simulated experiments"])
         return simulated_experiment(reply, self._sender.download)
+
+    def simulate_feedback(
+        self,
+        *,
+        users: int | None = None,
+        items: int | None = None,
+        requests_per_user: float | None = None,
+        k: int | None = None,
+        exploration: float | None = None,
+        seed: int = 0,
+    ) -> SimulatedFeedback:
+        """Make clicks with position bias and self-selected ratings: by default of 2,000 users and 20 items.
+
+        Args:
+            requests_per_user: The mean number of lists shown to a user; 20 by default.
+            k: The length of a list; 3 by default.
+            exploration: The chance that the old system shows a random list instead of its own; 0.3 by default.
+        """
+
+        def request(_: object) -> simulate_pb2.SimulateRequest:
+            recipe = simulate_pb2.FeedbackRecipe(
+                users=users, items=items, requests_per_user=requests_per_user, k=k, exploration=exploration
+            )
+            return simulate_pb2.SimulateRequest(feedback=recipe, seed=seed)
+
+        reply = self._sender.call("Simulate", {}, request)
+        if not reply.HasField("feedback"):
+            raise too_old(["simulated feedback"])
+        return simulated_feedback(reply, self._sender.download)

@@ -4,7 +4,7 @@ import csv
 import functools
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +33,11 @@ def simulate(
     effect: Annotated[float | None, option("LIFT", "The experiment's relative lift. Default: 0.1.")] = None,
     effect_on: Annotated[list[str] | None, option("DEVICE=LIFT", "Its own effect on phone, desktop or tv.")] = None,
     half_life: Annotated[float | None, option("DAYS", "The effect halves in this time. Default: never.")] = None,
+    feedback: Annotated[
+        bool, flag("--feedback", "Write biased clicks and ratings instead, by default of 2000 users and 20 items.")
+    ] = False,
+    requests_per_user: Annotated[float | None, option("N", "With --feedback: lists shown. Default: 20.")] = None,
+    exploration: Annotated[float | None, option("SHARE", "With --feedback: random lists. Default: 0.3.")] = None,
     force: Annotated[bool, flag("--force", "Replace existing files.")] = False,
 ) -> None:
     """Write synthetic data with a known truth, and the output of made-up models.
@@ -42,10 +47,27 @@ def simulate(
         --model new=0.85
     recgauge simulate --out visits --sessions-per-user 8 --loses-on strong=tv
     recgauge simulate --out ab --experiment --effect 0.2 --half-life 3
+    recgauge simulate --out logged --feedback --exploration 0.2
     """
+    describes_models = outcome != "rating" or _any_set(rows_per_user, model, sessions_per_user, repeat_share, loses_on)
+    describes_experiment = _any_set(days, effect, effect_on, half_life)
+    if feedback:
+        if experiment or describes_experiment or describes_models:
+            raise usage_error(
+                "--feedback takes only --users, --items, --requests-per-user, --k, --exploration and --seed."
+            )
+        with server.connect() as gauge:
+            from recgauge._replies.simulation import FEEDBACK_OUTPUTS, FEEDBACK_TABLES
+
+            logged = gauge.simulate_feedback(
+                users=users, items=items, requests_per_user=requests_per_user, k=k, exploration=exploration, seed=seed
+            )
+        _write(_tables(logged, FEEDBACK_TABLES, FEEDBACK_OUTPUTS), logged.notice, out, force)
+        return
+    if _any_set(requests_per_user, exploration):
+        raise usage_error("--requests-per-user and --exploration describe logged feedback. Add --feedback.")
     if experiment:
-        offline = (items, rows_per_user, model, k, sessions_per_user, repeat_share, loses_on)
-        if outcome != "rating" or any(each is not None for each in offline):
+        if describes_models or _any_set(items, k):
             raise usage_error("--experiment takes only --users, --days, --effect, --effect-on, --half-life and --seed.")
         effects = _effects(effect_on)
         with server.connect() as gauge:
@@ -54,9 +76,9 @@ def simulate(
             test = gauge.simulate_experiment(
                 users=users, days=days, effect=effect, effect_on=effects, half_life=half_life, seed=seed
             )
-        _write({name: getattr(test, name) for name in EXPERIMENT_TABLES}, test.notice, out, force)
+        _write(_tables(test, EXPERIMENT_TABLES), test.notice, out, force)
         return
-    if any(each is not None for each in (days, effect, effect_on, half_life)):
+    if describes_experiment:
         raise usage_error("--days, --effect, --effect-on and --half-life describe an A/B test. Add --experiment.")
     models = pairs(model, "--model NAME=QUALITY")
     if not all(re.fullmatch(r"[\w-]+=(\d+\.?\d*|\.\d+)", entry) for entry in model or ()):
@@ -78,9 +100,17 @@ def simulate(
             repeat_share=repeat_share,
             loses_on=weaknesses,
         )
-    tables = {name: getattr(made, name) for name in TABLES}
-    tables |= {f"{kind}_{name}": table for kind in OUTPUTS for name, table in getattr(made, kind).items()}
-    _write(tables, made.notice, out, force)
+    _write(_tables(made, TABLES, OUTPUTS), made.notice, out, force)
+
+
+def _any_set(*options: object) -> bool:
+    return any(each is not None for each in options)
+
+
+def _tables(made: object, names: Sequence[str], outputs: Sequence[str] = ()) -> dict[str, Mapping[str, Any]]:
+    """A simulation's tables, by the stems of their files. Each of `outputs` holds a table for every model."""
+    tables = {name: getattr(made, name) for name in names}
+    return tables | {f"{kind}_{name}": table for kind in outputs for name, table in getattr(made, kind).items()}
 
 
 def _effects(entries: list[str] | None) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The results of `Client.simulate` and `Client.simulate_experiment`."""
+"""The results of `Client.simulate`, `Client.simulate_experiment` and `Client.simulate_feedback`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ Columns = Mapping[str, NDArray[Any]]
 TABLES = ("interactions", "train", "test", "items", "users")
 EXPERIMENT_TABLES = ("assignments", "events", "truth")
 OUTPUTS = ("recommendations", "predictions")
+FEEDBACK_TABLES = ("log", "logging_policy", "positions", "true_values", "ratings", "random_ratings", "true_errors")
+FEEDBACK_OUTPUTS = ("policies", *OUTPUTS)
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,52 @@ class SimulatedExperiment:
 def simulated_experiment(reply: SimulateResponse, fetch: Fetch) -> SimulatedExperiment:
     tables: dict[str, Any] = {name: fetch(getattr(reply.experiment, name)) for name in EXPERIMENT_TABLES}
     return SimulatedExperiment(reply.notice, **tables)
+
+
+@dataclass(frozen=True)
+class SimulatedFeedback:
+    """Synthetic clicks with position bias, and self-selected ratings. Each table is a dict of arrays.
+
+    `policies` and `recommendations` hold the same policies, as tables of probabilities and as plain lists.
+    `predictions` has a table for each predictor of ratings.
+    """
+
+    notice: str
+    log: Columns = field(repr=False)
+    logging_policy: Columns = field(repr=False)
+    positions: Columns = field(repr=False)
+    policies: Mapping[str, Columns] = field(repr=False)
+    recommendations: Mapping[str, Columns] = field(repr=False)
+    true_values: Columns = field(repr=False)
+    ratings: Columns = field(repr=False)
+    random_ratings: Columns = field(repr=False)
+    predictions: Mapping[str, Columns] = field(repr=False)
+    true_errors: Columns = field(repr=False)
+
+    def true_value(self, policy: str, *, per_request: bool = False) -> float:
+        """The expected clicks of a policy, or of "logged", for each item shown or for each request of the log."""
+        return _look_up(self.true_values, "policy", policy, "clicks_per_request" if per_request else "click_rate")
+
+    def true_error(self, predictor: str, metric: str = "rmse") -> float:
+        """A predictor's "rmse" or "mae" over every pair of a user and an item, rated or not."""
+        if metric not in ("rmse", "mae"):
+            raise KeyError(f"The truth covers rmse and mae, not {metric!r}.")
+        return _look_up(self.true_errors, "predictor", predictor, metric)
+
+
+def _look_up(truth: Columns, key: str, name: str, column: str) -> float:
+    values = dict(zip(truth[key], truth[column], strict=True))
+    if name not in values:
+        raise KeyError(f"There is no {key} {name!r}. The truth covers {', '.join(values)}.")
+    return float(values[name])
+
+
+def simulated_feedback(reply: SimulateResponse, fetch: Fetch) -> SimulatedFeedback:
+    made = reply.feedback
+    return SimulatedFeedback(
+        reply.notice,
+        policies={policy.name: fetch(policy.probabilities) for policy in made.policies},
+        recommendations={policy.name: fetch(policy.recommendations) for policy in made.policies},
+        predictions={predictor.name: fetch(predictor.predictions) for predictor in made.predictors},
+        **{name: fetch(getattr(made, name)) for name in FEEDBACK_TABLES},
+    )

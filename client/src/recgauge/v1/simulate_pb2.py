@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from recgauge.v1 import table_pb2 as recgauge_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/simulate.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"\x9b\x04\n\x0fSimulateRequest\x12\x12\n\x05users\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05items\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1a\n\rrows_per_user\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x0c\n\x04seed\x18\x05 \x01(\r\x12\x38\n\x06models\x18\x06 \x03(\x0b\x32(.recgauge.v1.SimulateRequest.ModelsEntry\x12\x0e\n\x01k\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x1e\n\x11sessions_per_user\x18\x08 \x01(\x01H\x04\x88\x01\x01\x12\x19\n\x0crepeat_share\x18\t \x01(\x01H\x05\x88\x01\x01\x12;\n\x08loses_on\x18\n \x03(\x0b\x32).recgauge.v1.SimulateRequest.LosesOnEntry\x12\x31\n\nexperiment\x18\x0b \x01(\x0b\x32\x1d.recgauge.v1.ExperimentRecipe\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0cLosesOnEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06_usersB\x08\n\x06_itemsB\x10\n\x0e_rows_per_userB\x04\n\x02_kB\x14\n\x12_sessions_per_userB\x0f\n\r_repeat_share\"\x83\x02\n\x10\x45xperimentRecipe\x12\x12\n\x05users\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04\x64\x61ys\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x13\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12>\n\teffect_on\x18\x04 \x03(\x0b\x32+.recgauge.v1.ExperimentRecipe.EffectOnEntry\x12\x16\n\thalf_life\x18\x05 \x01(\x01H\x03\x88\x01\x01\x1a/\n\rEffectOnEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_usersB\x07\n\x05_daysB\t\n\x07_effectB\x0c\n\n_half_life\"\xba\x02\n\x10SimulateResponse\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12(\n\x0cinteractions\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05train\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12 \n\x04test\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05items\x18\x05 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05users\x18\x06 \x01(\x0b\x32\x12.recgauge.v1.Table\x12+\n\x06models\x18\x07 \x03(\x0b\x32\x1b.recgauge.v1.SimulatedModel\x12\x34\n\nexperiment\x18\x08 \x01(\x0b\x32 .recgauge.v1.SimulatedExperiment\"\x85\x01\n\x13SimulatedExperiment\x12\'\n\x0b\x61ssignments\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\"\n\x06\x65vents\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05truth\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\"\x85\x01\n\x0eSimulatedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07quality\x18\x02 \x01(\x01\x12+\n\x0frecommendations\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\'\n\x0bpredictions\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.TableB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1arecgauge/v1/simulate.proto\x12\x0brecgauge.v1\x1a\x17recgauge/v1/table.proto\"\xca\x04\n\x0fSimulateRequest\x12\x12\n\x05users\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05items\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1a\n\rrows_per_user\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x0c\n\x04seed\x18\x05 \x01(\r\x12\x38\n\x06models\x18\x06 \x03(\x0b\x32(.recgauge.v1.SimulateRequest.ModelsEntry\x12\x0e\n\x01k\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x1e\n\x11sessions_per_user\x18\x08 \x01(\x01H\x04\x88\x01\x01\x12\x19\n\x0crepeat_share\x18\t \x01(\x01H\x05\x88\x01\x01\x12;\n\x08loses_on\x18\n \x03(\x0b\x32).recgauge.v1.SimulateRequest.LosesOnEntry\x12\x31\n\nexperiment\x18\x0b \x01(\x0b\x32\x1d.recgauge.v1.ExperimentRecipe\x12-\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x0c \x01(\x0b\x32\x1b.recgauge.v1.FeedbackRecipe\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0cLosesOnEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06_usersB\x08\n\x06_itemsB\x10\n\x0e_rows_per_userB\x04\n\x02_kB\x14\n\x12_sessions_per_userB\x0f\n\r_repeat_share\"\xc2\x01\n\x0e\x46\x65\x65\x64\x62\x61\x63kRecipe\x12\x12\n\x05users\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05items\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1e\n\x11requests_per_user\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x01k\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x18\n\x0b\x65xploration\x18\x05 \x01(\x01H\x04\x88\x01\x01\x42\x08\n\x06_usersB\x08\n\x06_itemsB\x14\n\x12_requests_per_userB\x04\n\x02_kB\x0e\n\x0c_exploration\"\x83\x02\n\x10\x45xperimentRecipe\x12\x12\n\x05users\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04\x64\x61ys\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x13\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12>\n\teffect_on\x18\x04 \x03(\x0b\x32+.recgauge.v1.ExperimentRecipe.EffectOnEntry\x12\x16\n\thalf_life\x18\x05 \x01(\x01H\x03\x88\x01\x01\x1a/\n\rEffectOnEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_usersB\x07\n\x05_daysB\t\n\x07_effectB\x0c\n\n_half_life\"\xec\x02\n\x10SimulateResponse\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12(\n\x0cinteractions\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05train\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12 \n\x04test\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05items\x18\x05 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05users\x18\x06 \x01(\x0b\x32\x12.recgauge.v1.Table\x12+\n\x06models\x18\x07 \x03(\x0b\x32\x1b.recgauge.v1.SimulatedModel\x12\x34\n\nexperiment\x18\x08 \x01(\x0b\x32 .recgauge.v1.SimulatedExperiment\x12\x30\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\t \x01(\x0b\x32\x1e.recgauge.v1.SimulatedFeedback\"\x8f\x03\n\x11SimulatedFeedback\x12\x1f\n\x03log\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12*\n\x0elogging_policy\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12%\n\tpositions\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12.\n\x08policies\x18\x04 \x03(\x0b\x32\x1c.recgauge.v1.SimulatedPolicy\x12\'\n\x0btrue_values\x18\x05 \x01(\x0b\x32\x12.recgauge.v1.Table\x12#\n\x07ratings\x18\x06 \x01(\x0b\x32\x12.recgauge.v1.Table\x12*\n\x0erandom_ratings\x18\x07 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\x33\n\npredictors\x18\x08 \x03(\x0b\x32\x1f.recgauge.v1.SimulatedPredictor\x12\'\n\x0btrue_errors\x18\t \x01(\x0b\x32\x12.recgauge.v1.Table\"w\n\x0fSimulatedPolicy\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x0frecommendations\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12)\n\rprobabilities\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\"K\n\x12SimulatedPredictor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x0bpredictions\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\"\x85\x01\n\x13SimulatedExperiment\x12\'\n\x0b\x61ssignments\x18\x01 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\"\n\x06\x65vents\x18\x02 \x01(\x0b\x32\x12.recgauge.v1.Table\x12!\n\x05truth\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\"\x85\x01\n\x0eSimulatedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07quality\x18\x02 \x01(\x01\x12+\n\x0frecommendations\x18\x03 \x01(\x0b\x32\x12.recgauge.v1.Table\x12\'\n\x0bpredictions\x18\x04 \x01(\x0b\x32\x12.recgauge.v1.TableB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,19 +30,27 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._options = None
   _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._serialized_options = b'8\001'
   _globals['_SIMULATEREQUEST']._serialized_start=69
-  _globals['_SIMULATEREQUEST']._serialized_end=608
-  _globals['_SIMULATEREQUEST_MODELSENTRY']._serialized_start=432
-  _globals['_SIMULATEREQUEST_MODELSENTRY']._serialized_end=477
-  _globals['_SIMULATEREQUEST_LOSESONENTRY']._serialized_start=479
-  _globals['_SIMULATEREQUEST_LOSESONENTRY']._serialized_end=525
-  _globals['_EXPERIMENTRECIPE']._serialized_start=611
-  _globals['_EXPERIMENTRECIPE']._serialized_end=870
-  _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._serialized_start=779
-  _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._serialized_end=826
-  _globals['_SIMULATERESPONSE']._serialized_start=873
-  _globals['_SIMULATERESPONSE']._serialized_end=1187
-  _globals['_SIMULATEDEXPERIMENT']._serialized_start=1190
-  _globals['_SIMULATEDEXPERIMENT']._serialized_end=1323
-  _globals['_SIMULATEDMODEL']._serialized_start=1326
-  _globals['_SIMULATEDMODEL']._serialized_end=1459
+  _globals['_SIMULATEREQUEST']._serialized_end=655
+  _globals['_SIMULATEREQUEST_MODELSENTRY']._serialized_start=479
+  _globals['_SIMULATEREQUEST_MODELSENTRY']._serialized_end=524
+  _globals['_SIMULATEREQUEST_LOSESONENTRY']._serialized_start=526
+  _globals['_SIMULATEREQUEST_LOSESONENTRY']._serialized_end=572
+  _globals['_FEEDBACKRECIPE']._serialized_start=658
+  _globals['_FEEDBACKRECIPE']._serialized_end=852
+  _globals['_EXPERIMENTRECIPE']._serialized_start=855
+  _globals['_EXPERIMENTRECIPE']._serialized_end=1114
+  _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._serialized_start=1023
+  _globals['_EXPERIMENTRECIPE_EFFECTONENTRY']._serialized_end=1070
+  _globals['_SIMULATERESPONSE']._serialized_start=1117
+  _globals['_SIMULATERESPONSE']._serialized_end=1481
+  _globals['_SIMULATEDFEEDBACK']._serialized_start=1484
+  _globals['_SIMULATEDFEEDBACK']._serialized_end=1883
+  _globals['_SIMULATEDPOLICY']._serialized_start=1885
+  _globals['_SIMULATEDPOLICY']._serialized_end=2004
+  _globals['_SIMULATEDPREDICTOR']._serialized_start=2006
+  _globals['_SIMULATEDPREDICTOR']._serialized_end=2081
+  _globals['_SIMULATEDEXPERIMENT']._serialized_start=2084
+  _globals['_SIMULATEDEXPERIMENT']._serialized_end=2217
+  _globals['_SIMULATEDMODEL']._serialized_start=2220
+  _globals['_SIMULATEDMODEL']._serialized_end=2353
 # @@protoc_insertion_point(module_scope)

@@ -62,6 +62,7 @@ class SimulateRequest(google.protobuf.message.Message):
     REPEAT_SHARE_FIELD_NUMBER: builtins.int
     LOSES_ON_FIELD_NUMBER: builtins.int
     EXPERIMENT_FIELD_NUMBER: builtins.int
+    FEEDBACK_FIELD_NUMBER: builtins.int
     users: builtins.int
     """1,000 by default."""
     items: builtins.int
@@ -92,6 +93,10 @@ class SimulateRequest(google.protobuf.message.Message):
     def experiment(self) -> global___ExperimentRecipe:
         """Asks for an A/B test instead. Of the other fields, only `seed` may then be set."""
 
+    @property
+    def feedback(self) -> global___FeedbackRecipe:
+        """Asks for biased feedback instead. Of the other fields, only `seed` may then be set."""
+
     def __init__(
         self,
         *,
@@ -106,9 +111,10 @@ class SimulateRequest(google.protobuf.message.Message):
         repeat_share: builtins.float | None = ...,
         loses_on: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         experiment: global___ExperimentRecipe | None = ...,
+        feedback: global___FeedbackRecipe | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "items", b"items", "k", b"k", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "items", b"items", "k", b"k", "loses_on", b"loses_on", "models", b"models", "outcome", b"outcome", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "seed", b"seed", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "feedback", b"feedback", "items", b"items", "k", b"k", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_items", b"_items", "_k", b"_k", "_repeat_share", b"_repeat_share", "_rows_per_user", b"_rows_per_user", "_sessions_per_user", b"_sessions_per_user", "_users", b"_users", "experiment", b"experiment", "feedback", b"feedback", "items", b"items", "k", b"k", "loses_on", b"loses_on", "models", b"models", "outcome", b"outcome", "repeat_share", b"repeat_share", "rows_per_user", b"rows_per_user", "seed", b"seed", "sessions_per_user", b"sessions_per_user", "users", b"users"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_items", b"_items"]) -> typing.Literal["items"] | None: ...
     @typing.overload
@@ -123,6 +129,51 @@ class SimulateRequest(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
 
 global___SimulateRequest = SimulateRequest
+
+@typing.final
+class FeedbackRecipe(google.protobuf.message.Message):
+    """Biased feedback to simulate: clicks on what an old system showed, and the ratings that users chose to give."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    USERS_FIELD_NUMBER: builtins.int
+    ITEMS_FIELD_NUMBER: builtins.int
+    REQUESTS_PER_USER_FIELD_NUMBER: builtins.int
+    K_FIELD_NUMBER: builtins.int
+    EXPLORATION_FIELD_NUMBER: builtins.int
+    users: builtins.int
+    """2,000 by default."""
+    items: builtins.int
+    """20 by default."""
+    requests_per_user: builtins.float
+    """The mean number of lists shown to a user: at least 1, and 20 by default. Activity is uneven."""
+    k: builtins.int
+    """The length of a list, 3 by default."""
+    exploration: builtins.float
+    """The chance that the old system shows a random list instead of its own: from 0 to 1, and 0.3 by default."""
+    def __init__(
+        self,
+        *,
+        users: builtins.int | None = ...,
+        items: builtins.int | None = ...,
+        requests_per_user: builtins.float | None = ...,
+        k: builtins.int | None = ...,
+        exploration: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_exploration", b"_exploration", "_items", b"_items", "_k", b"_k", "_requests_per_user", b"_requests_per_user", "_users", b"_users", "exploration", b"exploration", "items", b"items", "k", b"k", "requests_per_user", b"requests_per_user", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_exploration", b"_exploration", "_items", b"_items", "_k", b"_k", "_requests_per_user", b"_requests_per_user", "_users", b"_users", "exploration", b"exploration", "items", b"items", "k", b"k", "requests_per_user", b"requests_per_user", "users", b"users"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_exploration", b"_exploration"]) -> typing.Literal["exploration"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_items", b"_items"]) -> typing.Literal["items"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_k", b"_k"]) -> typing.Literal["k"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_requests_per_user", b"_requests_per_user"]) -> typing.Literal["requests_per_user"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_users", b"_users"]) -> typing.Literal["users"] | None: ...
+
+global___FeedbackRecipe = FeedbackRecipe
 
 @typing.final
 class ExperimentRecipe(google.protobuf.message.Message):
@@ -201,6 +252,7 @@ class SimulateResponse(google.protobuf.message.Message):
     USERS_FIELD_NUMBER: builtins.int
     MODELS_FIELD_NUMBER: builtins.int
     EXPERIMENT_FIELD_NUMBER: builtins.int
+    FEEDBACK_FIELD_NUMBER: builtins.int
     notice: builtins.str
     """Says that the data are synthetic."""
     @property
@@ -231,6 +283,10 @@ class SimulateResponse(google.protobuf.message.Message):
     def experiment(self) -> global___SimulatedExperiment:
         """If an experiment was asked for. Only `notice` is then set besides."""
 
+    @property
+    def feedback(self) -> global___SimulatedFeedback:
+        """If feedback was asked for. Only `notice` is then set besides."""
+
     def __init__(
         self,
         *,
@@ -242,11 +298,139 @@ class SimulateResponse(google.protobuf.message.Message):
         users: recgauge.v1.table_pb2.Table | None = ...,
         models: collections.abc.Iterable[global___SimulatedModel] | None = ...,
         experiment: global___SimulatedExperiment | None = ...,
+        feedback: global___SimulatedFeedback | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["experiment", b"experiment", "interactions", b"interactions", "items", b"items", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "interactions", b"interactions", "items", b"items", "models", b"models", "notice", b"notice", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["experiment", b"experiment", "feedback", b"feedback", "interactions", b"interactions", "items", b"items", "test", b"test", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "feedback", b"feedback", "interactions", b"interactions", "items", b"items", "models", b"models", "notice", b"notice", "test", b"test", "train", b"train", "users", b"users"]) -> None: ...
 
 global___SimulateResponse = SimulateResponse
+
+@typing.final
+class SimulatedFeedback(google.protobuf.message.Message):
+    """Simulated clicks with position bias, and self-selected ratings. Positions are counted from 1."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LOG_FIELD_NUMBER: builtins.int
+    LOGGING_POLICY_FIELD_NUMBER: builtins.int
+    POSITIONS_FIELD_NUMBER: builtins.int
+    POLICIES_FIELD_NUMBER: builtins.int
+    TRUE_VALUES_FIELD_NUMBER: builtins.int
+    RATINGS_FIELD_NUMBER: builtins.int
+    RANDOM_RATINGS_FIELD_NUMBER: builtins.int
+    PREDICTORS_FIELD_NUMBER: builtins.int
+    TRUE_ERRORS_FIELD_NUMBER: builtins.int
+    @property
+    def log(self) -> recgauge.v1.table_pb2.Table:
+        """user, request, item, position, `click`, and `propensity`: the chance of that item in that position."""
+
+    @property
+    def logging_policy(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, position, probability: all that the old system may show."""
+
+    @property
+    def positions(self) -> recgauge.v1.table_pb2.Table:
+        """position, and `seen`: the chance that a user looks at it."""
+
+    @property
+    def policies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SimulatedPolicy]:
+        """"copy", which imitates the old system, and "better", which knows more about users."""
+
+    @property
+    def true_values(self) -> recgauge.v1.table_pb2.Table:
+        """For each `policy` and for "logged", what it would earn on the log's requests, in expectation: `click_rate`, which
+        is per item shown, and `clicks_per_request`.
+        """
+
+    @property
+    def ratings(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, rating, and `propensity`: the chance that the user would give this rating."""
+
+    @property
+    def random_ratings(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, rating: a small sample of all pairs, each with the same chance."""
+
+    @property
+    def predictors(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SimulatedPredictor]:
+        """"realist", and "optimist", whose predictions are too high."""
+
+    @property
+    def true_errors(self) -> recgauge.v1.table_pb2.Table:
+        """For each `predictor`, its `rmse` and `mae` over every pair of a user and an item, rated or not."""
+
+    def __init__(
+        self,
+        *,
+        log: recgauge.v1.table_pb2.Table | None = ...,
+        logging_policy: recgauge.v1.table_pb2.Table | None = ...,
+        positions: recgauge.v1.table_pb2.Table | None = ...,
+        policies: collections.abc.Iterable[global___SimulatedPolicy] | None = ...,
+        true_values: recgauge.v1.table_pb2.Table | None = ...,
+        ratings: recgauge.v1.table_pb2.Table | None = ...,
+        random_ratings: recgauge.v1.table_pb2.Table | None = ...,
+        predictors: collections.abc.Iterable[global___SimulatedPredictor] | None = ...,
+        true_errors: recgauge.v1.table_pb2.Table | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["log", b"log", "logging_policy", b"logging_policy", "positions", b"positions", "random_ratings", b"random_ratings", "ratings", b"ratings", "true_errors", b"true_errors", "true_values", b"true_values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["log", b"log", "logging_policy", b"logging_policy", "policies", b"policies", "positions", b"positions", "predictors", b"predictors", "random_ratings", b"random_ratings", "ratings", b"ratings", "true_errors", b"true_errors", "true_values", b"true_values"]) -> None: ...
+
+global___SimulatedFeedback = SimulatedFeedback
+
+@typing.final
+class SimulatedPolicy(google.protobuf.message.Message):
+    """A made-up policy, which always shows a user the same list. Its two tables say the same."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    RECOMMENDATIONS_FIELD_NUMBER: builtins.int
+    PROBABILITIES_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Its name."""
+    @property
+    def recommendations(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, rank."""
+
+    @property
+    def probabilities(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, position, probability."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        recommendations: recgauge.v1.table_pb2.Table | None = ...,
+        probabilities: recgauge.v1.table_pb2.Table | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["probabilities", b"probabilities", "recommendations", b"recommendations"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "probabilities", b"probabilities", "recommendations", b"recommendations"]) -> None: ...
+
+global___SimulatedPolicy = SimulatedPolicy
+
+@typing.final
+class SimulatedPredictor(google.protobuf.message.Message):
+    """A made-up predictor of ratings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    PREDICTIONS_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Its name."""
+    @property
+    def predictions(self) -> recgauge.v1.table_pb2.Table:
+        """user, item, prediction: one for each pair in `ratings` or `random_ratings`."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        predictions: recgauge.v1.table_pb2.Table | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["predictions", b"predictions"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "predictions", b"predictions"]) -> None: ...
+
+global___SimulatedPredictor = SimulatedPredictor
 
 @typing.final
 class SimulatedExperiment(google.protobuf.message.Message):

@@ -51,8 +51,11 @@ class World:
     def affinity(self, users: Integers, items: Integers) -> Floats:
         """How much each user likes the item at the same position. Its variance is about 1."""
         taste: Floats = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])
-        affinity: Floats = 0.8 * taste + 0.48 * self.merit[items] + 0.36 * self.leniency[users]
-        return affinity
+        return _affinity(taste, self.merit[items], self.leniency[users])
+
+    def affinities(self, users: Integers) -> Floats:
+        """How much each of these users likes every item, shaped (users, items)."""
+        return _affinity(self.user_factors[users] @ self.item_factors.T, self.merit, self.leniency[users, None])
 
     def expected(self, affinity: Floats) -> Floats:
         """The mean outcome at this affinity."""
@@ -70,3 +73,7 @@ class World:
         felt = _MEAN_RATING + _RATING_SPREAD * affinity + _RATING_NOISE * random.normal(size=len(affinity))
         stars: Integers = np.rint(felt).clip(1, 5).astype(np.int64)
         return stars
+
+
+def _affinity(taste: Floats, merit: Floats, leniency: Floats) -> Floats:
+    return 0.8 * taste + 0.48 * merit + 0.36 * leniency

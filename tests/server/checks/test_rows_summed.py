@@ -43,9 +43,9 @@ def test_a_sum_that_is_probably_not_meant_is_warned_of_until_the_metric_says_wha
     log, metric, per_user = FIRING[case]
     found = finding(run(gauge, log, metric), CODE)
     assert (found.severity, found.subject) == ("warning", metric)
-    advised = re.search(r"ask for (.*\))\. If", found.message)[1]
+    *others, advised = re.findall(r"ask for (.*?\))\. ", found.message)
     assert f"per_user={per_user}" in advised
-    result = run(gauge, log, [advised, advised.replace(f"={per_user}", "=sum")])
+    result = run(gauge, log, [*others, advised, advised.replace(f"={per_user}", "=sum")])
     assert CODE in result.passed
     assert all(each.value is not None for each in result.differences)
 

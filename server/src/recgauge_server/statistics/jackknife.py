@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from recgauge_plugin import Floats
-from recgauge_server.statistics.moments import Moments
+from recgauge_server.statistics.moments import Moments, PowerSums
 
 # Contributions under this share of the value are rounding error, not variation.
 _ROUNDING = 1e-14
@@ -39,10 +39,14 @@ def spread_of(influence: Floats, magnitude: float) -> Spread:
 
 def spread_from(influence: Moments, magnitude: float) -> Spread:
     """`spread_of`, for contributions that have been summarised."""
-    users = influence.count
-    if influence.largest_deviation <= _ROUNDING * abs(magnitude):
+    return spread_from_powers(influence.powers, influence.count, magnitude)
+
+
+def spread_from_powers(powers: PowerSums, users: int, magnitude: float) -> Spread:
+    """`spread_of`, from the sums of powers of the contributions' deviations."""
+    scale, sum_of_squares, _, sum_of_fourths = powers
+    if scale <= _ROUNDING * abs(magnitude) or sum_of_squares <= 0:
         return Spread(0.0, users - 1)
-    scale, sum_of_squares, _, sum_of_fourths = influence.powers
     # Satterthwaite: 2 * (sum of squares)^2 / Var(sum of squares), kept between 2 and users - 1.
     excess = sum_of_fourths - sum_of_squares * sum_of_squares / users
     degrees_of_freedom = (

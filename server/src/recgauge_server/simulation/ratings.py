@@ -35,7 +35,7 @@ class SelfSelectedRatings:
 
 def propensities(items: int) -> Floats:
     """The chance that a rating is given, for each of one to five stars."""
-    return _PROPENSITY_BY_STARS * min(1, _SMALL_CATALOG / items)
+    return np.asarray(_PROPENSITY_BY_STARS * min(1, _SMALL_CATALOG / items))
 
 
 def most_rows_per_user(items: int) -> float:

@@ -76,4 +76,5 @@ class World:
 
 
 def _affinity(taste: Floats, merit: Floats, leniency: Floats) -> Floats:
-    return 0.8 * taste + 0.48 * merit + 0.36 * leniency
+    affinity: Floats = 0.8 * taste + 0.48 * merit + 0.36 * leniency
+    return affinity

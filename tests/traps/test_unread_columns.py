@@ -61,3 +61,19 @@ def test_the_demo_names_a_rating_that_it_did_not_read_and_its_advice_works(cli, 
     assert "no RMSE. Name one: --column rating=NAME" in shown
     cured = cli("demo", tmp_path / "log.csv", "--column", "rating=Book-Rating").stdout
     assert ("rmse" in cured, "not read" in cured) == (True, False)
+
+
+def test_unread_propensities_are_warned_of_and_the_advice_works(evaluate):
+    test = "user,item,propensity\nann,x,0.5\nann,v,0.25\nbob,w,0.1\n"
+    value, findings = evaluate(test, LISTS, "-m", "pooled_recall@1")
+    assert value == pytest.approx(1 / 3)
+    assert "--propensity-by NAME" in findings["unread_column"]
+    value, findings = evaluate(test, LISTS, "-m", "pooled_recall@1", "--propensity-by", "propensity")
+    assert (value, "unread_column" in findings) == (2 / 16, False)
+
+
+def test_unread_weights_are_warned_of_and_the_advice_works(evaluate):
+    test = "user,item,weight\nann,x,3\nbob,w,1\n"
+    assert "--weight-by NAME" in evaluate(test, LISTS, "-m", "ndcg@1")[1]["unread_column"]
+    value, findings = evaluate(test, LISTS, "-m", "ndcg@1", "--weight-by", "weight")
+    assert (value, "unread_column" in findings) == (3 / 4, False)

@@ -35,6 +35,12 @@ class SharedOptions(TypedDict, total=False):
     """A column that names a unit coarser than the user, such as the household, for the intervals to be over."""
     replicate_by: str | None
     """The column of the output that says which training run made a row, such as its seed."""
+    weight_by: str | None
+    """The column of `test` that says how much each row counts, such as 10 for a negative kept one time in ten."""
+    propensity_by: str | None
+    """The column of `test` that holds the chance that each row was observed."""
+    popularity_power: float | None
+    """Takes propensities to be proportional to this power of each item's popularity in `train`."""
     keep_lists: bool
     """Whether to keep the lists that are made from `Embeddings`, so that `download` can fetch them."""
 

@@ -68,7 +68,7 @@ def average_precision(lists: RankedLists, k: int | None, denominator: Denominato
     return divided(hits.total(_hits_so_far(lists, k) / hits.rank), denominator, lists, k)
 
 
-@metric(higher_is_better=True, bounds=(0.0, math.inf), defaults={"gains_of": "relevant"})
+@metric(higher_is_better=True, bounds=(0.0, math.inf), defaults={"gains_of": "relevant"}, weighs_hits=True)
 def dcg(
     lists: RankedLists, k: int | None, gain: Gain = "binary", gain_from: GainFrom = "grade", discount: Discount = "log2"
 ) -> UserValues:
@@ -76,7 +76,8 @@ def dcg(
 
     `sum over hits of gain / log2(r + 1)`
 
-    With `gain=exponential`, a grade above 100 is refused.
+    With `gain=exponential`, a grade above 100 is refused. Where hits are weighted, each gain is multiplied by its
+    weight.
     """
     gain = _effective_gain(gain, gain_from, lists)
     return UserValues(_dcg(lists.hits(k), gain, discount), best=_dcg(lists.ideal(k), gain, discount))
@@ -188,6 +189,11 @@ def _gains(slots: GradedSlots, gain: Gain) -> Floats | float:
     return np.exp2(grades) - 1
 
 
+def _weighted_gains(slots: GradedSlots, gain: Gain) -> Floats | float:
+    gains, weight = _gains(slots, gain), slots.weight
+    return gains * weight if np.ndim(weight) else gains
+
+
 def _discounts(ranks: Integers, discount: Discount) -> Floats:
     """Return the weight of each rank."""
     possible_ranks = np.arange(ranks.max(initial=0) + 1.0)  # A look-up table takes far fewer logarithms than the slots.
@@ -196,7 +202,7 @@ def _discounts(ranks: Integers, discount: Discount) -> Floats:
 
 
 def _dcg(slots: GradedSlots, gain: Gain, discount: Discount) -> Floats:
-    return slots.total(_gains(slots, gain) * _discounts(slots.rank, discount))
+    return slots.total(_weighted_gains(slots, gain) * _discounts(slots.rank, discount))
 
 
 def _ideal_dcg(lists: RankedLists, lengths: Integers, gain: Gain, discount: Discount) -> Floats:

@@ -1,18 +1,26 @@
 """How many relevant items a list holds, whatever their order."""
 
+import numpy as np
+
 from recgauge_metrics.denominators import Denominator, count, divided, share
-from recgauge_plugin import Metric, RankedLists, UserValues, hookimpl, metric
+from recgauge_plugin import Metric, RankedLists, Unsuitable, UserSums, UserValues, hookimpl, metric
 
 
-@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
+@metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"], weighs_hits=True)
 def precision(lists: RankedLists, k: int | None, denominator: Denominator = "k") -> UserValues:
     """Share of the first k slots that hold a relevant item.
 
     `H / k`
 
-    A list shorter than k is still divided by k. Without a cut-off it is `H / n`.
+    A list shorter than k is still divided by k. Without a cut-off it is `H / n`. Where hits are weighted, H is their
+    total weight, so the value can pass 1.
     """
-    return divided(lists.hit_counts(k), denominator, lists, k)
+    if not lists.has_weights:
+        return divided(lists.hit_counts(k), denominator, lists, k)
+    if denominator not in ("k", "length"):
+        raise Unsuitable("weights cannot repair a division by each user's relevant items. Use denominator=k.")
+    hits = lists.hits(k)
+    return UserValues(share(hits.total(hits.weight), count(denominator, lists, k)))
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0), suggested_for=["lists"])
@@ -24,6 +32,20 @@ def recall(lists: RankedLists, k: int | None, denominator: Denominator = "releva
     A user with more than k relevant items cannot reach 1, except with `denominator=min_k_relevant`.
     """
     return divided(lists.hit_counts(k), denominator, lists, k)
+
+
+@metric(higher_is_better=True, bounds=(0.0, 1.0), weighs_hits=True)
+def pooled_recall(lists: RankedLists, k: int | None) -> UserSums:
+    """Share of all the users' relevant items that are among their first k.
+
+    `(sum over users of H) / (sum over users of R)`
+
+    Users with more relevant items weigh more. Where hits are weighted, H and R are total weights. Unlike `recall`, it
+    can be estimated from test data that users chose, given their propensities.
+    """
+    hits = lists.hits(k)
+    relevant = lists.ideal(None).total(lists.ideal(None).weight) if lists.has_weights else lists.relevant_counts
+    return UserSums([hits.total(hits.weight), relevant], np.divide)
 
 
 @metric(higher_is_better=True, bounds=(0.0, 1.0))
@@ -62,4 +84,4 @@ def hit_rate(lists: RankedLists, k: int | None) -> UserValues:
 
 @hookimpl
 def recgauge_metrics() -> list[Metric]:
-    return [precision, recall, f1, r_precision, hit_rate]
+    return [precision, recall, pooled_recall, f1, r_precision, hit_rate]

@@ -57,6 +57,7 @@ class Metric:
     defaults: Mapping[str, OptionValue]
     cautions: frozenset[Caution]
     suggested_for: frozenset[Output] = frozenset()
+    weighs_hits: bool = False
 
 
 def metric(
@@ -67,6 +68,7 @@ def metric(
     defaults: Mapping[str, OptionValue] | None = None,
     cautions: Iterable[Caution] = (),
     suggested_for: Iterable[Output] = (),
+    weighs_hits: bool = False,
 ) -> Callable[[Callable[..., Evidence]], Metric]:
     """Declare a function as a metric. Its docstring is the definition that users see.
 
@@ -87,6 +89,9 @@ def metric(
         cautions: The checks to run when the metric is asked for.
         suggested_for: The kinds of output for which it is computed when a call names no metric and its tables
             were sent. Any cut-off is then 10. "impressions" are the scores and labels of an impression log.
+        weighs_hits: Whether the function multiplies each relevant item's part by its `weight`, so that each value or
+            term is a plain sum over a user's relevant items. Without this, a metric of lists is refused in a call
+            whose weights are for single items, such as propensities.
     """
 
     def declare(function: Callable[..., Evidence]) -> Metric:
@@ -98,6 +103,7 @@ def metric(
             defaults=dict(defaults or {}),
             cautions=frozenset(cautions),
             suggested_for=frozenset(suggested_for),
+            weighs_hits=weighs_hits,
         )
 
     return declare

@@ -48,6 +48,10 @@ class GradedSlots(Slots, Protocol):
     def rating(self) -> Floats:
         """The user's `rating` of the item, else its grade."""
 
+    @property
+    def weight(self) -> Floats | float:
+        """How much the item counts, such as one over its propensity. It is the number 1 unless hits are weighted."""
+
 
 class Lists(Protocol):
     """Each user's recommendations in order. As a first input, it scores the users who have a list.
@@ -75,6 +79,10 @@ class RankedLists(Lists, Protocol):
     @property
     def graded_by(self) -> Literal["relevance", "rating"] | None:
         """The role that grades come from, or None if every grade is 1."""
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether hits are weighted. That happens only for a metric that declares `weighs_hits`."""
 
     def hits(self, k: int | None) -> GradedSlots:
         """The slots among the first k that hold a relevant item."""

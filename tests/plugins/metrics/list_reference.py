@@ -88,6 +88,11 @@ def f1(user):
     return harmonic_mean([precision(user), recall(user)])
 
 
+def pooled_recall(user):
+    """The hits and the relevant items."""
+    return len(user.hits), len(user.relevant)
+
+
 def r_precision(user):
     return sum(item in user.relevant for item in user.slots[: len(user.relevant)]) / len(user.relevant)
 
@@ -151,6 +156,7 @@ def lift_index(user):
 METRICS = {
     "precision": precision,
     "recall": recall,
+    "pooled_recall": pooled_recall,
     "f1": f1,
     "r_precision": r_precision,
     "hit_rate": hit_rate,
@@ -164,6 +170,8 @@ METRICS = {
     "percentile_rank": percentile_rank,
     "catalog_auc": catalog_auc,
 }
+POOLED = ("half_life_utility", "pooled_recall")
+"""The metrics that are a ratio of two totals over the users."""
 
 
 def relevant_items(rows, threshold):
@@ -230,11 +238,11 @@ def expected(tables, name, k, options, convention=None):
         slots = [None if item in items[:at] else item for at, item in enumerate(items)]
         scorable = bool(listed and relevant)
         zeroed += not scorable
-        score = METRICS[name](User(slots, relevant, k), **options) if scorable or name == "half_life_utility" else 0.0
+        score = METRICS[name](User(slots, relevant, k), **options) if scorable or name in POOLED else 0.0
         if score is not None:
             scores[user] = score
 
-    if name == "half_life_utility":
+    if name in POOLED:
         possible = sum(best for _, best in scores.values())
         value = sum(utility for utility, _ in scores.values()) / possible if possible else None
         per_user = {user: utility / best for user, (utility, best) in scores.items() if best}

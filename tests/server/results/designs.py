@@ -11,7 +11,7 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.results.conclusion import conclude
 from recgauge_server.results.metric import MetricResult
-from recgauge_server.statistics.intervals import estimate
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.observed import Observed
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from tests.server.statistics.shapes import UNIT, user_values

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from recgauge_server.statistics.intervals import estimate
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.paired import Paired
 from recgauge_server.statistics.roc import RocArea
 from recgauge_server.statistics.sample import Sample

@@ -87,7 +87,7 @@ def test_metrics_of_accuracy_match_under_both_averages(gauge, timed, k, options)
             expected.counts[count] for count in ("users", "users_skipped", "users_zeroed")
         ), name
         own = means_by_user(expected.per_user)
-        if name == "half_life_utility":  # It is a ratio of totals, and so is a user's own value.
+        if name in ("half_life_utility", "pooled_recall"):  # It is a ratio of totals, and so is a user's own value.
             only = {user: [row for row in tables["test"] if str(row["user"]) == user] for user in own}
             own = {user: accuracy(tables | {"test": only[user]}, name, k, options).value for user in own}
         else:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recgauge_server.statistics.intervals import estimate
+from recgauge_server.statistics.estimating import estimate
 from tests.server.statistics.shapes import SHAPES, UNIT, clustered_rows, ratio_of_sums, user_values
 
 pytestmark = pytest.mark.slow

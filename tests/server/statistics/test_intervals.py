@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from recgauge_server.statistics.intervals import estimate
+from recgauge_server.statistics.estimating import estimate
 from tests.server.statistics.shapes import SHAPES, UNIT, Rows, clustered_rows, ratio_of_sums, user_values
 
 ROWS = clustered_rows(np.random.default_rng(21), 40)

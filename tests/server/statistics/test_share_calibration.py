@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.group_exposure import Disparity, GroupGini
 from recgauge_server.statistics.group_shares import group_shares
-from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
 
 pytestmark = pytest.mark.slow

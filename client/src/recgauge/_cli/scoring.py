@@ -55,6 +55,11 @@ class Scoring:
         option("COLUMN", "A household, or a store or period that was randomised."),
     ] = None
     replicate_by: Annotated[str | None, option("COLUMN", "Says which training run made a row, such as a seed.")] = None
+    weight_by: Annotated[str | None, option("COLUMN", "Says how much each test row counts.")] = None
+    propensity_by: Annotated[str | None, option("COLUMN", "Holds the chance that each test row was observed.")] = None
+    popularity_power: Annotated[
+        float | None, option("POWER", "Take propensities as popularity in --train to this power, such as 0.5.")
+    ] = None
     keep_lists: Annotated[Path | None, option("DIR", "Save the lists that are made from embeddings there.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None
 

@@ -11,6 +11,7 @@ from recgauge._replies.fairness import GroupShares, SegmentGap, group_shares, se
 from recgauge._replies.fields import fields
 from recgauge._replies.scalars import scalars
 from recgauge._replies.segmentation import Segmentation, segmentations
+from recgauge._replies.weights import WeightSummary
 from recgauge.v1 import evaluate_pb2, table_pb2
 
 Fetch = Callable[[table_pb2.Table], Mapping[str, Any]]
@@ -49,6 +50,8 @@ class MetricResult(Counted):
     """For each column of segments: whether they differ, and the gap between the best and the worst."""
     shares: GroupShares | None = field(default=None, repr=False)
     """For a metric of exposure by group: each group's shares, by its name."""
+    weights: WeightSummary | None = field(default=None, repr=False)
+    """If the call has weights or propensities: how uneven those behind this value are."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickled result. One of version 0.1 has no gaps."""
@@ -89,6 +92,7 @@ def metric_result(message: evaluate_pb2.MetricResult, fetch: Fetch | None = None
         per_user=per_user_values(message, fetch),
         gaps={gap.column: segment_gap(gap) for gap in message.gaps},
         shares=group_shares(message.shares) if message.HasField("shares") else None,
+        weights=WeightSummary(**fields(message.weights)) if message.HasField("weights") else None,
     )
 
 

@@ -10,7 +10,7 @@ from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
 from recgauge._report import contrasts, decision, fairness, folds, over_time, values
 from recgauge._report.charts import Section
-from recgauge._show import breakdowns, event_counts, interleaving, losses
+from recgauge._show import breakdowns, event_counts, interleaving, losses, weights
 from recgauge._show import comparison as shown_comparison
 from recgauge._show import evaluation as shown_evaluation
 from recgauge._show.blocks import Remark, Sheet
@@ -88,6 +88,7 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
             [whole, Remark(_ABOUT_COUNTS, minor=True)],
             is_first=isinstance(result, EvaluationReply),
         ),
+        Section("Weighting", "", (), weights.sheets(result.reply.provenance, systems)),
         Section("By cut-off", f"Each metric against k, with {intervals}.", list(values.against_k(systems))),
     ]
     segments, notes = list(values.segments(systems)), shown_evaluation.segment_notes(result.segmentations)

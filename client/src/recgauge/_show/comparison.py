@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 
 from recgauge._replies.comparison import ComparisonReply, Difference
-from recgauge._show import breakdowns, chances, event_counts, fairness, interleaving, leaderboard, losses, methods
+from recgauge._show import (
+    breakdowns,
+    chances,
+    event_counts,
+    fairness,
+    interleaving,
+    leaderboard,
+    losses,
+    methods,
+    weights,
+)
 from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
 from recgauge._show.blocks import Block, Remark, Ruling, Sheet, check_counts, in_percent, p_text, with_interval
 from recgauge._show.evaluation import segment_notes, setting, trade_off, values
@@ -40,6 +50,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *first,
         *losses.named_slices(comparison),
         *values(comparison.systems, provenance.confidence, named=True, noun=noun),
+        *weights.sheets(provenance, comparison.systems),
         *segment_notes(comparison.segmentations),
         *details(differences, provenance.confidence, noun),
         *breakdowns.segment_tests(differences),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from recgauge._replies.estimates import Counted
 from recgauge._replies.evaluation import EvaluationReply, MetricResult
 from recgauge._replies.segmentation import Segmentation
-from recgauge._show import fairness
+from recgauge._show import fairness, weights
 from recgauge._show.blocks import Block, Remark, Sheet, check_counts, with_columns, with_interval
 from recgauge._show.labels import with_direction, with_labels
 from recgauge._show.notices import notices
@@ -21,6 +21,7 @@ def blocks(evaluation: EvaluationReply) -> list[Block]:
     return [
         whole,
         *notices(evaluation.findings),
+        *weights.sheets(provenance, systems),
         *by_segment,
         *segment_notes(evaluation.segmentations),
         *fairness.blocks(systems, provenance.confidence, bool(evaluation.baselines)),

@@ -16,6 +16,7 @@ _METHODS = {
     "jackknife_log": f"{_JACKKNIFE}, on a log scale",
     "jackknife_logit": f"{_JACKKNIFE}, on a logit scale",
     "jackknife_atanh": f"{_JACKKNIFE}, on Fisher's scale",
+    "padded_jackknife": f"{_JACKKNIFE}, made cautious for heavy weights",
     "randomisation": "random swaps of the systems within users",
     "randomisation_exact": "every swap of the systems within users",
     "randomisation_first_order": "random swaps of the systems within users, approximated",

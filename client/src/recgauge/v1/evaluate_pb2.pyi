@@ -448,6 +448,7 @@ class MetricResult(google.protobuf.message.Message):
     PER_USER_FIELD_NUMBER: builtins.int
     GAPS_FIELD_NUMBER: builtins.int
     SHARES_FIELD_NUMBER: builtins.int
+    WEIGHTS_FIELD_NUMBER: builtins.int
     metric: builtins.str
     """The text that was asked for."""
     @property
@@ -485,6 +486,10 @@ class MetricResult(google.protobuf.message.Message):
     def shares(self) -> recgauge.v1.fairness_pb2.GroupShares:
         """For a metric of exposure by group: the groups' own shares."""
 
+    @property
+    def weights(self) -> global___WeightSummary:
+        """If the call has weights: how uneven those behind this value are."""
+
     def __init__(
         self,
         *,
@@ -497,11 +502,115 @@ class MetricResult(google.protobuf.message.Message):
         per_user: recgauge.v1.table_pb2.Table | None = ...,
         gaps: collections.abc.Iterable[recgauge.v1.fairness_pb2.SegmentGap] | None = ...,
         shares: recgauge.v1.fairness_pb2.GroupShares | None = ...,
+        weights: global___WeightSummary | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "definition", b"definition", "estimate", b"estimate", "per_user", b"per_user", "shares", b"shares"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["counts", b"counts", "curves", b"curves", "definition", b"definition", "estimate", b"estimate", "gaps", b"gaps", "metric", b"metric", "per_user", b"per_user", "segments", b"segments", "shares", b"shares"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "definition", b"definition", "estimate", b"estimate", "per_user", b"per_user", "shares", b"shares", "weights", b"weights"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["counts", b"counts", "curves", b"curves", "definition", b"definition", "estimate", b"estimate", "gaps", b"gaps", "metric", b"metric", "per_user", b"per_user", "segments", b"segments", "shares", b"shares", "weights", b"weights"]) -> None: ...
 
 global___MetricResult = MetricResult
+
+@typing.final
+class WeightSummary(google.protobuf.message.Message):
+    """The diagnostics of the weights behind one value. With propensities, a weight is one over the propensity."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WEIGHED_FIELD_NUMBER: builtins.int
+    COUNT_FIELD_NUMBER: builtins.int
+    EFFECTIVE_COUNT_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    EFFECTIVE_USERS_FIELD_NUMBER: builtins.int
+    MEAN_FIELD_NUMBER: builtins.int
+    LARGEST_FIELD_NUMBER: builtins.int
+    weighed: builtins.str
+    """What each weight multiplies: "rows" of predictions, whole "lists", or "hits", which are the relevant items."""
+    count: builtins.int
+    """The number of those rows, lists or relevant items."""
+    effective_count: builtins.float
+    """The effective sample size: the square of the total weight, over the total of the squared weights."""
+    users: builtins.int
+    """The users who have any weight or, with `cluster_by`, the clusters."""
+    effective_users: builtins.float
+    """The effective sample size of the weights summed by user or cluster."""
+    mean: builtins.float
+    """The mean weight."""
+    largest: builtins.float
+    """The largest weight."""
+    def __init__(
+        self,
+        *,
+        weighed: builtins.str = ...,
+        count: builtins.int = ...,
+        effective_count: builtins.float = ...,
+        users: builtins.int = ...,
+        effective_users: builtins.float = ...,
+        mean: builtins.float = ...,
+        largest: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["count", b"count", "effective_count", b"effective_count", "effective_users", b"effective_users", "largest", b"largest", "mean", b"mean", "users", b"users", "weighed", b"weighed"]) -> None: ...
+
+global___WeightSummary = WeightSummary
+
+@typing.final
+class Weighting(google.protobuf.message.Message):
+    """Where a call's weights came from."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    SENSITIVITY_FIELD_NUMBER: builtins.int
+    source: builtins.str
+    """The option that asked for them, such as "weight_by" or "propensity_by". More may be added."""
+    description: builtins.str
+    """How much a row counts, in a sentence or two."""
+    @property
+    def sensitivity(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ValueAtPower]:
+        """With `popularity_power`: each system's value on each metric, at the powers 0, 0.5 and 1 and at the one asked for."""
+
+    def __init__(
+        self,
+        *,
+        source: builtins.str = ...,
+        description: builtins.str = ...,
+        sensitivity: collections.abc.Iterable[global___ValueAtPower] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["description", b"description", "sensitivity", b"sensitivity", "source", b"source"]) -> None: ...
+
+global___Weighting = Weighting
+
+@typing.final
+class ValueAtPower(google.protobuf.message.Message):
+    """A value, if propensities are proportional to one power of popularity."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POWER_FIELD_NUMBER: builtins.int
+    SYSTEM_FIELD_NUMBER: builtins.int
+    METRIC_FIELD_NUMBER: builtins.int
+    ESTIMATE_FIELD_NUMBER: builtins.int
+    power: builtins.float
+    """The power."""
+    system: builtins.str
+    """The system's name; empty for the model of an Evaluate call."""
+    metric: builtins.str
+    """The text that was asked for."""
+    @property
+    def estimate(self) -> recgauge.v1.estimate_pb2.Estimate:
+        """The value and its interval."""
+
+    def __init__(
+        self,
+        *,
+        power: builtins.float = ...,
+        system: builtins.str = ...,
+        metric: builtins.str = ...,
+        estimate: recgauge.v1.estimate_pb2.Estimate | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["estimate", b"estimate"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["estimate", b"estimate", "metric", b"metric", "power", b"power", "system", b"system"]) -> None: ...
+
+global___ValueAtPower = ValueAtPower
 
 @typing.final
 class Definition(google.protobuf.message.Message):
@@ -721,6 +830,7 @@ class Provenance(google.protobuf.message.Message):
     RUNS_FIELD_NUMBER: builtins.int
     KEPT_LISTS_FIELD_NUMBER: builtins.int
     SEGMENTATIONS_FIELD_NUMBER: builtins.int
+    WEIGHTING_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The server's version."""
     confidence: builtins.float
@@ -747,6 +857,10 @@ class Provenance(google.protobuf.message.Message):
     def segmentations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Segmentation]:
         """How each entry of `segment_by` was understood, in the order asked."""
 
+    @property
+    def weighting(self) -> global___Weighting:
+        """If the test rows were weighted: how."""
+
     def __init__(
         self,
         *,
@@ -758,8 +872,10 @@ class Provenance(google.protobuf.message.Message):
         runs: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         kept_lists: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         segmentations: collections.abc.Iterable[global___Segmentation] | None = ...,
+        weighting: global___Weighting | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["weighting", b"weighting"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "convention", b"convention", "folds", b"folds", "kept_lists", b"kept_lists", "runs", b"runs", "segmentations", b"segmentations", "tables", b"tables", "version", b"version", "weighting", b"weighting"]) -> None: ...
 
 global___Provenance = Provenance
 

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/options.proto\x12\x0brecgauge.v1\"\x80\x01\n\rSharedOptions\x12\x0f\n\x07padding\x18\x01 \x03(\t\x12\x0f\n\x07list_by\x18\x02 \x01(\t\x12\x12\n\ncluster_by\x18\x03 \x01(\t\x12\x14\n\x0creplicate_by\x18\x04 \x01(\t\x12\x0f\n\x07\x63utoffs\x18\x0f \x03(\x05\x12\x12\n\nkeep_lists\x18\x14 \x01(\x08\x42\x39\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19recgauge/v1/options.proto\x12\x0brecgauge.v1\"\xde\x01\n\rSharedOptions\x12\x0f\n\x07padding\x18\x01 \x03(\t\x12\x0f\n\x07list_by\x18\x02 \x01(\t\x12\x12\n\ncluster_by\x18\x03 \x01(\t\x12\x14\n\x0creplicate_by\x18\x04 \x01(\t\x12\x11\n\tweight_by\x18\x05 \x01(\t\x12\x15\n\rpropensity_by\x18\x06 \x01(\t\x12\x1d\n\x10popularity_power\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63utoffs\x18\x0f \x03(\x05\x12\x12\n\nkeep_lists\x18\x14 \x01(\x08\x42\x13\n\x11_popularity_powerB9\n\x0f\x64\x65v.recgauge.v1P\x01Z\x16recgauge/v1;recgaugev1\xaa\x02\x0bRecgauge.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,5 +23,5 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017dev.recgauge.v1P\001Z\026recgauge/v1;recgaugev1\252\002\013Recgauge.V1'
   _globals['_SHAREDOPTIONS']._serialized_start=43
-  _globals['_SHAREDOPTIONS']._serialized_end=171
+  _globals['_SHAREDOPTIONS']._serialized_end=265
 # @@protoc_insertion_point(module_scope)

@@ -22,6 +22,9 @@ class SharedOptions(google.protobuf.message.Message):
     LIST_BY_FIELD_NUMBER: builtins.int
     CLUSTER_BY_FIELD_NUMBER: builtins.int
     REPLICATE_BY_FIELD_NUMBER: builtins.int
+    WEIGHT_BY_FIELD_NUMBER: builtins.int
+    PROPENSITY_BY_FIELD_NUMBER: builtins.int
+    POPULARITY_POWER_FIELD_NUMBER: builtins.int
     CUTOFFS_FIELD_NUMBER: builtins.int
     KEEP_LISTS_FIELD_NUMBER: builtins.int
     list_by: builtins.str
@@ -39,6 +42,20 @@ class SharedOptions(google.protobuf.message.Message):
     replicate_by: builtins.str
     """The column of recommendations or predictions that says which training run made a row, such as its seed. A value is
     then the mean over the runs, and intervals include their variation. An output without the column is one run.
+    """
+    weight_by: builtins.str
+    """The column of `test` that says how much each row counts, such as 10 for a negative that was kept one time in ten.
+    Predictions that carry their own ratings may hold it instead. A weight is 0 or more. For metrics of lists, it
+    weighs whole lists if all the rows of every list agree, and otherwise each relevant item. A metric that cannot take
+    the weights is refused. Set only one source of weights.
+    """
+    propensity_by: builtins.str
+    """Like `weight_by`, for a column with the chance that each row was observed, above 0 and at most 1. A row counts as
+    one over that chance. For metrics of lists, it always weighs each relevant item.
+    """
+    popularity_power: builtins.float
+    """Takes each test row's propensity to be proportional to its item's number of users in `train`, to this power, from
+    0 to 2. The reply also has the values at the powers 0, 0.5 and 1, and withholds a verdict that depends on the power.
     """
     keep_lists: builtins.bool
     """Whether to keep the lists that are made from embeddings, for Download. Provenance has their ids."""
@@ -61,9 +78,14 @@ class SharedOptions(google.protobuf.message.Message):
         list_by: builtins.str = ...,
         cluster_by: builtins.str = ...,
         replicate_by: builtins.str = ...,
+        weight_by: builtins.str = ...,
+        propensity_by: builtins.str = ...,
+        popularity_power: builtins.float | None = ...,
         cutoffs: collections.abc.Iterable[builtins.int] | None = ...,
         keep_lists: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cluster_by", b"cluster_by", "cutoffs", b"cutoffs", "keep_lists", b"keep_lists", "list_by", b"list_by", "padding", b"padding", "replicate_by", b"replicate_by"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_popularity_power", b"_popularity_power", "popularity_power", b"popularity_power"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_popularity_power", b"_popularity_power", "cluster_by", b"cluster_by", "cutoffs", b"cutoffs", "keep_lists", b"keep_lists", "list_by", b"list_by", "padding", b"padding", "popularity_power", b"popularity_power", "propensity_by", b"propensity_by", "replicate_by", b"replicate_by", "weight_by", b"weight_by"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_popularity_power", b"_popularity_power"]) -> typing.Literal["popularity_power"] | None: ...
 
 global___SharedOptions = SharedOptions

@@ -24,7 +24,8 @@ def parts_of(
     """The tables, and the options with every role that they name. One location of pairs puts all in partitions."""
     sources, options = with_embeddings_ranked(given, options, call)
     # A nested field that the caller names becomes a column before the rows are divided.
-    named = [*options.columns.values(), *test_columns(options.segment_by), *filter(None, [options.list_by])]
+    named = [*options.columns.values(), *test_columns(options.segment_by)]
+    named += filter(None, [options.list_by, options.weight_by, options.propensity_by])
     datasets = {
         key: call.dataset(key, source).with_fields(named)
         for key, source in sources.items()

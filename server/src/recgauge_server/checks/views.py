@@ -17,6 +17,7 @@ from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.differences import Difference, JudgedDifference
 from recgauge_server.results.metric import MetricResult
+from recgauge_server.results.weighting import ValueAtPower
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.units import Units
 from recgauge_server.tables.coded import CodedTables, Rows
@@ -147,6 +148,14 @@ class PairedDifferences:
     differences: Sequence[Difference]
     confidence: float
     are_over_folds: bool
+
+
+@dataclass(frozen=True)
+class PowersOfPopularity:
+    """The systems' values with propensities from each of several powers of popularity, and their differences."""
+
+    values: Sequence[ValueAtPower]
+    differences: Sequence[Difference]
 
 
 @dataclass(frozen=True)

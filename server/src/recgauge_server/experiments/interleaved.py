@@ -22,7 +22,7 @@ from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, Definition, MetricGuide, MetricResult
 from recgauge_server.results.provenance import Provenance, summarise_tables
 from recgauge_server.statistics.contrast import detectable
-from recgauge_server.statistics.intervals import estimate
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.preference import Credits
 from recgauge_server.tables.raw import RawTable
 

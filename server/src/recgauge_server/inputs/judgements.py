@@ -1,5 +1,6 @@
 """What the test set says is relevant."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -15,8 +16,12 @@ from recgauge_server.tables.coded import Rows
 class Judgements:
     """Each user's distinct relevant items. A repeated pair takes the highest value in every column."""
 
-    def __init__(self, test: Rows, threshold: float | None) -> None:
+    def __init__(
+        self, test: Rows, threshold: float | None, read_weights: Callable[[], Floats | None] = lambda: None
+    ) -> None:
+        """`read_weights` returns the weight of each row of the whole table, if hits are to be weighted."""
         self.test = test
+        self.read_weights = read_weights
         self.threshold = threshold
         self.graded_by: Literal["relevance", "rating"] | None = None
         if test.table.has("relevance"):
@@ -44,7 +49,10 @@ class Judgements:
         self.relevant = test.take(self.kept)
 
     def _read(self, name: str) -> Floats:
-        values = self.test.numbers(name)
+        return self._of_relevant(self.test.numbers(name))
+
+    def _of_relevant(self, values: Floats) -> Floats:
+        """From a value for each test row to one for each relevant item."""
         if len(self.test.repeated):
             values = values.copy()
             np.maximum.at(values, self._first_copies, values[self.test.repeated])
@@ -60,10 +68,18 @@ class Judgements:
             self._columns[name] = self._read(name)
         return self._columns[name]
 
+    @cached_property
+    def weights(self) -> Floats | None:
+        """The weight of each relevant item; None unless hits are weighted."""
+        weights = self.read_weights()
+        return None if weights is None else self._of_relevant(pick(weights, self.test.source))
+
     def slots(self, groups: Groups, rank: Integers, at: Integers) -> SlotArrays:
         """Slots that hold the relevant items `at`."""
         rating_role = "rating" if self.test.table.has("rating") else None
-        return SlotArrays(groups, frozen(rank), at, self.relevant.item, self.column, self.graded_by, rating_role)
+        return SlotArrays(
+            groups, frozen(rank), at, self.relevant.item, self.column, self.graded_by, rating_role, lambda: self.weights
+        )
 
     @cached_property
     def ideal(self) -> SlotArrays:

@@ -100,6 +100,10 @@ class JoinedLists:
     def graded_by(self) -> Literal["relevance", "rating"] | None:
         return self.judgements.graded_by
 
+    @property
+    def has_weights(self) -> bool:
+        return self.judgements.weights is not None
+
     @cached_property
     def _all_hits(self) -> SlotArrays:
         rows = self.lists.rows

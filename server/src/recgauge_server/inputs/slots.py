@@ -26,6 +26,7 @@ class SlotArrays:
     read: Callable[[str], Floats]
     grade_role: str | None = None
     rating_role: str | None = None
+    read_weights: Callable[[], Floats | None] = lambda: None
 
     @property
     def user(self) -> Integers:
@@ -42,6 +43,11 @@ class SlotArrays:
     @cached_property
     def rating(self) -> Floats:
         return self.column(self.rating_role) if self.rating_role else self.grade
+
+    @property
+    def weight(self) -> Floats | float:
+        weights = self.read_weights()
+        return 1.0 if weights is None else frozen(pick(weights, self.at))
 
     def column(self, name: str) -> Floats:
         return frozen(pick(self.read(name), self.at))
@@ -66,4 +72,5 @@ class SlotArrays:
             self.read,
             self.grade_role,
             self.rating_role,
+            self.read_weights,
         )

@@ -11,10 +11,12 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.full_ranking import JoinedRanking, TopOfRanking
 from recgauge_server.inputs.history import history_of
+from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
 from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.weights import hit_weights
 from recgauge_server.statistics.units import BY_ROW, BY_USER
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
@@ -91,7 +93,7 @@ class SystemInputs:
         """The lists joined to the test rows whose grade reaches `threshold`."""
         if (rules, threshold) not in self._joined:
             sides = parallel.both(
-                lambda: self.lists(rules), lambda: self.data.judgements(threshold), self.data.coded.rows_in_all
+                lambda: self.lists(rules), lambda: _judgements(self.data, threshold), self.data.coded.rows_in_all
             )
             full_ranks = self.key(Kind.RECOMMENDATIONS).part(Kind.FULL_RANKS)
             if not self.system.is_baseline and self.data.has(full_ranks):
@@ -142,6 +144,15 @@ class SystemInputs:
                 table=TEST,
             )
         return joined(self.output(Kind.PREDICTIONS), data.rows(TEST))
+
+
+def _judgements(data: FoldData, threshold: float | None) -> Judgements:
+    """What is relevant to each user, with any weights of the hits."""
+    if data.options.weight_source is None:
+        return data.judgements(threshold)
+    return data.once(
+        (hit_weights, threshold), lambda: Judgements(data.rows(TEST), threshold, lambda: hit_weights(data))
+    )
 
 
 def _on_their_own(table: Table, data: FoldData, run: int | None) -> JoinedPairs:

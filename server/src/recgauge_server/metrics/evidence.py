@@ -58,6 +58,7 @@ class Reader:
     pairs: JoinedPairs | None
     units: Units
     item_count: int
+    bounds: tuple[float, float]
 
     def sample(self, evidence: Evidence) -> Sample:
         sample = replace(self._sample(evidence), units=self.units)
@@ -87,7 +88,7 @@ class Reader:
             users = self.eligibility.usable
             terms = [self._finite(term[users]) for term in self._terms(evidence.terms)]
             average: Average = "user" if self._weighs_users_alike else "global"
-            return Sample(users, None, terms, Totals(Finish(self.metric, evidence.finish)), average, self._bounds)
+            return Sample(users, None, terms, Totals(Finish(self.metric, evidence.finish)), average, self.bounds)
         if self.pairs is None and isinstance(evidence, (Exposure, ExposureInequality)):
             return self._of_all_lists(self._exposure(evidence))
         if self.pairs is None and isinstance(evidence, (GroupExposure, GroupInequality)):
@@ -119,10 +120,6 @@ class Reader:
         return counts
 
     @property
-    def _bounds(self) -> tuple[float, float]:
-        return self.metric.registered.declaration.bounds
-
-    @property
     def _weighs_users_alike(self) -> bool:
         """Whether a metric of lists was asked to give every user the same weight, however many lists they have."""
         return "average" in self.metric.registered.shared_options and self.metric.options.get("average") == "user"
@@ -138,10 +135,10 @@ class Reader:
         if evidence.best is not None:
             best = subset(self._spread(evidence.best), users)
             if not (is_finite := np.isfinite(best)).all():
-                best = np.where(is_finite, best, self._bounds[0])
+                best = np.where(is_finite, best, self.bounds[0])
             best = np.fmax(best, values)
         average: Average = "user" if self._weighs_users_alike else "list"
-        return Sample(users, None, [values], Mean(skips_undefined=True), average, self._bounds, best)
+        return Sample(users, None, [values], Mean(skips_undefined=True), average, self.bounds, best)
 
     def _of_all_lists(self, sample: Sample) -> Sample:
         """A sample that describes all the lists together, cut to the users who are scored."""
@@ -165,7 +162,7 @@ class Reader:
                 raise plugin_fault(self.metric, "has a `term` that is not 0 for an item that nobody is shown.")
             term = Finish(self.metric, evidence.term, keeps_infinity=True)
             statistic = ExposureTotal(term, Finish(self.metric, evidence.finish), evidence.grows_with_users)
-        return Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self._bounds)
+        return Sample(slots.user, None, [slots.item, among[slots.item]], statistic, "global", self.bounds)
 
     def _row_shape(self, evidence: Evidence) -> tuple[Statistic, Columns] | None:
         match evidence:
@@ -212,7 +209,7 @@ class Reader:
                 column="item" if average == "item" else "user",
             )
         is_loss = is_loss and self.metric.registered.declaration.higher_is_better is False
-        return Sample(pairs.groups.owners, pairs.item, columns, statistic, average, self._bounds, is_loss=is_loss)
+        return Sample(pairs.groups.owners, pairs.item, columns, statistic, average, self.bounds, is_loss=is_loss)
 
     def _columns(self, *columns: ArrayLike) -> Columns:
         return [self._finite(self._array(column)) for column in columns]
@@ -248,7 +245,7 @@ class Reader:
         return values
 
     def check_bounds(self, values: Floats) -> None:
-        least, most = self._bounds
+        least, most = self.bounds
         faulty = np.isinf(values) | (values < least - _SLACK) | (values > most + _SLACK)
         if faulty.any():
             problem = f"gave {values[faulty][0]:g}, but its values must be finite and from {least:g} to {most:g}."

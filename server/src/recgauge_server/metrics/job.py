@@ -12,6 +12,7 @@ from recgauge_server.limits import Limits
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.request import MetricRequest, at_cutoffs, convention_named, resolve_all
 from recgauge_server.metrics.suggestions import suggested
+from recgauge_server.metrics.weighting import prepared_for_weights
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import TEST, Kind, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -74,6 +75,8 @@ def metrics_asked(
     metrics = resolve_all(every, options.convention, registry, has_lists=bool(options.list_by))
     if options.cutoffs and every == texts:
         refuse("No metric can take the cutoffs. Name a metric of lists without its @k, such as ndcg.")
+    if source := options.weight_source:
+        return [prepared_for_weights(metric, source) for metric in metrics]
     return metrics
 
 

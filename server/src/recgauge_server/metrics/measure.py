@@ -17,6 +17,7 @@ from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.metrics.evidence import Reader
 from recgauge_server.metrics.guard import guarded
 from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.weighting import bounds_under_weights, check_takes_weights, with_weights
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import Units
 
@@ -104,8 +105,8 @@ def measure(metric: MetricRequest, inputs: SystemInputs) -> Measurement:
 
 def measure_on(metric: MetricRequest, arguments: Mapping[str, Any], inputs: SystemInputs) -> Measurement:
     """The same for inputs that have been built already, or that stand in for those."""
-    inputs.data.context.checkpoint()
-    registered = metric.registered
+    data, registered = inputs.data, metric.registered
+    data.context.checkpoint()
     first = next(iter(arguments.values()))
     assert registered.first_input.eligibility
     eligibility = registered.first_input.eligibility(first, metric.options, metric.k)
@@ -114,13 +115,19 @@ def measure_on(metric: MetricRequest, arguments: Mapping[str, Any], inputs: Syst
     if registered.cutoff != "none":
         options["k"] = metric.k
 
-    reader = Reader(metric, eligibility, pairs, registered.first_input.units(first), len(inputs.data.coded.items))
+    check_takes_weights(metric, data)
+    is_weighted = data.options.weight_source is not None
     with _naming(metric), guarded(metric):
         evidence = registered.declaration.function(**arguments, **options)
+        bounds = bounds_under_weights(metric, evidence, data) if is_weighted else registered.declaration.bounds
+        reader = Reader(metric, eligibility, pairs, registered.first_input.units(first), len(data.coded.items), bounds)
         sample = reader.sample(evidence)
         if counts := reader.counts(evidence):
             eligibility = dataclasses.replace(eligibility, details={**eligibility.details, **counts})
         resolved = dict(evidence.resolved)
     if not isinstance(evidence, UserValues):  # Those were checked one by one, so their mean is in bounds too.
         reader.check_bounds(np.array([sample.fit.value]))
+    if is_weighted:
+        with _naming(metric):
+            sample = with_weights(metric, evidence, sample, first, data)
     return Measurement(metric, sample, eligibility, resolved, inputs.run)

@@ -18,6 +18,7 @@ from recgauge_server.inputs.slices.slicer import ItemSlicer, ListSlicer, RowSlic
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.metrics.measure import Measurement, Slice, build_inputs, measure, measure_on
 from recgauge_server.metrics.request import MetricRequest
+from recgauge_server.metrics.weighting import needs_every_list
 from recgauge_server.statistics.sample import Sample
 
 _ABOUT_ITEMS_ONLY = (kinds.CATALOG, kinds.DESCRIPTIONS, kinds.TARGETS)
@@ -39,6 +40,8 @@ def _slices(whole: Measurement, inputs: SystemInputs, slicer: Slicer) -> Mapping
     first = whole.metric.registered.first_input
     if first in (kinds.SCORED_PAIRS, kinds.PREDICTION_REQUESTS, kinds.PREDICTION_CHANGES):
         return _of_pairs(whole, inputs, slicer)
+    if needs_every_list(whole.sample):  # Such a segment holds only the lists that have a test row in it.
+        return None
     has_relevance = kinds.RANKED_LISTS in whole.metric.registered.inputs.values()
     if isinstance(slicer, ItemSlicer) and not has_relevance:
         return None

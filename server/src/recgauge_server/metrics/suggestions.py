@@ -6,6 +6,7 @@ import numpy as np
 
 from recgauge_server.inputs.kinds import TableNeed
 from recgauge_server.metrics.registry import Registry
+from recgauge_server.metrics.weighting import suited_to_weights
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.table import Table
@@ -26,6 +27,8 @@ def suggested(tables: Mapping[TableKey, Table], options: ScoringOptions, registr
         if metric.declaration.suggested_for & outputs
         and all(need.unless or not available.isdisjoint(need.any_of) for need in metric.needs)
     ]
+    if options.weight_source:
+        suitable = suited_to_weights(suitable, options.weight_source, registry)
     accuracy_first = sorted(suitable, key=lambda metric: TableNeed((Kind.TEST,)) not in metric.needs)
     return [metric.name if metric.cutoff == "none" else f"{metric.name}@10" for metric in accuracy_first]
 

@@ -3,7 +3,7 @@
 import dataclasses
 
 from recgauge_server.checks.catalogue import inspect
-from recgauge_server.checks.views import ComparedSystems, PairedDifferences, Verdicts
+from recgauge_server.checks.views import ComparedSystems, PairedDifferences, PowersOfPopularity, Verdicts
 from recgauge_server.context import CallContext
 from recgauge_server.errors import listed, quoted, refuse
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
@@ -16,6 +16,7 @@ from recgauge_server.offline.paired_tests import PairedTests
 from recgauge_server.offline.ranking import PairedRanking
 from recgauge_server.offline.side_by_side import with_lists
 from recgauge_server.offline.views import views_of, with_shared_slices
+from recgauge_server.offline.weighting import weighting_of
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
@@ -130,6 +131,9 @@ def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
 
     differences = with_lists(differences, tables, run.job)
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))
+    weighting = weighting_of(run, tables)
+    if weighting and weighting.sensitivity:
+        inspect(checks, PowersOfPopularity(weighting.sensitivity, differences))
     control, own = every_pair[0][0], [system.label for system in run.job.systems]
     candidates = [(control, system) for system in own if system != control]
     own_results = {name: results[name] for name in own if name in results}
@@ -138,7 +142,13 @@ def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
     judged = with_named_slices(judged, settings.confidence)
     inspect(checks, Verdicts(judged, settings))
     provenance = Provenance(
-        settings.confidence, run.job.options.convention, run.tables, run.folds, run.runs, run.segmentations
+        settings.confidence,
+        run.job.options.convention,
+        run.tables,
+        run.folds,
+        run.runs,
+        run.segmentations,
+        weighting=weighting,
     )
     as_text = tests.options.as_text(settings, tests.are_over_folds)
     return Comparison(judged, results, omnibus_tests, checks, provenance, as_text, agreements(results), decision, board)

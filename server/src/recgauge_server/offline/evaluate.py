@@ -13,6 +13,7 @@ from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.metrics.run import BeforeAndAfter
 from recgauge_server.offline.own_scores import read_scores
+from recgauge_server.offline.weighting import weighting_of
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import MetricResult
@@ -22,7 +23,8 @@ from recgauge_server.scoring.driver import score
 from recgauge_server.scoring.parts import Parts
 from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.contrast import Contrast
-from recgauge_server.statistics.intervals import Estimate, estimate
+from recgauge_server.statistics.estimating import estimate
+from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.paired import Paired, on_shared_users
 from recgauge_server.tables.kinds import Kind
 
@@ -81,7 +83,13 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
     if estimates:
         inspect(checks, ModelResults(estimates))
     provenance = Provenance(
-        confidence, options.convention, scored.tables, scored.folds, scored.runs, scored.segmentations
+        confidence,
+        options.convention,
+        scored.tables,
+        scored.folds,
+        scored.runs,
+        scored.segmentations,
+        weighting=weighting_of(scored, tables),
     )
     trade_off = points(options.trade_off, results)
     return Evaluation(results.pop(MODEL.label, []), results, changes, trade_off, checks, provenance)

@@ -70,6 +70,8 @@ def read_scores(
         refuse("With scores, name their columns as the metrics, and ask for no baselines and no convention or cutoffs.")
     if options.list_by or options.cluster_by:
         refuse("With scores, send one for each unit of chance, and leave out list_by and cluster_by.")
+    if options.weight_source:
+        refuse(f"{options.weight_source} weighs test rows, and scores have none. Send the outputs, or leave it out.")
     tables = with_roles(raw, options.columns, limits)
     coded = CodedTables(tables)
     runs = TrainingRuns(coded, run_names(coded))

@@ -68,6 +68,8 @@ def _averages(measured: Sequence[Measurement]) -> list[Average]:
     """The ways in which a metric of predictions can be averaged; none if there is no choice."""
     if measured[0].metric.registered.first_input is not SCORED_PAIRS:
         return []
+    if (weights := measured[0].sample.weights) and weights.are_propensities:  # They repair only the global average.
+        return []
     others: list[Average] = []
     if measured[0].units.has_users:
         others.append("user")

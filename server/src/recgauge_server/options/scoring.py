@@ -1,10 +1,26 @@
 """The options of Evaluate and of an offline Compare."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from recgauge_server.errors import CallError, Reason
+from recgauge_server.errors import CallError, Reason, refuse
 from recgauge_server.options.comparing import checked_confidence
+
+_HIGHEST_POWER = 2
+
+
+class WeightSource(enum.StrEnum):
+    """Where the weights of the test rows come from. Its value is the option that asks for it."""
+
+    WEIGHTS = "weight_by"
+    PROPENSITIES = "propensity_by"
+    POPULARITY = "popularity_power"
+
+    @property
+    def gives_propensities(self) -> bool:
+        """Whether a weight is one over the chance of being observed, so that other rows went unobserved."""
+        return self is not WeightSource.WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,9 @@ class ScoringOptions:
     list_by: str = ""
     cluster_by: str = ""
     replicate_by: str = ""
+    weight_by: str = ""
+    propensity_by: str = ""
+    popularity_power: float | None = None
     keep_lists: bool = False
     padding: Sequence[str] = ()
     is_impression_log: bool = False
@@ -52,3 +71,21 @@ class ScoringOptions:
 
     def __post_init__(self) -> None:
         checked_confidence(self.confidence)
+        if len(sources := self._sources_of_weights) > 1:
+            refuse(f"{sources[0]} and {sources[1]} each say how much a row counts. Give only one of them.")
+        if self.popularity_power is not None and not 0 <= self.popularity_power <= _HIGHEST_POWER:
+            refuse(f"popularity_power must be from 0 to {_HIGHEST_POWER}, such as 0.5.")
+
+    @property
+    def _sources_of_weights(self) -> list[WeightSource]:
+        given = {
+            WeightSource.WEIGHTS: bool(self.weight_by),
+            WeightSource.PROPENSITIES: bool(self.propensity_by),
+            WeightSource.POPULARITY: self.popularity_power is not None,
+        }
+        return [source for source, is_given in given.items() if is_given]
+
+    @property
+    def weight_source(self) -> WeightSource | None:
+        """Where the weights of the test rows come from; None if the rows are not weighted."""
+        return next(iter(self._sources_of_weights), None)

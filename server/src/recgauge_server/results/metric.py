@@ -9,6 +9,7 @@ from recgauge_plugin import Curve
 from recgauge_server.statistics.group_shares import GroupShares
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.segment_gap import SegmentGap
+from recgauge_server.statistics.weights import WeightSummary
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,4 @@ class MetricResult:
     per_user: pa.Table | None
     gaps: Sequence[SegmentGap] = ()
     shares: GroupShares | None = None
+    weights: WeightSummary | None = None

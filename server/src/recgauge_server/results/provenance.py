@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.results.segmentation import Segmentation
+from recgauge_server.results.weighting import Weighting
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
 from recgauge_server.tables.kinds import TableKey
@@ -63,6 +64,7 @@ class Provenance:
     segmentations: Sequence[Segmentation] = ()
     kept_lists: Mapping[str, str] = field(default_factory=dict)
     """The id for Download of each table of lists that was made from embeddings, by the table's name."""
+    weighting: Weighting | None = None
 
 
 def summarise_tables(tables: Mapping[TableKey, Table], coded: CodedTables | None = None) -> list[TableSummary]:

@@ -7,6 +7,7 @@ from recgauge_server.inputs.kinds import PERTURBED_LISTS
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.weights import refuse_unequal_weights
 from recgauge_server.metrics.job import Job
 from recgauge_server.metrics.measure import Measurement, measure
 from recgauge_server.metrics.run import BeforeAndAfter
@@ -26,6 +27,7 @@ def score_changes(
                 changes[metric.text] = BeforeAndAfter(before.among(both), after.among(both))
     if job.on_pairs and perturbed.sent(Kind.PREDICTIONS):
         own_pairs, perturbed_pairs = shared_rows([model.pairs, perturbed.pairs], len(model.data.coded.items))
+        refuse_unequal_weights([own_pairs, perturbed_pairs], model.data)
         original = dataclasses.replace(model, given_pairs=own_pairs)
         retrained = dataclasses.replace(perturbed, given_pairs=perturbed_pairs)
         for metric in job.on_pairs:

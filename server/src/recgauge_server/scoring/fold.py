@@ -12,6 +12,7 @@ from recgauge_server.inputs.impressions import refuse_other_impressions
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.weights import refuse_unequal_weights
 from recgauge_server.metrics.job import Job, depth_of
 from recgauge_server.metrics.measure import Measurement, build_inputs
 from recgauge_server.metrics.slices import measure_with_slices
@@ -77,6 +78,7 @@ def _with_shared_pairs(systems: list[SystemInputs], job: Job) -> list[SystemInpu
     for inputs in systems:
         build_inputs(job.on_pairs[0], inputs)  # So that a missing table is reported with the metric that needs it.
     kept = shared_rows([inputs.pairs for inputs in systems], len(systems[0].data.coded.items))
+    refuse_unequal_weights(kept, systems[0].data)
     return [dataclasses.replace(inputs, given_pairs=pairs) for inputs, pairs in zip(systems, kept, strict=True)]
 
 

@@ -14,11 +14,12 @@ from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.segments import Segments, require_users
 from recgauge_server.metrics.measure import Measurement, Slice
 from recgauge_server.results.metric import Counts, Definition, MetricGuide, MetricResult, SegmentResult
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.group_shares import group_shares
-from recgauge_server.statistics.intervals import estimate
 from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.segment_gap import segment_gap
 from recgauge_server.statistics.units import BY_FOLD
+from recgauge_server.statistics.weighted import weight_summary
 from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.list_index import ListIndex
 
@@ -54,6 +55,7 @@ def summarise(
         None if per_user is None else per_user_table(sample, *sample.own_values, per_user),
         gaps,
         group_shares(sample, confidence),
+        weight_summary(sample),
     )
 
 
@@ -159,5 +161,5 @@ def _curves(sample: Sample) -> Sequence[Curve]:
     """The curves of a pooled value. With several training runs, they are the first's."""
     if not len(sample.user) or sample.average != "global":
         return []
-    first = sample.each_run()[0].by_cluster
-    return first.statistic.curves(first.columns)
+    statistic, columns = sample.each_run()[0].by_cluster.weighted
+    return statistic.curves(columns)

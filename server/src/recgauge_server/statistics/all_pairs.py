@@ -16,8 +16,9 @@ from scipy import special
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.caching import cached_property
+from recgauge_server.statistics.estimating import estimate
 from recgauge_server.statistics.fit import Fit
-from recgauge_server.statistics.intervals import Estimate, estimate
+from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.jackknife import spread_of
 from recgauge_server.statistics.margins import combined_margin, margins, standardised
 from recgauge_server.statistics.sample import Sample

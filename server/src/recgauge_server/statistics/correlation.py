@@ -1,6 +1,9 @@
 """Pearson's correlation of values, and Spearman's correlation of ranks."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats
 from recgauge_server.arrays.grouping import Groups
@@ -19,15 +22,27 @@ def _standardised(values: Floats, groups: Groups) -> Floats:
 
 
 class LinearCorrelation(Statistic):
-    """Pearson's correlation of two columns. Leaving a user out is exact: their sums are subtracted from the totals."""
+    """Pearson's correlation of two columns. A third column holds the rows' weights.
+
+    Leaving a user out is exact: their sums are subtracted from the totals.
+    """
+
+    def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
+        return self, [*columns, weights]
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
-        x, y = (_standardised(column, cells.groups) for column in columns)
-        own = [cells.rows.total(term) for term in (x, y, x * x, y * y, x * y)]
+        x, y = (_standardised(column, cells.groups) for column in columns[:2])
+        terms: Columns = (x, y, x * x, y * y, x * y)
+        count: NDArray[Any] = cells.groups.sizes
+        count_left: NDArray[Any] = cells.rows_left
+        if len(columns) > 2:
+            terms, count = [term * columns[2] for term in terms], cells.groups.total(columns[2])
+            count_left = cells.of_group(count) - cells.rows.total(columns[2])
+        own = [cells.rows.total(term) for term in terms]
         whole = [cells.per_group.total(total) for total in own]
         rest = [cells.of_group(total) - part for total, part in zip(whole, own, strict=True)]
         floors = [_CANCELLED * cells.of_group(squares) for squares in whole[2:4]]
-        return _from_sums(cells.groups.sizes, whole, [0.0, 0.0]), _from_sums(cells.rows_left, rest, floors)
+        return _from_sums(count, whole, [0.0, 0.0]), _from_sums(count_left, rest, floors)
 
 
 def _from_sums(count: Floats | np.ndarray, sums: Columns, floors: list[float] | Columns) -> Floats:

@@ -72,7 +72,7 @@ def mean_of_scores(users: Integers, scores: Floats) -> Fit:
     return Fit(mean, users, (scores - mean) / (len(users) - 1), scores)
 
 
-def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | None) -> Fit:
+def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | Floats | None) -> Fit:
     """The mean of scores, each of which belongs to the cluster beside it, with each cluster's influence."""
     clusters = clusters.astype(np.intp, copy=False)  # Or each count would convert them.
     sizes = np.bincount(clusters, weights).astype(np.float64)

@@ -72,17 +72,7 @@ def score_range(sample: Sample) -> tuple[float, float] | None:
     return (least, most) if math.isfinite(most - least) else None
 
 
-def estimate(sample: Sample, confidence: float) -> Estimate:
-    """The sample's value, with an interval that allows for which users happened to be sampled."""
-    result = _estimate(sample, confidence)
-    if sample.fit.runs:
-        result = widened_for_runs(result, sample.fit, sample.bounds, confidence)
-    if sample.statistic.grows_with_users and result.value is not None:
-        return dataclasses.replace(result, at_users=len(sample.fit.scored), counted_in=sample.units.list)
-    return result
-
-
-def _estimate(sample: Sample, confidence: float) -> Estimate:
+def usual_estimate(sample: Sample, confidence: float) -> Estimate:
     """Chooses the interval: `padded_beta` for a mean of bounded scores, and the jackknife for anything else."""
     fit = sample.fit
     if math.isnan(fit.value):
@@ -146,7 +136,7 @@ def _of_finished_mean(sample: Sample, confidence: float) -> Estimate:
     """The interval of a function of a mean, such as RMSE: the mean's own, with `finish` applied to its ends."""
     assert isinstance(sample.statistic, Mean) and sample.statistic.finish
     bounds = (0.0, math.inf) if sample.columns[0].min() >= 0 else UNBOUNDED
-    inner = _estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
+    inner = usual_estimate(dataclasses.replace(sample, statistic=Mean(), bounds=bounds), confidence)
     if inner.low is None or inner.high is None:
         return inner
     ends = np.clip(np.sort(sample.statistic.finish(np.array([inner.low, inner.high]))), *sample.bounds)

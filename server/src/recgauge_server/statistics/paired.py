@@ -10,6 +10,7 @@ from scipy import special
 
 from recgauge_plugin import Floats
 from recgauge_server.caching import cached_property
+from recgauge_server.statistics import importance, weighted
 from recgauge_server.statistics.clustered import clustered_difference
 from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, two_sided
 from recgauge_server.statistics.fit import ClusterSums, lined_up_influences
@@ -94,6 +95,8 @@ class Paired:
         centre, method = value, "paired_t" if textbook else "jackknife"
         if textbook:
             spread = Spread(spread.error, users - 1)
+        elif self._is_weighted:
+            spread, method = weighted.with_random_sample(spread, self._of_random_sample(1, 1)), importance.METHOD
         elif padded := self._padded:
             (centre, spread), method = padded, "padded_t" if self.system.fit.sums is None else "clustered_t"
         variations = [fit.runs for fit in (self.control.fit, self.system.fit) if fit.runs]
@@ -102,7 +105,11 @@ class Paired:
         if not spread.error:
             reason = f"every {self.unit} differs by the same amount" if value else f"no {self.unit} differs"
             return Contrast(Estimate(value, reason=reason), None if value else 1.0, users, method)
-        margin = spread.margin(confidence)
+        if self._is_weighted and not textbook:
+            margin = weighted.padded_margin(spread, self.influence, confidence)
+            p_value = weighted.padded_p_value(value, spread, self.influence)
+        else:
+            margin, p_value = spread.margin(confidence), two_sided(centre / spread.error, spread.degrees_of_freedom)
         least, most = self.system.bounds
         low, high = max(min(centre - margin, value), least - most), min(max(centre + margin, value), most - least)
         estimate = Estimate(
@@ -114,7 +121,16 @@ class Paired:
             spread.error,
             share_from_runs=share_from_runs(spread, variations),
         )
-        return Contrast(estimate, two_sided(centre / spread.error, spread.degrees_of_freedom), users, method)
+        return Contrast(estimate, p_value, users, method)
+
+    @property
+    def _is_weighted(self) -> bool:
+        return self.system.is_weighted_across_users
+
+    def _of_random_sample(self, control_unit: float, system_unit: float) -> Floats | None:
+        """The influence of a random sample's users on the difference, with each value taken in the given unit."""
+        control, system = self.control.influence_of_random_sample, self.system.influence_of_random_sample
+        return None if control is None or system is None else system / system_unit - control / control_unit
 
     @property
     def cluster_differences(self) -> ClusterSums | None:
@@ -132,7 +148,7 @@ class Paired:
         """
         scores, spans = (self.control.fit.scores, self.system.fit.scores), map(score_range, (self.control, self.system))
         widths = [span[1] - span[0] for span in spans if span]
-        if len(widths) < 2:
+        if len(widths) < 2 or self._is_weighted:
             return None
         if (by_cluster := self.cluster_differences) is not None:
             return clustered_difference(by_cluster, max(widths))
@@ -163,14 +179,17 @@ class Paired:
         values = zip((control_value, system_value), self.influences, strict=True)
         if any(value <= spread_of(influence, 0).margin(confidence) for value, influence in values):
             return Estimate(change, reason="a value is not clearly above 0")
-        spread = spread_of(
-            self.influences[1] / system_value - self.influences[0] / control_value, self.control.fit.influence_scale
-        )
+        influence = self.influences[1] / system_value - self.influences[0] / control_value
+        spread = spread_of(influence, self.control.fit.influence_scale)
+        spread = weighted.with_random_sample(spread, self._of_random_sample(control_value, system_value))
         in_logarithms = [fit.runs.scaled(1 / fit.value) for fit in (self.control.fit, self.system.fit) if fit.runs]
         spread = with_runs(spread, len(self.influence), in_logarithms)
         if not spread.error:
             return Estimate(change, reason=f"no variation between {self.unit}s")
-        factor, ratio = math.exp(spread.margin(confidence)), system_value / control_value
+        margin = spread.margin(confidence)
+        if self._is_weighted:
+            margin = weighted.padded_margin(spread, influence, confidence)
+        factor, ratio = math.exp(min(margin, 200)), system_value / control_value
         return Estimate(
             change,
             ratio / factor - 1,
@@ -225,6 +244,8 @@ def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
         return Omnibus(metric, "hotelling", reason="fewer than two systems have a value")
     if any(sample.fit.runs for sample in samples):
         return Omnibus(metric, "hotelling", reason="this test cannot allow for training runs")
+    if samples[0].is_weighted_across_users:
+        return Omnibus(metric, "hotelling", reason="this test cannot allow for heavy weights")
     influences = np.array(lined_up_influences([sample.fit for sample in samples]))
     users = influences.shape[1]
     if users <= len(samples) or not np.isfinite(influences).all():

@@ -46,8 +46,8 @@ def _terms(paired: Paired) -> tuple[Floats, bool]:
         return differences.totals, True
     if control.average == "global" and isinstance(control.statistic, Mean):
         # A swap keeps the sum of the two mean losses, so their difference orders the swaps as RMSE's does.
-        control, system = control.by_cluster, system.by_cluster
-        return system.by_user.total(system.columns[0]) - control.by_user.total(control.columns[0]), True
+        losses = [each.by_user.total(each.weighted[1][0]) for each in (control.by_cluster, system.by_cluster)]
+        return losses[1] - losses[0], True
     return paired.value + (len(paired.influence) - 1) * (paired.influence - paired.influence.mean()), False
 
 

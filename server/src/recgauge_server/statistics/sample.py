@@ -15,12 +15,16 @@ from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_runs, me
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 from recgauge_server.statistics.sums import Mean
 from recgauge_server.statistics.units import BY_USER, Unit, Units
+from recgauge_server.statistics.weights import Weighed, Weights
 
 Average = Literal["global", "user", "item", "list", "weighted_user"]
 """Over all the entries at once; or within each user, item or list, and then the mean of those values.
 
 With "weighted_user", each user's value weighs as much as they have entries.
 """
+
+_STEP = 1e-3
+"""The share by which one rating's weights are raised, to find how the value depends on them."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Sample:
     """Each entry's training run, if there are several. A value is then the mean of the runs' values."""
     units: Units = BY_USER
     """What the codes in `user` stand for, and how they nest in users and clusters."""
+    weights: Weights | None = None
+    """How much each entry counts, if the call has weights. `columns` are without them: see `weighted`."""
 
     @staticmethod
     def joined(samples: Sequence["Sample"]) -> "Sample":
@@ -54,6 +60,7 @@ class Sample:
         def together(arrays: Sequence[Any]) -> Any:
             return None if any(array is None for array in arrays) else np.concatenate(arrays)
 
+        weights = [sample.weights for sample in samples if sample.weights]
         whole = dataclasses.replace(
             samples[0],
             user=together([sample.user for sample in samples]),
@@ -61,6 +68,7 @@ class Sample:
             columns=[together(parts) for parts in zip(*(sample.columns for sample in samples), strict=True)],
             best=together([sample.best for sample in samples]),
             run=together([sample.run for sample in samples]),
+            weights=Weights.joined(weights) if weights else None,
         )
         _, order = group_by(whole.user, int(whole.user.max(initial=0)) + 1)
         return whole if order is None else whole.take(order)
@@ -73,6 +81,7 @@ class Sample:
             columns=[column.take(entries, axis=0) for column in self.columns],
             best=None if self.best is None else self.best.take(entries),
             run=None if self.run is None else self.run.take(entries),
+            weights=self.weights and self.weights.take(entries),
         )
 
     def condensed(self) -> "Sample":
@@ -80,7 +89,7 @@ class Sample:
 
         The result cannot be averaged in any other way.
         """
-        if self.average in ("item", "weighted_user") or self.run is not None:
+        if self.average in ("item", "weighted_user") or self.run is not None or self.weights:
             return self
         condensed = self.statistic.condensed(self.columns, self.by_user)
         if condensed is None or self.best is not None:
@@ -102,6 +111,32 @@ class Sample:
             return [self]
         plain = dataclasses.replace(self, run=None)
         return [plain.take(np.flatnonzero(self.run == run)) for run in np.flatnonzero(np.bincount(self.run))]
+
+    @property
+    def entry_weights(self) -> Floats | None:
+        """The weights that the statistic must apply. There are none if the metric weighed its hits itself."""
+        return None if self.weights is None or self.weights.weighed is Weighed.HITS else self.weights.values
+
+    @property
+    def weighted(self) -> tuple[Statistic, Columns]:
+        """The statistic and the columns that give the value, with any weights applied."""
+        if self.entry_weights is None:
+            return self.statistic, self.columns
+        weighted = self.statistic.weighted(self.columns, self.entry_weights)
+        assert weighted, "A metric whose statistic takes no weights is refused when it is measured."
+        return weighted
+
+    @property
+    def is_weighted_within_only(self) -> bool:
+        """Whether weights act only within each user, list or item, whose values then all count the same."""
+        if self.weights is None or self.weights.weighed is Weighed.HITS:
+            return False
+        return self.average in (("user",) if self.weights.weighed is Weighed.LISTS else ("user", "list", "item"))
+
+    @property
+    def is_weighted_across_users(self) -> bool:
+        """Whether some users may weigh far more in the value than others, which its interval must allow for."""
+        return self.weights is not None and not self.is_weighted_within_only
 
     @cached_property
     def by_user(self) -> Groups:
@@ -127,7 +162,8 @@ class Sample:
             users, values = self.user, self.columns[0]
         else:
             with np.errstate(all="ignore"):
-                values = self.statistic.within(self.columns, self.by_user)
+                statistic, columns = self.weighted
+                values = statistic.within(columns, self.by_user)
             users = subset(self.user, self.by_user.starts)
         undefined = np.isnan(values)
         return (users[~undefined], values[~undefined]) if undefined.any() else (users, values)
@@ -182,10 +218,26 @@ class Sample:
             lists = lists[np.isin(self.units.clusters_of(lists), fit.users)]
         return dataclasses.replace(fit, lists=lists)
 
+    @cached_property
+    def influence_of_random_sample(self) -> Floats | None:
+        """If the propensities came from a random sample: the influence of each of its users on the value."""
+        weights = self.weights
+        if weights is None or weights.random_ratings is None:
+            return None
+
+        def slope(rating: int) -> float:
+            raised = np.where(weights.rating == rating, weights.values * (1 + _STEP), weights.values)
+            changed = dataclasses.replace(self, weights=dataclasses.replace(weights, values=raised))
+            return (changed.fit.value - self.fit.value) / _STEP
+
+        slopes = np.array([slope(rating) for rating in range(len(weights.random_ratings.values))])
+        return weights.random_ratings.influence(slopes)
+
     def _pooled(self) -> Fit:
         """The statistic of all the entries together."""
         cells = Cells(Groups(np.array([0, len(self.user)])), self.by_user)
-        (value,), rest = self.statistic.without(self.columns, cells)
+        statistic, columns = self.weighted
+        (value,), rest = statistic.without(columns, cells)
         return Fit(float(value), self.user[self.by_user.starts], value - rest)
 
     def _mean_of_own_values(self) -> Fit:
@@ -195,7 +247,7 @@ class Sample:
         unit = Unit.LIST if grouped.units.list is Unit.LIST else Unit.USER
         present = len(grouped.user) if grouped._has_one_score_each else len(grouped.by_user)
         details = {f"{unit}s_undefined": present - len(owners)}
-        weights = np.bincount(grouped.user)[owners] if self.average == "weighted_user" else None
+        weights = grouped._weights_of(owners)
         if weights is None and not self.units.are_nested:
             return dataclasses.replace(mean_of_scores(owners, scores), details=details)
         if grouped is self:
@@ -203,6 +255,15 @@ class Sample:
         else:
             clusters, lists = self.units.clusters_of_users(owners), self._lists_of(owners)
         return dataclasses.replace(clustered_mean(clusters, scores, weights), details=details, lists=lists)
+
+    def _weights_of(self, owners: Integers) -> Integers | Floats | None:
+        """How much each of these users' or lists' own values counts in their mean; None if all count the same."""
+        if self.average == "weighted_user":
+            return np.bincount(self.user, self.entry_weights)[owners]
+        if self.entry_weights is None or self.is_weighted_within_only:
+            return None
+        # A list has an entry in each fold.
+        return np.bincount(self.user, self.entry_weights)[owners] / np.bincount(self.user)[owners]
 
     def _lists_of(self, users: Integers) -> Integers:
         """The lists that went into these users' values."""
@@ -218,7 +279,8 @@ class Sample:
         _, order = group_by(self.item, int(self.item.max()) + 1)
         item, user = pick(self.item, order), pick(self.user, order)
         cells = Cells(Groups.of_runs(item), Groups.of_runs(item, user))
-        values, rest = self.statistic.without([pick(column, order) for column in self.columns], cells)
+        statistic, columns = self.weighted
+        values, rest = statistic.without([pick(column, order) for column in columns], cells)
         defined = ~np.isnan(values)
         items = int(defined.sum())
         mean = float(values[defined].mean()) if items else math.nan

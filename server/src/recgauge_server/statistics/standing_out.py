@@ -40,7 +40,7 @@ class StandingOut:
 class _Segment:
     """One segment, with the control first and the system second in each array."""
 
-    size: int
+    size: float
     values: Floats
     users: Integers
     influences: Floats
@@ -64,8 +64,10 @@ def standing_out(whole: Paired, within: Mapping[str, tuple[Paired, Contrast]]) -
     return found
 
 
-def _size(sample: Sample) -> int:
-    """The number of things that the sample's value is an average over."""
+def _size(sample: Sample) -> float:
+    """The number of things that the sample's value is an average over, or their total weight."""
+    if sample.is_weighted_across_users and (first := sample.each_run()[0]).entry_weights is not None:
+        return float(first.entry_weights.sum() if first.fit.sums is None else first.fit.sums.sizes.sum())
     if sample.average in ("global", "weighted_user"):
         return len(sample.each_run()[0].user)
     return len(sample.own_values[0] if sample.fit.items is None else sample.fit.items)

@@ -69,6 +69,10 @@ class Statistic(abc.ABC):
         """An equal statistic and its columns, for use where a user's rows are those of several lists."""
         return self, columns
 
+    def weighted(self, columns: Columns, weights: Floats) -> "tuple[Statistic, Columns] | None":
+        """The statistic and the columns in which each row counts as many times as its weight; None if there is none."""
+        return None
+
     def curves(self, columns: Columns) -> Sequence[Curve]:
         """The curves that go with the value, such as an ROC curve, drawn from all the rows."""
         return []

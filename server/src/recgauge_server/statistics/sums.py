@@ -29,6 +29,11 @@ class Mean(Statistic):
     def condensed(self, columns: Columns, users: Groups) -> tuple[Statistic, Columns] | None:
         return None if self.skips_undefined else (self, [users.total(columns[0]), _counts(columns, users)])
 
+    def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
+        if self.skips_undefined:
+            return Mean(self.finish), [np.nan_to_num(columns[0]) * weights, np.where(np.isnan(columns[0]), 0, weights)]
+        return self, [columns[0] * weights, weights]
+
     def within(self, columns: Columns, groups: Groups) -> Floats:
         if self.skips_undefined and len(groups) < groups.rows:
             return groups.total(np.nan_to_num(columns[0])) / groups.total(~np.isnan(columns[0]))
@@ -58,6 +63,9 @@ class Totals(Statistic):
     def condensed(self, columns: Columns, users: Groups) -> tuple[Statistic, Columns]:
         return self, [users.total(column) for column in columns]
 
+    def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
+        return self, [column * weights for column in columns]
+
     def within(self, columns: Columns, groups: Groups) -> Floats:
         return self.finish(*(groups.total(column) for column in columns))
 
@@ -78,6 +86,9 @@ class BinnedTotals(Statistic):
     finish: Callable[..., Floats]
     bins: int
     draw: Callable[..., Curve] | None = None
+
+    def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
+        return self, [columns[0], *(column * weights for column in columns[1:])]
 
     def _totals(self, columns: Columns, groups: Groups) -> Iterator[tuple[slice, list[Floats]]]:
         """Yields a few groups at a time: which they are, and each column's totals, shaped (groups, bins)."""

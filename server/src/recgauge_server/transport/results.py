@@ -14,6 +14,7 @@ from recgauge_server.results.metric import Counts, Definition, MetricResult
 from recgauge_server.results.provenance import Provenance, TableSummary
 from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.results.trade_off import Point
+from recgauge_server.results.weighting import Weighting
 from recgauge_server.statistics.group_shares import GroupShares
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.segment_gap import SegmentGap
@@ -68,6 +69,7 @@ def result_message(result: MetricResult, tables: ReplyTables) -> evaluate_pb2.Me
         per_user=None if result.per_user is None else tables.message(result.per_user),
         gaps=map(_gap_message, result.gaps),
         shares=_shares_message(result.shares) if result.shares else None,
+        weights=evaluate_pb2.WeightSummary(**vars(result.weights)) if result.weights else None,
     )
 
 
@@ -142,8 +144,17 @@ def provenance_message(provenance: Provenance) -> evaluate_pb2.Provenance:
         runs=provenance.runs,
         kept_lists=provenance.kept_lists,
         segmentations=map(_segmentation_message, provenance.segmentations),
+        weighting=_weighting_message(provenance.weighting) if provenance.weighting else None,
         tables=[_table_message(table, _BYTES_OF_HEADERS // len(provenance.tables)) for table in provenance.tables],
     )
+
+
+def _weighting_message(weighting: Weighting) -> evaluate_pb2.Weighting:
+    sensitivity = [
+        evaluate_pb2.ValueAtPower(**{**vars(each), "estimate": estimate_message(each.estimate)})
+        for each in weighting.sensitivity
+    ]
+    return evaluate_pb2.Weighting(source=weighting.source, description=weighting.description, sensitivity=sensitivity)
 
 
 def _table_message(table: TableSummary, room: int) -> evaluate_pb2.TableSummary:

@@ -25,7 +25,10 @@ GRADES_ADVICE = (
     'To take only rows above 0 as relevant, name the column: --column test.relevance=NAME, or columns={"test.relevance"'
     ": NAME}. The option relevant then sets another threshold. If it is no outcome, drop it."
 )
-WEIGHTS_ADVICE = "Read the result as one about the rows as they were logged. If that is what you mean, drop the column."
+WEIGHTS_ADVICE = (
+    "To weight the rows, name the column: --weight-by NAME (weight_by) for weights, or --propensity-by NAME "
+    "(propensity_by) for chances of being observed. To score the rows as they were logged, drop the column."
+)
 
 # Small whole numbers can be anything, so a header's words decide where the contents cannot.
 _ID_WORDS = {"id", "idx", "index", "key", "code", "number", "no", "unnamed", "type", "version"}
@@ -179,7 +182,7 @@ def _judge(outcomes: _Outcomes, run: ScoringRun) -> CheckResult:
         if grades := [each.header for each in others if _look_like_grades(each)]:
             message = f"Every test row counts as relevant, but {_went_unread(grades)} grades or outcomes. "
             results.append(Problem(Severity.WARNING, message + GRADES_ADVICE, {"columns": len(grades)}, str(key)))
-    if weights:
+    if weights and run.job.options.weight_source is None:
         message = f"No row is weighted, but {_went_unread(weights)} propensities or weights. "
         results.append(Problem(Severity.WARNING, message + WEIGHTS_ADVICE, {"columns": len(weights)}, str(key)))
     return results

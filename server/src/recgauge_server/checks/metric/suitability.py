@@ -12,6 +12,7 @@ from recgauge_server.checks.stats import CheckStats, Same
 from recgauge_server.checks.views import PredictionsInFold
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.systems import System
+from recgauge_server.inputs.weights import pair_weights
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Passed, Problem
@@ -19,9 +20,10 @@ from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Passed
 
 @dataclass(frozen=True)
 class _Counts(CheckStats):
-    flagged: dict[str, int]
+    flagged: dict[str, float]
     """The flagged rows, by the text of each metric that declares the caution."""
-    rows: int
+    rows: float
+    """In a call with weights, this and the flagged rows are total weights."""
     has_other_outcomes: bool
     """Whether any outcome is neither 0 nor 1."""
     system: Same[System]
@@ -39,8 +41,14 @@ def suitability_step(
 
     def gather(view: PredictionsInFold) -> _Counts:
         cautious = [metric for metric in view.metrics if caution in metric.registered.declaration.cautions]
-        flagged = {metric.text: int(np.count_nonzero(flag_rows(view.pairs, metric))) for metric in cautious}
-        return _Counts(flagged, view.pairs.groups.rows, not view.pairs.is_binary, Same(view.inputs.system))
+        weights = pair_weights(view.pairs, view.data).values if view.data.options.weight_source else None
+
+        def total(flags: Flags) -> float:
+            return float(np.count_nonzero(flags) if weights is None else weights[flags].sum())
+
+        flagged = {metric.text: total(flag_rows(view.pairs, metric)) for metric in cautious}
+        rows = view.pairs.groups.rows if weights is None else float(weights.sum())
+        return _Counts(flagged, rows, not view.pairs.is_binary, Same(view.inputs.system))
 
     def judge(counts: _Counts, run: ScoringRun) -> CheckResult:
         if counts.flagged and not counts.rows:

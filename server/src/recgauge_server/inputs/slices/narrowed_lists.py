@@ -55,7 +55,7 @@ class NarrowedLists(JoinedLists):
         own, places = members.groups.take(batch.members)
         self._whole_test, self._batch, self._test_rows = whole, batch, members.rows[places]
         test = whole.judgements.test.take(self._test_rows, self._by_code(own))
-        super().__init__(whole.lists, Judgements(test, whole.judgements.threshold))
+        super().__init__(whole.lists, Judgements(test, whole.judgements.threshold, whole.judgements.read_weights))
 
     def _by_code(self, by_member: Groups) -> Groups:
         sizes = np.zeros(len(self._batch.list_of_code), np.int64)

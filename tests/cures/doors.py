@@ -16,6 +16,7 @@ COMMANDS = {
     "compare_interleaved": "compare",
     "simulate_experiment": "simulate",
     "compare_experiment": "compare",
+    "compare_policies": "policies",
     "plan_experiment": "plan",
 }
 
@@ -64,7 +65,7 @@ def by_command(address, call, arguments, folder):
     line = [COMMANDS.get(call, call), "--server", address, "--json"]
     for name, value in arguments.items():
         is_positional = name == "interactions" or (call, name) == ("perturb", "train")
-        log = "interleaved" if call == "compare_interleaved" else "experiment"
+        log = {"compare_interleaved": "interleaved", "compare_policies": "log"}.get(call, "experiment")
         flag = "--" + {"log": log, "columns": "column"}.get(name, name).replace("_", "-")
         if value is True:
             line.append(flag)

@@ -20,7 +20,7 @@ FLAGS = {
 SERVER_FLAGS = set(re.findall(r"--[a-z-]+", _parser().format_help())) | {"--private"}
 SERVER, CLIENT = Path(recgauge_server.__file__).parent, Path(recgauge.__file__).parent
 
-READING = ("evaluate", "compare", "split", "perturb", "demo")
+READING = ("evaluate", "compare", "split", "perturb", "demo", "policies")
 # The commands that can print the messages of a folder or file of the server. The longest path that fits decides.
 PRINTED_BY = {
     "": READING,
@@ -28,6 +28,7 @@ PRINTED_BY = {
     "checks/input": ("evaluate", "compare"),
     "checks/metric": ("evaluate", "compare"),
     "checks/perturbation": ("evaluate", "compare"),
+    "checks/policies": ("policies",),
     "checks/split": ("evaluate", "compare", "split", "demo"),
     "embeddings": ("evaluate", "compare"),
     "experiments": ("compare",),
@@ -44,7 +45,8 @@ PRINTED_BY = {
     "offline": ("compare",),
     "options": ("compare",),
     "perturbation": ("perturb",),
-    "results": ("compare",),
+    "policies": ("policies",),
+    "results": ("compare", "policies"),
     "scoring": ("evaluate", "compare"),
     "serving": ("serve",),
     "simulation": ("simulate",),
@@ -56,6 +58,7 @@ SPELT_OTHERWISE = {"columns": "--column", "log": "--experiment", "models": "--mo
 METHODS = ("evaluate", "compare", "compare_experiment", "plan_experiment", "split", "perturb", "simulate")
 METHODS += (
     "compare_interleaved",
+    "compare_policies",
     "simulate_experiment",
 )
 

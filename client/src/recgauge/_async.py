@@ -83,6 +83,7 @@ class AsyncClient:
     compare = _mirrored(Client.compare)
     compare_experiment = _mirrored(Client.compare_experiment)
     compare_interleaved = _mirrored(Client.compare_interleaved)
+    compare_policies = _mirrored(Client.compare_policies)
     plan_experiment = _mirrored(Client.plan_experiment)
     split = _mirrored(Client.split)
     cross_validate = _mirrored(Client.cross_validate)

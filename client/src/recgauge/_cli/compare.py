@@ -187,8 +187,7 @@ def compare(
     of_both_designs = _also_for(experiment, {**_given(offline), **_given(scoring)}) if is_online else {}
     if offline.per_user and not output.json:
         raise usage_error("--per-user needs --json, since the table has no place for the values. Or ask for --worst.")
-    if gate.needs_decision and not (verdicts.primary or verdicts.guardrails):
-        raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
+    gate.check_decision(verdicts.primary or verdicts.guardrails)
     shared = {"metrics": metric, "columns": reading.columns, "confidence": confidence, **verdicts.options(metric or ())}
     with server.connect() as gauge:
         if interleaved:

@@ -102,7 +102,7 @@ def _parse_bound(text: str) -> _Bound:
 
 @dataclass(frozen=True)
 class FailIf:
-    """The gate of `recgauge compare`."""
+    """The gate of `recgauge compare` and `recgauge policies`."""
 
     fail_if: Annotated[
         list[str] | None,
@@ -117,9 +117,10 @@ class FailIf:
     def _words(self) -> Iterator[str]:
         return (word.strip().lower().replace("_", "-") for entry in self.fail_if or () for word in entry.split(","))
 
-    @property
-    def needs_decision(self) -> bool:
-        return "no-ship" in self._words()
+    def check_decision(self, deciding_metrics: object) -> None:
+        """Refuse a gate on the decision, if no primary metric or guardrail was given to make one."""
+        if "no-ship" in self._words() and not deciding_metrics:
+            raise usage_error("--fail-if no-ship needs a decision. Name --primary, a --guardrail, or both.")
 
     def enforce(self, result: "Comparison", own: Collection[str] | None) -> None:
         """Exit 1 on a failing verdict. `own` names the caller's systems, if baselines stand beside them."""
@@ -127,7 +128,7 @@ class FailIf:
             return
         # With the wrong control every verdict is reversed, so a worse candidate would pass.
         failures = [finding.message for finding in result.findings if finding.code == "control_assumed"]
-        if self.needs_decision:
+        if "no-ship" in self._words():
             failures += _decision_failures(result)
         if set(self._words()) != {"no-ship"}:
             failures += self._verdict_failures(result, own)

@@ -13,6 +13,7 @@ from recgauge._replies.evaluation import Fetch, caveat_cell, metric_result, per_
 from recgauge._replies.event_counts import EventCounts
 from recgauge._replies.fields import enum_word, fields
 from recgauge._replies.losses import NamedSlice, WorstCase, named_slice, worst_case
+from recgauge._replies.policies import Estimators, PolicyDiagnostics, estimators
 from recgauge._replies.segmentation import Segmentation, segmentations
 from recgauge.v1 import compare_pb2
 
@@ -141,6 +142,16 @@ class ComparisonReply(Reply):
     def event_counts(self) -> EventCounts | None:
         """What became of an experiment's assignments and events; None unless it was sent as those two tables."""
         return EventCounts(**fields(self.reply.event_counts)) if self.reply.HasField("event_counts") else None
+
+    @property
+    def diagnostics(self) -> dict[str, PolicyDiagnostics]:
+        """For policies: what each one's weights say about whether the log can value it."""
+        return {each.policy: PolicyDiagnostics(**fields(each)) for each in self.reply.diagnostics}
+
+    @property
+    def estimators(self) -> Estimators:
+        """For policies: `estimators[policy][metric][estimator]`, for every estimator that the tables allow."""
+        return estimators(self.reply.estimators)
 
     @property
     def decision(self) -> Decision | None:

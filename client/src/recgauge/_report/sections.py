@@ -8,7 +8,7 @@ from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
-from recgauge._report import contrasts, decision, fairness, folds, over_time, values
+from recgauge._report import contrasts, decision, fairness, folds, over_time, policies, values
 from recgauge._report.charts import Section
 from recgauge._show import breakdowns, event_counts, interleaving, losses, weights
 from recgauge._show import comparison as shown_comparison
@@ -44,6 +44,8 @@ def title(result: Reply) -> str:
         return "Experiment"
     if isinstance(result, ComparisonReply) and result.options.get("design") == "interleaving":
         return "Interleaving"
+    if isinstance(result, ComparisonReply) and result.options.get("design") == "policies":
+        return "Off-policy estimates"
     return next(name for kind, name in _TITLES.items() if isinstance(result, kind))
 
 
@@ -97,9 +99,14 @@ def _score_sections(result: EvaluationReply | ComparisonReply) -> list[Section]:
         details = [*interleaving.remarks(result), *shown_comparison.details(result.differences, confidence, noun)]
         forests = list(contrasts.forests(result.differences))
         differences = Section("Differences", about, forests, [*details, Remark(_ABOUT_DIFFERENCES, minor=True)])
-        found = [differences, over_time.section(result.differences, confidence), *found]
+        found = [differences, policies.estimators(result), over_time.section(result.differences, confidence), *found]
         where = [*losses.named_slices(result), *losses.worst_cases(result.differences)]
-        found = [*decision.sections(result), Section("Where they differ", "", (), where), *found]
+        found = [
+            policies.diagnostics(result),
+            *decision.sections(result),
+            Section("Where they differ", "", (), where),
+            *found,
+        ]
         found.append(Section("Who and what counts", "", (), event_counts.sheets(result)))
         segments = list(contrasts.segment_forests(result.differences)) or segments
         notes = [*breakdowns.segment_tests(result.differences), *notes]

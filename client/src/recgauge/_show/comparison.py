@@ -12,6 +12,7 @@ from recgauge._show import (
     leaderboard,
     losses,
     methods,
+    policies,
     weights,
 )
 from recgauge._show.answer import answer, candidates, guardrails, what_brackets_hold
@@ -37,12 +38,19 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
     findings = notices(comparison.findings)
     first: list[Block]
     if lead := answer(comparison):
-        first = [lead, *leaderboard.sheets(comparison), *guardrails(comparison), *findings]
+        first = [
+            lead,
+            *policies.diagnostics(comparison),
+            *leaderboard.sheets(comparison),
+            *guardrails(comparison),
+            *findings,
+        ]
         first += [*candidates(comparison), *verdicts]
     else:
         first = [
             *verdicts,
             *interleaving.remarks(comparison),
+            *policies.diagnostics(comparison),
             Remark(what_brackets_hold(provenance.confidence), minor=True),
             *findings,
         ]
@@ -53,6 +61,7 @@ def blocks(comparison: ComparisonReply) -> list[Block]:
         *weights.sheets(provenance, comparison.systems),
         *segment_notes(comparison.segmentations),
         *details(differences, provenance.confidence, noun),
+        *policies.side_by_side(comparison),
         *breakdowns.segment_tests(differences),
         *breakdowns.early_and_late(differences, provenance.confidence),
         *event_counts.sheets(comparison),

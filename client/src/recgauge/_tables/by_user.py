@@ -12,12 +12,13 @@ from recgauge._tables.keys import TableKey
 from recgauge._tables.records import records_as_columns
 from recgauge._tables.sources import TOP_K_FORM, Runs, Sparse, Table
 
-_RANKED = ("recommendations", "perturbed_recommendations", "baseline")
+_RANKED = ("recommendations", "perturbed_recommendations", "baseline", "policy")
 _PREDICTED = ("predictions", "perturbed_predictions")
 # The columns that a pair's number becomes, for each kind of table that pairs users with items.
 _VALUE_HEADERS = {
     **dict.fromkeys(_RANKED, ("score",)),
     **dict.fromkeys(_PREDICTED, ("prediction",)),
+    "policy": ("probability",),
     "test": ("rating", "relevance"),
     "train": ("rating",),
     "interactions": ("rating",),

@@ -17,6 +17,7 @@ import recgauge.v1.experiment_pb2
 import recgauge.v1.finding_pb2
 import recgauge.v1.interleaving_pb2
 import recgauge.v1.options_pb2
+import recgauge.v1.policies_pb2
 import recgauge.v1.table_pb2
 import sys
 import typing
@@ -146,6 +147,7 @@ class CompareRequest(google.protobuf.message.Message):
     EXPERIMENT_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
     INTERLEAVING_FIELD_NUMBER: builtins.int
+    POLICIES_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
     PRIMARY_FIELD_NUMBER: builtins.int
     GUARDRAILS_FIELD_NUMBER: builtins.int
@@ -197,6 +199,10 @@ class CompareRequest(google.protobuf.message.Message):
         """Lists that were drafted from two rankers, so that each user saw both."""
 
     @property
+    def policies(self) -> recgauge.v1.policies_pb2.PolicyComparison:
+        """Policies that are valued on a log which another policy made."""
+
+    @property
     def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
         """The options that Evaluate has too."""
 
@@ -225,17 +231,18 @@ class CompareRequest(google.protobuf.message.Message):
         experiment: recgauge.v1.experiment_pb2.Experiment | None = ...,
         plan: recgauge.v1.experiment_pb2.ExperimentPlan | None = ...,
         interleaving: recgauge.v1.interleaving_pb2.Interleaving | None = ...,
+        policies: recgauge.v1.policies_pb2.PolicyComparison | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
         primary: builtins.str = ...,
         guardrails: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         relative_thresholds: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "interleaving", b"interleaving", "offline", b"offline", "plan", b"plan", "shared", b"shared"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "interleaving", b"interleaving", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "interleaving", b"interleaving", "offline", b"offline", "plan", b"plan", "policies", b"policies", "shared", b"shared"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "interleaving", b"interleaving", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "policies", b"policies", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan", "interleaving"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan", "interleaving", "policies"] | None: ...
 
 global___CompareRequest = CompareRequest
 
@@ -458,6 +465,8 @@ class CompareResponse(google.protobuf.message.Message):
     LEADERBOARD_FIELD_NUMBER: builtins.int
     GUIDES_FIELD_NUMBER: builtins.int
     EVENT_COUNTS_FIELD_NUMBER: builtins.int
+    DIAGNOSTICS_FIELD_NUMBER: builtins.int
+    ESTIMATORS_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -484,7 +493,9 @@ class CompareResponse(google.protobuf.message.Message):
 
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """The design ("offline", "experiment", "interleaving" or "plan") and every option that applied, defaults included."""
+        """The design ("offline", "experiment", "interleaving", "policies" or "plan") and every option that applied, defaults
+        included.
+        """
 
     @property
     def sample_size(self) -> recgauge.v1.experiment_pb2.SampleSize:
@@ -510,6 +521,14 @@ class CompareResponse(google.protobuf.message.Message):
     def event_counts(self) -> recgauge.v1.experiment_pb2.EventCounts:
         """For an experiment sent as assignments and events: what became of its users and of its events."""
 
+    @property
+    def diagnostics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recgauge.v1.policies_pb2.PolicyDiagnostics]:
+        """For policies: what each one's weights say about whether the log can value it."""
+
+    @property
+    def estimators(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recgauge.v1.policies_pb2.EstimatorValue]:
+        """For policies: each one's value on each metric, by every estimator that the tables allow."""
+
     def __init__(
         self,
         *,
@@ -526,9 +545,11 @@ class CompareResponse(google.protobuf.message.Message):
         leaderboard: recgauge.v1.decision_pb2.Leaderboard | None = ...,
         guides: collections.abc.Mapping[builtins.str, recgauge.v1.evaluate_pb2.MetricGuide] | None = ...,
         event_counts: recgauge.v1.experiment_pb2.EventCounts | None = ...,
+        diagnostics: collections.abc.Iterable[recgauge.v1.policies_pb2.PolicyDiagnostics] | None = ...,
+        estimators: collections.abc.Iterable[recgauge.v1.policies_pb2.EstimatorValue] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "event_counts", b"event_counts", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "differences", b"differences", "event_counts", b"event_counts", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "diagnostics", b"diagnostics", "differences", b"differences", "estimators", b"estimators", "event_counts", b"event_counts", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

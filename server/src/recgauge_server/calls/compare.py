@@ -15,6 +15,8 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.options.offline import OfflineOptions
 from recgauge_server.options.scoring import ScoringOptions
+from recgauge_server.policies import compare as policies
+from recgauge_server.policies.options import PolicyOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.tables.batched import Stream
 from recgauge_server.tables.kinds import Kind, TableKey
@@ -47,15 +49,16 @@ def compare_events(
     sources: Mapping[TableKey, TableSource], settings: CompareSettings, options: ExperimentOptions, call: Call
 ) -> Comparison:
     """Compare the groups of an experiment, from its assignments and its events. A location is read in batches."""
-
-    def read(key: TableKey, source: TableSource) -> RawTable | Stream:
-        if not isinstance(source, Location):
-            return call.table(key, source)
-        dataset = call.dataset(key, source).with_fields(list(settings.columns.values()))
-        return dataset.stream(call.partitions.partition_rows)
-
-    tables = {key: read(key, source) for key, source in sources.items()}
+    tables = {key: _streamed(key, source, settings, call) for key, source in sources.items()}
     return two_tables.compare_events(tables, settings, options, call.context)
+
+
+def _streamed(key: TableKey, source: TableSource, settings: CompareSettings, call: Call) -> RawTable | Stream:
+    """The table in memory or, if it is a location, as batches."""
+    if not isinstance(source, Location):
+        return call.table(key, source)
+    dataset = call.dataset(key, source).with_fields(list(settings.columns.values()))
+    return dataset.stream(call.partitions.partition_rows)
 
 
 def compare_aggregates(
@@ -69,6 +72,17 @@ def compare_aggregates(
 def compare_interleaved(source: TableSource, settings: CompareSettings, missing: str, call: Call) -> Comparison:
     """Compare two rankers, from the log of lists that were drafted from both."""
     return interleaved.compare_interleaved(call.table(TableKey(Kind.LOG), source), settings, missing, call.context)
+
+
+def compare_policies(
+    sources: Mapping[TableKey, TableSource], settings: CompareSettings, options: PolicyOptions, call: Call
+) -> Comparison:
+    """Compare policies on a log with propensities. A log at a location is read in batches, and other tables whole."""
+    tables = {
+        key: _streamed(key, source, settings, call) if key.kind is Kind.LOG else call.table(key, source)
+        for key, source in sources.items()
+    }
+    return policies.compare_policies(tables, settings, options, call.context)
 
 
 def plan_from_history(

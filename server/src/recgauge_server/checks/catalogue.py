@@ -12,7 +12,7 @@ from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import Checks, NotRun
 
-TOPICS = ("input", "split", "metric", "perturbation", "comparison", "experiment", "interleaving")
+TOPICS = ("input", "split", "metric", "perturbation", "comparison", "experiment", "interleaving", "policies")
 """The subpackages of `checks`, in the order in which their findings are reported."""
 
 

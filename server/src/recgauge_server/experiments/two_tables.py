@@ -10,11 +10,10 @@ from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.comparison import Comparison
-from recgauge_server.results.provenance import TableSummary, merged_summaries, summarise_tables
-from recgauge_server.tables.batched import Batched, Stream, batched
+from recgauge_server.results.provenance import TableSummary, summarise_batches
+from recgauge_server.tables.batched import Stream, batched
 from recgauge_server.tables.kinds import ASSIGNMENTS, EVENTS, TableKey
 from recgauge_server.tables.raw import RawTable
-from recgauge_server.tables.table import Table
 
 
 def compare_events(
@@ -33,17 +32,7 @@ def compare_events(
 
     def summaries() -> list[TableSummary]:
         assignments.head.reading |= joined.log.tables[0].reading
-        return [_summary(assignments), _summary(events)]
+        return [summarise_batches(assignments), summarise_batches(events)]
 
     comparison = compare_log(joined.log, outcomes, summaries, settings, options, context, joined)
     return dataclasses.replace(comparison, event_counts=joined.counts)
-
-
-def _summary(table: Batched) -> TableSummary:
-    """How a table was read. Its fingerprint is the sum of its batches'."""
-
-    def of_batch(batch: Table) -> list[TableSummary]:
-        batch.reading = table.head.reading
-        return summarise_tables({batch.key: batch})
-
-    return merged_summaries(list(table.each(of_batch)))[table.head.key]

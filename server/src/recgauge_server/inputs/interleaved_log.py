@@ -11,23 +11,18 @@ from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed
 from recgauge_server.inputs.groups import fault_in
 from recgauge_server.limits import Limits
-from recgauge_server.tables import roles
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.null_words import NULL_WORDS
+from recgauge_server.tables.own_roles import LIST_SPELLINGS, OwnRoles
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, with_roles
 
 LOG = TableKey(Kind.LOG)
 _NO_TEAM = NULL_WORDS | {"", "both"}
-# The roles that only this kind of log has. Of each one's spellings, the first group that a table has is taken.
-_SPELLINGS = {
-    "request": ({"request", "requestid"}, {"list", "listid"}),
-    "position": ({"position", "pos"}, {"rank", "slot"}),
-    "team": ({"team", "teamid"}, {"ranker"}),
-}
+_SPELLINGS = {**LIST_SPELLINGS, "team": ({"team", "teamid"}, {"ranker"})}
 
 
 @dataclass(frozen=True)
@@ -72,13 +67,13 @@ class InterleavedLog:
 
 def read_interleaved_log(raw: RawTable, columns: Mapping[str, str], limits: Limits) -> InterleavedLog:
     """The log in this table. `columns` holds the caller's names for roles."""
-    own_role = {key: role for key in columns if (role := key.removeprefix(f"{LOG}.")) in _SPELLINGS}
-    named = {role: columns[key] for key, role in own_role.items()}
-    table = with_roles({LOG: raw}, {key: name for key, name in columns.items() if key not in own_role}, limits)[LOG]
+    own = OwnRoles(_SPELLINGS, columns)
+    table = with_roles({LOG: raw}, own.other_columns, limits)[LOG]
+    own.check_names([table])
     if not len(table):
         raise CallError(Reason.EMPTY_TABLE, "it has no rows. Send a row for each item that was served.", table=LOG)
     user, users = _codes(table["user"])
-    request, position, team = (_column(table, role, named) for role in ("request", "position", "team"))
+    request, position, team = (own.column(table, role) for role in ("request", "position", "team"))
     side, teams = _sides(team)
     code, requests = _codes(request)
     order, keys = sorted_by(user.astype(np.int64) * requests + code)
@@ -97,22 +92,6 @@ def _codes(column: Column) -> tuple[Integers, int]:
     """Each row's id as a code, and the number of ids."""
     ids, (codes,) = code_ids([column])
     return column.per_row(codes), len(ids)
-
-
-def _column(table: Table, role: str, named: Mapping[str, str]) -> Column:
-    """The column with one of this log's own roles."""
-    if role in named:
-        position = table.finder.only(table.finder.named(named[role]), named[role])
-    else:
-        found = next(filter(None, map(table.finder.spelt, _SPELLINGS[role])), [])
-        cure = f'Name the column: columns={{"{role}": NAME}}, or --column {role}=NAME.'
-        position = table.finder.only(found, role, if_missing=cure, if_several=cure)
-    for other, header in table.read_as.items():
-        if roles.plain(header) == roles.plain(table.headers[position]):
-            problem = f"it would be both {other} and {role}. Give each role a column of its own."
-            raise CallError(Reason.AMBIGUOUS_COLUMN, problem, table=table.name, column=header)
-    table.read_as[role] = table.headers[position]
-    return table.at(position)
 
 
 def _sides(column: Column) -> tuple[Integers, list[str]]:

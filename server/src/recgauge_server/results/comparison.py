@@ -9,6 +9,7 @@ from recgauge_server.results.event_counts import EventCounts
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import Leaderboard
 from recgauge_server.results.metric import MetricResult
+from recgauge_server.results.policies import EstimatorValue, WeightSummary
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.statistics.contrast import Omnibus
 
@@ -27,3 +28,5 @@ class Comparison:
     decision: Decision | None = None
     leaderboard: Leaderboard | None = None
     event_counts: EventCounts | None = None
+    policy_weights: Sequence[WeightSummary] = ()
+    estimator_values: Sequence[EstimatorValue] = ()

@@ -13,7 +13,7 @@ from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.selection import after_selection
 
-_MOST_CHALLENGERS = 5
+MOST_CHALLENGERS = 5
 """A system is held against only this many of the leaders. That can only keep more systems in the running."""
 
 
@@ -81,7 +81,7 @@ def leaderboard(
     rows = [
         Standing(
             system,
-            not any(beats(leader, system, metric, sign, alpha) for leader in ranked[:place][:_MOST_CHALLENGERS]),
+            not any(beats(leader, system, metric, sign, alpha) for leader in ranked[:place][:MOST_CHALLENGERS]),
         )
         for place, system in enumerate(ranked)
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from recgauge_server.results.segmentation import Segmentation
 from recgauge_server.results.weighting import Weighting
+from recgauge_server.tables.batched import Batched
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.fingerprint import fingerprint
 from recgauge_server.tables.kinds import TableKey
@@ -91,3 +92,13 @@ def merged_summaries(parts: Sequence[Sequence[TableSummary]]) -> dict[TableKey, 
             fingerprint=(known.fingerprint + own.fingerprint) % 2**64,
         )
     return summaries
+
+
+def summarise_batches(table: Batched) -> TableSummary:
+    """How a table was read in batches. Its fingerprint is the sum of its batches'."""
+
+    def of_batch(batch: Table) -> list[TableSummary]:
+        batch.reading = table.head.reading
+        return summarise_tables({batch.key: batch})
+
+    return merged_summaries(list(table.each(of_batch)))[table.head.key]

@@ -24,7 +24,7 @@ class Chances:
 def chances_of(contrast: Contrast, higher_is_better: bool) -> Chances | None:
     """The chances of the system in this contrast; None if the difference has no standard error."""
     estimate = contrast.estimate
-    error, degrees = estimate.error or contrast.implied_error, estimate.degrees_of_freedom
+    error, degrees = contrast.implied_error or estimate.error, estimate.degrees_of_freedom
     if estimate.value is None or not error:
         return None
     gain = estimate.value if higher_is_better else -estimate.value

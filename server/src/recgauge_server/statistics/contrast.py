@@ -19,7 +19,7 @@ class Contrast:
     users: int
     test: str = ""
     implied_error: float | None = None
-    """Where the interval does not come from a standard error: the one that its width stands for."""
+    """Where the interval does not come from a standard error alone: the one that its width stands for."""
 
     @property
     def side(self) -> int:

@@ -61,6 +61,8 @@ class Kind(enum.StrEnum):
     ASSIGNMENTS = "assignments"
     EVENTS = "events"
     AGGREGATES = "aggregates"
+    POLICY = "policy"
+    LOGGER = "logger"
     UPLOAD = "upload"
     BUILT_IN_BASELINE = "the baseline"
 
@@ -121,6 +123,8 @@ _TRAITS: Mapping[Kind, Traits] = {
     Kind.ASSIGNMENTS: Traits(header="user,group,timestamp", id_roles=("user",)),
     Kind.EVENTS: Traits(header="user,timestamp,event", id_roles=("user",)),
     Kind.AGGREGATES: Traits(),
+    Kind.POLICY: Traits(header="user,item,probability", holds_pairs=True),
+    Kind.LOGGER: Traits(header="user,item,probability", holds_pairs=True),
     Kind.UPLOAD: Traits(),
     Kind.BUILT_IN_BASELINE: Traits(is_output=True),
 }
@@ -157,3 +161,4 @@ TARGET_ITEMS = TableKey(Kind.TARGET_ITEMS)
 INTERACTIONS = TableKey(Kind.INTERACTIONS)
 ASSIGNMENTS = TableKey(Kind.ASSIGNMENTS)
 EVENTS = TableKey(Kind.EVENTS)
+LOGGER = TableKey(Kind.LOGGER)

@@ -14,7 +14,7 @@ from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
-from recgauge_server.transport import experiment, interleaving, plan
+from recgauge_server.transport import experiment, interleaving, plan, policies
 from recgauge_server.transport.breakdowns import over_time_message
 from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
@@ -45,10 +45,11 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
         guardrails={metric: guardrail_margin(metric, text) for metric, text in sorted(request.guardrails.items())},
     )
     call.limits.check("max_metrics", len(settings.metrics))
-    taken = ("cluster_by",) if request.HasField("experiment") else ()
+    taken = ("cluster_by",) if request.WhichOneof("design") in ("experiment", "policies") else ()
     misplaced = [field.name for field, _ in request.shared.ListFields() if field.name not in taken]
     if misplaced and not request.HasField("offline"):
-        refuse(f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of an experiment.")
+        design = "a comparison of policies" if request.HasField("policies") else "an experiment"
+        refuse(f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of {design}.")
     match request.WhichOneof("design"):
         case "offline":
             return _offline(request, settings, call)
@@ -56,9 +57,11 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
             return _reply(experiment.compare(request.experiment, request.shared, settings, call), call)
         case "interleaving":
             return _reply(interleaving.compare(request.interleaving, settings, call), call)
+        case "policies":
+            return _reply(policies.compare(request.policies, request.shared, settings, call), call)
         case "plan":
             return plan.plan(request.plan, settings, call)
-    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving or plan.")
+    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving, policies or plan.")
 
 
 def _metrics(request: compare_pb2.CompareRequest) -> list[str]:
@@ -107,6 +110,8 @@ def _reply(comparison: Comparison, call: Call) -> compare_pb2.CompareResponse:
         decision=decision_message(comparison.decision) if comparison.decision else None,
         event_counts=vars(comparison.event_counts) if comparison.event_counts else None,  # type: ignore[arg-type]
         leaderboard=leaderboard_message(comparison.leaderboard) if comparison.leaderboard else None,
+        diagnostics=map(policies.diagnostics_message, comparison.policy_weights),
+        estimators=map(policies.estimator_message, comparison.estimator_values),
     )
 
 

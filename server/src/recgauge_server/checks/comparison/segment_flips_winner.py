@@ -6,6 +6,7 @@ import numpy as np
 
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.experiment_views import GroupDifferences
+from recgauge_server.checks.policies.views import PolicyDifferences
 from recgauge_server.checks.views import PairedDifferences
 from recgauge_server.errors import quoted
 from recgauge_server.results.differences import Difference, View
@@ -13,7 +14,7 @@ from recgauge_server.results.findings import PASSED, CheckResult, Passed, Proble
 from recgauge_server.statistics.adjustment import adjusted
 
 
-def _judge_systems(compared: PairedDifferences) -> CheckResult:
+def _judge_systems(compared: PairedDifferences | PolicyDifferences) -> CheckResult:
     return _judge(compared.differences, compared.confidence)
 
 
@@ -56,5 +57,9 @@ CHECK = Check(
         "the segments"
     ),
     severity="note",
-    steps=[Inspect(PairedDifferences, _judge_systems), Inspect(GroupDifferences, _judge_groups)],
+    steps=[
+        Inspect(PairedDifferences, _judge_systems),
+        Inspect(GroupDifferences, _judge_groups),
+        Inspect(PolicyDifferences, _judge_systems),
+    ],
 )

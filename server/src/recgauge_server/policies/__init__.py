@@ -1,0 +1,1 @@
+"""Off-policy evaluation: what policies would have earned, from a log that another policy made."""

@@ -77,7 +77,7 @@ def test_every_metric_is_refused_or_changed_or_says_that_the_weights_cancel(gaug
     chance = (predicted["prediction"] / 5).clip(0.01, 0.99)
     tables = {
         "test": test.assign(by_user=1 + test["user"] % 7, chance=np.random.default_rng(0).uniform(0.1, 1, len(test))),
-        "train": made.train,
+        "train": pd.concat([pd.DataFrame(made.train), test[::2]]),  # So that some test items are repeats.
         "items": {**made.items, "factors": list(made.items["factors"])},
         "recommendations": made.recommendations["strong"],
         "predictions": predicted.assign(prediction=chance, low=chance - 0.7, high=chance * 1.3, confidence=chance),

@@ -18,6 +18,8 @@ COMMANDS = {
     "compare_experiment": "compare",
     "compare_policies": "policies",
     "plan_experiment": "plan",
+    "simulate_feedback": "simulate",
+    "validate_metrics": "validate",
 }
 
 

@@ -17,7 +17,15 @@ if TYPE_CHECKING:
     from recgauge._replies.evaluation import MetricResult
     from recgauge._replies.simulation import Simulation
     from recgauge._replies.split import Fold
-    from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
+    from recgauge._results.kinds import (
+        Comparison,
+        Evaluation,
+        MetricValidation,
+        Perturbation,
+        SampleSize,
+        Split,
+        StressTest,
+    )
     from recgauge._results.loading import load
     from recgauge._tables.embeddings import Embeddings
     from recgauge._tables.sources import File, Location, Runs, Sparse, Upload
@@ -36,6 +44,7 @@ __all__ = [
     "InvalidInput",
     "Location",
     "MetricResult",
+    "MetricValidation",
     "Perturbation",
     "Runs",
     "SampleSize",
@@ -57,7 +66,15 @@ _HOMES = {
     "_replies.evaluation": ["MetricResult"],
     "_replies.simulation": ["Simulation"],
     "_replies.split": ["Fold"],
-    "_results.kinds": ["Comparison", "Evaluation", "Perturbation", "SampleSize", "Split", "StressTest"],
+    "_results.kinds": [
+        "Comparison",
+        "Evaluation",
+        "MetricValidation",
+        "Perturbation",
+        "SampleSize",
+        "Split",
+        "StressTest",
+    ],
     "_results.loading": ["load"],
     "_tables.embeddings": ["Embeddings"],
     "_tables.sources": ["File", "Location", "Runs", "Sparse", "Upload"],

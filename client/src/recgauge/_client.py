@@ -9,12 +9,13 @@ from recgauge._calls.experiments import ExperimentCalls
 from recgauge._calls.interleaving import InterleavingCalls
 from recgauge._calls.policies import PolicyCalls
 from recgauge._calls.robustness import RobustnessCalls
+from recgauge._calls.validating import ValidatingCalls
 from recgauge._connection import Connection
 from recgauge._local import LocalServer
 from recgauge._tables.sending import Sender
 
 
-class Client(CrossValidatingCalls, ExperimentCalls, InterleavingCalls, PolicyCalls, RobustnessCalls):
+class Client(CrossValidatingCalls, ExperimentCalls, InterleavingCalls, PolicyCalls, RobustnessCalls, ValidatingCalls):
     """A connection to a recgauge server. Threads may share one.
 
     A table is a path, a `File`, a dict of columns, a pandas, polars or Arrow frame, an `Upload` or a `Location`.

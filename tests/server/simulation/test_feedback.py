@@ -138,3 +138,13 @@ def test_the_command_writes_the_tables_of_the_same_seed(gauge, cli, tmp_path):
 def test_options_out_of_range_are_refused(gauge, options, words):
     with pytest.raises(recgauge.InvalidInput, match=words):
         gauge.simulate_feedback(**options)
+
+
+def test_the_off_policy_estimate_prefers_the_truly_better_policy(gauge, made):
+    compared = gauge.compare_policies(
+        made.log, policies=made.policies, logger=made.logging_policy, metrics="click", control="copy"
+    )
+    assert {each.system: each.verdict for each in compared.differences}["better"] == "better"
+    for name in made.policies:
+        assert compared.systems[name]["click"].value == approx(made.true_value(name), abs=0.03)
+    assert [finding.code for finding in compared.findings if finding.severity != "note"] == []

@@ -21,6 +21,7 @@ from recgauge._cli import (
     serve,
     simulate,
     split,
+    validate,
 )
 from recgauge._cli.options import Command
 from recgauge._cli.pipes import outliving_its_reader
@@ -41,6 +42,7 @@ for command, summary in {
     compare.compare: "Say whether one is really better, offline or in an A/B test.",
     policies.policies: "Say what a policy would have earned, from a log.",
     plan.plan: "Say how many users an A/B test needs.",
+    validate.validate: "Say which offline metric foretold past A/B tests.",
     split.split: "Hold out interactions, and audit the split for leaks.",
     perturb.perturb: "Copy training data, with fake profiles, noise or fewer rows.",
     simulate.simulate: "Write synthetic data and the output of made-up models.",

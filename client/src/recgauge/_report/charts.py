@@ -22,7 +22,7 @@ _LETTERS_IN_A_LINE = 41
 _PIXELS_IN_A_LINE = 285
 _LONGEST_NAME = 130
 
-Style = Literal["line", "points", "histogram", "band"]
+Style = Literal["line", "points", "scatter", "histogram", "band"]
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Plot:
     is_log: bool = False
     """Whether x, which is then a share, has a logarithmic scale."""
     has_zero: bool = False
-    """Whether a line marks y = 0, as for a difference."""
+    """Whether a line marks y = 0, as for a difference. In a scatter plot, another marks x = 0."""
 
 
 Chart = Rows | Plot

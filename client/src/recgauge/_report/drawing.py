@@ -20,7 +20,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from recgauge._replies.estimates import Estimate
-from recgauge._report.charts import GREY, Chart, Plot, Rows, Series, TimeLine
+from recgauge._report.charts import GREY, Chart, Plot, Rows, Series, Style, TimeLine
 
 # In CSS pixels, at which a chart just fits a phone. style.css leaves the same room for the axis.
 _WIDTH, _PLOT_HEIGHT, _AXIS_HEIGHT, _ROW_HEIGHT, _LINE_HEIGHT = 330, 230, 24, 46, 20
@@ -159,7 +159,7 @@ def _plot(chart: Plot) -> Axes:
         elif chart.style == "band":
             _band(axes, series)
         else:
-            _line(axes, series, chart.style == "points", position, len(chart.series))
+            _line(axes, series, chart.style, position, len(chart.series))
     x = np.concatenate([_numbers(series.x)[0] for series in chart.series])
     if chart.has_diagonal:
         diagonal = np.geomspace(x[x > 0].min(initial=1), 1, 50) if chart.is_log else [0, 1]
@@ -167,6 +167,8 @@ def _plot(chart: Plot) -> Axes:
         axes.margins(0.02)
     if chart.has_zero:
         axes.axhline(0, color=_INK, linewidth=1, zorder=1)
+    if chart.has_zero and chart.style == "scatter":
+        axes.axvline(0, color=_INK, linewidth=1, zorder=1)
     if chart.from_zero and axes.dataLim.y0 >= 0:
         axes.set_ylim(0, 1.06 * axes.dataLim.y1 if 0 < axes.dataLim.y1 < np.inf else 1)
     if chart.is_log:
@@ -182,10 +184,11 @@ def _plot(chart: Plot) -> Axes:
     return axes
 
 
-def _line(axes: Axes, series: Series, has_points: bool, position: int, count: int) -> None:
+def _line(axes: Axes, series: Series, style: Style, position: int, count: int) -> None:
     (x, x_low, x_high), (y, y_low, y_high) = _numbers(series.x), _numbers(series.y)
-    marker = "o" if has_points or len(x) == 1 else ""
-    axes.plot(x, y, color=series.colour, linewidth=1.8, marker=marker, markersize=5, clip_on=False)
+    marker = "o" if style != "line" or len(x) == 1 else ""
+    width = 0 if style == "scatter" else 1.8
+    axes.plot(x, y, color=series.colour, linewidth=width, marker=marker, markersize=5, clip_on=False)
     # As lines broken by NaN: one path for all the error bars.
     gaps = np.full(len(x), np.nan)
     for across, up in (([x, x, gaps], [y_low, y_high, gaps]), ([x_low, x_high, gaps], [y, y, gaps])):

@@ -8,7 +8,8 @@ from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
-from recgauge._report import contrasts, decision, fairness, folds, over_time, policies, values
+from recgauge._replies.validation import MetricValidationReply
+from recgauge._report import contrasts, decision, fairness, folds, over_time, policies, validation, values
 from recgauge._report.charts import Section
 from recgauge._show import breakdowns, event_counts, interleaving, losses, weights
 from recgauge._show import comparison as shown_comparison
@@ -19,6 +20,7 @@ _TITLES: dict[type, str] = {
     EvaluationReply: "Evaluation",
     ComparisonReply: "Comparison",
     SampleSizeReply: "Experiment plan",
+    MetricValidationReply: "Validation of offline metrics",
     SplitReply: "Split",
     PerturbationReply: "Perturbation",
     StressTestReply: "Stress test",
@@ -62,6 +64,8 @@ def sections(result: Reply, printed: Sequence[Sheet | Remark]) -> list[Section]:
         level = 100 * result.reply.provenance.confidence
         about = f"Each metric after retraining, as the perturbation grows, with {level:g}% intervals."
         found = [Section("Robustness", about, list(contrasts.robustness(result)), sheets)]
+    elif isinstance(result, MetricValidationReply):
+        found = validation.sections(result)
     elif isinstance(result, EvaluationReply | ComparisonReply):
         found = _score_sections(result)
     else:

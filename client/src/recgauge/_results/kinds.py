@@ -8,9 +8,10 @@ from recgauge._replies.evaluation import EvaluationReply
 from recgauge._replies.plan import SampleSizeReply
 from recgauge._replies.robustness import PerturbationReply, StressTestReply
 from recgauge._replies.split import SplitReply
+from recgauge._replies.validation import MetricValidationReply
 from recgauge._results.base import Library, Result, as_frame
 from recgauge._results.leaderboard import Leaderboard
-from recgauge._show import comparison, evaluation, plan, robustness, split
+from recgauge._show import comparison, evaluation, plan, robustness, split, validation
 from recgauge._show.blocks import Block
 from recgauge.v1.perturb_pb2 import StressCurve
 
@@ -48,6 +49,13 @@ class SampleSize(SampleSizeReply, Result):
 
     def _blocks(self) -> list[Block]:
         return plan.blocks(self)
+
+
+class MetricValidation(MetricValidationReply, Result):
+    """Each offline metric's record in `metrics[name]`, with any forecast, and the `best` metric if one stands out."""
+
+    def _blocks(self) -> list[Block]:
+        return validation.blocks(self)
 
 
 class Split(SplitReply, Result):

@@ -9,7 +9,15 @@ from google.protobuf import json_format
 
 from recgauge._errors import InvalidInput
 from recgauge._results.base import Result
-from recgauge._results.kinds import Comparison, Evaluation, Perturbation, SampleSize, Split, StressTest
+from recgauge._results.kinds import (
+    Comparison,
+    Evaluation,
+    MetricValidation,
+    Perturbation,
+    SampleSize,
+    Split,
+    StressTest,
+)
 from recgauge._results.origin import file_origin
 from recgauge._tables import wire
 from recgauge.v1 import compare_pb2, evaluate_pb2, perturb_pb2, split_pb2
@@ -42,6 +50,7 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "differences": (compare_pb2.CompareResponse, _comparison),
     "sampleSize": (compare_pb2.CompareResponse, SampleSize),
     "sample_size": (compare_pb2.CompareResponse, SampleSize),
+    "validation": (compare_pb2.CompareResponse, MetricValidation),
     "folds": (split_pb2.SplitResponse, Split),
     "points": (perturb_pb2.StressCurve, StressTest),
     "sourcesId": (perturb_pb2.PerturbResponse, _perturbation),
@@ -59,9 +68,8 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise _refusal(f"{path} is not JSON ({error}). {_CURE}") from None
     kinds = [kind for field, kind in _KINDS.items() if isinstance(saved, dict) and saved.get(field)]
     if not kinds or "provenance" not in saved:
-        raise _refusal(
-            f"{path} is not the reply of an evaluation, comparison, plan, split, perturbation or stress test. {_CURE}"
-        )
+        known = "an evaluation, comparison, plan, validation, split, perturbation or stress test"
+        raise _refusal(f"{path} is not the reply of {known}. {_CURE}")
     message, make_result = kinds[0]
     try:
         reply = json_format.ParseDict(_without_unknown_enums(saved, message.DESCRIPTOR), message())

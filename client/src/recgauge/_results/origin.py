@@ -16,7 +16,7 @@ from recgauge._tables.sources import File, Location, Runs, Upload
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _MOST_ENTRIES = 200
-_DICT_OPTIONS = ("columns", "guardrails", "threshold", "planned_shares")
+_DICT_OPTIONS = ("candidate", "columns", "guardrails", "threshold", "planned_shares")
 """The arguments that are dicts of settings. Any other dict may hold users' rows."""
 
 

@@ -27,6 +27,10 @@ _METHODS = {
     "order_statistics": "the outcomes that rank next to the quantile",
     "woodruff": "Woodruff's bounds on a quantile, over whole users or clusters",
     "mann_whitney": "the Mann-Whitney test of ranks",
+    "mid_p": "the mid-p binomial interval for a share",
+    "corrected_fisher": "Fisher's interval for a correlation, corrected for noise",
+    "meta_regression": "a line through past experiments, allowing for their scatter about it",
+    "normal": "the normal interval of the standard error that was given",
     "best_of_several": "an interval that allows for having picked the highest score",
 }
 _ADJUSTMENTS = {

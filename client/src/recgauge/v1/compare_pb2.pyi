@@ -19,6 +19,7 @@ import recgauge.v1.interleaving_pb2
 import recgauge.v1.options_pb2
 import recgauge.v1.policies_pb2
 import recgauge.v1.table_pb2
+import recgauge.v1.validation_pb2
 import sys
 import typing
 
@@ -148,6 +149,7 @@ class CompareRequest(google.protobuf.message.Message):
     PLAN_FIELD_NUMBER: builtins.int
     INTERLEAVING_FIELD_NUMBER: builtins.int
     POLICIES_FIELD_NUMBER: builtins.int
+    VALIDATION_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
     PRIMARY_FIELD_NUMBER: builtins.int
     GUARDRAILS_FIELD_NUMBER: builtins.int
@@ -203,6 +205,10 @@ class CompareRequest(google.protobuf.message.Message):
         """Policies that are valued on a log which another policy made."""
 
     @property
+    def validation(self) -> recgauge.v1.validation_pb2.PastExperiments:
+        """Past experiments, each with the offline comparison that came before it."""
+
+    @property
     def shared(self) -> recgauge.v1.options_pb2.SharedOptions:
         """The options that Evaluate has too."""
 
@@ -232,17 +238,18 @@ class CompareRequest(google.protobuf.message.Message):
         plan: recgauge.v1.experiment_pb2.ExperimentPlan | None = ...,
         interleaving: recgauge.v1.interleaving_pb2.Interleaving | None = ...,
         policies: recgauge.v1.policies_pb2.PolicyComparison | None = ...,
+        validation: recgauge.v1.validation_pb2.PastExperiments | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
         primary: builtins.str = ...,
         guardrails: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         relative_thresholds: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "interleaving", b"interleaving", "offline", b"offline", "plan", b"plan", "policies", b"policies", "shared", b"shared"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "interleaving", b"interleaving", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "policies", b"policies", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "design", b"design", "experiment", b"experiment", "interleaving", b"interleaving", "offline", b"offline", "plan", b"plan", "policies", b"policies", "shared", b"shared", "validation", b"validation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "adjustment", b"adjustment", "all_pairs", b"all_pairs", "columns", b"columns", "confidence", b"confidence", "control", b"control", "design", b"design", "experiment", b"experiment", "guardrails", b"guardrails", "interleaving", b"interleaving", "lower_is_better", b"lower_is_better", "metrics", b"metrics", "offline", b"offline", "plan", b"plan", "policies", b"policies", "primary", b"primary", "relative_thresholds", b"relative_thresholds", "shared", b"shared", "thresholds", b"thresholds", "validation", b"validation"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan", "interleaving", "policies"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["design", b"design"]) -> typing.Literal["offline", "experiment", "plan", "interleaving", "policies", "validation"] | None: ...
 
 global___CompareRequest = CompareRequest
 
@@ -467,6 +474,7 @@ class CompareResponse(google.protobuf.message.Message):
     EVENT_COUNTS_FIELD_NUMBER: builtins.int
     DIAGNOSTICS_FIELD_NUMBER: builtins.int
     ESTIMATORS_FIELD_NUMBER: builtins.int
+    VALIDATION_FIELD_NUMBER: builtins.int
     @property
     def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Difference]:
         """For each metric, each system minus the control."""
@@ -493,9 +501,7 @@ class CompareResponse(google.protobuf.message.Message):
 
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """The design ("offline", "experiment", "interleaving", "policies" or "plan") and every option that applied, defaults
-        included.
-        """
+        """The design, by the name of its field in the request, and every option that applied, defaults included."""
 
     @property
     def sample_size(self) -> recgauge.v1.experiment_pb2.SampleSize:
@@ -529,6 +535,10 @@ class CompareResponse(google.protobuf.message.Message):
     def estimators(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[recgauge.v1.policies_pb2.EstimatorValue]:
         """For policies: each one's value on each metric, by every estimator that the tables allow."""
 
+    @property
+    def validation(self) -> recgauge.v1.validation_pb2.MetricValidation:
+        """The answer to the design `validation`, which has no differences and no systems."""
+
     def __init__(
         self,
         *,
@@ -547,9 +557,10 @@ class CompareResponse(google.protobuf.message.Message):
         event_counts: recgauge.v1.experiment_pb2.EventCounts | None = ...,
         diagnostics: collections.abc.Iterable[recgauge.v1.policies_pb2.PolicyDiagnostics] | None = ...,
         estimators: collections.abc.Iterable[recgauge.v1.policies_pb2.EstimatorValue] | None = ...,
+        validation: recgauge.v1.validation_pb2.MetricValidation | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "event_counts", b"event_counts", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "diagnostics", b"diagnostics", "differences", b"differences", "estimators", b"estimators", "event_counts", b"event_counts", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["checks", b"checks", "decision", b"decision", "event_counts", b"event_counts", "leaderboard", b"leaderboard", "provenance", b"provenance", "sample_size", b"sample_size", "trade_off", b"trade_off", "validation", b"validation"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["agreements", b"agreements", "checks", b"checks", "decision", b"decision", "diagnostics", b"diagnostics", "differences", b"differences", "estimators", b"estimators", "event_counts", b"event_counts", "guides", b"guides", "leaderboard", b"leaderboard", "omnibus", b"omnibus", "options", b"options", "provenance", b"provenance", "sample_size", b"sample_size", "systems", b"systems", "trade_off", b"trade_off", "validation", b"validation"]) -> None: ...
 
 global___CompareResponse = CompareResponse
 

@@ -8,7 +8,7 @@ from recgauge_server.calls.embeddings import with_kept_lists
 from recgauge_server.calls.parts import parts_of
 from recgauge_server.calls.sources import Location, ScoredSource, TableSource
 from recgauge_server.experiments import compare as experiments
-from recgauge_server.experiments import history, interleaved, two_tables
+from recgauge_server.experiments import history, interleaved, metric_validation, two_tables
 from recgauge_server.experiments.plan import ExperimentPlan, Plan
 from recgauge_server.offline import compare as offline
 from recgauge_server.options.comparing import CompareSettings
@@ -18,6 +18,7 @@ from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.policies import compare as policies
 from recgauge_server.policies.options import PolicyOptions
 from recgauge_server.results.comparison import Comparison
+from recgauge_server.results.validation import MetricValidation
 from recgauge_server.tables.batched import Stream
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.raw import RawTable
@@ -95,3 +96,14 @@ def plan_from_history(
     """Plan an experiment from past data, which are read whole."""
     tables = {key: call.table(key, source) for key, source in sources.items()}
     return history.plan_from_history(tables, plan, settings, options, call.context)
+
+
+def validate_metrics(
+    source: TableSource,
+    candidate: Mapping[str, metric_validation.OfflineDifference],
+    settings: CompareSettings,
+    call: Call,
+) -> MetricValidation:
+    """Say how well offline metrics foretold past experiments, from a history that is read whole."""
+    history = call.table(TableKey(Kind.HISTORY), source)
+    return metric_validation.validate_metrics(history, candidate, settings, call.registry, call.context)

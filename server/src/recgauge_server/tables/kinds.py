@@ -63,6 +63,7 @@ class Kind(enum.StrEnum):
     AGGREGATES = "aggregates"
     POLICY = "policy"
     LOGGER = "logger"
+    HISTORY = "history"
     UPLOAD = "upload"
     BUILT_IN_BASELINE = "the baseline"
 
@@ -125,6 +126,11 @@ _TRAITS: Mapping[Kind, Traits] = {
     Kind.AGGREGATES: Traits(),
     Kind.POLICY: Traits(header="user,item,probability", holds_pairs=True),
     Kind.LOGGER: Traits(header="user,item,probability", holds_pairs=True),
+    Kind.HISTORY: Traits(
+        "experiment, metric, offline, offline_se, online and online_se",
+        "experiment,metric,offline,offline_se,online,online_se",
+        id_roles=(),
+    ),
     Kind.UPLOAD: Traits(),
     Kind.BUILT_IN_BASELINE: Traits(is_output=True),
 }

@@ -14,7 +14,7 @@ from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.differences import JudgedDifference, NamedSlice
 from recgauge_server.results.trade_off import points
-from recgauge_server.transport import experiment, interleaving, plan, policies
+from recgauge_server.transport import experiment, interleaving, plan, policies, validation
 from recgauge_server.transport.breakdowns import over_time_message
 from recgauge_server.transport.decision import decision_message, leaderboard_message
 from recgauge_server.transport.evaluate import target_items
@@ -48,7 +48,8 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
     taken = ("cluster_by",) if request.WhichOneof("design") in ("experiment", "policies") else ()
     misplaced = [field.name for field, _ in request.shared.ListFields() if field.name not in taken]
     if misplaced and not request.HasField("offline"):
-        design = "a comparison of policies" if request.HasField("policies") else "an experiment"
+        names = {"policies": "a comparison of policies", "validation": "a validation of metrics"}
+        design = names.get(request.WhichOneof("design") or "", "an experiment")
         refuse(f"{misplaced[0]} is an option of a comparison on one test set. Leave it out of {design}.")
     match request.WhichOneof("design"):
         case "offline":
@@ -59,9 +60,13 @@ def compare(request: compare_pb2.CompareRequest, call: Call) -> compare_pb2.Comp
             return _reply(interleaving.compare(request.interleaving, settings, call), call)
         case "policies":
             return _reply(policies.compare(request.policies, request.shared, settings, call), call)
+        case "validation":
+            return validation.validate(request, settings, call)
         case "plan":
             return plan.plan(request.plan, settings, call)
-    raise CallError(Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving, policies or plan.")
+    raise CallError(
+        Reason.INVALID_REQUEST, "Set one design: offline, experiment, interleaving, policies, plan or validation."
+    )
 
 
 def _metrics(request: compare_pb2.CompareRequest) -> list[str]:

@@ -13,7 +13,6 @@ _METHODS = {
     "clustered_t": "a paired t-test over whole users or clusters",
     "paired_t": "the textbook paired t-test",
     "jackknife": _JACKKNIFE,
-    "padded_jackknife": f"{_JACKKNIFE}, widened for a heavy row that might have been rewarded",
     "jackknife_log": f"{_JACKKNIFE}, on a log scale",
     "jackknife_logit": f"{_JACKKNIFE}, on a logit scale",
     "jackknife_atanh": f"{_JACKKNIFE}, on Fisher's scale",

@@ -54,6 +54,8 @@ class ScoringOptions(SharedOptions, total=False):
     """One row per item of the catalog: item, [categories, value, features]."""
     baseline: Table
     """A primitive recommender's lists, against which items are unexpected."""
+    random_sample: Table
+    """The ratings of a small random sample of pairs, from which to estimate propensities: rating, [user]."""
     target_items: Sequence[str | int] | None
     """The items that fake profiles push or bury."""
     trade_off: Sequence[str] | None
@@ -199,7 +201,7 @@ def request_fields(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
 def scoring_fields(options: Mapping[str, Any]) -> tuple[dict[str, Table], dict[str, Any]]:
     """The tables among the `ScoringOptions`, and the rest of them as a request's fields."""
     fields = request_fields(options, ScoringOptions)
-    tables = {name: fields.pop(name, None) for name in ("users", "items", "baseline")}
+    tables = {name: fields.pop(name, None) for name in ("users", "items", "baseline", "random_sample")}
     if shared := {name: fields.pop(name) for name in only(fields, SharedOptions)}:
         fields["shared"] = shared
     axes, cutoffs = several(fields.pop("trade_off", None)), fields.pop("cutoffs", None)

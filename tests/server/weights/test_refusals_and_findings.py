@@ -55,6 +55,23 @@ def test_what_cannot_be_weighted_is_refused_with_a_cure(gauge, options, words):
         gauge.evaluate(test=TEST, recommendations=LISTS, **options)
 
 
+@pytest.mark.parametrize(
+    ("sample", "options", "words"),
+    [
+        ({"rating": [1, 1]}, {}, 'test, column "rating", row 2: the rating 0 is not in random_sample'),
+        ({"rating": [1, 0, 2]}, {}, 'random_sample, column "rating", row 3: the rating 2 is never in test'),
+        ({"rating": [1, 0], "user": [7, 7]}, {}, "more users"),
+        ({"rating": list(range(30))}, {}, "Round them"),
+        ({"rating": [1, 0]}, {"weight_by": "rating"}, "only one"),
+        ({"rating": [1, 0]}, {"metrics": "dcg@2"}, "For lists, use propensity_by"),
+        ({"rating": [1, 0]}, {"method": "randomisation"}, "Leave out method"),
+    ],
+)
+def test_a_random_sample_that_cannot_serve_is_refused(gauge, sample, options, words):
+    with pytest.raises(recgauge.InvalidInput, match=words):
+        gauge.compare(test=ROWS, predictions={"old": ROWS, "new": ROWS}, random_sample=sample, **options)
+
+
 def test_scores_and_experiments_take_no_weights(gauge):
     with pytest.raises(recgauge.InvalidInput, match="scores have none"):
         gauge.evaluate(scores={"user": [1, 2], "fun": [1, 2], "w": [1, 2]}, metrics="fun", weight_by="w")

@@ -20,6 +20,10 @@ def test_self_selected_ratings_pick_the_wrong_predictor_and_propensities_the_rig
     assert weighted.verdict == "better"
     assert weighted.low < truth < weighted.high
 
+    (estimated,) = gauge.compare(**tables, random_sample=made.random_ratings).differences
+    assert estimated.verdict == "better"
+    assert estimated.low < truth < estimated.high
+
 
 def test_propensities_recover_the_precision_on_all_ratings_though_many_users_rated_nothing(gauge):
     random, users = np.random.default_rng(4), 20_000

@@ -139,6 +139,19 @@ def test_popularity_gives_propensities_and_shows_three_powers(gauge):
     assert shown == pytest.approx({0: 3 / 4, 0.5: 4 / 7, 1: (1 / 9 + 1 / 2) / (1 / 9 + 3 / 2)})
 
 
+def test_a_random_sample_gives_test_its_mix_of_ratings_and_its_users_count_once(gauge):
+    pairs = {"user": [1, 1, 2, 3], "item": list("abab")}
+    tables = {"test": {**pairs, "rating": [1, 5, 5, 5]}, "predictions": {**pairs, "prediction": [4, 5, 4, 3]}}
+
+    def mae(**sample):
+        return gauge.evaluate(**tables, random_sample=sample, metrics="mae")["mae"]
+
+    once, copies = mae(rating=[1, 1, 1, 5]), {"rating": [1, 1, 1, 5] * 9}
+    assert once.value == pytest.approx(0.75 * 3 + 0.25 * 1)
+    assert mae(**copies, user=list("wxyz") * 9).standard_error == pytest.approx(once.standard_error)
+    assert mae(**copies).standard_error < once.standard_error
+
+
 @pytest.mark.slow
 def test_a_plugin_that_knows_nothing_of_weights_is_weighted_or_refused():
     @metric(higher_is_better=None)
@@ -174,6 +187,18 @@ def test_locations_give_what_memory_does(gauge, by_location, option):
         "recommendations": {name: output(ranked, name, "score") for name in ("old", "new")},
     }
     options = {"metrics": ["rmse", "auc", "dcg@3", "pooled_recall@3"], "segment_by": "test.device", **option}
+    assert_alike(gauge.compare(**tables, **options).to_dict(), by_location("compare", tables, **options).to_dict())
+
+
+@pytest.mark.slow
+def test_a_random_sample_serves_every_partition(gauge, by_location):
+    table = rated(users=200)
+    tables = {
+        "test": table[["user", "item", "stars"]],
+        "random_sample": rated(1, users=30)[["user", "item", "stars"]].query("stars > 2 or user % 2"),
+        "predictions": {name: output(table, name, "prediction") for name in ("old", "new")},
+    }
+    options = {"metrics": ["rmse", "auc(positive=4)"], "columns": {"rating": "stars"}}
     assert_alike(gauge.compare(**tables, **options).to_dict(), by_location("compare", tables, **options).to_dict())
 
 

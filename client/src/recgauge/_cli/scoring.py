@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from recgauge._client import Client
     from recgauge._replies.checks import Reply
 
-_TABLES = ("test", "train", "users", "items", "baseline")
+_TABLES = ("test", "train", "users", "items", "baseline", "random_sample")
 _SEGMENT_BY = (
     "A column of --users, user_activity, item_popularity, items.COLUMN, test.COLUMN, day, week, month or fold. "
     "In an experiment, a column that was fixed before assignment. May be repeated."
@@ -60,6 +60,7 @@ class Scoring:
     popularity_power: Annotated[
         float | None, option("POWER", "Take propensities as popularity in --train to this power, such as 0.5.")
     ] = None
+    random_sample: Annotated[str | None, option("FILE", "Ratings of random pairs, to estimate propensities.")] = None
     keep_lists: Annotated[Path | None, option("DIR", "Save the lists that are made from embeddings there.")] = None
     padding: Annotated[list[str] | None, option("ID", "An item id that means no item. May be repeated.")] = None
 

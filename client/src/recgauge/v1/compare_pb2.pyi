@@ -278,6 +278,7 @@ class OfflineComparison(google.protobuf.message.Message):
     TRADE_OFF_FIELD_NUMBER: builtins.int
     PER_USER_FIELD_NUMBER: builtins.int
     WORST_FIELD_NUMBER: builtins.int
+    RANDOM_SAMPLE_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """As in EvaluateRequest."""
     baselines: builtins.bool
@@ -336,6 +337,10 @@ class OfflineComparison(google.protobuf.message.Message):
     def trade_off(self) -> recgauge.v1.evaluate_pb2.TradeOffAxes:
         """As in EvaluateRequest."""
 
+    @property
+    def random_sample(self) -> recgauge.v1.table_pb2.Table:
+        """As in EvaluateRequest."""
+
     def __init__(
         self,
         *,
@@ -358,9 +363,10 @@ class OfflineComparison(google.protobuf.message.Message):
         trade_off: recgauge.v1.evaluate_pb2.TradeOffAxes | None = ...,
         per_user: builtins.bool = ...,
         worst: builtins.int = ...,
+        random_sample: recgauge.v1.table_pb2.Table | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "items", b"items", "resamples", b"resamples", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "baselines", b"baselines", "convention", b"convention", "items", b"items", "method", b"method", "per_user", b"per_user", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "target_items", b"target_items", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users", "worst", b"worst"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "items", b"items", "random_sample", b"random_sample", "resamples", b"resamples", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_resamples", b"_resamples", "_test_train_ratio", b"_test_train_ratio", "baseline", b"baseline", "baselines", b"baselines", "convention", b"convention", "items", b"items", "method", b"method", "per_user", b"per_user", "random_sample", b"random_sample", "repeats_normal", b"repeats_normal", "resamples", b"resamples", "sampled_negatives", b"sampled_negatives", "seed", b"seed", "segment_by", b"segment_by", "systems", b"systems", "target_items", b"target_items", "test", b"test", "test_train_ratio", b"test_train_ratio", "trade_off", b"trade_off", "train", b"train", "users", b"users", "worst", b"worst"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_resamples", b"_resamples"]) -> typing.Literal["resamples"] | None: ...
     @typing.overload

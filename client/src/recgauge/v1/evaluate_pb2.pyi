@@ -65,6 +65,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     TRADE_OFF_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
     SCORES_FIELD_NUMBER: builtins.int
+    RANDOM_SAMPLE_FIELD_NUMBER: builtins.int
     convention: builtins.str
     """Another library's defaults, such as "rectools". An option in a metric's text overrides it."""
     confidence: builtins.float
@@ -156,6 +157,12 @@ class EvaluateRequest(google.protobuf.message.Message):
         Each gets its mean and an interval. Only `users` may stand beside it.
         """
 
+    @property
+    def random_sample(self) -> recgauge.v1.table_pb2.Table:
+        """The ratings of a small random sample of pairs: rating, [user]. Each test row's propensity is then proportional to
+        its rating's share of `test` over its share here. It is a source of weights, like `shared.propensity_by`.
+        """
+
     def __init__(
         self,
         *,
@@ -181,9 +188,10 @@ class EvaluateRequest(google.protobuf.message.Message):
         trade_off: global___TradeOffAxes | None = ...,
         shared: recgauge.v1.options_pb2.SharedOptions | None = ...,
         scores: recgauge.v1.table_pb2.Table | None = ...,
+        random_sample: recgauge.v1.table_pb2.Table | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "scores", b"scores", "shared", b"shared", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "scores", b"scores", "segment_by", b"segment_by", "shared", b"shared", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "confidence", b"confidence", "items", b"items", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "random_sample", b"random_sample", "recommendations", b"recommendations", "scores", b"scores", "shared", b"shared", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "baseline", b"baseline", "baselines", b"baselines", "columns", b"columns", "confidence", b"confidence", "convention", b"convention", "items", b"items", "metrics", b"metrics", "per_user", b"per_user", "perturbed_predictions", b"perturbed_predictions", "perturbed_recommendations", b"perturbed_recommendations", "predictions", b"predictions", "random_sample", b"random_sample", "recommendations", b"recommendations", "repeats_normal", b"repeats_normal", "sampled_negatives", b"sampled_negatives", "scores", b"scores", "segment_by", b"segment_by", "shared", b"shared", "target_items", b"target_items", "test", b"test", "trade_off", b"trade_off", "train", b"train", "users", b"users"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest

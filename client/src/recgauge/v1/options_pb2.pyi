@@ -55,7 +55,7 @@ class SharedOptions(google.protobuf.message.Message):
     """
     popularity_power: builtins.float
     """Takes each test row's propensity to be proportional to its item's number of users in `train`, to this power, from
-    0 to 2. The reply also has the values at the powers 0, 0.5 and 1, and withholds a verdict that depends on the power.
+    0 to 2. The reply also has the values at the powers 0, 0.5 and 1, and withholds a verdict if they disagree.
     """
     keep_lists: builtins.bool
     """Whether to keep the lists that are made from embeddings, for Download. Provenance has their ids."""

@@ -13,7 +13,7 @@ from recgauge_server.metrics.request import at_cutoffs, resolve_all
 from recgauge_server.options.scoring import ScoringOptions
 from recgauge_server.partitions.parts import InPartitions
 from recgauge_server.scoring.parts import InMemory, Parts
-from recgauge_server.tables.kinds import TEST, TableKey
+from recgauge_server.tables.kinds import TEST, Kind, TableKey
 from recgauge_server.tables.paths import with_fields
 from recgauge_server.tables.raw import RawTable
 
@@ -22,6 +22,8 @@ def parts_of(
     given: Mapping[TableKey, ScoredSource], options: ScoringOptions, call: Call
 ) -> tuple[Parts, ScoringOptions]:
     """The tables, and the options with every role that they name. One location of pairs puts all in partitions."""
+    if any(key.kind is Kind.RANDOM_SAMPLE for key in given):
+        options = dataclasses.replace(options, has_random_sample=True)
     sources, options = with_embeddings_ranked(given, options, call)
     # A nested field that the caller names becomes a column before the rows are divided.
     named = [*options.columns.values(), *test_columns(options.segment_by)]

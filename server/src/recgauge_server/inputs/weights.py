@@ -10,6 +10,7 @@ from recgauge_server.arrays.grouping import frozen, pick
 from recgauge_server.errors import CallError, Reason, listed, suggestion
 from recgauge_server.inputs.fold_data import FoldData, MissingTable, TrainStatistic
 from recgauge_server.inputs.pairs import JoinedPairs, Source
+from recgauge_server.inputs.random_sample import random_ratings, rating_places, weights_by_rating
 from recgauge_server.inputs.train_statistics import POPULARITY
 from recgauge_server.options.scoring import WeightSource
 from recgauge_server.statistics.weights import Weighed, Weights
@@ -34,6 +35,8 @@ def _read(table: Table, data: FoldData) -> Floats:
             return _weights(_column(table, data, "weights"))
         case WeightSource.PROPENSITIES:
             return 1 / _propensities(_column(table, data, "propensities"))
+        case WeightSource.RANDOM_SAMPLE:
+            return weights_by_rating(data)
     return _by_popularity(data)[data.coded.item_codes(table)]
 
 
@@ -122,6 +125,9 @@ def pair_weights(pairs: JoinedPairs, data: FoldData) -> Weights:
     source, holder = data.options.weight_source, _holder(pairs, data)
     assert source is not None
     values = pick(row_weights(holder.table, data), holder.rows)
+    if source is WeightSource.RANDOM_SAMPLE:
+        rating = pick(rating_places(data), holder.rows)
+        return Weights(Weighed.ROWS, values, are_propensities=True, random_ratings=random_ratings(data), rating=rating)
     return Weights(Weighed.ROWS, values, are_propensities=source.gives_propensities)
 
 

@@ -35,6 +35,8 @@ def suited_to_weights(
     of_pairs = [metric for metric in suggested if metric.first_input is SCORED_PAIRS]
     if source.gives_propensities:
         of_pairs = [metric for metric in of_pairs if metric.options["average"].default == "global"]
+    if source is WeightSource.RANDOM_SAMPLE and of_pairs:
+        return of_pairs
     return [*of_lists, *of_pairs]
 
 
@@ -57,6 +59,9 @@ def prepared_for_weights(metric: MetricRequest, source: WeightSource) -> MetricR
             )
             _refuse(metric, f"{problem} Ask for {registered.name}(average=global).")
         return metric
+    if source is WeightSource.RANDOM_SAMPLE:
+        problem = "a random sample gives propensities by rating, which serve only metrics of predictions, such as rmse."
+        _refuse(metric, f"{problem} For lists, use propensity_by or popularity_power.")
     _require_weighing_of_hits(metric, source)
     parts = parse(metric.text)
     arguments = parts.arguments if parts and parts.arguments else ()

@@ -36,6 +36,8 @@ class PairedTests:
     def __post_init__(self) -> None:
         if self.options.method != "closed_form" and max(self.run.runs.values(), default=1) > 1:
             refuse(f"The method {self.options.method} cannot allow for training runs. Leave out method.")
+        if self.options.method != "closed_form" and self.run.job.options.has_random_sample:
+            refuse(f"The method {self.options.method} cannot allow for the doubt in random_sample. Leave out method.")
         is_misplaced = self.options.method != "closed_form" if self.are_over_folds else self.options.test_train_ratio
         if is_misplaced:
             refuse("Scores that are one per fold have a method of their own, and only they take test_train_ratio.")

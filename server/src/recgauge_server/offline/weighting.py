@@ -32,6 +32,11 @@ def _description(options: ScoringOptions) -> str:
             return (
                 f"Each test row counts as one over its {quoted(options.propensity_by)}, its chance of being observed."
             )
+        case WeightSource.RANDOM_SAMPLE:
+            return (
+                "Each test row counts as its rating's share of random_sample over that rating's share of test. "
+                "The intervals include the doubt in the sample's shares."
+            )
     return (
         f"Each test row counts as one over its item's popularity in train to the power {options.popularity_power:g}, "
         "scaled to a mean of 1. The scale is arbitrary, so for a sum over hits, such as DCG or precision, only ratios "

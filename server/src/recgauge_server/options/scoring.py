@@ -11,11 +11,12 @@ _HIGHEST_POWER = 2
 
 
 class WeightSource(enum.StrEnum):
-    """Where the weights of the test rows come from. Its value is the option that asks for it."""
+    """Where the weights of the test rows come from. Its value is the option or table that asks for it."""
 
     WEIGHTS = "weight_by"
     PROPENSITIES = "propensity_by"
     POPULARITY = "popularity_power"
+    RANDOM_SAMPLE = "random_sample"
 
     @property
     def gives_propensities(self) -> bool:
@@ -68,6 +69,8 @@ class ScoringOptions:
     padding: Sequence[str] = ()
     is_impression_log: bool = False
     """Whether the lists' own labels stand in for `test`. That follows from the tables, and is no field of a request."""
+    has_random_sample: bool = False
+    """Whether the table `random_sample` was sent, which also follows from the tables."""
 
     def __post_init__(self) -> None:
         checked_confidence(self.confidence)
@@ -82,6 +85,7 @@ class ScoringOptions:
             WeightSource.WEIGHTS: bool(self.weight_by),
             WeightSource.PROPENSITIES: bool(self.propensity_by),
             WeightSource.POPULARITY: self.popularity_power is not None,
+            WeightSource.RANDOM_SAMPLE: self.has_random_sample,
         }
         return [source for source, is_given in given.items() if is_given]
 

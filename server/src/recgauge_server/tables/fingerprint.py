@@ -76,7 +76,7 @@ def _hashed_ids(table: Table, role: str, coded: CodedTables | None) -> Callable[
         # Such a table is hashed as if every row had one id whose hash is 0.
         return lambda rows: (np.zeros(rows.stop - rows.start, np.int32), np.zeros(1, np.int64))
     column = table[role]
-    if coded:
+    if coded and role in table.key.kind.traits.id_roles:
         ids, runs = coded.users if role == "user" else coded.items, coded.run_codes(table, role)
     elif (numbers := plain_numbers(column)) is not None and len(numbers) == len(table):
         places = np.arange(min(len(table), _ROWS_AT_ONCE), dtype=np.int32)

@@ -51,6 +51,7 @@ class Kind(enum.StrEnum):
     USERS = "users"
     ITEMS = "items"
     TARGET_ITEMS = "target_items"
+    RANDOM_SAMPLE = "random_sample"
     USER_VECTORS = "user_vectors"
     ITEM_VECTORS = "item_vectors"
     CANDIDATES = "candidates"
@@ -114,6 +115,7 @@ _TRAITS: Mapping[Kind, Traits] = {
         matched_roles=("item",),
     ),
     Kind.TARGET_ITEMS: Traits("item", is_shared=True, matched_roles=("item",)),
+    Kind.RANDOM_SAMPLE: Traits("rating", "user,item,rating", id_roles=(), names_folds=False, is_shared=True),
     Kind.USER_VECTORS: Traits("user and a vector", "user,vector", id_roles=("user",), names_folds=False),
     Kind.ITEM_VECTORS: Traits("item and a vector", "item,vector", id_roles=("item",), names_folds=False),
     Kind.CANDIDATES: Traits("item", "item", id_roles=("item",), names_folds=False),

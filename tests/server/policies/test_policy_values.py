@@ -102,7 +102,9 @@ def test_plain_lists_in_every_form_are_a_probability_of_one_on_a_match(gauge, to
 
 
 def test_a_segment_is_valued_as_a_log_of_its_own(gauge):
-    views = compare(gauge, segment_by="device").differences[0].views
+    result = compare(gauge, segment_by="device")
+    views = result.differences[0].views
+    assert "stands out" not in str(result)
     assert [view.name for view in views] == ["desk", "phone"]
     for view in views:
         alone = compare(gauge, LOG[LOG.device == view.name]).differences[0]

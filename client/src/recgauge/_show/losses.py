@@ -12,8 +12,9 @@ _MOST_ITEMS = 20
 def named_slices(comparison: ComparisonReply) -> list[Block]:
     """A sentence for each slice that stands out or, if there are segments and none does, one that says so."""
     named: list[Block] = [Remark(own.sentence) for each in comparison.differences for own in each.slices]
-    # An experiment has its test across the segments instead.
-    was_looked_for = comparison.segmentations and any(
+    # An experiment has its test across the segments instead, and those of policies are not searched.
+    has_slices = comparison.segmentations and comparison.options.get("design") != "policies"
+    was_looked_for = has_slices and any(
         each.verdict != "withheld" and not each.segment_tests for each in comparison.differences
     )
     if named or not was_looked_for:

@@ -31,7 +31,7 @@ docs: .venv/.installed
 	$(BIN)/python scripts/metric_reference.py
 	$(BIN)/python scripts/findings_reference.py
 
-bench: .venv/.installed-test .venvs/peers/.installed
+bench: .venv/.installed-test .venvs/peers/.installed .venvs/obp/.installed
 	$(BIN)/python -m benchmarks $(WORKLOADS)
 
 .venv/.installed: pyproject.toml constraints.txt
@@ -50,4 +50,11 @@ bench: .venv/.installed-test .venvs/peers/.installed
 .venvs/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venvs/peers
 	.venvs/peers/bin/pip install --quiet --requirement $<
+	touch $@
+
+# obp declares Python 3.10 as its last. Its estimators run on later ones, and the benchmark checks their values.
+.venvs/obp/.installed: benchmarks/obp.txt
+	$(PYTHON) -m venv .venvs/obp
+	.venvs/obp/bin/pip install --quiet --no-compile --requirement $<
+	.venvs/obp/bin/pip install --quiet --no-compile --no-deps --ignore-requires-python obp==0.5.7
 	touch $@

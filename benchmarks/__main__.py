@@ -11,7 +11,6 @@ from benchmarks.measuring import median_seconds, warm_server
 from benchmarks.workloads import WORKLOADS, Tables, Values, Workload
 
 HERE = Path(__file__).parent
-PEER_PYTHON = HERE.parent / ".venvs/peers/bin/python"
 PEER_REPEATS = 3
 OUR_REPEATS = 7
 OTHERS = {"F": small.small_call, "start": small.start_up, "scale": scale.steps}
@@ -22,7 +21,8 @@ def time_peer(workload: Workload, tables: Tables) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         for name, table in tables.items():
             table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
-        command = [PEER_PYTHON, HERE / "peers.py", workload.task, folder, str(PEER_REPEATS)]
+        python = HERE.parent / ".venvs" / workload.venv / "bin/python"
+        command = [python, HERE / "peers.py", workload.task, folder, str(PEER_REPEATS)]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
 
 

@@ -147,6 +147,35 @@ def experiment(log: pd.DataFrame) -> dict[str, float]:
     return {name: result.effect_size for name, result in tt.Experiment(metrics).analyze(log).items()}
 
 
+def off_policy(log: pd.DataFrame, policy: pd.DataFrame) -> dict[str, float]:
+    """Open Bandit Pipeline's values, and its bootstrap intervals with its default of 100 resamples."""
+    import numpy as np
+    from obp import ope
+
+    feedback = {
+        "n_rounds": len(log),
+        "n_actions": len(policy),
+        "action": pd.Index(policy["item_id"]).get_indexer(log["item_id"]),
+        "position": None,
+        "context": np.zeros((len(log), 1)),  # Required, though these estimators do not read it.
+        "reward": log["click"].to_numpy(),
+        "pscore": log["propensity"].to_numpy(),
+    }
+    # It takes both as arrays of (rows, actions, positions).
+    chances, predicted = (
+        np.tile(policy[name].to_numpy()[None, :, None], (len(log), 1, 1))
+        for name in ("probability", "predicted_reward")
+    )
+    estimators = [
+        ope.InverseProbabilityWeighting(estimator_name="ips"),
+        ope.SelfNormalizedInverseProbabilityWeighting(estimator_name="snips"),
+        ope.DoublyRobust(estimator_name="dr"),
+    ]
+    evaluation = ope.OffPolicyEvaluation(feedback, estimators)
+    evaluation.estimate_intervals(chances, estimated_rewards_by_reg_model=predicted, random_state=0)
+    return evaluation.estimate_policy_values(chances, estimated_rewards_by_reg_model=predicted)
+
+
 TASKS = {
     task.__name__: task
     for task in (
@@ -159,6 +188,7 @@ TASKS = {
         predictions,
         experiment,
         two_tables,
+        off_policy,
     )
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import recgauge
-from benchmarks import data, events
+from benchmarks import data, events, policies
 
 Tables = dict[str, Any]
 Values = dict[str, float]
@@ -26,6 +26,8 @@ class Workload:
     target: float
     """How many times faster we aim to be, over the wire."""
     tolerance: float = 1e-9
+    venv: str = "peers"
+    """The folder of .venvs in which the peer is installed."""
 
 
 def _values(result: recgauge.Evaluation) -> Values:
@@ -134,5 +136,14 @@ WORKLOADS = {
         "two_tables",
         1,
         tolerance=1e-6,
+    ),
+    "K": Workload(
+        "IPS, SNIPS and DR with intervals; a million rows, 80 actions",
+        policies.log_and_policy,
+        policies.off_policy,
+        "Open Bandit Pipeline",
+        "off_policy",
+        15,
+        venv="obp",
     ),
 }

@@ -97,6 +97,7 @@ def test_a_logger_that_contradicts_the_log_is_noticed(gauge):
         ({"policy": NEW[["item"]]}, 'policy "new"', 2, "the log has no positions"),
         ({"policy": NEW.assign(request=1)}, 'policy "new"', None, "the log has no request"),
         ({"policy": NEW.assign(position=0), "log": LOG.assign(position=1)}, 'policy "new"', 1, "start at 0"),
+        ({"policy": NEW.assign(position=1), "log": LOG.assign(position=0)}, 'policy "new"', 1, "log's start at 0"),
         ({"predictions": NEW[["item"]][:3].assign(prediction=0.1)}, 'policy "new"', 4, "no predicted reward"),
         ({"position_bias": [1]}, "logger", None, "every position"),
         ({"segment_by": "item"}, "log", None, "depends on what was shown"),

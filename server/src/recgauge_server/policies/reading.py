@@ -102,9 +102,15 @@ class TableReader:
         """The column of positions, which must be numbered as the log's are."""
         column = self.own.column(table, "position")
         positions = positions_in(column)
-        if "position" in self.log.roles and positions.min() < self.log.positions.start:
+        if "position" not in self.log.roles:
+            return positions
+        top, cure = int(positions.min()), "Number them as the log does."
+        if top < self.log.positions.start:
             problem = "the positions start at 0, but the log has no position 0"
-            column.refuse_rows(Reason.INVALID_VALUE, positions == 0, problem, "Number them as the log does.")
+            column.refuse_rows(Reason.INVALID_VALUE, positions == 0, problem, cure)
+        if top > 0 and self.log.positions.start == 0:
+            problem = f"the positions start at {top:,}, but the log's start at 0. {cure}"
+            column.refuse(Reason.INVALID_VALUE, problem, int(positions.argmin()))
         return positions
 
     def _list_positions(self, table: Table, keys: Keys) -> Integers:

@@ -90,6 +90,7 @@ def test_a_logger_that_contradicts_the_log_is_noticed(gauge):
         ({"log": changed(LOG, "propensity", 6, np.nan)}, "log", 7, "never assumed"),
         ({"log": LOG.rename(columns={"propensity": "probability"})}, "log", None, "never assumed"),
         ({"log": changed(LOG, "click", 2, np.nan)}, "log", 3, "set missing to zero"),
+        ({"log": LOG.assign(request=LOG.index, position=1).iloc[[0, 1, 2, 1]]}, "log", 4, "same request and position"),
         ({"policy": changed(NEW, "probability", 0, 0.5)}, 'policy "new"', 5, "add up to more than 1"),
         ({"policy": changed(NEW, "probability", 1, -0.1)}, 'policy "new"', 2, "not a probability"),
         ({"policy": NEW.iloc[[0, 1, 0]]}, 'policy "new"', 3, "earlier row"),

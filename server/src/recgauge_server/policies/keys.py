@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from recgauge_plugin import Integers
+from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.errors import Reason
 from recgauge_server.tables.column import Column
@@ -77,6 +77,14 @@ def first_rows(codes: Integers, count: int) -> Integers:
     rows = np.empty(count, np.intp)
     rows[codes[::-1]] = np.arange(len(codes))[::-1]
     return rows
+
+
+def repeats(keys: Integers) -> Flags:
+    """Whether each key is that of an earlier row."""
+    index, codes = KeyIndex.of(keys)
+    is_repeat = np.ones(len(keys), bool)
+    is_repeat[first_rows(codes, len(index))] = False
+    return is_repeat
 
 
 def id_keys(column: Column) -> Integers:

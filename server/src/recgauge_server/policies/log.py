@@ -9,7 +9,7 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed, quoted, refuse
 from recgauge_server.metrics.outcomes import outcome_of
-from recgauge_server.policies.keys import Keys, cluster_keys, id_keys, position_keys, positions_in
+from recgauge_server.policies.keys import Keys, cluster_keys, id_keys, position_keys, positions_in, repeats
 from recgauge_server.policies.options import PolicyOptions
 from recgauge_server.statistics.units import Unit
 from recgauge_server.tables.batched import Batched
@@ -98,6 +98,8 @@ class Log:
         if "position" in self.roles:
             position = positions_in(self._own.column(batch, "position"))
             keys["position"] = position_keys(position)
+        if "request" in self.roles and "position" in self.roles:
+            _refuse_repeated_rows(batch, Keys(len(batch), keys))
         cluster = keys.get("user", keys.get("request"))
         if self._options.cluster_by:
             cluster = cluster_keys(self.by_name(batch, self._options.cluster_by))
@@ -144,6 +146,13 @@ class Log:
         if column.name in (*chosen, *(measured_column(head, metric).name for metric in self.metrics)):
             problem = "it depends on what was shown, so it cannot divide the log. Name a column that no policy changes."
             column.refuse(Reason.INVALID_REQUEST, problem)
+
+
+def _refuse_repeated_rows(batch: Table, keys: Keys) -> None:
+    """Refuse an item that was logged twice in one slot, as after a join with clicks, since it would count twice."""
+    problem = "the item {} has an earlier row with the same request and position"
+    cure = "Keep one row for each item shown, with all its reward, and give each request an id of its own."
+    batch["item"].refuse_rows(Reason.CONFLICTING_ROWS, repeats(keys.joint(keys.by_role)), problem, cure)
 
 
 def _propensities(column: Column) -> Floats:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recgauge_plugin import Flags, Floats, Integers
+from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import group_by, sort_keys
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs.ordering import order_role
-from recgauge_server.policies.keys import KeyIndex, Keys, first_rows, id_keys, position_keys, positions_in
+from recgauge_server.policies.keys import KeyIndex, Keys, id_keys, position_keys, positions_in, repeats
 from recgauge_server.policies.log import Log
 from recgauge_server.policies.lookup import ItemValues, Policy
 from recgauge_server.tables.column import Column
@@ -48,7 +48,7 @@ class TableReader:
             column, probability = table["item"], np.ones(len(table))
             problem = "{} comes twice in one list"
             cure = "Send each item once. If a user has several lists, add the log's column of requests."
-            column.refuse_rows(Reason.CONFLICTING_ROWS, _repeats(keys.joint(keys.by_role)), problem, cure)
+            column.refuse_rows(Reason.CONFLICTING_ROWS, repeats(keys.joint(keys.by_role)), problem, cure)
             position = self._list_positions(table, keys)
         keys, position = self._with_positions(table, keys, position)
         slot_roles = _slot_roles(keys)
@@ -127,7 +127,7 @@ class TableReader:
             order_keys = np.arange(len(table))
         elif role == "rank":
             order_keys = sort_keys(table["rank"].keys("Drop the row or give it a rank."))
-            is_tied = _repeats(keys.with_role("rank", position_keys(order_keys)).joint([*_slot_roles(keys), "rank"]))
+            is_tied = repeats(keys.with_role("rank", position_keys(order_keys)).joint([*_slot_roles(keys), "rank"]))
             cure = "Give each item a rank of its own. If a user has several lists, add the log's column of requests."
             table["rank"].refuse_rows(Reason.CONFLICTING_ROWS, is_tied, "one list has the rank {} twice", cure)
         else:
@@ -164,21 +164,13 @@ def _probabilities(column: Column) -> Floats:
     return chances
 
 
-def _repeats(keys: Integers) -> Flags:
-    """Whether each key is that of an earlier row."""
-    index, codes = KeyIndex.of(keys)
-    is_repeat = np.ones(len(keys), bool)
-    is_repeat[first_rows(codes, len(index))] = False
-    return is_repeat
-
-
 def _refuse_repeats(table: Table, keys: Keys) -> None:
     alike = "".join(f" and {role}" for role in _slot_roles(keys))
     cure = "Keep one, or add the log's column of users, requests or positions that tells them apart."
     problem = (
         f"the item {{}} has an earlier row with the same item{alike}" if alike else "the item {} has an earlier row"
     )
-    table["item"].refuse_rows(Reason.CONFLICTING_ROWS, _repeats(keys.joint(keys.by_role)), problem, cure)
+    table["item"].refuse_rows(Reason.CONFLICTING_ROWS, repeats(keys.joint(keys.by_role)), problem, cure)
 
 
 def _check_totals(column: Column, slots: Integers, probability: Floats) -> None:

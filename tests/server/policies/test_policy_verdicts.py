@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import recgauge
-from tests.server.policies.worlds import PLAIN
+from tests.server.policies.worlds import PLAIN, shop
 
 LOG = pd.DataFrame(PLAIN.log(np.random.default_rng(0)))
 NEW = pd.DataFrame(PLAIN.table(PLAIN.policy))
@@ -69,6 +69,29 @@ def test_a_policy_that_lacks_users_or_matches_nothing_withholds(gauge):
     assert "policy_incomplete" in withheld_for(compare(gauge, policy=half))
     strangers = compare(gauge, policy=NEW.assign(item=NEW.item + 1), primary="click")
     assert (strangers.systems["new"]["click"].value, strangers.decision.action) == (None, "withheld")
+
+
+def test_lists_that_are_cut_short_withhold_only_the_position_based_estimator(gauge):
+    log, logger, policy, _ = shop()
+    options = {"logger": logger, "position_bias": [1, 0.5]}
+    assert "lists_cut_short" in compare(gauge, log, policy, **options).passed
+
+    is_cut = (log.position == 2) & (log.device == "phone")
+    result = compare(gauge, log[~is_cut], policy, **options)
+    assert list(withheld_for(result)) == ["lists_cut_short"]
+    share = 0.5 * is_cut.sum() / (1.5 * log.request.nunique())
+    assert f"{share:.0%} of the attention" in withheld_for(result)["lists_cut_short"]
+
+    by_slot = compare(gauge, log[~is_cut], policy, estimator="snips", **options)
+    assert by_slot.differences[0].verdict != "withheld"
+    assert by_slot.estimators["new"]["click"]["position_based"].low is None
+
+
+def test_a_short_list_is_whole_if_the_logger_fills_no_more(gauge):
+    log, logger, policy, _ = shop()
+    short = log.user.unique()[::2]
+    log, logger, policy = (each[(each.position == 1) | ~each.user.isin(short)] for each in (log, logger, policy))
+    assert "lists_cut_short" in compare(gauge, log, policy, logger=logger, position_bias=[1, 0.5]).passed
 
 
 def test_the_direct_method_earns_no_verdict(gauge):

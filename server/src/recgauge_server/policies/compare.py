@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.checks.catalogue import inspect
+from recgauge_server.checks.policies.lists_cut_short import MOST_UNLOGGED
 from recgauge_server.checks.policies.views import PolicyDifferences, WeighedLog
 from recgauge_server.checks.views import ComparedSystems, Verdicts
 from recgauge_server.context import CallContext
@@ -210,7 +211,11 @@ def _measure(
 
 def _doubt(scope: Scope, policy: str) -> str:
     """Why these rows cannot value the policy; empty if they can."""
-    return "" if policy == LOGGED else scope.weights(policy).doubt
+    if policy == LOGGED:
+        return ""
+    if (scope.sums.unlogged_share or 0.0) > MOST_UNLOGGED:
+        return "the log's lists are cut short"
+    return scope.weights(policy).doubt
 
 
 def _weighed_log(study: Study, whole: Scope) -> WeighedLog:
@@ -221,6 +226,7 @@ def _weighed_log(study: Study, whole: Scope) -> WeighedLog:
         rows_contradicted=None if contradicted is None else int(contradicted),
         weighs_by_logger=study.weigher.seen is not None,
         uses_rewards=all(estimator.uses_rewards for estimator in study.estimators.values()),
+        unlogged_share=whole.sums.unlogged_share,
     )
 
 

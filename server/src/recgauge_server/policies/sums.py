@@ -15,7 +15,7 @@ from recgauge_server.policies.weighing import Quantity, Term, Terms, WeighedRows
 from recgauge_server.statistics.moments import dot
 
 ROWS, REQUESTS, SEEN = Term(Quantity.ROWS), Term(Quantity.REQUESTS), Term(Quantity.SEEN)
-_ONLY_IN_ALL = (Quantity.FILLED, Quantity.UNSUPPORTED, Quantity.CONTRADICTED)
+_ONLY_IN_ALL = (Quantity.FILLED, Quantity.UNSUPPORTED, Quantity.CONTRADICTED, Quantity.LISTED)
 _WORTH_MERGING = 2**18
 _CLUSTERS_AT_ONCE = 2**18
 
@@ -146,6 +146,12 @@ class Sums:
     @property
     def clusters(self) -> int:
         return len(self._by_cluster[0].keys) if self._by_cluster else int(self.totals[ROWS])
+
+    @property
+    def unlogged_share(self) -> float | None:
+        """The share of the attention to the logger's lists that has no rows; None unless values are per request."""
+        listed = self.totals.get(Term(Quantity.LISTED))
+        return None if listed is None else max(1 - listed / self.totals[REQUESTS], 0.0)
 
     def by_cluster(self) -> Iterator[Terms]:
         """The clusters' sums, some clusters at a time. There are none if each row stands alone."""

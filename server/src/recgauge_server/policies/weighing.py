@@ -47,6 +47,8 @@ class Quantity(enum.Enum):
     """The chance that it shows something there that the logger is known never to show."""
     CONTRADICTED = enum.auto()
     """1 if the row's propensity is not the logger's probability."""
+    LISTED = enum.auto()
+    """The row's share of the attention that the logger's list gets. The rows of a whole list add up to 1."""
 
 
 class Term(NamedTuple):
@@ -108,6 +110,9 @@ class Weigher:
             terms[Term(Quantity.SEEN)] = self.seen[batch.position - self.log.positions.start]
             request = batch.keys.joint(self.log.list_roles)
         propensity = self._propensities(batch)
+        if self.seen is not None and self.logger_by_exposure:
+            attention = self.seen.sum() * self.logger_by_exposure.filled(batch.keys)
+            terms[Term(Quantity.LISTED)] = terms[Term(Quantity.SEEN)] / attention
         for name, policy in self.policies.items():
             probability = policy.probabilities.of(batch.keys)
             weight, filled = probability / propensity, policy.filled(batch.keys)

@@ -18,6 +18,8 @@ class WeighedLog:
     weighs_by_logger: bool
     """Whether the weights come from the logger's table, whatever the log's own propensities are."""
     uses_rewards: bool
+    unlogged_share: float | None
+    """The share of the attention to the logger's lists that has no rows; None unless `position_based` decides."""
 
 
 @dataclass(frozen=True)

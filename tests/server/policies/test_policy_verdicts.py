@@ -94,6 +94,13 @@ def test_a_short_list_is_whole_if_the_logger_fills_no_more(gauge):
     assert "lists_cut_short" in compare(gauge, log, policy, logger=logger, position_bias=[1, 0.5]).passed
 
 
+def test_the_table_of_weights_shows_the_share_of_empty_slots_if_there_are_any(gauge):
+    shown = str(compare(gauge, policy=NEW.assign(probability=NEW.probability * 0.875)))
+    assert "empty slots" in shown
+    assert "12.5%" in shown
+    assert "empty slots" not in str(compare(gauge))
+
+
 def test_the_direct_method_earns_no_verdict(gauge):
     result = compare(gauge, policy=NEW.assign(predicted_reward=0.9), estimator="direct")
     assert list(withheld_for(result)) == ["predictions_only"]

@@ -30,6 +30,8 @@ def diagnostics(comparison: ComparisonReply) -> list[Sheet]:
     columns["largest"] = [f"{each.largest_weight:,.1f}" for each in own]
     if "clip" in comparison.options:
         columns["clipped"] = [_percent(each.clipped_share) for each in own]
+    if any(each.unfilled_share for each in own):
+        columns["empty slots"] = [_percent(each.unfilled_share) for each in own]
     columns["unsupported"] = [
         "not checked" if each.unsupported_share is None else _percent(each.unsupported_share) for each in own
     ]

@@ -86,6 +86,27 @@ def test_systems_that_carry_their_own_weights_must_agree_on_them(gauge):
         gauge.compare(predictions=predictions, metrics="mae", weight_by="w")
 
 
+def test_predictions_that_carry_their_own_weights_must_agree_with_test(gauge):
+    weights = np.array([0.1, 0.1, 0.1, 0.7])
+    options = {"test": pd.DataFrame(ROWS).drop(columns="prediction").assign(w=weights)[::-1], "weight_by": "w"}
+    agreeing = gauge.evaluate(predictions=ROWS | {"w": weights.astype(np.float32)}, metrics="mae", **options)
+    assert agreeing["mae"].value == pytest.approx(0.1 * (0.1 + 0.2 + 0.4) + 0.7 * 0.7)
+    with pytest.raises(recgauge.InvalidInput, match=r'predictions, column "w", row 4: .* is not the value that test'):
+        gauge.evaluate(predictions=ROWS | {"w": [0.1] * 4}, metrics="mae", **options)
+
+
+def test_impression_logs_must_agree_on_their_propensities(gauge):
+    def compared(chances):
+        log = {"user": [1, 1, 2, 2], "request": [7, 7, 8, 8], "item": list("abab"), "clicked": [1, 0, 0, 1]}
+        old, new = {"score": [1, 2, 2, 1], "p": [0.5, 1, 1, 0.25]}, {"score": [2, 1, 1, 2], "p": chances}
+        options = {"columns": {"relevance": "clicked"}, "propensity_by": "p", "metrics": "dcg@1"}
+        return gauge.compare(recommendations={"old": log | old, "new": log | new}, list_by="request", **options)
+
+    assert compared([0.5, 1, 1, 0.25]).systems["new"]["dcg@1"].value == (2 + 4) / 2
+    with pytest.raises(recgauge.InvalidInput, match=r'"new", column "p", row 4: .* the first system'):
+        compared([0.5, 1, 1, 0.5])
+
+
 @pytest.mark.parametrize("option", [{"weight_by": "by_user"}, {"weight_by": "chance"}, {"propensity_by": "chance"}])
 def test_every_metric_is_refused_or_changed_or_says_that_the_weights_cancel(gauge, option):
     made = gauge.simulate(users=70, items=40, rows_per_user=14, k=4, seed=2)
@@ -153,3 +174,4 @@ def test_the_terminal_and_the_report_show_the_diagnostics(gauge, tmp_path):
     result.save_report(tmp_path / "report.html")
     for shown in (str(result), (tmp_path / "report.html").read_text()):
         assert all(words in shown for words in ("effective users", "1,234", "Each test row counts as much as"))
+        assert "are not weighted" in " ".join(shown.split())

@@ -129,6 +129,16 @@ def test_weights_that_differ_within_a_list_weigh_its_hits(gauge):
     assert result["precision@2"].value == pytest.approx((0.75 / 2 + 0.2 / 2) / 2)
 
 
+@pytest.mark.parametrize(
+    ("grades", "metric"),
+    [({"relevance": [0, 1, 1, 1]}, "precision@1"), ({"rating": [2, 4, 5, 4]}, "precision(relevant=4)@1")],
+)
+def test_a_repeated_item_takes_the_highest_weight_of_its_relevant_rows(gauge, grades, metric):
+    test = {"user": ["ann", "ann", "ann", "bob"], "item": ["a"] * 4, "w": [10, 2, 1, 1], **grades}
+    result = gauge.evaluate(test=test, recommendations=LISTS, weight_by="w", metrics=metric)
+    assert result[metric].value == pytest.approx((2 + 1) / 2)
+
+
 def test_popularity_gives_propensities_and_shows_three_powers(gauge):
     train = {"user": [*range(9), 0, 1, 2, 3], "item": list("aaaaaaaaabbbb")}
     result = gauge.evaluate(
@@ -202,12 +212,14 @@ def test_a_random_sample_serves_every_partition(gauge, by_location):
     assert_alike(gauge.compare(**tables, **options).to_dict(), by_location("compare", tables, **options).to_dict())
 
 
-def test_the_randomisation_test_swaps_weighted_losses(gauge):
+@pytest.mark.parametrize("scale", [1, 1000, 1e-20])
+@pytest.mark.parametrize("name", ["mae", "mae(average=weighted_user)"])
+def test_the_randomisation_test_swaps_weighted_losses_at_any_scale(gauge, name, scale):
     """The weighted differences are -1, 0.5 and -4, and half of all swaps give as large a sum. Unweighted, all would."""
     pairs = {"user": [1, 2, 3], "item": ["a"] * 3}
-    test = {**pairs, "rating": [0, 0, 0], "w": [1, 0.5, 4]}
+    test = {**pairs, "rating": [0, 0, 0], "w": np.array([1, 0.5, 4]) * scale}
     predictions = {"old": {**pairs, "prediction": [1, 0, 1]}, "new": {**pairs, "prediction": [0, 1, 0]}}
-    compared = gauge.compare(test=test, predictions=predictions, metrics="mae", weight_by="w", method="randomisation")
+    compared = gauge.compare(test=test, predictions=predictions, metrics=name, weight_by="w", method="randomisation")
     assert compared.differences[0].p_value == 0.5
 
 

@@ -9,6 +9,7 @@ from recgauge.v1.evaluate_pb2 import Provenance, Weighting
 
 _WEIGHED = {"hits": "relevant items", "lists": "whole lists"}
 _EFFECTIVE = "An effective number is how many of equal weight would be worth as much."
+_NOT_WEIGHTED = "Counts of users and rows, such as wins and losses, are not weighted."
 
 
 def sheets(provenance: Provenance, systems: Mapping[str, Mapping[str, MetricResult]]) -> list[Sheet]:
@@ -39,7 +40,7 @@ def _diagnostics(weighting: Weighting, systems: Mapping[str, Mapping[str, Metric
         for metric, each in summaries.items()
     ]
     headers = ["metric", "weighs", "number", "effective", "effective users", "mean", "largest"]
-    return Sheet("Weights", headers, rows, caption=f"{weighting.description} {_EFFECTIVE}")
+    return Sheet("Weights", headers, rows, caption=f"{weighting.description} {_EFFECTIVE} {_NOT_WEIGHTED}")
 
 
 def _sensitivity(weighting: Weighting) -> Sheet:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from recgauge_plugin import Floats, Integers, at_least
+from recgauge_plugin import Flags, Floats, Integers, at_least
 from recgauge_server.arrays.grouping import Groups, frozen, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
@@ -38,15 +38,19 @@ class Judgements:
                 table=test.table.name,
                 column="rating",
             )
-        if self.graded_by and (threshold is not None or self.graded_by == "relevance"):
-            grades = self._read(self.graded_by)
-            passing = np.flatnonzero(grades > 0 if threshold is None else at_least(grades, threshold))
+        self._decided_by = self.graded_by if threshold is not None or self.graded_by == "relevance" else None
+        """The column that says which rows are relevant; None if all are."""
+        if self._decided_by:
+            passing = np.flatnonzero(self._passes(self._read(self._decided_by)))
             self.kept = passing if self.kept is None else self.kept[passing]
             rule = "relevant if above 0" if threshold is None else f"relevant if at least {threshold:.10g}"
-            test.table.note_use(rule, test.table[self.graded_by].name)
+            test.table.note_use(rule, test.table[self._decided_by].name)
         else:
             test.table.note_use("every row is relevant")
         self.relevant = test.take(self.kept)
+
+    def _passes(self, grades: Floats) -> Flags:
+        return grades > 0 if self.threshold is None else at_least(grades, self.threshold)
 
     def _read(self, name: str) -> Floats:
         return self._of_relevant(self.test.numbers(name))
@@ -70,9 +74,15 @@ class Judgements:
 
     @cached_property
     def weights(self) -> Floats | None:
-        """The weight of each relevant item; None unless hits are weighted."""
+        """Each relevant item's weight: the highest among its relevant rows. None unless hits are weighted."""
         weights = self.read_weights()
-        return None if weights is None else self._of_relevant(pick(weights, self.test.source))
+        if weights is None:
+            return None
+        weights = pick(weights, self.test.source)
+        if self._decided_by and len(self.test.repeated):
+            # An item that was once passed over and once clicked must not take the weight of a sampled negative.
+            weights = np.where(self._passes(self.test.numbers(self._decided_by)), weights, 0.0)
+        return self._of_relevant(weights)
 
     def slots(self, groups: Groups, rank: Integers, at: Integers) -> SlotArrays:
         """Slots that hold the relevant items `at`."""

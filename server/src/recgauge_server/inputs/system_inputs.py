@@ -16,7 +16,7 @@ from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
 from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
 from recgauge_server.inputs.systems import System
-from recgauge_server.inputs.weights import hit_weights
+from recgauge_server.inputs.weights import hit_weights, refuse_weights_unlike_test
 from recgauge_server.statistics.units import BY_ROW, BY_USER
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
@@ -143,7 +143,10 @@ class SystemInputs:
                 "or add a rating column to predictions.",
                 table=TEST,
             )
-        return joined(self.output(Kind.PREDICTIONS), data.rows(TEST))
+        predictions = self.output(Kind.PREDICTIONS)
+        if table.has("rating"):
+            refuse_weights_unlike_test(predictions, data)
+        return joined(predictions, data.rows(TEST))
 
 
 def _judgements(data: FoldData, threshold: float | None) -> Judgements:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.arrays.grouping import frozen, pick
+from recgauge_server.arrays.grouping import compose, frozen, pick
 from recgauge_server.errors import CallError, Reason, listed, suggestion
 from recgauge_server.inputs.fold_data import FoldData, MissingTable, TrainStatistic
 from recgauge_server.inputs.pairs import JoinedPairs, Source
@@ -14,12 +14,15 @@ from recgauge_server.inputs.random_sample import random_ratings, rating_places, 
 from recgauge_server.inputs.train_statistics import POPULARITY
 from recgauge_server.options.scoring import WeightSource
 from recgauge_server.statistics.weights import Weighed, Weights
+from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.kinds import TEST, TRAIN
 from recgauge_server.tables.table import Table
 
 # Within this factor of 1, the powers of weights that an interval needs neither overflow nor vanish.
 _MOST_EXTREME = 1e30
+# Two tables' weights are the same within this share, since one may hold them in single precision.
+_TOLERANCE = 1e-5
 
 
 def row_weights(table: Table, data: FoldData) -> Floats:
@@ -148,6 +151,23 @@ def _holder(pairs: JoinedPairs, data: FoldData) -> Source:
     return pairs.test
 
 
+def refuse_weights_unlike_test(output: Rows, data: FoldData) -> None:
+    """Refuse a system's output that carries its own outcomes and weights, if `test` gives a row another weight."""
+    name, test = _column_name(data), data.rows(TEST)
+    if not (name and output.table.finder.named(name) and test.table.finder.named(name) and len(output)):
+        return
+    found, at = output.join(test)
+    rows = compose(output.source, found)
+    own, tested = pick(row_weights(output.table, data), rows), pick(row_weights(test.table, data), test.source)[at]
+    is_tested_once = np.isin(at, test.take(test.repeated).join(test)[1], invert=True)
+    faulty = np.zeros(len(output.table), bool)
+    faulty[rows] = is_tested_once & ~np.isclose(own, tested, rtol=_TOLERANCE, atol=0)
+    holder = "the first system's log" if data.options.is_impression_log else "test"
+    problem = f"{{}} is not the value that {holder} gives this user and item"
+    column = output.table.at(output.table.finder.named(name)[0])
+    column.refuse_rows(Reason.CONFLICTING_ROWS, faulty, problem, "Give a row the same value in both.")
+
+
 def refuse_unequal_weights(systems: Sequence[JoinedPairs], data: FoldData) -> None:
     """Refuse predictions of the same rows that each carry their own weights, if those differ."""
     if data.options.weight_source is None:
@@ -159,6 +179,6 @@ def refuse_unequal_weights(systems: Sequence[JoinedPairs], data: FoldData) -> No
 
     first = totals(systems[0])
     for pairs in systems[1:]:
-        if not np.allclose(first, totals(pairs), rtol=1e-5, atol=0):
+        if not np.allclose(first, totals(pairs), rtol=_TOLERANCE, atol=0):
             problem = f"it differs from that of {systems[0].truth.table.name}. Give a row the same value in both."
             raise CallError(Reason.CONFLICTING_ROWS, problem, table=pairs.truth.table.name, column=_column_name(data))

@@ -12,7 +12,7 @@ from recgauge_server.inputs.impressions import refuse_other_impressions
 from recgauge_server.inputs.shared_rows import shared_rows
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.inputs.systems import System
-from recgauge_server.inputs.weights import refuse_unequal_weights
+from recgauge_server.inputs.weights import refuse_unequal_weights, refuse_weights_unlike_test
 from recgauge_server.metrics.job import Job, depth_of
 from recgauge_server.metrics.measure import Measurement, build_inputs
 from recgauge_server.metrics.slices import measure_with_slices
@@ -48,6 +48,7 @@ def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None]) -> S
     if job.options.is_impression_log and (len(systems) > 1 or systems[0].run is not None):
         for inputs in systems:
             refuse_other_impressions(inputs.recommendations, data.rows(TEST))
+            refuse_weights_unlike_test(inputs.recommendations, data)
     scores = Scores()
     for inputs in systems:
         for metric, measured in zip(job.metrics, _measure_all(inputs, job), strict=True):

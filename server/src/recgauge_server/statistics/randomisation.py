@@ -10,6 +10,7 @@ from recgauge_server.arrays import kernels
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.paired import Paired
+from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.sums import Mean
 
 _MOST_TO_ENUMERATE = 20
@@ -43,12 +44,18 @@ def _terms(paired: Paired) -> tuple[Floats, bool]:
     if control.fit.scores is not None and system.fit.scores is not None:
         return system.fit.scores - control.fit.scores, True
     if (differences := paired.cluster_differences) is not None:
-        return differences.totals, True
+        return differences.totals / _mean_weight(control), True
     if control.average == "global" and isinstance(control.statistic, Mean):
         # A swap keeps the sum of the two mean losses, so their difference orders the swaps as RMSE's does.
         losses = [each.by_user.total(each.weighted[1][0]) for each in (control.by_cluster, system.by_cluster)]
-        return losses[1] - losses[0], True
+        return (losses[1] - losses[0]) / _mean_weight(control), True
     return paired.value + (len(paired.influence) - 1) * (paired.influence - paired.influence.mean()), False
+
+
+def _mean_weight(sample: Sample) -> float:
+    """The scale of the weights in a user's total. It is divided out, or small weights would pass for rounding error."""
+    weights = sample.entry_weights
+    return float(weights.mean()) if weights is not None and sample.is_weighted_across_users else 1.0
 
 
 def _random_sums(terms: Floats, resamples: int, seed: int, checkpoint: Callable[[], None]) -> Floats:

@@ -32,13 +32,13 @@ def main() -> None:
         log.setFormatter(JsonLines())
         warnings.showwarning = log_warning  # type: ignore[assignment]
     try:
-        process.serve(settings)
+        status = process.serve(settings)
     except CannotStart as error:
         print(error, file=sys.stderr)
         sys.exit(2)
     # A handler that outlasted the drain would keep a normal exit waiting.
     logging.shutdown()
-    os._exit(0)
+    os._exit(status)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from recgauge_server.limits import Limits
 
@@ -19,6 +20,8 @@ class Progress:
     stage: str = ""
     done: int = 0
     total: int = 0
+    staging: Path | None = None
+    """A folder that the call is writing, which is to be removed if the call is killed."""
 
     def checkpoint(self) -> None:
         if not self.is_active():

@@ -37,6 +37,7 @@ class Reason(enum.StrEnum):
     CLUSTER_UNAVAILABLE = enum.auto()
     WORKER_MISMATCH = enum.auto()
     OVERLOADED = enum.auto()
+    STALLED = enum.auto()
     STORAGE_FULL = enum.auto()
     PLUGIN_FAILED = enum.auto()
     INTERNAL = enum.auto()

@@ -13,8 +13,10 @@ from grpc_reflection.v1alpha import reflection_pb2
 import recgauge
 from recgauge._access import Access
 from recgauge.v1 import service_pb2
-from recgauge_server.serving import access
+from recgauge_server.serving.certificates import Certificates
+from recgauge_server.serving.listening import check_exposure
 from recgauge_server.serving.settings import CannotStart, read_settings
+from recgauge_server.serving.tokens import Tokens
 from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
 
 pytestmark = pytest.mark.slow
@@ -201,7 +203,7 @@ def test_each_call_is_logged_and_counted_once_without_tokens_or_ids(guarded, fil
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "localhost.example", ""])
 def test_listening_beyond_loopback_takes_tls_and_authentication_or_a_flag(host):
     def check(*flags, has_tokens=False):
-        access.check_exposure(read_settings([f"--host={host}", *flags]), has_tokens)
+        check_exposure(read_settings([f"--host={host}", *flags]), has_tokens)
 
     for flags, has_tokens in [([], False), ([], True), (["--tls-cert=a"], False), (["--allow-insecure=false"], True)]:
         with pytest.raises(CannotStart, match="--allow-insecure"):
@@ -225,7 +227,7 @@ def test_faulty_files_never_give_an_open_server(files, monkeypatch, flags, cause
     monkeypatch.chdir(files)
     settings = read_settings(flags.split())
     with pytest.raises(CannotStart, match=cause):
-        access.read_tokens(settings), access.credentials(settings)
+        Tokens(settings), Certificates(settings)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def _in_partitions(
 ) -> StoredSplit:
     dataset = call.dataset(INTERACTIONS, source).with_fields(columns.values())
     folder = call.partitions.roots.to_write(out)
-    result = split_dataset(dataset, columns, options, folder, call.limits, call.runner, call.partitions.partition_rows)
+    result = split_dataset(dataset, columns, options, folder, call.context, call.runner, call.partitions.partition_rows)
     return StoredSplit(result, options, folder=folder)
 
 

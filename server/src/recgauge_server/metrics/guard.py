@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,6 +13,34 @@ from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.metrics.request import MetricRequest
 
 logger = logging.getLogger(__name__)
+
+
+class RunningMetrics:
+    """The metrics whose code is running in this process, so that a crash or a kill can be laid at their door."""
+
+    def __init__(self) -> None:
+        self.announce: Callable[[str], None] | None = None
+        """If set, it is told the metrics in words whenever they change."""
+        self._names: list[str] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def including(self, metric: MetricRequest) -> Iterator[None]:
+        name = f"the metric {metric.registered.name} of the plugin {metric.registered.plugin}"
+        self._change(self._names.append, name)
+        try:
+            yield
+        finally:
+            self._change(self._names.remove, name)
+
+    def _change(self, change: Callable[[str], None], name: str) -> None:
+        if self.announce:
+            with self._lock:
+                change(name)
+                self.announce(" or ".join(dict.fromkeys(self._names)))
+
+
+RUNNING = RunningMetrics()
 
 
 def plugin_fault(metric: MetricRequest, problem: str) -> CallError:
@@ -27,7 +56,7 @@ def guarded(metric: MetricRequest) -> Iterator[None]:
     """Turn whatever a plugin's code raises into an error that names the plugin."""
     try:
         # Metrics divide by zero for users who are not scored, and return NaN for "undefined".
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), RUNNING.including(metric):
             yield
     except (CallError, MemoryError):
         raise

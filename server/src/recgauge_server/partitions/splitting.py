@@ -3,17 +3,15 @@
 import functools
 import os
 import secrets
-import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import blake3
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.limits import Limits
+from recgauge_server.context import CallContext
 from recgauge_server.partitions.logs import LogRecipe, PartitionedLogs
 from recgauge_server.partitions.runner import Runner
 from recgauge_server.partitions.shards import plan_cuts
@@ -22,6 +20,7 @@ from recgauge_server.splitting.log import Log
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.splitting.split import Split, interactions_table, split
 from recgauge_server.storage.dataset import Dataset
+from recgauge_server.storage.staging import staged, writing
 from recgauge_server.tables.kinds import INTERACTIONS
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
@@ -33,20 +32,30 @@ def split_dataset(
     columns: Mapping[str, str],
     options: SplitOptions,
     out: Path,
-    limits: Limits,
+    context: CallContext,
     start: Callable[[], Runner],
     rows_each: int,
 ) -> Split:
     """The split of a dataset, written under `out`. Each fold's `stored_as` is the name of its folder there."""
-    head = {INTERACTIONS: RawTable(dataset.head)}
+    head, limits = {INTERACTIONS: RawTable(dataset.head)}, context.limits
     table = interactions_table(head[INTERACTIONS], columns, options, limits)
     assigned = assign_roles(head, columns)
     layout, cuts, count = plan_cuts(head, {INTERACTIONS: dataset}, assigned, rows_each, limits)
-    with _staging(out) as staging, start() as runner:
+    with staged(out, _identity(dataset, columns, options), context.progress) as staging, start() as runner:
         runner.shuffle(cuts, count)
         logs = PartitionedLogs.read(LogRecipe(layout, assigned[INTERACTIONS], table.headers, options), table, runner)
         write = functools.partial(_write_fold, staging, _written_headers(dataset.head.column_names), options.list_by)
         return split(logs, options, write)
+
+
+def _identity(dataset: Dataset, columns: Mapping[str, str], options: SplitOptions) -> str:
+    """A hash that is the same for two splits if they ask the same of the same, unchanged files."""
+    files = []
+    for footer in dataset.footers:
+        with footer.file.open() as content:
+            status = os.fstat(content.fileno())
+        files.append((status.st_ino, status.st_size, status.st_mtime_ns))
+    return blake3.blake3(repr((files, sorted(columns.items()), options)).encode()).hexdigest()
 
 
 def _written_headers(headers: Sequence[str]) -> list[str]:
@@ -82,7 +91,7 @@ def _write_fold(
 
 
 def _write_file(table: pa.Table, folder: Path, partition: int) -> None:
-    with _writing():
+    with writing():
         # The staging folder above these is never made again: if it has gone, the call has ended.
         folder.parent.mkdir(exist_ok=True)
         folder.mkdir(exist_ok=True)
@@ -90,28 +99,3 @@ def _write_file(table: pa.Table, folder: Path, partition: int) -> None:
         unfinished = folder / f".{secrets.token_hex(8)}"
         pq.write_table(table, unfinished)
         unfinished.replace(folder / f"part-{partition:05}.parquet")
-
-
-@contextmanager
-def _staging(out: Path) -> Iterator[Path]:
-    """A hidden folder that becomes `out` on success, so that `out` appears whole or not at all."""
-    staging = out.with_name(f".recgauge-{secrets.token_hex(8)}")
-    try:
-        with _writing():
-            staging.mkdir(parents=True)
-        yield staging
-        with _writing():
-            out.mkdir()  # It claims the name, which a rename alone would take from an empty folder.
-            staging.rename(out)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-@contextmanager
-def _writing() -> Iterator[None]:
-    """A context that turns a failure to write into an error for the caller."""
-    try:
-        yield
-    except OSError as error:
-        problem = f"The split cannot be written: {os.strerror(error.errno or 0)}. Name another out, or make room."
-        raise CallError(Reason.STORAGE_FULL, problem) from None

@@ -2,80 +2,68 @@
 
 import contextlib
 import importlib
+import logging
 import os
 import shutil
 import signal
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import quote
+from typing import TYPE_CHECKING
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
-from recgauge.v1 import service_pb2, service_pb2_grpc
 from recgauge_server.arrays import kernels
+from recgauge_server.checks.catalogue import catalogue
 from recgauge_server.metrics import loader
 from recgauge_server.metrics.private import with_private_metrics
 from recgauge_server.metrics.registry import PRIVATE_PLUGIN, Registry
 from recgauge_server.partitions.settings import PartitionSettings
-from recgauge_server.serving import access
+from recgauge_server.serving import listening, standard_services
+from recgauge_server.serving.certificates import Certificates
 from recgauge_server.serving.settings import CannotStart, Settings
+from recgauge_server.serving.tokens import TokenGuard, Tokens
 from recgauge_server.storage.cache import Cache
 from recgauge_server.storage.roots import Roots
 from recgauge_server.storage.store import Store
 from recgauge_server.transport.admission import Admission
+from recgauge_server.transport.handlers import MODULES, Handlers, handler_of
 from recgauge_server.transport.journal import Journal
 from recgauge_server.transport.results import server_version
-from recgauge_server.transport.servicer import Servicer
+from recgauge_server.transport.servicer import Servicer, in_this_process
 
-SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvaluationService"].full_name
+if TYPE_CHECKING:
+    from recgauge_server.serving.workers.pool import Pool
+
+logger = logging.getLogger(__name__)
+
+_QUEUES = ("calls", "transfers")
+_MOST_TURNS = 1024
 _WAITING_CALLS = 64
 _SPARE_THREADS = 32
+_RELOAD_SECONDS = 1
 _SWEEP_SECONDS = 60
 _LAST_REPLIES_SECONDS = 2
 
 
-class _Health(health.HealthServicer):  # type: ignore[misc]
-    """The standard health service, on threads of its own so that no load can stall it."""
+def serve(settings: Settings) -> int:
+    """Runs the server until SIGTERM or SIGINT, lets its calls finish, and returns the exit status."""
+    tokens, certificates = Tokens(settings), Certificates(settings)
+    listening.check_exposure(settings, bool(tokens))
+    registry, cache = _load_metrics(settings), _open_cache(settings)
+    handlers = Handlers(registry, Store(cache, settings.limits), _partition_settings(settings, cache, registry))
+    turns = min(settings.max_concurrent_calls, _MOST_TURNS)
+    # A private server has one caller and must start quickly, so it has workers only if its memory is to be bounded.
+    pool = _start_workers(handlers, turns, settings) if settings.max_call_memory or not settings.private else None
 
-    def Check(self, request: object, context: object) -> object:
-        return super().Check(request, context)
-
-    Check.experimental_thread_pool = ThreadPoolExecutor(2)  # type: ignore[attr-defined]
-
-
-def serve(settings: Settings) -> None:
-    """Runs the server until SIGTERM or SIGINT, and then lets its calls finish."""
-    tokens, tls = access.read_tokens(settings), access.credentials(settings)
-    access.check_exposure(settings, bool(tokens))
-    if settings.private_metrics and not settings.private:
-        raise CannotStart("Only Client.local() takes metrics as code. For a shared server, install them as a plugin.")
-    try:
-        registry = loader.load(settings.disable_plugin)
-        if settings.private_metrics:
-            registry = with_private_metrics(registry, settings.private_metrics)
-    except loader.PluginError as error:
-        raise CannotStart(str(error)) from None
-    cache, journal = _open_cache(settings), Journal()
-    if not settings.private:
-        kernels.compile_all()  # So that the first call is as quick as any.
-    queues = {
-        name: Admission(settings.max_concurrent_calls, _WAITING_CALLS, settings.max_queue_seconds)
-        for name in ("calls", "transfers")
-    }
-    server = _grpc_server(settings, len(queues), tokens, journal)
-    servicer = Servicer(
-        registry,
-        Store(cache, settings.limits),
-        journal=journal,
-        partitions=_partition_settings(settings, cache, registry),
-        **queues,
-    )
-    health_service = _add_services(server, servicer)
-    lines = [f"listening on {_listen(server, settings, tls)}"]
+    journal = Journal(tokens.team_of)
+    queues = {name: Admission(turns, _WAITING_CALLS, settings.max_queue_seconds) for name in _QUEUES}
+    server = _grpc_server(settings, turns, tokens, journal)
+    Servicer(handlers, pool.answer if pool else in_this_process(handlers), journal=journal, **queues).add_to(server)
+    health = standard_services.add_health(server)
+    standard_services.add_reflection(server)
+    lines = [f"listening on {listening.listen(server, settings, certificates)}"]
     if settings.metrics_port is not None:
         from recgauge_server.serving.prometheus import expose
 
@@ -87,21 +75,47 @@ def serve(settings: Settings) -> None:
         signal.signal(number, lambda *_: stopping.set())
     server.start()
     print(*lines, sep="\n", flush=True)
-    while not stopping.wait(_SWEEP_SECONDS):
-        with contextlib.suppress(OSError):  # The next upload will report it.
-            cache.evict()
+    _keep_house(stopping, {"tokens": tokens, "certificates": certificates}, cache, pool)
 
     # The port stays open while calls drain, so that health checks get an answer.
-    health_service.enter_graceful_shutdown()
+    health.enter_graceful_shutdown()
     _drain(queues.values(), settings.drain_seconds)
     server.stop(_LAST_REPLIES_SECONDS).wait(2 * _LAST_REPLIES_SECONDS)
+    _drain(queues.values(), _LAST_REPLIES_SECONDS)  # The calls that were cut off remove what they were writing.
+    if pool:
+        pool.close()
+    return 0 if stopping.is_set() else 1
 
 
-def _grpc_server(settings: Settings, queue_count: int, tokens: Sequence[bytes], journal: Journal) -> grpc.Server:
+def _load_metrics(settings: Settings) -> Registry:
+    if settings.private_metrics and not settings.private:
+        raise CannotStart("Only Client.local() takes metrics as code. For a shared server, install them as a plugin.")
+    try:
+        registry = loader.load(settings.disable_plugin)
+        return with_private_metrics(registry, settings.private_metrics) if settings.private_metrics else registry
+    except loader.PluginError as error:
+        raise CannotStart(str(error)) from None
+
+
+def _start_workers(handlers: Handlers, turns: int, settings: Settings) -> "Pool":
+    """The pool. All that a call may need is loaded first, so that every worker is born warm."""
+    from recgauge_server.serving.workers.lease import CallBounds
+    from recgauge_server.serving.workers.memory import fair_share
+    from recgauge_server.serving.workers.pool import Pool
+
+    kernels.compile_all()
+    catalogue()
+    for method in MODULES:
+        handler_of(method)
+    bounds = CallBounds(settings.max_call_memory or fair_share(turns), settings.max_idle_seconds)
+    return Pool(handlers, len(_QUEUES) * turns, bounds)
+
+
+def _grpc_server(settings: Settings, turns: int, tokens: Tokens, journal: Journal) -> grpc.Server:
     """A gRPC server with a thread for every call that may work or wait, and spare ones to refuse the rest."""
     return grpc.server(
-        ThreadPoolExecutor(queue_count * (settings.max_concurrent_calls + _WAITING_CALLS) + _SPARE_THREADS),
-        interceptors=[access.TokenGuard(tokens, journal)] if tokens else [],
+        ThreadPoolExecutor(len(_QUEUES) * (turns + _WAITING_CALLS) + _SPARE_THREADS),
+        interceptors=[TokenGuard(tokens, journal)] if tokens else [],
         options=[
             ("grpc.so_reuseport", 0),  # Otherwise two servers bind one port in silence.
             ("grpc.max_receive_message_length", min(settings.limits.max_message_bytes, 2**31 - 1)),
@@ -111,14 +125,29 @@ def _grpc_server(settings: Settings, queue_count: int, tokens: Sequence[bytes], 
     )
 
 
-def _add_services(server: grpc.Server, servicer: Servicer) -> _Health:
-    """Adds the evaluation, health and reflection services, and returns the health service."""
-    service_pb2_grpc.add_EvaluationServiceServicer_to_server(servicer, server)
-    health_service = _Health()
-    health_service.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
-    reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    return health_service
+def _keep_house(
+    stopping: threading.Event, secrets: dict[str, Tokens | Certificates], cache: Cache, pool: "Pool | None"
+) -> None:
+    """Reloads the secrets and sweeps the cache, until the server is told to stop or can make no more workers."""
+    faults: dict[str, str] = {}
+    swept_at = time.monotonic()
+    while not stopping.wait(_RELOAD_SECONDS):
+        if pool and not pool.is_alive():
+            logger.error("The process that starts workers has died, so the server stops")
+            return
+        for name, secret in secrets.items():
+            try:
+                if secret.reload():
+                    logger.info("The %s were reloaded", name)
+                faults.pop(name, None)
+            except CannotStart as error:
+                if faults.get(name) != str(error):
+                    logger.error("The earlier %s stay in force. %s", name, error)
+                faults[name] = str(error)
+        if time.monotonic() - swept_at > _SWEEP_SECONDS:
+            swept_at = time.monotonic()
+            with contextlib.suppress(OSError):  # The next upload will report it.
+                cache.evict()
 
 
 def _drain(queues: Collection[Admission], seconds: float) -> None:
@@ -179,14 +208,3 @@ def _open_cache(settings: Settings) -> Cache:
     except OSError as error:
         raise CannotStart(f"The folder {folder} cannot be used: {error.strerror}. Choose another --data-dir.") from None
     return cache
-
-
-def _listen(server: grpc.Server, settings: Settings, tls: grpc.ServerCredentials | None) -> str:
-    """Binds the server to its port or private socket, and returns the address."""
-    host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
-    address = f"unix:{quote(bytes(settings.private))}/socket" if settings.private else f"{host}:{settings.port}"
-    try:
-        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
-    except RuntimeError:
-        raise CannotStart(f"Cannot listen on {address}. If another program does, choose another --port.") from None
-    return address if settings.private else f"{host}:{port}"

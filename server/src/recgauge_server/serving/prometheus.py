@@ -13,10 +13,12 @@ _BUCKETS = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300, 1800)
 
 def expose(
     host: str, port: int, cache: Cache, queues: Mapping[str, Admission]
-) -> tuple[int, Callable[[str, str, float], None]]:
+) -> tuple[int, Callable[[str, str, str, float], None]]:
     """Serves the metrics over HTTP, and returns the port and the function that counts a finished call."""
-    calls = prometheus.Counter("recgauge_calls", "Calls that have ended.", ["method", "code"])
-    durations = prometheus.Histogram("recgauge_call_seconds", "How long calls took.", ["method"], buckets=_BUCKETS)
+    calls = prometheus.Counter("recgauge_calls", "Calls that have ended.", ["method", "code", "team"])
+    durations = prometheus.Histogram(
+        "recgauge_call_seconds", "How long calls took.", ["method", "team"], buckets=_BUCKETS
+    )
     present = prometheus.Gauge("recgauge_calls_present", "Calls that are working or waiting.", ["queue"])
     for name, queue in queues.items():
         present.labels(name).set_function(queue.present)
@@ -28,8 +30,8 @@ def expose(
             f"Cannot serve metrics on {host}:{port}: {error.strerror}. Choose another --metrics-port."
         ) from None
 
-    def count(method: str, code: str, seconds: float) -> None:
-        calls.labels(method, code).inc()
-        durations.labels(method).observe(seconds)
+    def count(method: str, code: str, team: str, seconds: float) -> None:
+        calls.labels(method, code, team).inc()
+        durations.labels(method, team).observe(seconds)
 
     return server.server_port, count

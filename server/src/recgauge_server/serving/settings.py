@@ -20,6 +20,14 @@ class CannotStart(Exception):
     """An error whose text says what keeps the server from starting, and the cure."""
 
 
+def read_file(file: Path) -> bytes:
+    """The bytes of a file that a setting names."""
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise CannotStart(f"Cannot read {file}: {error.strerror}.") from None
+
+
 def _folders(variable: str) -> list[str]:
     return variable.split(os.pathsep)
 
@@ -40,7 +48,7 @@ class Settings:
         Path | None, Flag("FILE", path, "Admit only callers with a certificate from this authority.")
     ]
     token_file: Annotated[
-        Path | None, Flag("FILE", path, "Bearer tokens, one per line. RECGAUGE_TOKEN may hold one too.")
+        Path | None, Flag("FILE", path, "Lines of TOKEN [name=TEAM [share=50%%]]. RECGAUGE_TOKEN may hold one too.")
     ]
     allow_insecure: Annotated[bool, Switch("Listen beyond loopback without TLS and authentication.")]
     metrics_host: Annotated[str, Flag("HOST", str, "The address of the Prometheus metrics.", default="127.0.0.1")]
@@ -52,6 +60,12 @@ class Settings:
     max_upload_age: Annotated[float, Flag("SECONDS", seconds, "How long an unused upload is kept.", default=86400)]
     max_concurrent_calls: Annotated[
         int, Flag("N", count, "Calls worked on at once.", default=max(4, os.cpu_count() or 1))
+    ]
+    max_call_memory: Annotated[
+        int | None, Flag("N", count, "The bytes that one call may take. Default: an equal share of 80%% of the memory.")
+    ]
+    max_idle_seconds: Annotated[
+        float, Flag("SECONDS", seconds, "How long an upload or a download may stand still.", default=30)
     ]
     max_queue_seconds: Annotated[float, Flag("SECONDS", seconds, "How long a call may wait for its turn.", default=5)]
     drain_seconds: Annotated[

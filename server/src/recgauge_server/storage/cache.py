@@ -1,11 +1,15 @@
 """The upload cache: Arrow tables on disk, named by the hash of their bytes and bounded by a quota and an age.
 
 An entry appears by one rename and is checked against its name whenever it is read, so a crash, a full disk or
-a damaged file can lose an entry but never change one. It is read whole, so eviction cannot disturb a running
-call. No lock is needed, and replicas may share the folder.
+a damaged file can lose an entry but never change one. It is mapped into memory, and a mapping outlives its file's
+name, so eviction cannot disturb a running call. Worker processes and replicas may share the folder.
+
+Listing a folder of many entries is slow. Such a folder has a ledger, a file that holds its size in bytes, and is listed
+only when it is full or swept.
 """
 
 import contextlib
+import fcntl
 import logging
 import os
 import re
@@ -14,6 +18,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import blake3
 import pyarrow as pa
@@ -24,6 +29,10 @@ logger = logging.getLogger(__name__)
 
 _ID = re.compile(r"[0-9a-f]{40}")
 _ENTRY, _UNFINISHED = ".table", ".unfinished"
+_LEDGER = ".recgauge-size"
+_FEW_ENTRIES = 64
+_SPARE_ROOM = 0.05
+"""The share of the quota that a full cache of many entries frees at once, so that it is seldom listed."""
 _LONGEST_WRITE_SECONDS = 3600
 _WORTH_THREADS = 2**22
 
@@ -44,7 +53,8 @@ class Cache:
         upload_id = _hash(content)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.evict(room=content.size)
+            if not self._has_booked(content.size):
+                self.evict(room=content.size)
             self._write(content, self._path(upload_id))
         except OSError as error:
             logger.error("An upload could not be stored: %s", error)
@@ -59,7 +69,7 @@ class Cache:
             with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime <= self.max_age_seconds:
                     _mark_used(path)
-                    with pa.OSFile(str(path)) as file:
+                    with pa.memory_map(str(path)) as file:
                         content = file.read_buffer()
                     if _hash(content) == upload_id:
                         return pa.ipc.open_stream(content).read_all()
@@ -86,19 +96,46 @@ class Cache:
         for written, _, path in self._files(_UNFINISHED):
             if now - written > _LONGEST_WRITE_SECONDS:
                 path.unlink(missing_ok=True)
-        needed = room
-        for used, size, path in sorted(self._files(_ENTRY), reverse=True):
+        entries = sorted(self._files(_ENTRY), reverse=True)
+        has_many, quota = len(entries) > _FEW_ENTRIES, self.max_bytes
+        if has_many and room + sum(size for _, size, _ in entries) > quota:
+            quota = int(quota * (1 - _SPARE_ROOM))
+        needed = kept = room
+        for used, size, path in entries:
             needed += size
-            if needed > self.max_bytes or now - used > self.max_age_seconds:
+            if needed > quota or now - used > self.max_age_seconds:
                 path.unlink(missing_ok=True)
+            else:
+                kept += size
+        if has_many:
+            with self._locked_ledger(os.O_CREAT) as ledger:
+                _write_size(ledger, kept)
+        else:
+            (self.folder / _LEDGER).unlink(missing_ok=True)
+
+    def _has_booked(self, size: int) -> bool:
+        """Adds so many bytes to the ledger, if there is one and they fit, and returns whether it did."""
+        with contextlib.suppress(FileNotFoundError, ValueError), self._locked_ledger() as ledger:
+            total = int(ledger.read()) + size
+            if total <= self.max_bytes:
+                _write_size(ledger, total)
+                return True
+        return False
+
+    @contextlib.contextmanager
+    def _locked_ledger(self, flags: int = 0) -> Iterator[BinaryIO]:
+        with os.fdopen(os.open(self.folder / _LEDGER, os.O_RDWR | flags, 0o600), "r+b") as ledger:
+            fcntl.flock(ledger, fcntl.LOCK_EX)
+            yield ledger
 
     def _files(self, suffix: str) -> Iterator[tuple[float, int, Path]]:
         """The last use, size and path of each cache file with this suffix. Other files in the folder are left alone."""
-        for path in self.folder.glob(f"{'?' * 40}*{suffix}"):
-            with contextlib.suppress(FileNotFoundError):
-                if _ID.match(path.name):
-                    status = path.stat()
-                    yield status.st_mtime, status.st_size, path
+        with contextlib.suppress(FileNotFoundError), os.scandir(self.folder) as entries:
+            for entry in entries:
+                if entry.name.endswith(suffix) and _ID.match(entry.name):
+                    with contextlib.suppress(FileNotFoundError):
+                        status = entry.stat()
+                        yield status.st_mtime, status.st_size, Path(entry.path)
 
     def _path(self, upload_id: str) -> Path:
         return self.folder / (upload_id + _ENTRY)
@@ -113,6 +150,11 @@ class Cache:
             Path(name).replace(path)
         finally:
             Path(name).unlink(missing_ok=True)
+
+
+def _write_size(ledger: BinaryIO, size: int) -> None:
+    ledger.seek(0)
+    ledger.write(b"%020d" % size)
 
 
 def not_found(upload_id: str, table: str) -> CallError:

@@ -32,12 +32,10 @@ class Roots:
         raise _forbidden(f"there is no {quoted(location, 200)} under the server's --data-root", roots, table)
 
     def to_write(self, location: str) -> Path:
-        """The real path of a location under a writable root, where nothing exists yet."""
+        """The real path of a location under a writable root."""
         paths, shown = _within(location, self.writable), quoted(location, 200)
         if not paths:
             raise _forbidden(f"out, {shown}, is not under the server's --output-root", self.writable, "")
-        if os.path.lexists(paths[0]):
-            raise CallError(Reason.INVALID_REQUEST, f"out, {shown}, exists. Name a new folder.")
         return paths[0]
 
 

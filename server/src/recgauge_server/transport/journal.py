@@ -4,10 +4,11 @@ import contextvars
 import datetime
 import json
 import logging
+import re
 import secrets
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,9 +17,13 @@ import grpc
 from recgauge_server.context import Abandoned
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.transport import status
+from recgauge_server.transport.admission import Team
 
 logger = logging.getLogger(__name__)
 _request_id = contextvars.ContextVar("request_id", default="")
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+
+Metadata = Mapping[str, str | bytes]
 
 
 def _type_and_traceback(error: BaseException) -> str:
@@ -47,46 +52,79 @@ class JsonLines(logging.Formatter):
         return json.dumps({name: value for name, value in line.items() if value != ""})
 
 
+@contextmanager
+def logging_under(request_id: str) -> Iterator[None]:
+    """A context in which each line of the log has this request's id."""
+    _request_id.set(request_id)
+    try:
+        yield
+    finally:
+        _request_id.set("")
+
+
+def for_the_caller(error: Exception) -> CallError | Abandoned:
+    """What a call that raised this exception failed with. An unexpected one is logged, and its text kept back."""
+    if isinstance(error, Abandoned | grpc.RpcError):
+        return Abandoned()
+    if isinstance(error, CallError):
+        error.__context__ = None
+        return error.with_traceback(None)  # The frames hold the call's tables.
+    if isinstance(error, MemoryError):
+        return CallError(Reason.LIMIT_EXCEEDED, "The server ran out of memory. Send less, or give it more.")
+    logger.error("%s", _type_and_traceback(error))
+    return CallError(Reason.INTERNAL, f"The server failed. Its log has the place, under {_request_id.get()}.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Which call it is, and whose."""
+
+    method: str
+    request_id: str
+    team: Team
+    traceparent: str
+    start: float
+
+
 @dataclass
 class Journal:
     """The keeper of the log and the counts of calls."""
 
-    count: Callable[[str, str, float], None] = lambda method, code, seconds: None
+    team_of: Callable[[Metadata], Team | None]
+    count: Callable[[str, str, str, float], None] = lambda method, code, team, seconds: None
     """Counts a finished call for Prometheus. By default it does nothing."""
 
     @contextmanager
-    def entry(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    def entry(self, method: str, context: grpc.ServicerContext) -> Iterator[Entry]:
         """A context around one call, which records how it ended and turns an exception into a gRPC status.
 
-        Nothing that the caller sent is logged, and nor is an error's message, which may quote ids.
+        Nothing that the caller sent is logged but a well-formed `traceparent`. Nor is an error's message, which may
+        quote ids.
         """
-        request_id, start = secrets.token_hex(8), time.monotonic()
-        _request_id.set(request_id)
-        code, failure = grpc.StatusCode.CANCELLED, None
-        try:
-            yield
-            code = grpc.StatusCode.OK
-            context.set_trailing_metadata((("recgauge-request-id", request_id),))
-        except (Abandoned, grpc.RpcError):
-            context.abort(code, "The call was cancelled.")
-        except CallError as error:
-            failure = error.with_traceback(None)
-            failure.__context__ = None  # The frames hold the call's tables.
-        except MemoryError:
-            failure = CallError(Reason.LIMIT_EXCEEDED, "The server ran out of memory. Send less, or give it more.")
-        except Exception as error:
-            logger.error("%s", _type_and_traceback(error))
-            failure = CallError(Reason.INTERNAL, f"The server failed. Its log has the place, under {request_id}.")
-        finally:
-            if failure:
-                code = status.code_of(failure)
-            self._record(method, code, failure, time.monotonic() - start)
-            _request_id.set("")
+        metadata = dict(context.invocation_metadata())
+        trace = _TRACEPARENT.fullmatch(str(metadata.get("traceparent", "")))
+        team = self.team_of(metadata) or Team()
+        entry = Entry(method, secrets.token_hex(8), team, trace[0] if trace else "", time.monotonic())
+        failure: CallError | Abandoned | None = Abandoned()  # A download that is dropped ends with no exception.
+        with logging_under(entry.request_id):
+            try:
+                yield entry
+                failure = None
+            except Exception as error:
+                failure = for_the_caller(error)
+            finally:
+                self._record(entry, failure)
+        if isinstance(failure, CallError):
+            status.abort(context, failure, entry.request_id)
         if failure:
-            status.abort(context, failure, request_id)
+            context.abort(grpc.StatusCode.CANCELLED, "The call was cancelled.")
+        context.set_trailing_metadata((("recgauge-request-id", entry.request_id),))
 
-    def _record(self, method: str, code: grpc.StatusCode, failure: CallError | None, seconds: float) -> None:
-        reason = failure.reason if failure else ""
-        facts = {"method": method, "code": code.name, "reason": reason, "seconds": round(seconds, 4)}
-        logger.info("call", extra={"facts": facts})
-        self.count(method, code.name, seconds)
+    def _record(self, entry: Entry, failure: CallError | Abandoned | None) -> None:
+        seconds, reason = time.monotonic() - entry.start, ""
+        code = grpc.StatusCode.CANCELLED if failure else grpc.StatusCode.OK
+        if isinstance(failure, CallError):
+            code, reason = status.code_of(failure), failure.reason
+        facts = {"method": entry.method, "code": code.name, "reason": reason, "seconds": round(seconds, 4)}
+        logger.info("call", extra={"facts": facts | {"team": entry.team.name, "traceparent": entry.traceparent}})
+        self.count(entry.method, code.name, entry.team.name, seconds)

@@ -1,132 +1,91 @@
-"""The gRPC service, in which each call waits for its turn and then goes to its handler."""
+"""The gRPC service, in which each call waits for its turn and is then answered, here or in a worker process."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import grpc
-import pyarrow as pa
-from google.protobuf.message import Message
 
-from recgauge.v1 import (
-    compare_pb2,
-    evaluate_pb2,
-    metric_pb2,
-    perturb_pb2,
-    service_pb2_grpc,
-    simulate_pb2,
-    split_pb2,
-    transfer_pb2,
-)
-from recgauge_server.calls.call import Call
-from recgauge_server.context import CallContext, Progress
-from recgauge_server.errors import CallError, Reason
-from recgauge_server.limits import MIB
-from recgauge_server.metrics.registry import Registry
-from recgauge_server.partitions.settings import PartitionSettings
-from recgauge_server.storage.store import Store
-from recgauge_server.transport import transfer
+from recgauge.v1 import transfer_pb2
+from recgauge_server.context import Progress
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.catalog import list_metrics
-from recgauge_server.transport.evaluate import evaluate
+from recgauge_server.transport.handlers import MODULES, SERVICE, Handlers
 from recgauge_server.transport.journal import Journal
 
-Reply = TypeVar("Reply", bound=Message)
 Context = grpc.ServicerContext
-_BRIEF_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
-class Servicer(service_pb2_grpc.EvaluationServiceServicer):
-    """The methods of EvaluationService.
+class AdmittedCall:
+    """A call whose turn has come. Its requests are still bytes, which only the process that answers it parses."""
 
-    A local server usually answers one call, so most methods import their handler on first use, to start sooner.
-    """
+    method: str
+    request_id: str
+    requests: Iterable[bytes]
+    progress: Progress
+    cancel: Callable[[], object]
 
-    registry: Registry
-    store: Store
+
+Answerer = Callable[[AdmittedCall], Iterator[bytes]]
+"""Gives the replies to a call, or raises what it failed with."""
+
+
+def in_this_process(handlers: Handlers) -> Answerer:
+    return lambda call: handlers.replies(call.method, call.requests, call.progress)
+
+
+@dataclass(frozen=True)
+class Servicer:
+    """The methods of EvaluationService."""
+
+    handlers: Handlers
+    answer: Answerer
     calls: Admission
     transfers: Admission
     """Uploads and downloads have a queue of their own, so that slow links cannot keep other callers waiting."""
     journal: Journal
-    partitions: PartitionSettings
     _running: dict[str, Progress] = field(default_factory=dict, init=False)
 
-    def Evaluate(self, request: evaluate_pb2.EvaluateRequest, context: Context) -> evaluate_pb2.EvaluateResponse:
-        with self._serving("Evaluate", context) as call:
-            return _checked_size(evaluate(request, call))
+    def add_to(self, server: grpc.Server) -> None:
+        methods = {name: grpc.unary_unary_rpc_method_handler(functools.partial(self._unary, name)) for name in MODULES}
+        methods |= {
+            "Upload": grpc.stream_unary_rpc_method_handler(self._upload),
+            "Download": grpc.unary_stream_rpc_method_handler(self._download),
+            "ListMetrics": grpc.unary_unary_rpc_method_handler(self._list_metrics),
+            "GetProgress": grpc.unary_unary_rpc_method_handler(
+                self._get_progress, transfer_pb2.GetProgressRequest.FromString
+            ),
+        }
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, methods)])
 
-    def Compare(self, request: compare_pb2.CompareRequest, context: Context) -> compare_pb2.CompareResponse:
-        from recgauge_server.transport.compare import compare
+    def _unary(self, method: str, request: bytes, context: Context) -> bytes:
+        return b"".join(self._replies(method, [request], context))
 
-        with self._serving("Compare", context) as call:
-            return _checked_size(compare(request, call))
+    def _upload(self, requests: Iterator[bytes], context: Context) -> bytes:
+        return b"".join(self._replies("Upload", requests, context))
 
-    def Split(self, request: split_pb2.SplitRequest, context: Context) -> split_pb2.SplitResponse:
-        from recgauge_server.transport.split import split
+    def _download(self, request: bytes, context: Context) -> Iterator[bytes]:
+        return self._replies("Download", [request], context)
 
-        with self._serving("Split", context) as call:
-            return _checked_size(split(request, call))
-
-    def Simulate(self, request: simulate_pb2.SimulateRequest, context: Context) -> simulate_pb2.SimulateResponse:
-        from recgauge_server.transport.simulate import simulate
-
-        with self._serving("Simulate", context) as call:
-            return _checked_size(simulate(request, call))
-
-    def Perturb(self, request: perturb_pb2.PerturbRequest, context: Context) -> perturb_pb2.PerturbResponse:
-        from recgauge_server.transport.perturb import perturb
-
-        with self._serving("Perturb", context) as call:
-            return _checked_size(perturb(request, call))
-
-    def ListMetrics(self, request: metric_pb2.ListMetricsRequest, context: Context) -> metric_pb2.ListMetricsResponse:
+    def _list_metrics(self, request: bytes, context: Context) -> bytes:
         with self.journal.entry("ListMetrics", context):
-            return list_metrics(self.registry, self.store.limits)
+            return list_metrics(self.handlers.registry, self.handlers.store.limits).SerializeToString()
 
-    def Upload(
-        self, request_iterator: Iterator[transfer_pb2.UploadRequest], context: Context
-    ) -> transfer_pb2.UploadResponse:
-        with self._serving("Upload", context) as call:
-            return transfer.upload(request_iterator, call)
-
-    def Download(
-        self, request: transfer_pb2.DownloadRequest, context: Context
-    ) -> Iterator[transfer_pb2.DownloadResponse]:
-        with self._serving("Download", context) as call:
-            yield from transfer.download(request, call)
-
-    def GetProgress(
-        self, request: transfer_pb2.GetProgressRequest, context: Context
-    ) -> transfer_pb2.GetProgressResponse:
+    def _get_progress(self, request: transfer_pb2.GetProgressRequest, context: Context) -> bytes:
         """How far the call with this progress id has come. It is polled, so it is neither queued nor logged."""
-        if request.progress_id and (progress := self._running.get(request.progress_id)):
-            return transfer_pb2.GetProgressResponse(stage=progress.stage, done=progress.done, total=progress.total)
-        return transfer_pb2.GetProgressResponse()
+        progress = (request.progress_id and self._running.get(request.progress_id)) or Progress()
+        reply = transfer_pb2.GetProgressResponse(stage=progress.stage, done=progress.done, total=progress.total)
+        return reply.SerializeToString()
 
-    @contextmanager
-    def _serving(self, method: str, context: Context) -> Iterator[Call]:
-        """A context that logs one call, waits for its turn and publishes its progress while it runs."""
+    def _replies(self, method: str, requests: Iterable[bytes], context: Context) -> Iterator[bytes]:
+        """The replies to one call, which is logged, waits for its turn and publishes its progress while it runs."""
         progress = Progress(context.is_active)
-        call = Call(self.registry, self.store, self.partitions, CallContext(self.store.limits, progress))
         queue = self.transfers if method in ("Upload", "Download") else self.calls
-        with self.journal.entry(method, context), queue.turn(progress.checkpoint):
+        with self.journal.entry(method, context) as entry, queue.turn(entry.team, progress.checkpoint):
             progress_id = str(dict(context.invocation_metadata()).get("recgauge-progress-id", ""))
-            self._running[progress_id], start = progress, time.monotonic()
+            self._running[progress_id] = progress
             try:
-                yield call
+                yield from self.answer(AdmittedCall(method, entry.request_id, requests, progress, context.cancel))
             finally:
                 self._running.pop(progress_id, None)
-                # Arrow keeps freed memory for each thread, and over time every one of gRPC's threads takes a call.
-                if time.monotonic() - start > _BRIEF_SECONDS:
-                    pa.default_memory_pool().release_unused()
-
-
-def _checked_size(reply: Reply) -> Reply:
-    """The reply, unless it is too large for a client with gRPC's default settings, in which case it is refused."""
-    if reply.ByteSize() >= 4 * MIB:
-        problem = "The reply would pass gRPC's default limit of 4 MiB. Ask for fewer metrics or segments at once."
-        raise CallError(Reason.LIMIT_EXCEEDED, problem)
-    return reply

@@ -17,6 +17,7 @@ _CODES = {
     Reason.CLUSTER_UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
     Reason.WORKER_MISMATCH: grpc.StatusCode.FAILED_PRECONDITION,
     Reason.OVERLOADED: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Reason.STALLED: grpc.StatusCode.DEADLINE_EXCEEDED,
     Reason.STORAGE_FULL: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Reason.PLUGIN_FAILED: grpc.StatusCode.INTERNAL,
     Reason.INTERNAL: grpc.StatusCode.INTERNAL,

@@ -1,34 +1,43 @@
 """A load test, with many clients at once against one server: `python -m benchmarks.load [SECONDS]`.
 
-Fails unless every answer equals the serial one or is a documented status, every health check is answered within a
-second, and memory levels off. Linux only.
+Some calls are malformed or cancelled, and some run plugins that loop, crash or eat memory. It fails unless every answer
+equals the serial one or is a documented status, every health check is answered within a second, and the memory of all
+the server's processes levels off. Linux only.
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import random
 import sys
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from types import SimpleNamespace
+from pathlib import Path
 
 import grpc
 import numpy as np
+import psutil
 
 from recgauge.v1.service_pb2_grpc import EvaluationServiceStub as Stub
 from tests.server.serving import samples
 from tests.server.serving.samples import call, request_type
-from tests.server.serving.watching import DIRECT, Watched, health, memory, watched_server
+from tests.server.serving.unruly import install_unruly
+from tests.server.serving.watching import DIRECT, Watched, family, health, watched_server
+from tests.servers import python_path
 
-_SHARES = {"small": 0.55, "large": 0.1, "malformed": 0.2, "cancelled": 0.15}
+_SHARES = {"small": 0.55, "large": 0.1, "malformed": 0.17, "cancelled": 0.15, "unruly": 0.03}
+_UNRULY = {"looping": "DEADLINE_EXCEEDED", "crashing": "PLUGIN_FAILED", "greedy": "LIMIT_EXCEEDED"}
+_CALL_MEMORY = 300 * 2**20
 _LARGE_USERS, _LARGE_TABLES = 50_000, 6
 # Too small for all the large tables, so that entries are evicted throughout.
 _CACHE_BYTES = 56 * 2**20
 _HEALTH_SECONDS = 1.0
+_LOOPING_SECONDS = 3
 # How far the peak of the last third of the run may be above the peak before it.
 _GROWTH = 1.1
 
@@ -128,6 +137,13 @@ def _abandon(stub: Stub, chance: random.Random, pieces: list[object]) -> str:
     return _reason(_outcome(lambda _: running.result(), stub))
 
 
+def _unruly(stub: Stub, metric: str) -> str:
+    """Call a metric that loops, crashes or eats memory, and return the reason that the call ended with."""
+    request = request_type("Evaluate")(test=samples.TEST, recommendations=samples.LISTS[0], metrics=[metric])
+    timeout = _LOOPING_SECONDS if metric == "looping" else 120
+    return _reason(_outcome(lambda _: call(stub, "Evaluate", request, timeout=timeout), stub))
+
+
 def _client(server: Watched, jobs: dict[str, list[Job]], pieces: list[object], end: float, seed: int) -> Counter:
     """Make random calls until `end`, and return the count of each kind of call and outcome."""
     chance, tally = random.Random(seed), Counter()
@@ -139,6 +155,11 @@ def _client(server: Watched, jobs: dict[str, list[Job]], pieces: list[object], e
                 reason = _abandon(stub, chance, pieces)
                 allowed = ("CANCELLED", "DEADLINE_EXCEEDED", "OVERLOADED", "MALFORMED_TABLE")
                 tally[kind, reason if reason in allowed else f"WRONG: {reason}"] += 1
+                continue
+            if kind == "unruly":
+                metric = chance.choice(list(_UNRULY))
+                reason = _unruly(stub, metric)
+                tally[metric, reason if reason in (_UNRULY[metric], "OVERLOADED") else f"WRONG: {reason}"] += 1
                 continue
             job = chance.choice(jobs[kind])
             outcome = _outcome(job.run, stub)
@@ -152,6 +173,15 @@ def _client(server: Watched, jobs: dict[str, list[Job]], pieces: list[object], e
     return tally
 
 
+def _memory(pid: int) -> int:
+    """The bytes of a server's processes together, in which a page that they share counts once."""
+    total = 0
+    for process in family(psutil.Process(pid)):
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_full_info().pss
+    return total
+
+
 def _watch(address: str, pid: int, end: float) -> tuple[list[float], list[int]]:
     """Probe the server until `end`, and return each health check's seconds and the server's memory after it.
 
@@ -163,9 +193,18 @@ def _watch(address: str, pid: int, end: float) -> tuple[list[float], list[int]]:
         with grpc.insecure_channel(address, DIRECT) as channel:  # A probe connects afresh each time.
             assert health(channel) == "SERVING"
         waits.append(time.monotonic() - start)
-        sizes.append(memory(SimpleNamespace(pid=pid), "VmRSS"))
-        time.sleep(0.1)
+        sizes.append(_memory(pid))
+        time.sleep(0.25)
     return waits, sizes
+
+
+@contextlib.contextmanager
+def _server_with_unruly_plugins() -> Iterator[Watched]:
+    flags = [f"--max-cache-bytes={_CACHE_BYTES}", f"--max-call-memory={_CALL_MEMORY}"]
+    with tempfile.TemporaryDirectory() as folder:
+        install_unruly(Path(folder))
+        with watched_server(*flags, PYTHONPATH=python_path(folder)) as server:
+            yield server
 
 
 def main() -> None:
@@ -175,7 +214,7 @@ def main() -> None:
     parser.add_argument("--answers-only", action="store_true", help="Print timings and memory, but never fail on them.")
     options = parser.parse_args()
     with (
-        watched_server(f"--max-cache-bytes={_CACHE_BYTES}") as server,
+        _server_with_unruly_plugins() as server,
         server.channel() as channel,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as watcher,
         ThreadPoolExecutor(options.clients) as clients,
@@ -187,13 +226,14 @@ def main() -> None:
         tally = sum(clients.map(partial(_client, server, jobs, pieces, end), range(options.clients)), Counter())
         waits, sizes = watched.result()
         server.wait_for(calls=0, transfers=0)
-        errors = server.lines(level="error")
+        errors = [line for line in server.lines(level="error") if "the metric crashing" not in line["message"]]
 
     for (kind, outcome), count in sorted(tally.items()):
         print(f"{count:>7,}  {kind:<10} {outcome}")
     peaks = [int(part.max()) // 2**20 for part in np.array_split(np.array(sizes), 3)]
     print(f"health: {len(waits):,} checks, median {np.median(waits):.3f} s, longest {max(waits):.3f} s")
-    print(f"memory: peaks of {peaks} MiB in the thirds of the run")
+    usual = [int(np.median(part)) // 2**20 for part in np.array_split(np.array(sizes), 3)]
+    print(f"memory: medians of {usual} MiB and peaks of {peaks} MiB in the thirds of the run")
     failures = {
         "An answer was wrong.": any(outcome.startswith("WRONG") for _, outcome in tally),
         "Nothing was answered.": not tally["small", "as serial"],

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 import recgauge
 
 
@@ -27,7 +29,14 @@ class Server:
 
     @property
     def peak_gigabytes(self) -> float:
-        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1]) * 1024 / 1e9
+        """The peak of the server's own process, plus how far each worker's peak is above what it was born with."""
+        server = psutil.Process(self.pid)
+        nursery, *workers = server.children(recursive=True)
+        return (_peak(server) + sum(max(_peak(each) - _peak(nursery), 0) for each in workers)) / 1e9
+
+
+def _peak(process: psutil.Process) -> int:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from recgauge.v1.split_pb2 import SplitRequest
 from recgauge.v1.transfer_pb2 import DownloadRequest, UploadRequest
 from tests.server.metrics.test_plugins import install
 from tests.server.serving.samples import table
-from tests.server.serving.watching import DIRECT, TABLES, environment, health, hit_rate, watched_server
+from tests.server.serving.watching import DIRECT, TABLES, environment, family, health, hit_rate, watched_server
 from tests.servers import python_path, until
 
 pytestmark = pytest.mark.slow
@@ -215,7 +215,12 @@ def test_a_full_disk_stores_no_part_and_spares_calls_that_need_no_disk(server, g
     before, large = stored(server), scored(200_000, 1)
     # A write past this size fails partway, as it does on a full disk.
     usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (500_000, usual[1]))
+
+    def limit_files(limits):
+        for process in family(server.process):
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, limits)
+
+    limit_files((500_000, usual[1]))
     try:
         with pytest.raises(recgauge.ServerError, match="--data-dir") as raised:
             gauge.upload(large)
@@ -223,7 +228,7 @@ def test_a_full_disk_stores_no_part_and_spares_calls_that_need_no_disk(server, g
         assert set(stored(server)) <= set(before)
         assert hit_rate(gauge) == 0.5
     finally:
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
+        limit_files(usual)
     assert hit_rate(gauge, test=large) == 1
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import gzip
 import re
-import resource
 import sys
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from recgauge_server.limits import GIB, MIB, Limits
 from recgauge_server.serving.settings import read_settings
 from tests.server.formats.reading import parquet, zipped
 from tests.server.serving.samples import call, request_type, table
-from tests.server.serving.watching import hit_rate, memory, watched_server
+from tests.server.serving.watching import family, hit_rate, memory, watched_server
 
 pytestmark = pytest.mark.slow
 
@@ -135,10 +134,9 @@ def tight():
 def capped():
     """The default limits, and room for one more GiB."""
     if sys.platform != "linux":
-        pytest.skip("Needs prlimit")
-    with watched_server() as server, recgauge.Client(server.address) as gauge:
+        pytest.skip("Needs /proc")
+    with watched_server(f"--max-call-memory={GIB}") as server, recgauge.Client(server.address) as gauge:
         hit_rate(gauge)
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (memory(server.process, "VmData") + GIB,) * 2)
         yield server
         assert hit_rate(gauge) == 0.5
 
@@ -172,9 +170,9 @@ def test_a_request_at_the_limits_is_served(tight):
 
 @pytest.mark.parametrize(("limit", "asked"), PAST_DEFAULTS)
 def test_what_is_far_past_a_default_limit_is_refused_before_the_memory_is_spent(capped, limit, asked):
-    before = memory(capped.process, "VmHWM")
+    before = max(memory(process, "VmHWM") for process in family(capped.process))
     assert f"--max-{limit}" in refusal(capped, *asked())
-    assert memory(capped.process, "VmHWM") - before < 256 * MIB
+    assert max(memory(process, "VmHWM") for process in family(capped.process)) - before < 256 * MIB
 
 
 def test_a_table_within_the_limits_but_past_the_memory_fails_alone(capped):
@@ -206,5 +204,5 @@ def test_the_manual_states_every_limit_with_its_default():
         for name, number, unit in re.findall(r"^\| `--([a-z-]+)` \| ([\d,]+) ?(\w*) \|", page, re.MULTILINE)
     }
     settings = vars(read_settings([]))
-    others = ("max_cache_bytes", "max_upload_age", "max_queue_seconds")
+    others = ("max_cache_bytes", "max_upload_age", "max_queue_seconds", "max_idle_seconds")
     assert stated == dataclasses.asdict(Limits()) | {name: settings[name] for name in others}

@@ -3,11 +3,12 @@
 import json
 import os
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
+import psutil
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -39,6 +40,18 @@ def health(channel, timeout=60):
 def memory(process, figure):
     """In bytes: VmRSS now, VmHWM at its peak, or VmData reserved."""
     return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().partition(f"{figure}:")[2].split()[0])
+
+
+def family(process):
+    """A shared server's processes: itself, its nursery and then its workers."""
+    server = psutil.Process(process.pid)
+    return [server, *server.children(recursive=True)]
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @dataclass(frozen=True)

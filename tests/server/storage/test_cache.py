@@ -4,9 +4,11 @@ import os
 import time
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import recgauge
+from recgauge_server.storage.cache import Cache
 from tests.servers import running_server
 
 QUOTA = 250_000
@@ -79,3 +81,22 @@ def test_a_table_that_changed_since_its_upload_is_not_sent_in_its_place(small):
 def test_a_table_larger_than_the_cache_names_the_option(small):
     with pytest.raises(recgauge.InvalidInput, match="--max-cache-bytes"):
         small[0].upload({"score": np.random.default_rng(0).random(100_000)})
+
+
+def test_a_cache_of_many_entries_keeps_its_quota_and_is_seldom_listed(tmp_path, monkeypatch):
+    cache, listings, scandir = Cache(tmp_path, 400_000, 3600), [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listings.append(path) or scandir(path))
+    ids = [cache.put(pa.table({"number": [number]})) for number in range(3000)]
+    monkeypatch.undo()
+    assert 360_000 < sum(path.stat().st_size for path in tmp_path.glob("*.table")) <= 400_000
+    assert len(listings) < 300
+    assert [cache.get(each)["number"][0].as_py() for each in ids[-1000:]] == list(range(2000, 3000))
+
+
+def test_an_upload_is_mapped_and_not_copied(tmp_path):
+    cache = Cache(tmp_path, 10**9, 3600)
+    upload_id = cache.put(pa.table({"number": np.arange(10**6)}))
+    before = pa.total_allocated_bytes()
+    table = cache.get(upload_id)
+    (tmp_path / f"{upload_id}.table").unlink()
+    assert pa.total_allocated_bytes() - before < 10**5 and table["number"][-1].as_py() == 10**6 - 1

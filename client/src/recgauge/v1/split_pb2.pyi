@@ -121,7 +121,8 @@ class SplitRequest(google.protobuf.message.Message):
     """Declares that users return to items, so that a repeat is no leak."""
     out: builtins.str
     """Required if `interactions` is a location, and only then: a new folder under the server's --output-root.
-    Each part is written there as Parquet, and has a location instead of ids.
+    Each part is written there as Parquet, and has a location instead of ids. It may exist only if this same request,
+    on the same files, has written it, so that a retry succeeds.
     """
     order: builtins.str
     """"rows" takes the order of the rows as their order in time, earliest first, for the strategies that would

@@ -1,5 +1,6 @@
 """How the client proves who it is, and how it checks the server."""
 
+import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
@@ -11,11 +12,37 @@ from recgauge._errors import InvalidInput
 
 PathLike = str | os.PathLike[str]
 
-_LOOPBACK = re.compile(r"unix:.*|(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
+# A scheme may be followed by an empty authority. In dns://RESOLVER/localhost, the resolver could give any address.
+_TARGET = re.compile(r"(?:(dns|ipv4|ipv6):(?:///|/)?)?(.*)", re.DOTALL)
+_HOST_AND_PORT = re.compile(r"\[([0-9a-fA-F:.]+)\](?::[0-9]+)?|([^:]+):[0-9]+")
+_TEAM = re.compile(r"\s+name=.*")  # What may follow a token in the server's own file.
 
 
 def is_loopback(address: str) -> bool:
-    return bool(_LOOPBACK.fullmatch(address))
+    """Whether all that this gRPC target names is on this machine."""
+    if address.startswith(("unix:", "unix-abstract:")):
+        return True
+    target = _TARGET.fullmatch(address)
+    assert target
+    scheme, endpoints = target.groups()
+    if scheme in ("ipv4", "ipv6"):
+        return all(_is_loopback_ip(_host(endpoint)) for endpoint in endpoints.split(","))
+    return _host(endpoints).lower() == "localhost" or _is_loopback_ip(_host(endpoints))
+
+
+def _host(endpoint: str) -> str:
+    match = _HOST_AND_PORT.fullmatch(endpoint)
+    return (match[1] or match[2]) if match else endpoint
+
+
+def _is_loopback_ip(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    if isinstance(address, ipaddress.IPv6Address):
+        return not address.scope_id and (address.ipv4_mapped or address).is_loopback
+    return address.is_loopback
 
 
 @dataclass(frozen=True)
@@ -48,7 +75,7 @@ class Access:
             )
         if not token.strip():
             return []
-        token = token.strip().splitlines()[0].strip()
+        token = _TEAM.sub("", token.strip().splitlines()[0].strip())
         if not (token.isascii() and token.isprintable()):
             raise InvalidInput("A token may hold only printable ASCII characters.", reason="INVALID_REQUEST")
         if not (is_encrypted or is_loopback(address) or self.allow_insecure):

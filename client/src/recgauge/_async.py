@@ -7,6 +7,7 @@ Cancelling the task cancels the call on the server.
 import asyncio
 import contextvars
 import functools
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -52,8 +53,13 @@ class AsyncClient:
     def _open(self, connect: Callable[[], Client]) -> None:
         self._connect = connect
         self._opened: Client | None = None
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
         self._is_closed = False
+
+    @property
+    def _lock(self) -> threading.Lock:
+        """This process's lock. One that came through a fork may be held by a thread that did not."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def _client(self) -> Client:
         with self._lock:

@@ -27,7 +27,7 @@ class Client(CrossValidatingCalls, ExperimentCalls, InterleavingCalls, PolicyCal
         tls: Whether to use TLS, with the system's authorities. Any of the next three implies it.
         ca: A PEM file of the authority that signed the server's certificate.
         client_cert, client_key: PEM files for mutual TLS.
-        token, token_file: A bearer token, or a file that holds it. By default, RECGAUGE_TOKEN.
+        token, token_file: A bearer token, or a file whose first line holds it. By default, RECGAUGE_TOKEN.
         allow_insecure: Whether a token may travel beyond loopback without TLS.
         progress: Whether long steps show a progress bar when standard error is a terminal.
     """

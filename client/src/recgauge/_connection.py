@@ -2,6 +2,8 @@
 
 import contextlib
 import contextvars
+import functools
+import os
 import random
 import secrets
 import threading
@@ -42,6 +44,19 @@ class Cancellation:
 cancellation: contextvars.ContextVar[Cancellation | None] = contextvars.ContextVar("cancellation", default=None)
 
 
+class _Channel:
+    """A gRPC channel, which only the process that opened it may use or close."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self.grpc, self.stub = channel, EvaluationServiceStub(channel)
+        self.process = os.getpid()
+        self.calls: set[object] = set()
+
+
+_inherited: set[_Channel] = set()
+"""Channels that came through a fork. Collecting one would close it, and it may share a socket with the parent."""
+
+
 class Connection:
     """A channel to one server."""
 
@@ -60,18 +75,25 @@ class Connection:
             options.append(("grpc.enable_http_proxy", 0))  # Otherwise http_proxy captures these too.
         tls = access.credentials()
         self._metadata = access.metadata(address, bool(tls))
-        self._channel = grpc.secure_channel(address, tls, options) if tls else grpc.insecure_channel(address, options)
+        self._open: Callable[[], grpc.Channel] = (
+            functools.partial(grpc.secure_channel, address, tls, options)
+            if tls
+            else functools.partial(grpc.insecure_channel, address, options)
+        )
+        self._channel = _Channel(self._open())
         self.has_answered = False
-        self._stub = EvaluationServiceStub(self._channel)
         self._closed = False
 
     def close(self) -> None:
         self._closed = True
-        self._channel.close()
+        if self._channel.process == os.getpid():
+            self._channel.grpc.close()
+        else:
+            _inherited.add(self._channel)
 
     def call(self, method: str, request: object) -> Any:
         """The reply to one attempt at a call."""
-        with self._running(lambda stub, options: getattr(stub, method).future(request, **options)) as call:
+        with self._running(lambda channel, options: getattr(channel.stub, method).future(request, **options)) as call:
             return call.result()
 
     def watch(self, method: str, request: object, show: Callable[[str, float, float], None]) -> Any:
@@ -81,27 +103,42 @@ class Connection:
             "timeout": self._timeout,
             "metadata": [*self._metadata, ("recgauge-progress-id", question.progress_id)],
         }
-        with self._running(lambda stub, options: getattr(stub, method).future(request, **marked)) as call:
+        with self._running(lambda channel, options: getattr(channel.stub, method).future(request, **marked)) as call:
             while True:
                 with contextlib.suppress(grpc.FutureTimeoutError):
                     return call.result(_POLL_SECONDS)
                 with contextlib.suppress(grpc.RpcError):  # The call itself will say what is wrong.
-                    answer = self._stub.GetProgress(question, timeout=1, metadata=tuple(self._metadata))
+                    answer = self._channel.stub.GetProgress(question, timeout=1, metadata=tuple(self._metadata))
                     if answer.stage:
                         show(answer.stage, answer.done, answer.total)
 
     def stream(self, method: str, request: object) -> Iterator[Any]:
         """The replies to one attempt at a streaming call."""
-        with self._running(lambda stub, options: getattr(stub, method)(request, **options)) as call:
-            yield from call
+        try:
+            with self._running(lambda channel, options: getattr(channel.stub, method)(request, **options)) as call:
+                yield from call
+        except ServerError as error:
+            was_cancelled_here = self._closed or (cancellation.get() or Cancellation()).asked.is_set()
+            if error.reason != "CANCELLED" or was_cancelled_here:
+                raise
+            # A server cannot send its reason to a caller who is not reading, so it cancels the call.
+            message = (
+                "The server cancelled the download, most likely because it stood still for too long. "
+                "Download it again without a pause, or start the server with a higher --max-idle-seconds."
+            )
+            raise ServerError(message, reason="STALLED") from None
 
     def is_serving(self) -> bool:
         """Whether the server passes gRPC's standard health check.
 
         To do without that check's package, this sends an empty request and looks for SERVING in field 1 of the reply.
         """
-        check: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
-        with self._running(lambda stub, options: check.future(b"", **options)) as call:
+
+        def start(channel: _Channel, options: dict[str, Any]) -> Any:
+            check: Any = channel.grpc.unary_unary("/grpc.health.v1.Health/Check")
+            return check.future(b"", **options)
+
+        with self._running(start) as call:
             return bool(call.result() == b"\x08\x01")
 
     def retrying(self, attempt: Callable[[], Result]) -> Result:
@@ -125,13 +162,39 @@ class Connection:
                 (cancellation.get() or Cancellation()).asked.wait(pause)
         return attempt()
 
+    def _own_channel(self) -> _Channel:
+        """This process's channel. A forked child opens one of its own."""
+        channel = self._channel
+        if channel.process == os.getpid():
+            return channel
+        _inherited.add(channel)
+        if channel.calls:  # gRPC was not made ready for this fork, so even a new channel may crash the process.
+            message = (
+                "This process was forked while another thread was making a call with this client, which gRPC does not "
+                'survive. Start processes with multiprocessing.get_context("spawn") and make a client in each, or fork '
+                "while no call is running."
+            )
+            raise Error(message, reason="FORKED")
+        self._channel = _Channel(self._open())
+        return self._channel
+
     @contextmanager
-    def _running(self, start: Callable[[EvaluationServiceStub, dict[str, Any]], Any]) -> Iterator[Any]:
-        """Start a call that can be cancelled, and raise its failure as one of our errors."""
+    def _running(self, start: Callable[[_Channel, dict[str, Any]], Any]) -> Iterator[Any]:
+        """Start a call on this process's channel, which knows of it for as long as it runs."""
         if self._closed:
             raise Error("This client is closed. Make the call inside its `with` block.", reason="CLOSED")
+        channel, mark = self._own_channel(), object()
+        channel.calls.add(mark)
+        try:
+            with self._cancellable(start(channel, {"timeout": self._timeout, "metadata": self._metadata})) as call:
+                yield call
+        finally:
+            channel.calls.discard(mark)
+
+    @contextmanager
+    def _cancellable(self, call: Any) -> Iterator[Any]:
+        """Let a call be cancelled, and raise its failure as one of our errors."""
         canceller = cancellation.get() or Cancellation()
-        call = start(self._stub, {"timeout": self._timeout, "metadata": self._metadata})
         canceller.running.add(call)
         try:
             if canceller.asked.is_set():

@@ -36,8 +36,7 @@ class LocalServer:
         """Start the process, without waiting for it."""
         command = server_command([*_PRIVATE_OPTIONS, *options])
         pickled = _pickled(metrics) if metrics else b""
-        is_too_deep = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_FOLDER
-        folder = tempfile.mkdtemp(prefix="recgauge-", dir="/tmp" if is_too_deep else None)  # Mode 0700.
+        folder = _private_folder()
         if pickled:
             file = Path(folder, "metrics")
             file.write_bytes(pickled)
@@ -64,6 +63,16 @@ class LocalServer:
             said.append(line)
         self.stop()
         raise ServerError(f"The local server did not start. {''.join(said).strip()}", reason="CANNOT_START")
+
+
+def _private_folder() -> str:
+    """A new folder that only this user can enter."""
+    try:
+        is_too_deep = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_FOLDER
+        return tempfile.mkdtemp(prefix="recgauge-", dir="/tmp" if is_too_deep else None)
+    except OSError as error:
+        message = f"The local server needs a temporary folder. Set TMPDIR to one that can be written. ({error})"
+        raise ServerError(message, reason="CANNOT_START") from None
 
 
 def _pickled(metrics: Sequence[Any]) -> bytes:

@@ -6,18 +6,32 @@ import signal
 import sys
 import warnings
 
-from recgauge_server.serving.settings import CannotStart, read_settings
-from recgauge_server.serving.starting import quick_imports
+from recgauge_server.serving.installation import check_numpy
+from recgauge_server.serving.settings import CannotStart, Settings, read_settings
+from recgauge_server.serving.starting import assume_a_home, quick_imports, writable_data_dir
 
 
 def main() -> None:
-    """Reads the settings, sets up logging and serves. Exits with status 2 if the server cannot start."""
-    settings = read_settings()
+    """Reads the settings and serves. Exits with status 2 if the server cannot start."""
+    assume_a_home()
+    try:
+        status = _serve(read_settings())
+    except CannotStart as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    # A handler that outlasted the drain would keep a normal exit waiting.
+    logging.shutdown()
+    os._exit(status)
+
+
+def _serve(settings: Settings) -> int:
+    """Sets up signals and logging, serves, and returns the exit status."""
     for number in (signal.SIGTERM, signal.SIGINT):  # Until it serves, there is nothing to drain.
         signal.signal(number, lambda *_: os._exit(0))
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # After each dot product, OpenBLAS's idle threads would spin for a tenth of a second on cores that ours need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    check_numpy()
     # Imported late, so that --help and a mistyped option answer at once.
     with quick_imports(needs_pandas=bool(settings.scheduler)):
         from recgauge_server.serving import process
@@ -31,14 +45,8 @@ def main() -> None:
     else:
         log.setFormatter(JsonLines())
         warnings.showwarning = log_warning  # type: ignore[assignment]
-    try:
-        status = process.serve(settings)
-    except CannotStart as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    # A handler that outlasted the drain would keep a normal exit waiting.
-    logging.shutdown()
-    os._exit(status)
+    with writable_data_dir(settings) as usable:
+        return process.serve(usable)
 
 
 if __name__ == "__main__":

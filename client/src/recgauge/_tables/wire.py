@@ -43,12 +43,8 @@ def inline(columns: Columns, most_bytes: int) -> table_pb2.Table | None:
 
 def pieces(columns: Columns) -> Iterator[tuple[UploadRequest, int]]:
     """The pieces of an upload, dictionaries first, each with its number of rows."""
-    for owner, (_, arrays) in enumerate(columns):
-        texts = arrays.texts or ()
-        for start, end in _spans(np.cumsum([0, *(len(text) + 1 for text in texts)]), _BATCH_CHARACTERS):
-            piece = UploadRequest(columns=[table_pb2.Column(name=name) for name, _ in columns])
-            piece.columns[owner].dictionary.extend(texts[start:end])
-            yield piece, 0
+    for piece in _dictionaries(columns):
+        yield piece, 0
     rows = len(columns[0][1])
     lists = [arrays.offsets for _, arrays in columns if arrays.offsets is not None]
     step = max(_BATCH_VALUES // len(columns), 1)
@@ -61,6 +57,18 @@ def pieces(columns: Columns) -> Iterator[tuple[UploadRequest, int]]:
             _fill(piece.columns.add(name=name), arrays, start, end)
         yield piece, end - start
     yield UploadRequest(columns=[table_pb2.Column(name=name) for name, _ in columns], last=True), 0
+
+
+def _dictionaries(columns: Columns) -> Iterator[UploadRequest]:
+    """Pieces with no rows that hold every column's dictionary. Each must name all the columns, so each is filled."""
+    dictionaries = [arrays.texts or () for _, arrays in columns]
+    firsts = np.cumsum([0, *map(len, dictionaries)]).tolist()
+    characters = np.cumsum([0, *(len(text) + 1 for texts in dictionaries for text in texts)])
+    for start, end in _spans(characters, _BATCH_CHARACTERS):
+        piece = UploadRequest()
+        for (name, _), texts, first in zip(columns, dictionaries, firsts, strict=False):
+            piece.columns.add(name=name, dictionary=texts[max(start - first, 0) : max(end - first, 0)])
+        yield piece
 
 
 def _spans(offsets: NDArray[Any], most: int) -> Iterator[tuple[int, int]]:

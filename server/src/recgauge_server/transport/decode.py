@@ -37,6 +37,7 @@ class Batches:
         self._table = table
         self._limits = limits
         self._columns: list[_ColumnBatches] = []
+        self._names: list[str] = []
 
     def add(self, batch: Sequence[table_pb2.Column]) -> None:
         """Appends one batch, which must have the columns of the first, all of one length."""
@@ -44,13 +45,15 @@ class Batches:
             return
         self._limits.check("max_table_columns", len(batch), table=self._table)
         names = [column.name for column in batch]
-        self._columns = self._columns or [_ColumnBatches(self._table, name) for name in names]
-        if names != (earlier := [batches.name for batches in self._columns]):
-            problem = f"a batch has the columns {listed(names)}, but the first had {listed(earlier)}."
+        if not self._columns:
+            self._columns, self._names = [_ColumnBatches(self._table, name) for name in names], names
+        if names != self._names:
+            problem = f"a batch has the columns {listed(names)}, but the first had {listed(self._names)}."
             raise CallError(Reason.MALFORMED_TABLE, problem, table=self._table)
         first = self._columns[0]
         for batches, column in zip(self._columns, batch, strict=True):
-            batches.add(column)
+            if not _has_only_a_name(column):
+                batches.add(column)
             if batches.rows != first.rows:
                 batches.refuse(
                     f"it has {batches.rows:,} rows, but {listed([first.name])} has {first.rows:,}. "
@@ -58,18 +61,26 @@ class Batches:
                     min(batches.rows, first.rows) + 1,
                 )
         self._limits.check("max_table_rows", first.rows, table=self._table)
-        self._check_size()
+        self._limits.check("max_table_bytes", self._size(), table=self._table)
 
     def finish(self) -> pa.Table:
         """The table of all the batches."""
-        arrays = []
+        arrays, size = [], self._size()
         for batches in self._columns:
+            known = batches.size
             arrays.append(batches.array())
-            self._check_size()
-        return pa.Table.from_arrays(arrays, [batches.name for batches in self._columns])
+            size += batches.size - known
+            self._limits.check("max_table_bytes", size, table=self._table)
+        return pa.Table.from_arrays(arrays, self._names)
 
-    def _check_size(self) -> None:
-        self._limits.check("max_table_bytes", sum(batches.size for batches in self._columns), table=self._table)
+    def _size(self) -> int:
+        return sum(batches.size for batches in self._columns)
+
+
+def _has_only_a_name(column: table_pb2.Column) -> bool:
+    """Whether the column adds nothing, as most do in a batch that brings another column's dictionary."""
+    fields = column.ListFields()
+    return len(fields) == 1 and fields[0][0].name == "name"
 
 
 class _Kind(NamedTuple):

@@ -13,7 +13,7 @@ from recgauge_server.simulation.drawing import best, blocks, blurred, noise_of
 from recgauge_server.simulation.options import SimulationOptions, check
 from recgauge_server.simulation.session_models import SessionModel
 from recgauge_server.simulation.sessions import draw_sessions
-from recgauge_server.simulation.world import CATEGORIES, FACTORS, START, YEAR, World
+from recgauge_server.simulation.world import CATEGORIES, FACTORS, START, YEAR, World, in_blocks
 
 
 @dataclass(frozen=True)
@@ -111,17 +111,24 @@ def _vectors(factors: Floats) -> pa.Array:
 
 
 def _items(world: World, random: np.random.Generator) -> pa.Table:
-    """The table of items. An item's categories are its strongest factor, and its second if that is strong too."""
-    second, first = np.argsort(world.item_factors, axis=1)[:, -2:].T
-    items = np.arange(len(first))
-    names = np.array([[one if one == other else f"{one}|{other}" for other in CATEGORIES] for one in CATEGORIES])
-    categories = names[first, np.where(world.item_factors[items, second] > 0.5, second, first)]
+    """The table of items."""
+    names = [one if one == other else f"{one}|{other}" for one in CATEGORIES for other in CATEGORIES]
+    categories = pa.array(names).take(in_blocks(_category_pairs, world.item_factors))
+    items = np.arange(len(categories))
     prices = random.lognormal(2.5, 0.6, len(items)).round(2)
     return pa.table({"item": items, "categories": categories, "value": prices, "factors": _vectors(world.item_factors)})
+
+
+def _category_pairs(factors: Floats) -> Integers:
+    """Each item's two categories as one code: its strongest factor, and its second if strong too, or else the first."""
+    second, first = np.argsort(factors, axis=1)[:, -2:].T
+    other = np.where(factors[np.arange(len(factors)), second] > 0.5, second, first)
+    codes: Integers = (first * len(CATEGORIES) + other).astype(np.uint8)
+    return codes
 
 
 def _users(world: World, sizes: Integers) -> pa.Table:
     """The table of users, whose `activity` is the third in which their number of rows falls."""
     level = np.searchsorted(np.quantile(sizes, [1 / 3, 2 / 3]), sizes)
-    activity = np.array(["light", "medium", "heavy"])[level]
+    activity = pa.array(["light", "medium", "heavy"]).take(level)
     return pa.table({"user": np.arange(len(sizes)), "activity": activity, "factors": _vectors(world.user_factors)})

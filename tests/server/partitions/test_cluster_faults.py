@@ -1,6 +1,8 @@
 """A cluster that loses a worker still answers rightly, and one that cannot answer says so."""
 
 import asyncio
+import os
+import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -89,6 +91,39 @@ def test_cancelling_a_dead_worker_a_failing_plugin_and_a_dead_scheduler(root, pl
         cluster.client.close()
         cluster.scheduler.kill()
         assert call.exception().reason == "CLUSTER_UNAVAILABLE"
+
+
+def test_a_frozen_worker_is_passed_over_and_a_busy_one_is_not(root, plugin, request_of, tmp_path):
+    impatient = {**plugin, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "4s"}
+    with (
+        ThreadPoolExecutor() as threads,
+        running_cluster(tmp_path / "cluster", plugin, plugin) as cluster,
+        serving(root, cluster.address, impatient) as server,
+        recgauge.Client(server.address) as gauge,
+    ):
+        frozen, busy = cluster.workers
+        call = threads.submit(gauge.evaluate, **request_of)
+        until_during(call, lambda: len(began(tmp_path)) == 2)
+        tasks = cluster.client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks))
+        frozen.send_signal(signal.SIGSTOP)
+        # The other worker stays in its task for as long as the frozen one is silent, until the call starts again.
+        until_during(
+            call, lambda: cluster.client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks)) - tasks
+        )
+        (tmp_path / "go").touch()
+        for reply in (call.result(), gauge.evaluate(**request_of)):
+            (result,) = reply.values()
+            assert (result.value, result.users) == (0.25, 4000)
+        assert "UNAVAILABLE" not in server.log
+
+        frozen.send_signal(signal.SIGCONT)
+        assert sorted(cluster.client.run(os.getpid).values()) == sorted([frozen.pid, busy.pid])
+
+        for worker in cluster.workers:
+            worker.send_signal(signal.SIGSTOP)
+        with recgauge.Client(server.address, retries=0) as once, pytest.raises(recgauge.ServerError) as error:
+            once.evaluate(**request_of)
+        assert error.value.reason == "CLUSTER_UNAVAILABLE"
 
 
 def test_a_worker_with_other_versions_is_refused_by_name(root, plugin, request_of, tmp_path):

@@ -2,6 +2,8 @@
 
 import asyncio
 import concurrent.futures
+import functools
+import math
 import pickle
 import time
 import uuid
@@ -18,6 +20,7 @@ import pandas as pd
 from recgauge_server.context import Progress
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.partitions import worker
+from recgauge_server.partitions.heartbeats import Heartbeats
 from recgauge_server.partitions.runner import Runner, Value
 
 _CONNECT_SECONDS = 2
@@ -31,47 +34,87 @@ _SILENT_SECONDS: float = dask.utils.parse_timedelta(dask.config.get("distributed
 dask.config.set({"dataframe.convert-string": False})  # Dask would otherwise turn the blobs, which are bytes, into text.
 
 
+class _WorkerFroze(Exception):
+    """A worker that the call may depend on has fallen silent."""
+
+
 class ClusterRunner(Runner):
     """A runner whose partitions are held and worked on by Dask's workers.
 
     Each runner has its own Dask client, so closing it makes the scheduler drop the call's tasks and data.
+
+    Dask waits five minutes for a worker that has frozen. The runner does not: it starts its step again on the others.
+    The silent worker is left alone, since it may serve other calls once it wakes.
     """
 
     def __init__(self, scheduler: str, versions: Mapping[str, str], progress: Progress) -> None:
         self._versions, self._progress = versions, progress
         self._partitions: list[distributed.Future] = []
+        self._cuts: list[bytes] = []
+        self._count = 0
+        self._heartbeats = Heartbeats(_SILENT_SECONDS)
+        self._avoided: set[str] = set()
+        """The workers that have fallen silent during the call, or before it."""
+        self._names: dict[str, object] = {}
+        """The names of the other workers, by address."""
+        self._last_looked = self._last_had_workers = time.monotonic()
         with _cluster_errors():
             asyncio.run(_greet(scheduler))
             self._client = distributed.Client(scheduler, timeout=_SILENT_SECONDS, set_as_default=False)
 
     def shuffle(self, cuts: Sequence[Callable[[], Iterable[tuple[int, bytes]]]], count: int) -> None:
         with _cluster_errors():
-            self._check_workers()
-            payloads = [cloudpickle.dumps(cut) for cut in cuts or [tuple]]
+            with suppress(_WorkerFroze):  # Nothing has been given to it yet.
+                self._look_at_workers()
+            self._check_versions()
+            self._cuts, self._count = [cloudpickle.dumps(cut) for cut in cuts or [tuple]], count
+            self._read()
+
+    def _read(self) -> None:
+        """Run the cuts and gather their blobs, from the start again whenever a worker freezes."""
+        while True:
+            if self._partitions:
+                self._ask(self._client.cancel, futures=self._partitions)
             blank = pd.DataFrame({"partition": pd.Series(dtype="int64"), "blob": pd.Series(dtype=object)})
-            blobs = dd.from_map(worker.run_cut, payloads, args=[self._versions, uuid.uuid4().hex], meta=blank)
-            gathered = blobs.set_index("partition", divisions=list(range(count + 1)), shuffle_method="p2p")
-            self._partitions = self._client.compute(gathered.to_delayed())
-            if len(self._partitions) != count:
+            blobs = dd.from_map(worker.run_cut, self._cuts, args=[self._versions, uuid.uuid4().hex], meta=blank)
+            gathered = blobs.set_index("partition", divisions=list(range(self._count + 1)), shuffle_method="p2p")
+            self._partitions = self._client.compute(gathered.to_delayed(), **self._placement)
+            if len(self._partitions) != self._count:
                 raise AssertionError("Dask made another number of partitions")
-            for _ in self._finished("Reading", self._partitions):
-                pass
+            with suppress(_WorkerFroze):
+                for _ in self._finished("Reading", self._partitions):
+                    pass
+                return
+
+    @property
+    def _placement(self) -> dict[str, Any]:
+        """The arguments that keep a task from the silent workers. Without any, a worker that joins may help too."""
+        return {"workers": list(self._names)} if self._avoided else {}
 
     def map(self, stage: str, work: Callable[[int, Iterable[bytes]], Value]) -> Iterator[Value]:
         with _cluster_errors():
-            # The work is sent as a task's result, which Dask can make again if a worker dies. Scattered data is lost.
-            payload = self._client.submit(bytes, cloudpickle.dumps(work), pure=False)
-            futures = [
-                self._client.submit(worker.run_work, payload, self._versions, number, partition, pure=False)
-                for number, partition in enumerate(self._partitions)
-            ]
-            for future in self._finished(stage, futures):
-                yield pickle.loads(future.result())
-                future.release()
+            pickled, done = cloudpickle.dumps(work), 0
+            while done < self._count:
+                submit = functools.partial(self._client.submit, pure=False, **self._placement)
+                # The work is a task's result, which Dask can make again if a worker dies. Scattered data is lost.
+                payload = submit(bytes, pickled)
+                futures = [
+                    submit(worker.run_work, payload, self._versions, number, self._partitions[number])
+                    for number in range(done, self._count)
+                ]
+                try:
+                    for future in self._finished(stage, futures):
+                        yield pickle.loads(self._result(future))
+                        done += 1
+                        future.release()
+                except _WorkerFroze:
+                    self._ask(self._client.cancel, futures=[payload, *futures])
+                    self._read()
 
     def _finished(self, stage: str, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
         """Yield each future in order, once it has finished. A task that failed raises its error here."""
         self._progress.begin(stage, len(futures))
+        self._last_had_workers = time.monotonic()
         for future in futures:
             self._wait_for(future)
             if future.status != "finished":
@@ -80,18 +123,37 @@ class ClusterRunner(Runner):
             yield future
 
     def _wait_for(self, future: distributed.Future) -> None:
-        """Wait until a task has ended, checking every second that the cluster still has workers."""
-        last_had_workers = last_asked = time.monotonic()
+        """Wait until a task has ended."""
         while future.status in ("pending", "lost"):
             time.sleep(_POLL_SECONDS)
             self._check_call()
-            if time.monotonic() - last_asked > 1:
-                has_workers = bool(self._ask(self._client.nthreads))
-                last_asked = time.monotonic()
-                if has_workers:
-                    last_had_workers = last_asked
-                elif last_asked - last_had_workers > _WORKERLESS_SECONDS:
-                    raise OSError("it has no workers")
+            self._watch_workers()
+
+    def _result(self, future: distributed.Future) -> Any:
+        """A finished task's result, which its worker may freeze before it has handed over."""
+        return self._ask(self._client.gather, math.inf, self._watch_workers, futures=future)
+
+    def _watch_workers(self) -> None:
+        if time.monotonic() - self._last_looked > 1:
+            self._look_at_workers()
+
+    def _look_at_workers(self) -> None:
+        """Raise OSError if no worker is left to the call, and `_WorkerFroze` if it must start again on fewer."""
+        workers = self._ask(self._client.scheduler.identity, n_workers=-1)["workers"]
+        self._last_looked = now = time.monotonic()
+        silent = self._heartbeats.silent({address: about["last_seen"] for address, about in workers.items()}, now)
+        has_lost_one = bool(self._avoided and self._names.keys() - workers.keys())  # Tasks are tied to it by name.
+        has_frozen = bool(silent - self._avoided)
+        self._avoided |= silent
+        self._names = {address: about["name"] for address, about in workers.items() if address not in self._avoided}
+        if self._avoided and not self._names:
+            raise OSError("its workers do not answer")
+        if workers:
+            self._last_had_workers = now
+        elif now - self._last_had_workers > _WORKERLESS_SECONDS:
+            raise OSError("it has no workers")
+        if has_frozen or has_lost_one:
+            raise _WorkerFroze
 
     def _check_call(self) -> None:
         """Raise an error if the caller has cancelled, or the scheduler has closed the connection."""
@@ -99,10 +161,8 @@ class ClusterRunner(Runner):
         if self._client.status != "running":
             raise OSError("the connection was lost")
 
-    def _check_workers(self) -> None:
+    def _check_versions(self) -> None:
         """Refuse the call if a worker has other versions of recgauge or its plugins than the server has."""
-        workers = self._ask(self._client.scheduler.identity, n_workers=-1)["workers"]
-        names = {address: about["name"] for address, about in workers.items()}
 
         def report() -> Any:
             """A worker's versions. Being local, it is pickled by value, so a worker without recgauge can run it."""
@@ -112,11 +172,19 @@ class ClusterRunner(Runner):
 
         answers = {}
         with suppress(OSError):  # A busy worker may be slow to answer, and each task checks again.
-            answers = self._ask(self._client.run, _VERSIONS_SECONDS, function=report, on_error="ignore")
+            answers = self._ask(
+                self._client.run, _VERSIONS_SECONDS, function=report, on_error="ignore", **self._placement
+            )
         for address, theirs in answers.items():
-            worker.check_versions(names.get(address, address), theirs, self._versions)
+            worker.check_versions(self._names.get(address, address), theirs, self._versions)
 
-    def _ask(self, question: Callable[..., Any], seconds: float = _SILENT_SECONDS, **arguments: Any) -> Any:
+    def _ask(
+        self,
+        question: Callable[..., Any],
+        seconds: float = _SILENT_SECONDS,
+        meanwhile: Callable[[], None] = lambda: None,
+        **arguments: Any,
+    ) -> Any:
         """The answer to one of the Dask client's calls, or OSError if none comes within so many seconds.
 
         A machine that has vanished closes no connection, and Dask itself would wait for it for ever.
@@ -130,6 +198,7 @@ class ClusterRunner(Runner):
         try:
             while not concurrent.futures.wait([answer], _POLL_SECONDS).done:
                 self._check_call()
+                meanwhile()
                 if time.monotonic() > give_up:
                     raise OSError("it does not answer")
             return answer.result()

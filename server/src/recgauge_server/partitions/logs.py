@@ -18,7 +18,7 @@ from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.logs import Keys, Logs, Overview, Value, overview_of
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables import time_witnesses
-from recgauge_server.tables.coded import CodedTables
+from recgauge_server.tables.coded import CodedTables, KnownItems
 from recgauge_server.tables.ids import Ids, union
 from recgauge_server.tables.table import Table
 
@@ -45,7 +45,7 @@ class LogRecipe:
     def log(self, blobs: Iterable[bytes]) -> Log:
         """The log of the partition whose rows are in `blobs`, after the filters."""
         table = self._table(blobs)
-        coded = CodedTables({table.key: table}, {"item": self.items} if self.items else None)
+        coded = CodedTables({table.key: table}, KnownItems(self.items) if self.items else None)
         log = self._timed(table, coded, self.witnesses) if self.witnesses else read_log(table, coded, self.options)
         if self.why_no_timestamps:
             events = dataclasses.replace(log.events, time=None)

@@ -23,9 +23,9 @@ from recgauge_server.partitions.shards import Layout, plan_cuts
 from recgauge_server.scoring.parts import OpenParts, Parts, check_presence
 from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables import time_witnesses
-from recgauge_server.tables.coded import CodedTables
-from recgauge_server.tables.ids import Ids, union
-from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
+from recgauge_server.tables.coded import CodedTables, KnownItems
+from recgauge_server.tables.ids import GrowingUnion, code_ids
+from recgauge_server.tables.kinds import ITEMS, TEST, TRAIN, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table, assign_roles
@@ -60,7 +60,7 @@ class InPartitions(Parts):
                 recipe = dataclasses.replace(
                     recipe, witnesses=dict(zip(_TIMED, map(time_witnesses.fewest, found), strict=True))
                 )
-            survey = functools.reduce(_both, runner.map("Surveying", recipe.survey))
+            survey = recipe.with_item_table(_of_all(runner.map("Surveying", recipe.survey)))
             limits.check("max_folds", len(survey.fold_names))
             yield _OpenPartitions(runner, recipe, survey, count)
 
@@ -69,7 +69,7 @@ class InPartitions(Parts):
 class _Survey:
     """What every partition must agree on."""
 
-    items: Ids
+    items: KnownItems
     fold_names: list[str]
     ratings: Mapping[TableKey, Floats]
     """The distinct ratings of each table that has any."""
@@ -77,12 +77,21 @@ class _Survey:
     run_names: RunNames
 
 
+def _of_all(surveys: Iterator[_Survey]) -> _Survey:
+    whole, items = next(surveys), GrowingUnion()
+    items.add(whole.items.ids)
+    for survey in surveys:
+        whole = _both(whole, survey)
+        items.add(survey.items.ids)
+    return dataclasses.replace(whole, items=KnownItems(items.whole()))
+
+
 def _both(one: _Survey, other: _Survey) -> _Survey:
+    """Two surveys as one, but for the items, which are the first's."""
     ratings = {key: np.union1d(own, other.ratings[key]) for key, own in one.ratings.items() if key in other.ratings}
     names = sorted({*one.fold_names, *other.fold_names}, key=lambda name: (len(name), name))
-    items, _ = union([one.items, other.items])
     return _Survey(
-        items,
+        one.items,
         names,
         ratings,
         one.why_no_timestamps or other.why_no_timestamps,
@@ -111,18 +120,29 @@ class _Recipe:
 
     def survey(self, partition: int, blobs: Iterable[bytes]) -> _Survey:
         """What one partition adds to the survey."""
-        coded, ratings = CodedTables(self._tables(blobs, {})), {}
+        tables = self._tables(blobs, {})
+        if partition > 0:  # The first speaks for this table, which all of them hold whole.
+            tables.pop(ITEMS, None)
+        coded, ratings = CodedTables(tables), {}
         for key, table in coded.tables.items():
             if self.reads_ratings and key != TRAIN and table.has("rating"):
                 with contextlib.suppress(CallError):  # It is refused later, if it is read.
                     ratings[key] = table["rating"].distinct_numbers
         return _Survey(
-            coded.items,
+            KnownItems(coded.items),
             fold_names(coded, self.layout.limits),
             ratings,
             self._times(coded.tables).lacking,
             run_names(coded),
         )
+
+    def with_item_table(self, survey: _Survey) -> _Survey:
+        """The survey with the codes of the table `items`, so that the partitions need not each find them."""
+        table = self._tables([], {}).get(ITEMS)
+        if table is None or not table.has("item"):
+            return survey
+        ids, (codes,) = code_ids([table["item"]], survey.items.ids)
+        return dataclasses.replace(survey, items=KnownItems(ids, {ITEMS: codes}))
 
     def folds(self, survey: _Survey, blobs: Iterable[bytes]) -> Folds:
         """One partition's tables, read as the survey of all the partitions says."""
@@ -130,7 +150,7 @@ class _Recipe:
         split_times = self._times(tables)
         if survey.why_no_timestamps:
             split_times = SplitTimes(lacking=survey.why_no_timestamps)
-        coded = CodedTables(tables, {"item": survey.items})
+        coded = CodedTables(tables, survey.items)
         return Folds(coded, survey.fold_names, split_times, TrainingRuns(coded, survey.run_names))
 
     def _tables(self, blobs: Iterable[bytes], ratings: Mapping[TableKey, Floats]) -> dict[TableKey, Table]:
@@ -157,7 +177,7 @@ class _Recipe:
 class _OpenPartitions(OpenParts):
     def __init__(self, runner: Runner, recipe: _Recipe, survey: _Survey, count: int) -> None:
         self._runner, self._folds_of = runner, functools.partial(recipe.folds, survey)
-        self.count, self.items = count, survey.items
+        self.count, self.items = count, survey.items.ids
         self.fold_names, self.why_no_timestamps = survey.fold_names, survey.why_no_timestamps
 
     def map(self, stage: str, step: Callable[[int, Folds], Value]) -> Iterator[Value]:

@@ -67,7 +67,7 @@ class ExposureTotal(_OfAllLists):
         users, item, counts = _shown(columns, cells.rows)
         terms = np.append(0.0, self.term(np.arange(1.0, max(counts.max(), 1) + 1)))
         total, slots = terms[counts].sum(), float(len(item))
-        lost = users.total((terms[counts] - terms[np.maximum(counts - 1, 0)])[item])
+        lost = users.total(np.diff(terms, prepend=0.0)[counts[item]])
         rest = self.finish(total - lost, slots - users.sizes, np.full(len(users), len(users) - 1.0))
         return self.finish(*np.array([[total], [slots], [len(users)]])), rest
 

@@ -64,13 +64,22 @@ class Rows:
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
 
 
+@dataclass(frozen=True)
+class KnownItems:
+    """The items of all the partitions, so that an item has one code in each."""
+
+    ids: Ids
+    of_tables: Mapping[TableKey, Integers] = dataclasses.field(default_factory=dict)
+    """The codes of any table that every partition holds whole, which need not be found again."""
+
+
 class CodedTables:
     """A request's tables, in which each user and each item has the same integer code everywhere."""
 
-    def __init__(self, tables: Mapping[TableKey, Table], known: Mapping[str, Ids] | None = None) -> None:
-        """Codes the ids of every table. `known` holds, by role, further ids that get codes too."""
+    def __init__(self, tables: Mapping[TableKey, Table], known: KnownItems | None = None) -> None:
+        """Codes the ids of every table. If items are `known`, they include all those of the tables."""
         self.tables = tables
-        self._known = known or {}
+        self._known = known
         self.rows_in_all = sum(map(len, tables.values()))
         (self.users, self._user_runs), (self.items, self._item_runs) = parallel.each(
             self._code, ("user", "item"), self.rows_in_all
@@ -91,10 +100,13 @@ class CodedTables:
 
     def _code(self, role: str) -> tuple[Ids, dict[TableKey, Integers]]:
         """All the users or all the items, and each table's codes for them: one for each run of rows."""
-        keys = [table.key for table in self.tables_with(role)]
-        known = [self._known[role].as_column()] if role in self._known else []
-        ids, codes = code_ids([*(self.tables[key][role] for key in keys), *known])
-        return ids, dict(zip(keys, codes, strict=False))
+        known = self._known if role == "item" else None
+        done = known.of_tables if known else {}
+        keys = [table.key for table in self.tables_with(role) if table.key not in done]
+        ids, codes = code_ids([self.tables[key][role] for key in keys], known.ids if known else None)
+        for key in done:
+            self.tables[key][role]  # The column counts as read.
+        return ids, {**done, **dict(zip(keys, codes, strict=True))}
 
     def run_codes(self, table: Table, role: str) -> Integers:
         """The user or item of each run of rows, for when it matters only which ones occur."""

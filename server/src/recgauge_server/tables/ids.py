@@ -115,19 +115,23 @@ class _Factored:
     keys: Integers
 
 
-def code_ids(columns: Sequence[Column]) -> tuple[Ids, list[Integers]]:
-    """The ids in all these columns, and each column's codes: one for each of its `runs`."""
+def code_ids(columns: Sequence[Column], known: Ids | None = None) -> tuple[Ids, list[Integers]]:
+    """The ids in all these columns, and each column's codes: one for each of its `runs`.
+
+    If ids are `known`, among which are all of these, the codes are theirs.
+    """
     factored = [_factor(column) for column in columns]
-    distinct = [part.distinct for part in factored]
-    all_whole = all(pa.types.is_int64(values.type) for values in distinct)
-    union, codes_in_union = _union_of_numbers(distinct) if all_whole else _union_of_texts(distinct)
+    distinct, codes_in_union = _union([part.distinct for part in factored])
+    ids = Ids(distinct)
+    if known is not None:
+        ids, codes_in_union = known, _places_among(ids, known)[codes_in_union]
     codes, start = [], 0
     for part in factored:
         code_of_key = np.zeros(int(part.used_keys.max(initial=0)) + 1, np.int32)
         code_of_key[part.used_keys] = codes_in_union[start : start + len(part.distinct)]
         start += len(part.distinct)
         codes.append(_looked_up(code_of_key, part.keys))
-    return Ids(union), codes
+    return ids, codes
 
 
 def plain_numbers(column: Column) -> Integers | None:
@@ -151,11 +155,19 @@ def has_no_repeats(column: Column) -> bool:
     return bool((ascending[1:] != ascending[:-1]).all())
 
 
+def _union(arrays: Sequence[pa.Array]) -> tuple[pa.Array, Integers]:
+    all_whole = all(pa.types.is_int64(values.type) for values in arrays)
+    return _union_of_numbers(arrays) if all_whole else _union_of_texts(arrays)
+
+
 def _union_of_numbers(arrays: Sequence[pa.Array]) -> tuple[pa.Array, Integers]:
     """The distinct numbers in ascending order, and the place among them of each entry of the arrays, end to end."""
     entries = np.concatenate([np.empty(0, np.int64), *(values.to_numpy() for values in arrays)])
-    # Each array usually ascends, and a stable sort merges such runs.
-    order = np.argsort(entries, kind="stable")
+    order: Integers
+    if np.count_nonzero(entries[1:] < entries[:-1]) < len(arrays):  # Each array ascends, and a stable sort merges them.
+        order = np.argsort(entries, kind="stable")
+    else:
+        order, _ = sorted_by(entries)
     equal = Groups.of_runs(entries[order])
     places = np.empty(len(order), np.int32)
     places[order] = equal.owners
@@ -315,6 +327,45 @@ def _as_before_saving(column: Column, texts: pa.Array, runs_with: Callable[[obje
             "Save the column as text or as plain whole numbers.",
         )
     return texts
+
+
+def _places_among(own: Ids, known: Ids) -> Integers:
+    """Each id's code among `known`, which has them all. The work follows `own`, however many are known."""
+    if not len(own) or own.values.equals(known.values):
+        return np.arange(len(own), dtype=np.int32)
+    if pa.types.is_integer(known.values.type):
+        return np.asarray(np.searchsorted(known.values.to_numpy(), own.values.to_numpy()), np.int32)
+    # Arrow has no binary search, so all the texts take its steps together.
+    places = np.zeros(len(own), np.int32)
+    for bit in reversed(range(len(known).bit_length())):
+        further = np.minimum(places + np.int64(1 << bit), len(known) - 1).astype(np.int32)
+        places = np.where(np.asarray(pc.less_equal(known.texts.take(further), own.texts)), further, places)
+    return places
+
+
+class GrowingUnion:
+    """The union of ids that come a few at a time. They wait until they outnumber it, so it is sorted only so often."""
+
+    def __init__(self) -> None:
+        self._parts: list[Ids] = []
+        self._waiting = 0
+
+    def add(self, ids: Ids) -> None:
+        self._parts.append(ids)
+        self._waiting += len(ids)
+        if self._waiting > 2 * len(self._parts[0]):
+            self.whole()
+
+    def whole(self) -> Ids:
+        if len(self._parts) != 1:
+            self._parts = [_distinct(self._parts)]
+        self._waiting = 0
+        return self._parts[0]
+
+
+def _distinct(several: Sequence[Ids]) -> Ids:
+    """All the ids that are in any of these."""
+    return Ids(_union([ids.values for ids in several])[0])
 
 
 def union(several: Sequence[Ids]) -> tuple[Ids, list[Integers]]:

@@ -12,7 +12,8 @@ from statsmodels.stats.power import TTestPower
 
 from recgauge_server.statistics.adjustment import adjusted
 from recgauge_server.statistics.contrast import detectable
-from recgauge_server.statistics.paired import Paired, omnibus
+from recgauge_server.statistics.omnibus import omnibus
+from recgauge_server.statistics.paired import Paired
 from recgauge_server.statistics.randomisation import randomised
 from recgauge_server.statistics.sample import Sample
 from tests.server.statistics.shapes import SHAPES, UNIT, Rows, user_values

@@ -35,6 +35,10 @@ class Placing:
             self._totals[key] = arrays, self._added(arrays)  # Holding the arrays keeps their ids from being reused.
         return self._totals[key][1]
 
+    def forget_totals(self) -> None:
+        """Let go of the totals so far, and of the arrays that went into them."""
+        self._totals.clear()
+
     def _added(self, arrays: Sequence[NDArray[Any] | None]) -> NDArray[Any]:
         present = [array for array in arrays if array is not None]
         if self.codes is None:
@@ -54,3 +58,7 @@ class Placings:
     lists: Placing = field(default_factory=Placing)
     rows: Placing = field(default_factory=Placing)
     """For the rows of predictions that have no user column."""
+
+    def forget_totals(self) -> None:
+        for placing in (self.users, self.lists, self.rows):
+            placing.forget_totals()

@@ -82,7 +82,7 @@ def cannot_gather(view: type, needs: str, system: System | None = None) -> Gathe
     return {StatsKey(check.code, number, system): NotRun(needs) for check, number in steps}
 
 
-def judge_gathered(checks: Checks, gathered: Gathered, run: ScoringRun | None = None) -> None:
+def judge_gathered(checks: Checks, gathered: Mapping[StatsKey, Any], run: ScoringRun | None = None) -> None:
     """Judge the stats of all the folds and parts, once they have been added up."""
     for key, stats in gathered.items():
         check = catalogue()[key.code]

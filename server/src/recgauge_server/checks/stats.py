@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from recgauge_server.arrays.packing import Packable
 from recgauge_server.arrays.placing import Placings
 from recgauge_server.checks.row_sample import RowSample, merged_samples
 from recgauge_server.checks.sampling import SampledShare
@@ -18,7 +19,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class CheckStats:
+class CheckStats(Packable):
     """The base of each check's record of counts. The type of a field says how it adds up.
 
     - Numbers are summed, and booleans are true if any is.
@@ -33,7 +34,7 @@ class CheckStats:
 
 
 @dataclass(frozen=True)
-class _Entries:
+class _Entries(Packable):
     values: NDArray[Any]
 
     @property
@@ -83,3 +84,24 @@ def merged_stats(pieces: Sequence[Any], placings: Placings) -> Any:
         case int() | float() | np.number() | np.ndarray() | SampledShare():
             return functools.reduce(operator.add, present)
     return first
+
+
+def carried_forward(earlier: Any, later: Any) -> tuple[Any, Any]:
+    """Two pieces' stats with the same total, in which the later has taken over the arrays with an entry per item.
+
+    Otherwise every part of the users would hold its own until all had been scored.
+    """
+    if type(earlier) is not type(later):
+        return earlier, later
+    match earlier:
+        case np.ndarray():
+            return None, earlier + later
+        case CheckStats():
+            own, theirs = carried_forward(vars(earlier), vars(later))
+            return type(earlier)(**own), type(later)(**theirs)
+        case dict():
+            own, theirs = dict(earlier), dict(later)
+            for key in own.keys() & theirs.keys():
+                own[key], theirs[key] = carried_forward(own[key], theirs[key])
+            return own, theirs
+    return earlier, later

@@ -98,6 +98,7 @@ class SystemsInFold:
     job: Job
     data: FoldData
     inputs: Sequence[SystemInputs]
+    """These and `lists` may be built each time that they are read, so do not hold many at once."""
     measured: Mapping[tuple[System, str], Measurement]
     """Each system's metrics of lists are still on all the users that it serves, not only on the shared ones."""
     lists: Sequence[ListsInFold]

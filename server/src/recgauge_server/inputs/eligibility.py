@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
 from recgauge_server.arrays.grouping import frozen
+from recgauge_server.arrays.packing import Packable
 from recgauge_server.caching import cached_property
 
 
 @dataclass(frozen=True)
-class Eligibility:
+class Eligibility(Packable):
     """Which users can be scored, and which are skipped or given 0. Every array has one entry per user."""
 
     rows: Integers

@@ -81,9 +81,13 @@ class FoldData:
 
     def rows(self, key: TableKey) -> Rows:
         """The fold's rows of a table without its padding, grouped by list. Those of `train` are grouped by user."""
+        return self.once(key, lambda: self.read(key, keep=True))
+
+    def read(self, key: TableKey, *, keep: bool) -> Rows:
+        """The same rows, built anew. Without `keep`, nothing of them stays once the caller lets go."""
         if not self.has(key):
             raise MissingTable(key)
-        return self.once(key, lambda: self._without_padding(self.folds.rows(key, self.fold)))
+        return self._without_padding(self.folds.rows(key, self.fold, keep=keep))
 
     @cached_property
     def is_padding(self) -> Flags:

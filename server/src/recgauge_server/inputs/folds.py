@@ -50,10 +50,11 @@ class Folds:
             self._built.setdefault(key, build())
         return cast(Value, self._built[key])
 
-    def rows(self, key: TableKey, fold: int) -> Rows:
-        if key not in self._rows:
-            self._rows[key] = self.coded.rows(self.coded.tables[key])
-        whole = self._rows[key]
+    def rows(self, key: TableKey, fold: int, *, keep: bool = True) -> Rows:
+        """A table's rows in one fold. With `keep`, the grouping of the whole table is kept for the other folds."""
+        whole = self._rows[key] if key in self._rows else self.coded.rows(self.coded.tables[key])
+        if keep:
+            self._rows[key] = whole
         return whole.take(self.select(whole.table, whole.source, fold))
 
     def select(self, table: Table, order: Integers | None, fold: int) -> Integers | None:

@@ -12,6 +12,7 @@ import numpy as np
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import Groups, pick
+from recgauge_server.arrays.packing import each_built, places_of
 from recgauge_server.inputs.pairs import JoinedPairs
 
 
@@ -25,11 +26,11 @@ class _Repeats(NamedTuple):
     is_predicted: Flags
 
 
-def matched_repeats(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
+def matched_repeats(systems: Sequence[JoinedPairs], item_count: int) -> Sequence[JoinedPairs]:
     """Each system's pairs, without the copies that another system did not predict."""
     # Only predictions that carry their own ratings can have a prediction for one copy and none for the next.
     if not any(pairs.as_sent and pairs.truth.table is pairs.predictions.table for pairs in systems):
-        return list(systems)
+        return systems
     repeats = [_repeats(pairs, item_count) for pairs in systems]
     distinct, codes = np.unique(np.concatenate([each.keys for each in repeats]), axis=0, return_inverse=True)
     own_codes = np.split(codes.ravel(), np.cumsum([len(each.rows) for each in repeats])[:-1])
@@ -39,10 +40,13 @@ def matched_repeats(systems: Sequence[JoinedPairs], item_count: int) -> list[Joi
     orders = [np.lexsort((each.rows, own)) for each, own in zip(repeats, own_codes, strict=True)]
     orders = [order[is_matched[own[order]]] for order, own in zip(orders, own_codes, strict=True)]
     everywhere = np.logical_and.reduce([each.is_predicted[order] for each, order in zip(repeats, orders, strict=True)])
-    return [
-        pairs.keep(~np.isin(_truth_rows(pairs), each.rows[order[~everywhere]]))
-        for pairs, each, order in zip(systems, repeats, orders, strict=True)
-    ]
+    dropped = [each.rows[order[~everywhere]] for each, order in zip(repeats, orders, strict=True)]
+
+    def without_dropped(place: int) -> JoinedPairs:
+        pairs = systems[place]
+        return pairs.keep(~np.isin(_truth_rows(pairs), dropped[place]))
+
+    return each_built(places_of(systems), without_dropped)
 
 
 def _repeats(pairs: JoinedPairs, item_count: int) -> _Repeats:

@@ -7,6 +7,7 @@ import numpy as np
 from recgauge_plugin import Flags
 from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import pick
+from recgauge_server.arrays.packing import each_built
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.repeated_pairs import matched_repeats
@@ -15,15 +16,16 @@ _SAME_ROWS = "Give a user and item the same rows and ratings in both, with NaN w
 _ADD_IDS = "Give both the columns user and item, or the same rows in the same order."
 
 
-def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
+def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> Sequence[JoinedPairs]:
     """Each system's pairs, cut down to those that all the systems predicted.
 
-    Rows are matched by user and item or, where a table lacks either, by position.
+    Rows are matched by user and item or, where a table lacks either, by position. Pairs built on demand stay so.
     """
     by_ids = all(pairs.units.has_users and pairs.item is not None for pairs in systems)
     kept = _by_ids(matched_repeats(systems, item_count), item_count) if by_ids else _by_position(systems)
+    first = kept[0]
     for pairs in kept[1:]:
-        first, groups = kept[0], pairs.groups
+        groups = pairs.groups
         is_alike = np.array_equal(first.groups.offsets, groups.offsets) and all(
             np.allclose(groups.total(first.actual**power), groups.total(pairs.actual**power), rtol=1e-6, atol=1e-9)
             for power in (1, 2)
@@ -33,7 +35,7 @@ def shared_rows(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedP
     return kept
 
 
-def _by_ids(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs]:
+def _by_ids(systems: Sequence[JoinedPairs], item_count: int) -> Sequence[JoinedPairs]:
     def within(pairs: JoinedPairs, other: JoinedPairs) -> JoinedPairs:
         assert pairs.item is not None and other.item is not None
         flags = np.zeros(pairs.groups.rows, bool)
@@ -43,10 +45,10 @@ def _by_ids(systems: Sequence[JoinedPairs], item_count: int) -> list[JoinedPairs
     first = systems[0]
     for other in systems[1:]:
         first = within(first, other)
-    return [first, *(within(pairs, first) for pairs in systems[1:])]
+    return each_built(systems, lambda pairs: within(pairs, first))
 
 
-def _by_position(systems: Sequence[JoinedPairs]) -> list[JoinedPairs]:
+def _by_position(systems: Sequence[JoinedPairs]) -> Sequence[JoinedPairs]:
     length = len(systems[0].predictions.table)
     votes = np.zeros(length, int)
     for pairs in systems:
@@ -54,7 +56,7 @@ def _by_position(systems: Sequence[JoinedPairs]) -> list[JoinedPairs]:
             _refuse(pairs, systems[0], "another number of rows", _ADD_IDS)
         votes += np.bincount(pick(np.arange(length), pairs.predictions.rows), minlength=length)
     everywhere: Flags = votes == len(systems)
-    return [pairs.keep(pick(everywhere, pairs.predictions.rows)) for pairs in systems]
+    return each_built(systems, lambda pairs: pairs.keep(pick(everywhere, pairs.predictions.rows)))
 
 
 def _refuse(pairs: JoinedPairs, first: JoinedPairs, what: str, cure: str) -> None:

@@ -1,6 +1,8 @@
 """One system's output in one fold, and the inputs built from it: each at most once, when first needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +23,8 @@ from recgauge_server.statistics.units import BY_ROW, BY_USER
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
 from recgauge_server.tables.table import Table
+
+Value = TypeVar("Value")
 
 _PERTURBED = {Kind.RECOMMENDATIONS: Kind.PERTURBED_RECOMMENDATIONS, Kind.PREDICTIONS: Kind.PERTURBED_PREDICTIONS}
 
@@ -50,8 +54,11 @@ class SystemInputs:
     """Lists to score in place of a table that was sent, as a baseline has."""
     given_pairs: JoinedPairs | None = None
     """Predictions to score in place of all that were sent: a baseline's, or those that every system made."""
+    is_transient: bool = False
+    """Whether the output's rows are kept here and not in `data`, so that they go when this does."""
     built_lists: dict[ListRules, OrderedLists] = field(default_factory=dict)
     _joined: dict[tuple[ListRules, float | None], JoinedLists] = field(default_factory=dict)
+    _built: dict[object, Any] = field(default_factory=dict)
 
     def key(self, kind: Kind) -> TableKey:
         """The key of this system's recommendations, or of its predictions."""
@@ -61,14 +68,20 @@ class SystemInputs:
     def sent(self, kind: Kind) -> bool:
         return self.data.has(self.key(kind))
 
+    def _once(self, key: object, build: Callable[[], Value]) -> Value:
+        if not self.is_transient:
+            return self.data.once(key, build)
+        if key not in self._built:
+            self._built.setdefault(key, build())
+        return cast(Value, self._built[key])
+
     def output(self, kind: Kind) -> Rows:
-        rows = self.data.rows(self.key(kind))
+        key = self.key(kind)
+        rows = self._once(key, lambda: self.data.read(key, keep=not self.is_transient))
         if self.run is None:
             return rows
         runs = self.data.folds.runs
-        return self.data.once(
-            (rows.table.key, self.run), lambda: rows.take(runs.places(rows.table, rows.source, self.run))
-        )
+        return self._once((key, self.run), lambda: rows.take(runs.places(rows.table, rows.source, self.run)))
 
     @property
     def recommendations(self) -> Rows:
@@ -112,7 +125,9 @@ class SystemInputs:
     @cached_property
     def perturbed(self) -> "SystemInputs":
         """The same system after retraining on perturbed data."""
-        return SystemInputs(self.data, self.depth, self.system, self.run, is_perturbed=True)
+        return SystemInputs(
+            self.data, self.depth, self.system, self.run, is_perturbed=True, is_transient=self.is_transient
+        )
 
     @property
     def pairs(self) -> JoinedPairs:
@@ -126,7 +141,7 @@ class SystemInputs:
             assert self.given_pairs is not None
             return self.given_pairs
         key = self.key(Kind.PREDICTIONS)
-        return self.data.once((JoinedPairs, key, self.run), lambda: self._read_pairs(key))
+        return self._once((JoinedPairs, key, self.run), lambda: self._read_pairs(key))
 
     def _read_pairs(self, key: TableKey) -> JoinedPairs:
         data = self.data

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, UserValues
+from recgauge_server.arrays.packing import Packable
 from recgauge_server.errors import quoted
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.fold_data import MissingTable
@@ -23,7 +24,7 @@ from recgauge_server.statistics.units import Units
 
 
 @dataclass(frozen=True)
-class Slice:
+class Slice(Packable):
     """A metric's evidence within one segment."""
 
     lists: Integers
@@ -40,7 +41,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Measurement(Packable):
     """One metric's evidence about one system, and who could be scored."""
 
     metric: MetricRequest

@@ -27,7 +27,10 @@ class ScoringRun:
 
     job: Job
     measured: Mapping[tuple[System, str], Measurement]
-    """The measurements, by system and metric text. A baseline lacks the metrics that it cannot be scored on."""
+    """The measurements, by system and metric text. A baseline lacks the metrics that it cannot be scored on.
+
+    They may be packed, so read only those that you need, and do not hold many at once.
+    """
     changes: Mapping[str, BeforeAndAfter]
     """The changes by metric text, if a perturbed output was scored."""
     lists: ListIndex

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from recgauge_server.arrays.packing import OnDemand, each_changed, held_like
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import ComparedSystems, PairedDifferences, PowersOfPopularity, Verdicts
 from recgauge_server.context import CallContext
@@ -9,7 +10,6 @@ from recgauge_server.errors import listed, quoted, refuse
 from recgauge_server.inputs.baselines import OF_LISTS, OF_PREDICTIONS
 from recgauge_server.inputs.systems import System, baseline_beside
 from recgauge_server.metrics.job import Job, metrics_asked, with_grade_column
-from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.registry import Registry
 from recgauge_server.offline.own_scores import read_scores
 from recgauge_server.offline.paired_tests import PairedTests
@@ -30,7 +30,8 @@ from recgauge_server.results.named_slices import with_named_slices
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.scoring.driver import score
 from recgauge_server.scoring.parts import Parts
-from recgauge_server.statistics.paired import omnibus, on_shared_users
+from recgauge_server.statistics.omnibus import omnibus
+from recgauge_server.statistics.paired import on_shared_users
 from recgauge_server.tables.kinds import Kind
 
 
@@ -88,10 +89,10 @@ def _check_before_scoring(job: Job, settings: CompareSettings) -> None:
 
 def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
     run, settings, context = tests.run, tests.settings, tests.run.job.context
-    by_metric: dict[str, dict[str, Measurement]] = {}
+    by_metric: dict[str, list[System]] = {}
     results: dict[str, list[MetricResult]] = {}
-    for (system, metric), measured in run.measured.items():
-        by_metric.setdefault(metric, {})[system.label] = measured
+    for system, metric in run.measured:
+        by_metric.setdefault(metric, []).append(system)
         results[system.label] = []
     every_pair = settings.pairs(list(results), len(by_metric), context.limits)
     if not every_pair:
@@ -102,32 +103,31 @@ def _compared(tests: PairedTests, checks: Checks, tables: Parts) -> Comparison:
     segments = sum(len(division.names) for division in run.segments)
     context.limits.check("max_segment_differences", len(every_pair) * len(by_metric) * segments)
 
-    directions = {
-        metric: next(iter(systems.values())).metric.registered.declaration.higher_is_better
-        for metric, systems in by_metric.items()
-    }
+    requests = {metric: run.measured[scored[0], metric].metric for metric, scored in by_metric.items()}
+    directions = {metric: request.registered.declaration.higher_is_better for metric, request in requests.items()}
     ranked_by = ranking_metric(settings, directions)
     differences, omnibus_tests, ranking = [], [], None
-    for metric in by_metric:
+    for metric, scored in by_metric.items():
         context.checkpoint()
-        systems = with_shared_slices(by_metric[metric])
-        samples = on_shared_users({name: measured.sample for name, measured in systems.items()})
+        each = ((system.label, run.measured[system, metric]) for system in scored)
+        systems = with_shared_slices(held_like(run.measured, each, keeping=["fit"]))
+        samples = on_shared_users(each_changed(systems, lambda measured: measured.sample))
         for name, measured in systems.items():
             results[name].append(tests.result(dataclasses.replace(measured, sample=samples[name])))
         if metric == ranked_by:
             ranking = metric, PairedRanking(tests, samples)
-        pairs = [pair for pair in every_pair if set(pair) <= systems.keys()]
+        pairs = [pair for pair in every_pair if set(pair) <= set(systems)]
         if not pairs:
             refuse(
                 f"Only {listed(systems)} can be scored on {quoted(metric)}, which leaves nothing to compare with "
                 f"{quoted(every_pair[0][0])}. Choose another control, or ask for this metric in a call of its own."
             )
-        views = views_of(systems, run.segments, pairs, settings.confidence)
+        views = views_of(systems, samples, run.segments, pairs, settings.confidence)
         for pair in pairs:
             context.checkpoint()
-            differences.append(tests.difference(systems[pair[0]].metric, pair, samples, views[pair]))
+            differences.append(tests.difference(requests[metric], pair, samples, views[pair]))
         if len(samples) > 2 and not tests.are_over_folds:
-            omnibus_tests.append(omnibus(metric, list(samples.values())))
+            omnibus_tests.append(omnibus(metric, OnDemand(list(samples), samples.__getitem__)))
 
     differences = with_lists(differences, tables, run.job)
     inspect(checks, PairedDifferences(differences, settings.confidence, tests.are_over_folds))

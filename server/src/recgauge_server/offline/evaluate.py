@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.arrays import parallel
+from recgauge_server.arrays.packing import OnDemand
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import ModelResults
 from recgauge_server.context import CallContext
@@ -74,14 +75,15 @@ def evaluate(tables: Parts, options: ScoringOptions, registry: Registry, context
         return summarise(scored.measured[key], confidence, scored.segments, per_user)
 
     results: dict[str, list[MetricResult]] = {}
-    estimates = []
+    estimates = {}
     summaries = parallel.each(result_of, scored.measured, sum(table.rows for table in scored.tables))
-    for ((system, _), measured), result in zip(scored.measured.items(), summaries, strict=True):
+    for (system, metric), result in zip(scored.measured, summaries, strict=True):
         results.setdefault(system.label, []).append(result)
         if system == MODEL:
-            estimates.append((measured, result.estimate))
+            estimates[metric] = result.estimate
     if estimates:
-        inspect(checks, ModelResults(estimates))
+        own = OnDemand(list(estimates), lambda metric: (scored.measured[MODEL, metric], estimates[metric]))
+        inspect(checks, ModelResults(own))
     provenance = Provenance(
         confidence,
         options.convention,

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from recgauge_server.caching import cached_property
 from recgauge_server.errors import refuse
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
@@ -42,7 +43,7 @@ class PairedTests:
         if is_misplaced:
             refuse("Scores that are one per fold have a method of their own, and only they take test_train_ratio.")
 
-    @property
+    @cached_property
     def are_over_folds(self) -> bool:
         """Whether there is only one score for each fold, so that folds are the unit of chance."""
         return next(iter(self.run.measured.values())).units == BY_FOLD

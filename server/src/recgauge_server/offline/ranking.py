@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from recgauge_server.arrays.packing import OnDemand
 from recgauge_server.offline.paired_tests import PairedTests
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.paired import Paired
@@ -21,7 +22,7 @@ class PairedRanking:
         return self.tests.closed_form(Paired(self.samples[control], self.samples[system]))
 
     def unbiased_best(self, systems: Sequence[str], sign: int) -> float:
-        return cross_fitted_best([self.samples[system].fit for system in systems], sign)
+        return cross_fitted_best(OnDemand(systems, lambda system: self.samples[system].fit), sign)
 
     @property
     def bounds(self) -> tuple[float, float]:

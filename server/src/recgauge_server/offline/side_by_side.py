@@ -5,6 +5,7 @@ Which lists those are is known only once every part has been scored, so this tak
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.results.differences import Difference, SideBySide
 from recgauge_server.scoring.baselines import list_baselines
 from recgauge_server.scoring.parts import Parts
+from recgauge_server.scoring.sizing import outgrows_input
 from recgauge_server.scoring.totals import TrainTotals, usual_totals
 from recgauge_server.tables.ids import Ids
 from recgauge_server.tables.list_index import ListIndex
@@ -70,15 +72,27 @@ def _in_part(
     found: dict[_Wanted, list[SideBySide]] = {}
     if not codes:
         return found
+    transient = {system.label for system in job.systems} if outgrows_input(folds, job) else set()
     for fold in sorted(range(len(folds)), key=lambda fold: _fold_order(folds, fold)):
         job.context.checkpoint()
         data = FoldData(folds, fold, job.options, job.context, totals.by_fold[fold] if totals else None)
         systems = dict(_systems(data, job))
-        for one, code in codes.items():
-            pair = [systems[label, one.metric] for label in (one.control, one.system)]
-            if shown := _side_by_side(metrics[one.metric], pair, code):
-                found.setdefault(one, []).append(shown)
+        for labels, cases in itertools.groupby(sorted(codes, key=_labels), _labels):
+            own = {label: _transient(systems[label, job.on_lists[0].text]) for label in labels if label in transient}
+            for one in cases:
+                pair = [own.get(label) or systems[label, one.metric] for label in labels]
+                if shown := _side_by_side(metrics[one.metric], pair, codes[one]):
+                    found.setdefault(one, []).append(shown)
     return found
+
+
+def _labels(wanted: _Wanted) -> tuple[str, str]:
+    return wanted.control, wanted.system
+
+
+def _transient(inputs: SystemInputs) -> SystemInputs:
+    """A system's inputs anew, so that what is built from them goes when they do."""
+    return SystemInputs(inputs.data, inputs.depth, inputs.system, inputs.run, is_transient=True)
 
 
 def _fold_order(folds: Folds, fold: int) -> tuple[int, str]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from recgauge_server.arrays.packing import held_like
 from recgauge_server.errors import quoted
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.options.scoring import ScoringOptions, WeightSource
@@ -52,7 +53,10 @@ def _values_at(power: float, run: ScoringRun, tables: Parts) -> list[ValueAtPowe
         run, _ = score(tables, dataclasses.replace(job, options=options, slicers=()))
     values = []
     for metric in job.metrics:
-        samples = {system.label: each.sample for (system, text), each in run.measured.items() if text == metric.text}
+        each = (
+            (system.label, run.measured[system, text].sample) for system, text in run.measured if text == metric.text
+        )
+        samples = held_like(run.measured, each, keeping=["fit"])
         for system, sample in (on_shared_users(samples) if job.is_comparison else samples).items():
             values.append(ValueAtPower(power, system, metric.text, estimate(sample, job.options.confidence)))
     return values

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from recgauge_plugin import Integers
+from recgauge_server.arrays.packing import each_changed
 from recgauge_server.arrays.placing import Placing, Placings
 from recgauge_server.checks.catalogue import gather, inspect, judge_gathered
+from recgauge_server.checks.stats import carried_forward
 from recgauge_server.checks.views import AllTables
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.clusters import Clusters, merged_clusters, read_clusters
@@ -96,11 +98,15 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
 
 def _score_parts(parts: OpenParts, job: Job, totals: TrainTotals | None) -> list[_PartResult]:
     """Each part's result. If a part lacks a statistic, that is added up and the scoring starts again."""
-    results = []
+    results: list[_PartResult] = []
     for result in parts.map("Scoring", functools.partial(_score_part, job, totals)):
         if isinstance(result, _Lacks):
             assert totals is not None
             return _score_parts(parts, job, with_statistics(totals, result.statistics, parts, job))
+        if results:
+            earlier, later = results[-1].scores.gathered, result.scores.gathered
+            for key in [key for key in later if key in earlier]:
+                earlier[key], later[key] = carried_forward(earlier[key], later[key])
         results.append(result)
     return results
 
@@ -125,7 +131,7 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
             raise
     if lacked:
         return _Lacks(list(lacked.values()))
-    scores.gathered |= gather(AllTables(coded))
+    scores.gathered.update(gather(AllTables(coded)))
     if totals:
         _lighten(scores, job)
     readings = combined_readings(readings_of(folds), totals.readings if totals else {})
@@ -215,5 +221,5 @@ def _set_units(scores: Scores, lists: ListIndex, clusters: Clusters | None) -> N
             raise CallError(Reason.MISSING_COLUMN, problem, table=Kind.PREDICTIONS, column="user")
         return measured.with_samples(lambda sample: dataclasses.replace(sample, units=units))
 
-    scores.measured = {key: nested(measured) for key, measured in scores.measured.items()}
+    scores.measured = each_changed(scores.measured, nested)
     scores.changes = {metric: BeforeAndAfter(*map(nested, change)) for metric, change in scores.changes.items()}

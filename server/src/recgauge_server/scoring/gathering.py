@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from recgauge_server.arrays.packing import each_built
 from recgauge_server.checks.catalogue import Gathered, cannot_gather, gather
 from recgauge_server.checks.views import ListsInFold, NumericFeatures, PredictionsInFold, SplitInFold, SystemsInFold
 from recgauge_server.errors import CallError
@@ -21,20 +22,24 @@ from recgauge_server.tables.table import Table
 _OUTPUT_VIEWS = {Kind.RECOMMENDATIONS: ListsInFold, Kind.PREDICTIONS: PredictionsInFold}
 
 
+def gather_outputs(inputs: SystemInputs, job: Job) -> Gathered:
+    """The stats of every check that looks at one system's rows in a fold."""
+    gathered: Gathered = {}
+    for kind in filter(inputs.sent, _OUTPUT_VIEWS):
+        gathered |= _of_output(kind, inputs, job)
+    return gathered
+
+
 def gather_fold(
     data: FoldData, systems: Sequence[SystemInputs], measured: Mapping[tuple[System, str], Measurement], job: Job
 ) -> Gathered:
-    """The stats of every check that looks at the rows of a fold."""
-    gathered: Gathered = {}
-    for inputs in systems:
-        for kind in filter(inputs.sent, _OUTPUT_VIEWS):
-            gathered |= _of_output(kind, inputs, job)
-    gathered |= _of_split(data)
+    """The stats of every other check that looks at the rows of a fold."""
+    gathered = _of_split(data)
     descriptions = descriptions_of(data)
     if headers := descriptions.columns_in_vectors:
         gathered |= gather(NumericFeatures(headers, descriptions.vectors))
     if job.is_comparison:
-        lists = [_lists(inputs, job) for inputs in systems] if job.on_lists else []
+        lists = each_built(systems, lambda inputs: _lists(inputs, job)) if job.on_lists else []
         gathered |= gather(SystemsInFold(job, data, systems, measured, lists))
     return gathered
 

@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from recgauge_server.arrays.packing import Packer, Shelf
 from recgauge_server.arrays.placing import Placing, Placings
-from recgauge_server.checks.catalogue import Gathered
+from recgauge_server.checks.catalogue import StatsKey
 from recgauge_server.checks.stats import merged_stats
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.systems import System
@@ -21,28 +23,43 @@ from recgauge_server.statistics.sample import Sample
 class Scores:
     """What the metrics and the checks found in one fold of one part, or in several together."""
 
-    measured: dict[tuple[System, str], Measurement] = field(default_factory=dict)
+    measured: MutableMapping[tuple[System, str], Measurement] = field(default_factory=dict)
     changes: dict[str, BeforeAndAfter] = field(default_factory=dict)
-    gathered: Gathered = field(default_factory=dict)
+    gathered: MutableMapping[StatsKey, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def held_by(packer: Packer | None) -> "Scores":
+        """No scores yet. Those that are added are packed if there is a packer."""
+        return Scores() if packer is None else Scores(Shelf(packer), {}, Shelf(packer))
+
+    @property
+    def packer(self) -> Packer | None:
+        return self.measured.packer if isinstance(self.measured, Shelf) else None
 
 
 def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
     """The pieces as one, in which a user counts once however many of them hold that user. The pieces are emptied."""
 
+    is_packed = any(piece.packer for piece in pieces)
+
     def merged(several: Sequence[Measurement]) -> Measurement:
+        if is_packed:  # The placings would hold on to every array that was unpacked.
+            placings.forget_totals()
         return _merged_measurement(several, placings.lists if several[0].units.has_users else placings.rows)
 
     scores = _combined(pieces, merged)
-    scores.gathered = merged_stats([piece.gathered for piece in pieces], placings)
+    for key in dict.fromkeys(key for piece in pieces for key in piece.gathered):
+        if is_packed:
+            placings.forget_totals()
+        scores.gathered[key] = merged_stats([piece.gathered.pop(key, None) for piece in pieces], placings)
     return scores
 
 
 def merged_runs(turns: Sequence[Scores]) -> Scores:
     """The scores of one fold's training runs as one. Its samples tell the runs apart, and so do the checks' stats."""
     scores = _combined(turns, over_runs)
-    scores.gathered = {
-        key._replace(turn=turn): stats for turn, own in enumerate(turns) for key, stats in own.gathered.items()
-    }
+    for turn, own in enumerate(turns):
+        scores.gathered.update((key._replace(turn=turn), stats) for key, stats in own.gathered.items())
     return scores
 
 
@@ -79,7 +96,7 @@ def _combined_slices(
 
 def _combined(pieces: Sequence[Scores], merged: Callable[[Sequence[Measurement]], Measurement]) -> Scores:
     """The pieces' measurements, each put together by `merged`. One that some piece lacks is left out."""
-    scores = Scores()
+    scores = Scores.held_by(next((piece.packer for piece in pieces if piece.packer), None))
     for key in list(pieces[0].measured):
         several = [piece.measured.pop(key) for piece in pieces if key in piece.measured]
         if len(several) == len(pieces):

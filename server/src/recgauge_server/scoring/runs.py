@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_plugin import Integers
+from recgauge_server.arrays.packing import each_built
 from recgauge_server.errors import CallError, Reason, quoted
-from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.inputs.runs import TrainingRuns
 from recgauge_server.inputs.system_inputs import SystemInputs
@@ -26,14 +26,15 @@ def run_counts(runs: TrainingRuns, job: Job) -> dict[System, int]:
     return counts
 
 
-def refuse_unequal_runs(data: FoldData, system: System, count: int) -> None:
+def refuse_unequal_runs(inputs: Sequence[SystemInputs]) -> None:
     """Refuse runs that serve different users or predict different rows. That would pass for variation in training."""
-    inputs, runs = [SystemInputs(data, None, system, run) for run in range(count)], data.folds.runs
+    data, system = inputs[0].data, inputs[0].system
+    runs = data.folds.runs
     if inputs[0].sent(Kind.RECOMMENDATIONS):
         served = [np.flatnonzero(each.recommendations.groups.sizes) for each in inputs]
         refuse_unequal_cover(served, 1, TableKey(Kind.RECOMMENDATIONS, system.name), runs)
     if inputs[0].sent(Kind.PREDICTIONS):
-        pairs, items = [each.predicted_pairs for each in inputs], max(len(data.coded.items), 1)
+        pairs, items = each_built(inputs, lambda each: each.predicted_pairs), max(len(data.coded.items), 1)
         key = TableKey(Kind.PREDICTIONS, system.name)
         refuse_unequal_cover([np.flatnonzero(each.groups.sizes) for each in pairs], 1, key, runs)
         refuse_unequal_cover([_pair_codes(each, items) for each in pairs], items, key, runs, "rows")

@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.packing import Packable
 from recgauge_server.statistics.runs import RunVariation, run_variation
 
 
@@ -21,7 +22,7 @@ class ClusterSums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Packable):
     """A sample's value, and each user's influence on it."""
 
     value: float
@@ -85,12 +86,24 @@ def clustered_mean(clusters: Integers, scores: Floats, weights: Integers | Float
     return Fit(mean, present, (totals - mean * sizes) / (sizes.sum() - sizes), sums=ClusterSums(totals, sizes))
 
 
+def users_of_any(fits: Iterable[Fit]) -> Integers:
+    """The users who are in any of the fits, ascending."""
+    return functools.reduce(
+        lambda users, own: users if np.array_equal(users, own) else np.union1d(users, own), (fit.users for fit in fits)
+    )
+
+
+def lined_up(fit: Fit, users: Integers) -> Floats:
+    """The fit's influence for each of `users`, who include its own. One who is not in the fit has influence 0."""
+    if len(users) == len(fit.users):
+        return fit.influence
+    return np.bincount(np.searchsorted(users, fit.users), fit.influence, len(users)).astype(float)
+
+
 def lined_up_influences(fits: Sequence[Fit]) -> list[Floats]:
-    """Each fit's influences, lined up over the users of any of them. A user who is not in a fit has influence 0."""
-    if all(np.array_equal(fits[0].users, fit.users) for fit in fits[1:]):
-        return [fit.influence for fit in fits]
-    users: Integers = functools.reduce(np.union1d, [fit.users for fit in fits])
-    return [np.bincount(np.searchsorted(users, fit.users), fit.influence, len(users)).astype(float) for fit in fits]
+    """Each fit's influences, lined up over the users of any of them."""
+    users = users_of_any(fits)
+    return [lined_up(fit, users) for fit in fits]
 
 
 def mean_of_runs(fits: Sequence[Fit]) -> Fit:

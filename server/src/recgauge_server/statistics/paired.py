@@ -1,18 +1,17 @@
 """Differences between samples of one metric on the same users."""
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from recgauge_plugin import Floats
+from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.packing import each_changed
 from recgauge_server.caching import cached_property
 from recgauge_server.statistics import importance, weighted
 from recgauge_server.statistics.clustered import clustered_difference
-from recgauge_server.statistics.contrast import Contrast, Omnibus, never_zero, two_sided
+from recgauge_server.statistics.contrast import Contrast, two_sided
 from recgauge_server.statistics.fit import ClusterSums, lined_up_influences
 from recgauge_server.statistics.intervals import Estimate, score_range, why_no_spread, why_undefined
 from recgauge_server.statistics.jackknife import Spread, spread_of
@@ -21,24 +20,45 @@ from recgauge_server.statistics.sample import Sample
 from recgauge_server.statistics.units import Unit
 
 
-def on_shared_users(samples: Mapping[str, Sample]) -> dict[str, Sample]:
-    """The samples, cut to the users or items for which the metric is defined in all of them, in every run.
+class SharedUsers:
+    """The users or items for which a metric is defined in every sample that was added, in every run.
 
     A sample that has no value at all does not restrict the others.
     """
-    defined = [sample for sample in samples.values() if not math.isnan(sample.fit.value)]
-    if not defined or defined[0].average == "global":
-        return dict(samples)
-    by_item = defined[0].average == "item"
-    owners = [sample.fit.items if by_item else sample.fit.scored for sample in defined]
-    owners += [sample.fit.in_every_run for sample in defined if sample.fit.in_every_run is not None]
-    if all(np.array_equal(owners[0], other) for other in owners[1:]):  # type: ignore[arg-type]
-        return dict(samples)
-    shared = functools.reduce(np.intersect1d, owners)  # type: ignore[arg-type]
-    return {
-        name: sample.take(np.flatnonzero(np.isin(sample.item if by_item else sample.user, shared)))  # type: ignore[arg-type]
-        for name, sample in samples.items()
-    }
+
+    def __init__(self) -> None:
+        self._average: str | None = None
+        self._shared: Integers | None = None
+        self.leave_some_out = False
+
+    def add(self, sample: Sample) -> None:
+        fit = sample.fit
+        if math.isnan(fit.value):
+            return
+        self._average = self._average or sample.average
+        if self._average == "global":
+            return
+        for owners in (fit.items if self._average == "item" else fit.scored, fit.in_every_run):
+            if self._shared is None:
+                self._shared = owners
+            elif owners is not None and not np.array_equal(self._shared, owners):
+                self._shared, self.leave_some_out = np.intersect1d(self._shared, owners), True
+
+    def cut(self, sample: Sample) -> Sample:
+        """The sample's entries of those users or items."""
+        if not self.leave_some_out:
+            return sample
+        owners = sample.item if self._average == "item" else sample.user
+        assert owners is not None and self._shared is not None
+        return sample.take(np.flatnonzero(np.isin(owners, self._shared)))
+
+
+def on_shared_users(samples: Mapping[str, Sample]) -> Mapping[str, Sample]:
+    """The samples, cut to their `SharedUsers`."""
+    shared = SharedUsers()
+    for sample in samples.values():
+        shared.add(sample)
+    return each_changed(samples, shared.cut) if shared.leave_some_out else samples
 
 
 @dataclass(frozen=True)
@@ -235,37 +255,3 @@ class Paired:
         tolerance = 1e-14 * sizes + 1e-12 * np.minimum(sizes, np.ptp(control_values))
         wins, losses = int((gain > tolerance).sum()), int((gain < -tolerance).sum())
         return wins, len(gain) - wins - losses, losses
-
-
-def omnibus(metric: str, samples: Sequence[Sample]) -> Omnibus:
-    """Hotelling's test that all the differences from the first system are 0, on their jackknife covariance."""
-    samples = [sample for sample in samples if not math.isnan(sample.fit.value)]
-    if len(samples) < 2:
-        return Omnibus(metric, "hotelling", reason="fewer than two systems have a value")
-    if any(sample.fit.runs for sample in samples):
-        return Omnibus(metric, "hotelling", reason="this test cannot allow for training runs")
-    if samples[0].is_weighted_across_users:
-        return Omnibus(metric, "hotelling", reason="this test cannot allow for heavy weights")
-    influences = np.array(lined_up_influences([sample.fit for sample in samples]))
-    users = influences.shape[1]
-    if users <= len(samples) or not np.isfinite(influences).all():
-        return Omnibus(metric, "hotelling", reason="too few users")
-    pairs = [Paired(samples[0], sample) for sample in samples[1:]]
-    # Each difference is in its own standard errors, so that neither offsets nor scales matter. A constant one has none.
-    errors = np.array([pair.spread.error if pair.spread else 0.0 for pair in pairs])
-    constant = Omnibus(metric, "hotelling", reason="two systems differ by the same amount for every user")
-    values, kept = np.array([pair.value for pair in pairs]), errors > 0
-    if values[~kept].any():
-        return constant
-    if not kept.any():
-        return Omnibus(metric, "hotelling", 0.0, 1.0)
-    centred = (influences[1:] - influences[0])[kept] / errors[kept, None]
-    centred -= centred.mean(axis=1, keepdims=True)
-    variances, directions = np.linalg.eigh(centred @ centred.T * (users - 1) / users)
-    # Identical systems leave directions with no variance, which hold no evidence if nothing differs along them.
-    varies, along = variances > 1e-10, directions.T @ (values[kept] / errors[kept])
-    if (np.abs(along[~varies]) > 1e-4 + 1e-14 * pairs[0].magnitude / errors[kept].min()).any():
-        return constant
-    rank = int(varies.sum())
-    statistic = float((along[varies] ** 2 / variances[varies]).sum()) * (users - rank) / (rank * (users - 1))
-    return Omnibus(metric, "hotelling", statistic, never_zero(special.fdtrc(rank, users - rank, statistic)))

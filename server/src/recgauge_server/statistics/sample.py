@@ -10,6 +10,7 @@ import numpy as np
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, subset
+from recgauge_server.arrays.packing import Packable
 from recgauge_server.caching import cached_property
 from recgauge_server.statistics.fit import Fit, clustered_mean, mean_of_runs, mean_of_scores
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
@@ -28,7 +29,7 @@ _STEP = 1e-3
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sample(Packable):
     """One metric's evidence, as entries in order of user, with the statistic that turns them into a value.
 
     An entry is a test row or a list, and has a value in each column. As in the plugin contract, "user" here means

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_server.arrays.hashing import scramble
-from recgauge_server.statistics.fit import Fit, lined_up_influences
+from recgauge_server.statistics.fit import Fit, lined_up, users_of_any
 from recgauge_server.statistics.intervals import Estimate
 from recgauge_server.statistics.jackknife import Spread
 
@@ -20,14 +20,15 @@ def cross_fitted_best(fits: Sequence[Fit], sign: int) -> float:
 
     `sign` is 1 if higher is better, else -1. A part's values come from its users' influences: exactly, for a mean.
     """
-    influences, values = np.array(lined_up_influences(fits)), np.array([fit.value for fit in fits])[:, None]
-    users = influences.shape[1]
+    everyone, values = users_of_any(fits), np.array([fit.value for fit in fits])[:, None]
+    users = len(everyone)
     fold = (scramble(np.arange(users)) % np.uint64(_FOLDS)).astype(np.int64)
     sizes = np.bincount(fold, minlength=_FOLDS)
     used = (sizes > 0) & (sizes < users)
-    if not used.any() or not np.isfinite(influences).all():
+    if not used.any() or not all(np.isfinite(fit.influence).all() for fit in fits):
         return float(sign * (sign * values).max())
-    deviations = (influences - influences.mean(axis=1, keepdims=True)) * (users - 1)
+    influences = (lined_up(fit, everyone) for fit in fits)
+    deviations = ((own - own.mean()) * (users - 1) for own in influences)
     totals = np.array([np.bincount(fold, own, _FOLDS) for own in deviations])[:, used]
     within, elsewhere = values + totals / sizes[used], values - totals / (users - sizes[used])
     chosen = (sign * elsewhere).argmax(axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.arrays.packing import Packable
 
 
 class Weighed(enum.StrEnum):
@@ -46,7 +47,7 @@ class RandomRatings:
 
 
 @dataclass(frozen=True)
-class Weights:
+class Weights(Packable):
     """The weights of a sample's entries."""
 
     weighed: Weighed

@@ -1,15 +1,17 @@
 """Checks that the systems of a comparison are not one output sent twice."""
 
+import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import Groups, sort_keys
 from recgauge_server.arrays.hashing import combine, scramble
+from recgauge_server.arrays.packing import each_built
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.peeking import peek_numbers
 from recgauge_server.checks.stats import CheckStats
@@ -19,6 +21,8 @@ from recgauge_server.inputs.pairs import JoinedPairs
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity
 from recgauge_server.tables.coded import CodedTables, Rows
 from recgauge_server.tables.table import Table
+
+Output = TypeVar("Output")
 
 _NEVER_SCORES = ("user", "item", "fold", "timestamp")
 _CURES = {
@@ -51,23 +55,45 @@ class _Likeness(CheckStats):
 
 
 def _gather(view: SystemsInFold) -> dict[_Pair, _Likeness] | None:
-    found = {}
-    for one, other in itertools.combinations(view.lists, 2):
-        found[_Pair("lists", one.inputs.system.label, other.inputs.system.label)] = _of_lists(one, other)
+    labels = [system.label for system in view.job.systems]
+    if len(labels) < 2:
+        return None
+    found = _of_every_two("lists", labels, view.lists, _glance_at_lists, _of_lists)
     if view.job.on_pairs:
-        for first, second in itertools.combinations(view.inputs, 2):
-            pair = _Pair("predictions", first.system.label, second.system.label)
-            found[pair] = _of_predictions(first.pairs, second.pairs, view.data.coded)
+        pairs = each_built(view.inputs, lambda inputs: inputs.pairs)
+        likeness = functools.partial(_of_predictions, coded=view.data.coded)
+        found |= _of_every_two("predictions", labels, pairs, _glance_at_predictions, likeness)
     return found or None
+
+
+def _of_every_two(
+    kind: str,
+    labels: Sequence[str],
+    outputs: Sequence[Output],
+    glance: Callable[[Output], object],
+    likeness: Callable[[Output, Output], _Likeness],
+) -> dict[_Pair, _Likeness]:
+    """The likeness of every two outputs. Only those that are alike at a glance are read again."""
+    glances, found = [glance(output) for output in outputs], {}
+    for one, other in itertools.combinations(range(len(outputs)), 2):
+        pair = _Pair(kind, labels[one], labels[other])
+        found[pair] = likeness(outputs[one], outputs[other]) if glances[one] == glances[other] else _Likeness(True)
+    return found
+
+
+def _glance_at_lists(lists: ListsInFold) -> object:
+    return lists.slots.item[:GLANCE].astype(np.int64).tobytes(), int(lists.slots.groups.offsets.sum())
+
+
+def _glance_at_predictions(pairs: JoinedPairs) -> object:
+    """The range of the predictions and, since systems that clip share that, how many are below its top."""
+    largest = pairs.predicted.max(initial=-np.inf)
+    return largest, pairs.predicted.min(initial=np.inf), np.count_nonzero(pairs.predicted < largest)
 
 
 def _of_lists(one: ListsInFold, other: ListsInFold) -> _Likeness:
     own, theirs = one.slots, other.slots
-    is_same = (
-        np.array_equal(own.item[:GLANCE], theirs.item[:GLANCE])
-        and np.array_equal(own.groups.offsets, theirs.groups.offsets)
-        and np.array_equal(own.item, theirs.item)
-    )
+    is_same = np.array_equal(own.groups.offsets, theirs.groups.offsets) and np.array_equal(own.item, theirs.item)
     if not is_same:
         return _Likeness(differ=True)
     # An unread score could bring in an item from past k, so the lists are followed as far as both go.
@@ -92,8 +118,6 @@ def _other_orders(rows: Rows, neighbours: Flags, keys: Integers) -> dict[str, in
 
 
 def _of_predictions(one: JoinedPairs, other: JoinedPairs, coded: CodedTables) -> _Likeness:
-    if one.predicted.max(initial=-np.inf) != other.predicted.max(initial=-np.inf):
-        return _Likeness(differ=True)
     has_items = one.item is not None and other.item is not None
     own, unread = [], []
     for pairs in (one, other):

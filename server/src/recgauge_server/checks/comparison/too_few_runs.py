@@ -18,7 +18,7 @@ def _judge(run: ScoringRun) -> CheckResult:
 
 def _of_system(system: System, run: ScoringRun) -> CheckResult:
     count = run.runs[system.label]
-    variations = [each.sample.fit.runs for (owner, _), each in run.measured.items() if owner == system]
+    variations = [run.measured[owner, metric].sample.fit.runs for owner, metric in run.measured if owner == system]
     if count == 1:
         message = (
             f"{system.in_prose} has one training run, so its own variation from run to run was not measured. Unless it "

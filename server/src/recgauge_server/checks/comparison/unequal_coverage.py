@@ -30,16 +30,19 @@ def _gather(view: SystemsInFold) -> dict[str | None, _Coverage] | None:
         return None
     found: dict[str | None, _Coverage] = {}
     if view.job.on_pairs:
-        pairs = {inputs.system.label: inputs.predicted_pairs for inputs in view.inputs}
-        covered = {name: own.groups.rows for name, own in pairs.items()}
-        wanted = {name: int(own.wanted.sum()) for name, own in pairs.items()}
+        covered, wanted = {}, {}
+        for inputs in view.inputs:
+            pairs, name = inputs.predicted_pairs, inputs.system.label
+            covered[name], wanted[name] = pairs.groups.rows, int(pairs.wanted.sum())
         found[None] = _Coverage("rows", covered, view.inputs[0].pairs.groups.rows, wanted)
     for metric in view.job.on_lists:
-        eligibility = {system.label: view.measured[system, metric.text].eligibility for system in view.job.systems}
-        usable = {name: own.usable_rows > 0 for name, own in eligibility.items()}
-        covered = {name: int(np.count_nonzero(flags)) for name, flags in usable.items()}
-        shared = int(np.count_nonzero(np.logical_and.reduce(list(usable.values()))))
-        wanted = {name: int(np.count_nonzero(own.rows)) for name, own in eligibility.items()}
+        covered, wanted, in_all = {}, {}, np.ones(len(view.data.coded.lists), bool)
+        for system in view.job.systems:
+            own = view.measured[system, metric.text].eligibility
+            usable = own.usable_rows > 0
+            covered[system.label], wanted[system.label] = int(np.count_nonzero(usable)), int(np.count_nonzero(own.rows))
+            in_all &= usable
+        shared = int(np.count_nonzero(in_all))
         found[metric.text] = _Coverage("lists" if view.data.coded.lists.are_named else "users", covered, shared, wanted)
     return found
 

@@ -13,8 +13,8 @@ _AMPLE_ROWS = 1000
 
 def _judge(run: ScoringRun) -> CheckResult:
     results: list[CheckResult] = []
-    for (system, metric), measured in run.measured.items():
-        if system == next(iter(run.measured))[0] and (weights := weight_summary(measured.sample)):
+    for system, metric in run.measured:
+        if system == next(iter(run.measured))[0] and (weights := weight_summary(run.measured[system, metric].sample)):
             results.append(_of_metric(metric, weights))
     return results
 

@@ -12,8 +12,9 @@ from recgauge_server.statistics.weights import Weighed
 def _judge(run: ScoringRun) -> CheckResult:
     if run.job.options.popularity_power == 0:  # That asks for equal weights.
         return None
-    samples = {metric: measured.sample for (_, metric), measured in reversed(list(run.measured.items()))}
-    return [_of_metric(metric, sample) for metric, sample in samples.items() if sample.weights and len(sample.user)]
+    first_system = {metric: system for system, metric in reversed(list(run.measured))}
+    samples = ((metric, run.measured[system, metric].sample) for metric, system in first_system.items())
+    return [_of_metric(metric, sample) for metric, sample in samples if sample.weights and len(sample.user)]
 
 
 def _of_metric(metric: str, sample: Sample) -> Problem | Passed:

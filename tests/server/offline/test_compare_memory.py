@@ -42,7 +42,9 @@ def test_many_metrics(capped):
 
 def test_many_small_predictors(capped):
     predictions = {f"s{at:02}": {**with_hits(60), "prediction": np.full(60, 4 - at / 100)} for at in range(50)}
-    comparison = capped.compare(test=TEST, predictions=predictions, metrics="mae")
+    users = np.arange(2 * USERS) * 7 + 1000
+    test = {"user": users, "item": users % 100, "rating": np.full(len(users), 4.0)}
+    comparison = capped.compare(test=test, predictions=predictions, metrics="mae")
     assert values(comparison, "mae") == pytest.approx(np.arange(50) / 100)
 
 

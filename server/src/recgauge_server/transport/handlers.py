@@ -39,8 +39,8 @@ _BRIEF_SECONDS = 0.01
 
 def handler_of(method: str) -> Callable[[Any, Call], Any]:
     """The function that answers an RPC. It is imported on first use, since a private server often has one call."""
-    handler: Callable[[Any, Call], Any]
-    handler = getattr(importlib.import_module(f"{__package__}.{MODULES[method]}"), method.lower())
+    module = importlib.import_module(f"{__package__}.{MODULES[method]}")
+    handler: Callable[[Any, Call], Any] = getattr(module, method.lower())
     return handler
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import grpc
 
@@ -48,6 +49,7 @@ class Servicer:
     _running: dict[str, Progress] = field(default_factory=dict, init=False)
 
     def add_to(self, server: grpc.Server) -> None:
+        methods: dict[str, grpc.RpcMethodHandler[Any, bytes]]
         methods = {name: grpc.unary_unary_rpc_method_handler(functools.partial(self._unary, name)) for name in MODULES}
         methods |= {
             "Upload": grpc.stream_unary_rpc_method_handler(self._upload),

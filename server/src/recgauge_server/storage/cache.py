@@ -13,7 +13,7 @@ import fcntl
 import logging
 import os
 import re
-import tempfile
+import secrets
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,19 +48,18 @@ class Cache:
     def put(self, table: pa.Table) -> str:
         """Store a table, with its schema's metadata, and return its id."""
         self.check_size(table.nbytes)
-        content = _serialise(table)
-        self.check_size(content.size)
-        upload_id = _hash(content)
+        size = _stream(table, pa.MockOutputStream())
+        self.check_size(size)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self._has_booked(content.size):
-                self.evict(room=content.size)
-            self._write(content, self._path(upload_id))
+            if not self._has_booked(size):
+                self.evict(room=size)
+            return self._write(table)
         except OSError as error:
             logger.error("An upload could not be stored: %s", error)
-            problem = f"The server cannot store the table: {error.strerror}. Its --data-dir needs attention."
+            cause = os.strerror(error.errno or 0)
+            problem = f"The server cannot store the table: {cause}. Its --data-dir needs attention."
             raise CallError(Reason.STORAGE_FULL, problem) from None
-        return upload_id
 
     def get(self, upload_id: str, table: str = "") -> pa.Table:
         """The table stored under an id. If it is absent, expired or damaged, the error names it as `table`."""
@@ -69,8 +68,7 @@ class Cache:
             with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime <= self.max_age_seconds:
                     _mark_used(path)
-                    with pa.memory_map(str(path)) as file:
-                        content = file.read_buffer()
+                    content = _mapped(path)
                     if _hash(content) == upload_id:
                         return pa.ipc.open_stream(content).read_all()
                     logger.warning("The cache entry %s is damaged, and is dropped", path.name)
@@ -140,16 +138,19 @@ class Cache:
     def _path(self, upload_id: str) -> Path:
         return self.folder / (upload_id + _ENTRY)
 
-    def _write(self, content: pa.Buffer, path: Path) -> None:
-        """Writes a temporary file and renames it, so that nobody reads an unfinished entry."""
-        descriptor, name = tempfile.mkstemp(_UNFINISHED, path.stem, self.folder)
+    def _write(self, table: pa.Table) -> str:
+        """Writes a temporary file and renames it to its id, so that nobody reads an unfinished entry."""
+        path = self.folder / (secrets.token_hex(20) + _UNFINISHED)
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content)
-            _mark_used(Path(name))
-            Path(name).replace(path)
+            path.touch(mode=0o600)
+            with pa.OSFile(str(path), "wb") as file:
+                _stream(table, file)
+            upload_id = _hash(_mapped(path))
+            _mark_used(path)
+            path.replace(self._path(upload_id))
+            return upload_id
         finally:
-            Path(name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
 def _write_size(ledger: BinaryIO, size: int) -> None:
@@ -172,16 +173,16 @@ def _mark_used(path: Path) -> None:
     os.utime(path, ns=(now, now))
 
 
-def _serialise(table: pa.Table) -> pa.Buffer:
-    """The table as an Arrow stream."""
-    # The first pass only counts bytes, so that the buffer never has to grow.
-    counter = pa.MockOutputStream()
-    with pa.ipc.new_stream(counter, table.schema) as writer:
+def _stream(table: pa.Table, sink: pa.NativeFile) -> int:
+    """Writes the table as an Arrow stream, and returns the number of bytes."""
+    with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    content = pa.allocate_buffer(counter.size())
-    with pa.ipc.new_stream(pa.FixedSizeBufferWriter(content), table.schema) as writer:
-        writer.write_table(table)
-    return content
+    return int(sink.tell())
+
+
+def _mapped(path: Path) -> pa.Buffer:
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
 
 def _hash(content: pa.Buffer) -> str:

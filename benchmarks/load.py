@@ -32,13 +32,15 @@ from tests.servers import python_path
 
 _SHARES = {"small": 0.55, "large": 0.1, "malformed": 0.17, "cancelled": 0.15, "unruly": 0.03}
 _UNRULY = {"looping": "DEADLINE_EXCEEDED", "crashing": "PLUGIN_FAILED", "greedy": "LIMIT_EXCEEDED"}
+_TURNS = 4
 _CALL_MEMORY = 300 * 2**20
 _LARGE_USERS, _LARGE_TABLES = 50_000, 6
 # Too small for all the large tables, so that entries are evicted throughout.
 _CACHE_BYTES = 56 * 2**20
 _HEALTH_SECONDS = 1.0
 _LOOPING_SECONDS = 3
-# How far the peak of the last third of the run may be above the peak before it.
+# How far the median memory of the last third of the run may be above that of the thirds before it. The peaks are left to
+# chance, by how many greedy plugins happen to run at once, so they are held to what all the turns may take together.
 _GROWTH = 1.1
 
 
@@ -200,7 +202,11 @@ def _watch(address: str, pid: int, end: float) -> tuple[list[float], list[int]]:
 
 @contextlib.contextmanager
 def _server_with_unruly_plugins() -> Iterator[Watched]:
-    flags = [f"--max-cache-bytes={_CACHE_BYTES}", f"--max-call-memory={_CALL_MEMORY}"]
+    flags = [
+        f"--max-cache-bytes={_CACHE_BYTES}",
+        f"--max-call-memory={_CALL_MEMORY}",
+        f"--max-concurrent-calls={_TURNS}",
+    ]
     with tempfile.TemporaryDirectory() as folder:
         install_unruly(Path(folder))
         with watched_server(*flags, PYTHONPATH=python_path(folder)) as server:
@@ -239,7 +245,8 @@ def main() -> None:
         "Nothing was answered.": not tally["small", "as serial"],
         f"The server logged errors: {errors[:3]}": bool(errors),
         "Health was slow.": not options.answers_only and max(waits) > _HEALTH_SECONDS,
-        "Memory did not level off.": not options.answers_only and peaks[-1] > _GROWTH * max(peaks[:-1]),
+        "Memory did not level off.": not options.answers_only and usual[-1] > _GROWTH * max(usual[:-1]),
+        "Memory passed its bound.": not options.answers_only and max(sizes) > sizes[0] + _TURNS * _CALL_MEMORY,
     }
     if messages := [message for message, failed in failures.items() if failed]:
         sys.exit(" ".join(messages))

@@ -1,9 +1,13 @@
-"""Seeded synthetic tables: 50,000 items with Zipf popularity, int64 ids, and no repeated pairs."""
+"""Seeded synthetic tables: 50,000 items with Zipf popularity, and no repeated pairs.
+
+Ids are whole numbers scattered up to a billion, so none can serve as a position, and users come in no order of id.
+"""
 
 import numpy as np
 import pandas as pd
 
 ITEMS = 50_000
+_PRIME = 999_999_929
 
 
 def distinct_items(random: np.random.Generator, users: int, each: int) -> np.ndarray:
@@ -23,10 +27,26 @@ def distinct_items(random: np.random.Generator, users: int, each: int) -> np.nda
     return np.concatenate(blocks).astype(np.int64)
 
 
+def scattered(numbers: np.ndarray, multiplier: int) -> np.ndarray:
+    """An id for each number under a billion. Different numbers get different ids, in no order."""
+    ids = (numbers.astype(np.int64) * multiplier + 1) % _PRIME
+    for _ in range(2):  # Cubing permutes the remainders of this prime, and leaves no even steps for a hash to exploit.
+        ids = (ids * ids % _PRIME * ids + multiplier) % _PRIME
+    return ids
+
+
+def user_ids(numbers: np.ndarray) -> np.ndarray:
+    return scattered(numbers, 618_033_989)
+
+
+def item_ids(numbers: np.ndarray) -> np.ndarray:
+    return scattered(np.arange(ITEMS), 414_213_562)[numbers]
+
+
 def pairs(items: np.ndarray) -> pd.DataFrame:
-    """A table of user and item, from an array with one row of items for each user."""
+    """A table of user and item, from an array with one row of items' numbers for each user."""
     users, each = items.shape
-    return pd.DataFrame({"user_id": np.repeat(np.arange(users), each), "item_id": items.ravel()})
+    return pd.DataFrame({"user_id": np.repeat(user_ids(np.arange(users)), each), "item_id": item_ids(items.ravel())})
 
 
 def lists_and_test(users: int = 100_000, k: int = 100, seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -40,24 +60,21 @@ def lists_and_test(users: int = 100_000, k: int = 100, seed: int = 0) -> dict[st
 
 
 def requests_and_test(users: int = 100_000) -> dict[str, pd.DataFrame]:
-    """The rows of `lists_and_test` as ten requests of ten for each user, with ids scattered up to a billion."""
+    """The rows of `lists_and_test` as ten requests of ten for each user."""
     random, tables = np.random.default_rng(6), lists_and_test(users)
     lists, test = tables["recommendations"], tables["test"]
-    lists["request_id"], lists["rank"] = np.arange(len(lists)) // 10, np.arange(len(lists)) % 10 + 1
-    test["request_id"] = 10 * test["user_id"] + random.integers(10, size=len(test))
-    counts = {"user_id": users, "request_id": 10 * users, "item_id": ITEMS}
-    ids = {column: random.choice(10**9, count, replace=False) for column, count in counts.items()}
-    return {
-        name: table.assign(**{column: own[table[column]] for column, own in ids.items()})
-        for name, table in tables.items()
-    }
+    requests = random.choice(10**9, 10 * users, replace=False)
+    lists["request_id"], lists["rank"] = requests.repeat(10), np.arange(len(lists)) % 10 + 1
+    user = pd.factorize(test["user_id"])[0]
+    test["request_id"] = requests[10 * user + random.integers(10, size=len(test))]
+    return tables
 
 
 def with_train_and_features() -> dict[str, pd.DataFrame]:
     """Top-10 lists, five million train rows, and twenty 0/1 features for every item."""
     random = np.random.default_rng(2)
     features = {f"f{number}": random.integers(2, size=ITEMS) for number in range(20)}
-    items = pd.DataFrame({"item_id": np.arange(ITEMS), **features})
+    items = pd.DataFrame({"item_id": item_ids(np.arange(ITEMS)), **features})
     return {**lists_and_test(k=10), "train": pairs(distinct_items(random, 100_000, 50)), "items": items}
 
 
@@ -66,7 +83,9 @@ def own_scores(users: int = 100_000) -> dict[str, pd.DataFrame]:
     random = np.random.default_rng(3)
     old = random.beta(2, 8, users)
     scores = {"old": old, "new": old + random.normal(0.0002, 0.05, users)}
-    return {name: pd.DataFrame({"user_id": np.arange(users), "ndcg": values}) for name, values in scores.items()}
+    return {
+        name: pd.DataFrame({"user_id": user_ids(np.arange(users)), "ndcg": values}) for name, values in scores.items()
+    }
 
 
 def shuffled_log(users: int = 100_000) -> dict[str, pd.DataFrame]:
@@ -107,15 +126,15 @@ def experiment_log(users: int = 5_000_000) -> dict[str, pd.DataFrame]:
 def vectors_and_log(users: int = 20_000, factors: int = 64) -> dict[str, pd.DataFrame]:
     """Vectors whose lengths follow popularity, and 50 train and 10 test items for each user, with scattered ids."""
     random = np.random.default_rng(6)
-    user_ids, item_ids = (random.choice(10**9, count, replace=False) for count in (users, ITEMS))
+    of_users, of_items = (random.choice(10**9, count, replace=False) for count in (users, ITEMS))
     lengths = np.arange(1, ITEMS + 1)[:, None] ** -0.1
     user_vectors, item_vectors = random.normal(size=(users, factors)), random.normal(size=(ITEMS, factors)) * lengths
-    drawn = item_ids[distinct_items(random, users, 60)]
+    drawn = of_items[distinct_items(random, users, 60)]
     tables = {
-        name: pd.DataFrame({"user_id": user_ids.repeat(items.shape[1]), "item_id": items.ravel()})
+        name: pd.DataFrame({"user_id": of_users.repeat(items.shape[1]), "item_id": items.ravel()})
         for name, items in (("train", drawn[:, :50]), ("test", drawn[:, 50:]))
     }
-    for side, ids, vectors in (("user", user_ids, user_vectors), ("item", item_ids, item_vectors)):
+    for side, ids, vectors in (("user", of_users, user_vectors), ("item", of_items, item_vectors)):
         tables[f"{side}_vectors"] = (
             pd.DataFrame(vectors.astype(np.float32)).add_prefix("f").assign(**{f"{side}_id": ids})
         )

@@ -39,8 +39,8 @@ _LARGE_USERS, _LARGE_TABLES = 50_000, 6
 _CACHE_BYTES = 56 * 2**20
 _HEALTH_SECONDS = 1.0
 _LOOPING_SECONDS = 3
-# How far the median memory of the last third of the run may be above that of the thirds before it. The peaks are left to
-# chance, by how many greedy plugins happen to run at once, so they are held to what all the turns may take together.
+# How far the median memory of the last third of the run may be above that of the thirds before it. A peak depends on
+# how many greedy plugins happen to run at once, so it is held to what all the turns may take together.
 _GROWTH = 1.1
 
 

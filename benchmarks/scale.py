@@ -4,6 +4,8 @@ import math
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 import recgauge
 from benchmarks import data
 from benchmarks.measuring import median_seconds, warm_server
@@ -21,11 +23,12 @@ def write(folder: Path, users: int) -> dict[str, float]:
     copies = users // BLOCK_USERS
     for name, table in block.items():
         (folder / name).mkdir()
-        rows = table.sample(frac=1, random_state=0, ignore_index=True)
+        rows = table.assign(user_id=pd.factorize(table.user_id)[0]).sample(frac=1, random_state=0, ignore_index=True)
         for file in range(copies):
             # Each file takes every row from another copy, so that a user's rows are spread over the files.
             copy = (rows.index + file) % copies
-            rows.assign(user_id=rows.user_id + BLOCK_USERS * copy).to_parquet(folder / name / f"{file}.parquet")
+            users = data.user_ids((rows.user_id + BLOCK_USERS * copy).to_numpy())
+            rows.assign(user_id=users).to_parquet(folder / name / f"{file}.parquet")
     with warm_server() as server:
         return ranking(server.gauge, block)
 

@@ -53,3 +53,20 @@ def hash_numerals(numbers: Integers, hashes: Integers) -> None:
         for place in range(count - 1, -1, -1):
             state = (state ^ (digits[_at(place)] + np.uint64(ord("0")))) * prime
         hashes[row] = state
+
+
+@kernel(array("int32"), array("uint8"), array("int64", readonly=False))
+def read_numerals(offsets: Integers, characters: Integers, numbers: Integers) -> bool:
+    """Set each number from its group of characters. False unless all are 1 to 18 digits with no needless 0 in front."""
+    for row in range(len(numbers)):
+        start, end = offsets[row], offsets[row + 1]
+        if not 0 < end - start <= 18 or (characters[start] == ord("0") and end - start > 1):
+            return False
+        number = 0
+        for place in range(_at(start), _at(end)):
+            digit = np.int64(characters[place]) - ord("0")
+            if not 0 <= digit <= 9:
+                return False
+            number = 10 * number + digit
+        numbers[row] = number
+    return True

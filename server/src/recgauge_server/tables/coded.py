@@ -126,7 +126,7 @@ class CodedTables:
 
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""
-        _, lengths = table["user"].runs
+        lengths = table["user"].run_lengths
         runs = self._user_runs[table.key]
         if lengths is not None and (runs[1:] >= runs[:-1]).all():
             return Groups.of_sizes(np.bincount(runs, lengths, len(self.users)).astype(np.int64)), None

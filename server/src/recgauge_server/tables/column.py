@@ -17,6 +17,7 @@ from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.tables.as_text import as_text
 from recgauge_server.tables.decimals import with_decimal_points
 from recgauge_server.tables.null_words import is_null_word
+from recgauge_server.tables.plain_numerals import plain_doubles, plain_ids
 
 # Squares and products of larger numbers overflow a double.
 _LARGEST = 1e100
@@ -77,9 +78,20 @@ class Column:
             return pc.run_end_decode(array), None
         return array.values, np.diff(array.run_ends.to_numpy(), prepend=0)
 
+    @property
+    def run_lengths(self) -> Integers | None:
+        """The second half of `runs`, without joining the column's chunks."""
+        return self.runs[1] if pa.types.is_run_end_encoded(self.data.type) else None
+
+    @cached_property
+    def id_values(self) -> pa.Array:
+        """The first half of `runs`, with whole numbers in place of their text where that is quick to see."""
+        numbers = plain_ids(self.data)
+        return self.runs[0] if numbers is None else pa.array(numbers)
+
     def per_row(self, values: NDArray[Any], rows: slice | None = None) -> NDArray[Any]:
         """Values given for each run, repeated so that there is one for each row, or for each row in a range."""
-        _, lengths = self.runs
+        lengths = self.run_lengths
         if lengths is None:
             return values[rows or slice(None)]
         if rows is None or rows.stop - rows.start == len(self.data):
@@ -105,6 +117,8 @@ class Column:
     @cached_property
     def unchecked_numbers(self) -> NDArray[Any]:
         """The values as numbers, in their own type where possible, with NaN for missing values and any infinities."""
+        if not self.decimal_comma and self.decimal != "," and (doubles := plain_doubles(self.data)) is not None:
+            return frozen(doubles)
         values = self.values
         if is_text(values.type):
             values = self._parse(values)

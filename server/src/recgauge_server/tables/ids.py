@@ -136,7 +136,7 @@ def code_ids(columns: Sequence[Column], known: Ids | None = None) -> tuple[Ids, 
 
 def plain_numbers(column: Column) -> Integers | None:
     """The id of each run of rows, if the column holds integers that need no check."""
-    values, _ = column.runs
+    values = column.id_values
     if not pa.types.is_integer(values.type) or pa.types.is_uint64(values.type) or values.null_count:
         return None
     numbers: Integers = values.to_numpy().astype(np.int64, copy=False)
@@ -145,7 +145,7 @@ def plain_numbers(column: Column) -> Integers | None:
 
 def has_no_repeats(column: Column) -> bool:
     """Whether every row has an id of its own."""
-    values, _ = column.runs
+    values = column.id_values
     if len(values) < len(column.data):
         return False
     if (numbers := plain_numbers(column)) is None:
@@ -190,7 +190,7 @@ def _looked_up(lookup: Integers, keys: Integers) -> Integers:
 
 def _factor(column: Column) -> _Factored:
     """A column's distinct ids and its keys. Small whole ids are their own keys, and others get one each."""
-    values, _ = column.runs
+    values = column.id_values
     if not len(values):
         return _Factored(pa.array([], pa.int64()), np.empty(0, np.int64), np.empty(0, np.int64))
     if values.null_count:

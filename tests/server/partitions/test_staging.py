@@ -10,6 +10,7 @@ import pytest
 
 import recgauge
 from recgauge import Location
+from recgauge_server.serving.workers.board import Board
 from tests.server.serving.watching import family, is_running
 from tests.servers import running_server, until
 
@@ -34,6 +35,14 @@ def test_a_repeat_of_a_split_succeeds_and_any_other_is_refused(gauges, located, 
     assert is_refused(located(LOG.set_column(3, "note", pa.array(list("wxyz")))), "leave_last")
     next(iter(written)).unlink()
     assert is_refused(log, "leave_last")
+
+
+def test_a_path_that_a_killed_worker_wrote_only_in_part_is_not_removed(tmp_path):
+    (staging := tmp_path / "out" / ".recgauge-0123456789abcdef").mkdir(parents=True)
+    Board(staging=bytes(staging.parent)).remove_staging()
+    assert staging.exists()
+    Board(staging=bytes(staging)).remove_staging()
+    assert not list(staging.parent.iterdir())
 
 
 @pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL", "SIGKILL to every process"])

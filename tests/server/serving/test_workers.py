@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -173,6 +174,41 @@ def test_a_download_that_nobody_reads_gives_up_its_turn(server, gauge, stub):
     until(lambda: server.lines(method="Download")[before:])
     with pytest.raises(grpc.RpcError):
         list(download)
+
+
+def test_an_unread_download_gives_up_its_turn_though_its_worker_has_died(server):
+    with recgauge.Client(server.address) as gauge, server.channel() as channel:
+        upload = gauge.upload({"noise": np.random.default_rng(0).random(8_000_000)})
+        download = EvaluationServiceStub(channel).Download(DownloadRequest(upload_id=upload.id, packed=True))
+        next(download)
+        time.sleep(0.5)  # For gRPC's buffers to fill.
+        for worker in family(server.process)[2:]:
+            worker.kill()
+        server.wait_for(transfers=0)
+
+
+def test_what_one_call_leaks_does_not_count_against_the_next(server):
+    with recgauge.Client(server.address) as gauge:
+
+        def worker_of(metric):
+            return gauge.evaluate(**TABLES, metrics=metric)[metric].value
+
+        until(lambda: worker_of("leaking") == worker_of("hungry"))
+
+
+def test_calls_are_still_watched_after_the_server_ran_out_of_files(server, began):
+    process = psutil.Process(server.process.pid)
+    limits = process.rlimit(psutil.RLIMIT_NOFILE)
+    with server.channel() as channel:
+        hanging = EvaluationServiceStub(channel).Evaluate.future(evaluation("looping"))
+        until(began)
+        process.rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
+        try:
+            until(lambda: "could not be watched" in server.log)
+        finally:
+            process.rlimit(psutil.RLIMIT_NOFILE, limits)
+        hanging.cancel()
+        until(lambda: not any(map(is_running, began())))
 
 
 def test_a_worker_that_is_killed_while_idle_costs_no_call(server):

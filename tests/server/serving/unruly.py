@@ -45,9 +45,16 @@ def leaking(lists: RankedLists) -> UserValues:
     kept.append(np.ones(5_000_000))
     return UserValues(0.0 * lists.hit_counts(None) + os.getpid())
 
+@metric(higher_is_better=True)
+def hungry(lists: RankedLists) -> UserValues:
+    """Holds 364 MB for a moment, and scores every list by the id of its process."""
+    eaten = np.ones(45_500_000)
+    time.sleep(0.2)
+    return UserValues(0.0 * lists.hit_counts(None) + os.getpid())
+
 @hookimpl
 def recgauge_metrics():
-    return [looping, crashing, exiting, greedy, leaking]
+    return [looping, crashing, exiting, greedy, leaking, hungry]
 '''
 
 

@@ -18,6 +18,7 @@ from recgauge_server.context import Progress
 from recgauge_server.errors import CallError, Reason, quoted, refuse
 
 _PREFIX = ".recgauge-"
+_PATTERN = _PREFIX + "[0-9a-f]" * 16
 _LABEL = ".request"
 
 
@@ -42,6 +43,11 @@ def staged(out: Path, request: str, progress: Progress) -> Iterator[Path]:
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         progress.staging = None
+
+
+def is_staging(folder: Path) -> bool:
+    """Whether a folder has the kind of name that `staged` gives."""
+    return folder.match(_PATTERN)
 
 
 def _publish(staging: Path, out: Path, request: str) -> None:
@@ -71,7 +77,7 @@ def _refuse_taken(out: Path) -> NoReturn:
 
 def _remove_orphans(parent: Path) -> None:
     """Removes the hidden folders that no living process is writing. A label is empty until it has been locked."""
-    for label in list(parent.glob(f"{_PREFIX}{'[0-9a-f]' * 16}/{_LABEL}")):
+    for label in list(parent.glob(f"{_PATTERN}/{_LABEL}")):
         with contextlib.suppress(OSError), label.open("r+") as file:
             if file.read():
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

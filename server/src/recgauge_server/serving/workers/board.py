@@ -4,8 +4,10 @@ import ctypes
 import mmap
 import os
 import shutil
+from pathlib import Path
 
 from recgauge_server.context import Progress
+from recgauge_server.storage.staging import is_staging
 
 _TEXT_BYTES = 500
 _PATH_BYTES = 4096
@@ -37,8 +39,9 @@ class Board(ctypes.Structure):
 
     def remove_staging(self) -> None:
         """Remove the folder that a worker was writing when it was killed, if there is one."""
-        if self.staging:
-            shutil.rmtree(os.fsdecode(self.staging), ignore_errors=True)
+        folder = Path(os.fsdecode(self.staging))
+        if is_staging(folder):  # A worker that was killed while it wrote the path has left only the start of it.
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def shared_boards(count: int) -> "ctypes.Array[Board]":

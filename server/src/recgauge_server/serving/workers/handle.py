@@ -42,6 +42,8 @@ class WorkerHandle:
         with theirs, os.fdopen(writing, "wb"):
             self._process = psutil.Process(nursery.start_worker(board_number, theirs, writing))
         self._memory_at_birth = self._own_memory()
+        self.left_over = 0
+        """The bytes that earlier calls left in use, which do not count against the present one."""
 
     def _own_memory(self) -> int:
         """The bytes in use, without mapped files, which the system can drop at any time."""

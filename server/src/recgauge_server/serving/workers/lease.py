@@ -43,6 +43,7 @@ class Lease:
     is_reusable: bool = False
     """Whether the call has ended with nothing left on the connection."""
     stopped_for: Exception | None = None
+    _has_failed_a_look: bool = False
     _abandoned_at: float | None = None
     _idle_since: float | None = None
 
@@ -85,21 +86,33 @@ class Lease:
             self._idle_since = None
 
     def supervise(self) -> None:
-        """Looks at the call once, and kills its worker if the call must not go on."""
-        if self.stopped_for:
-            return
-        now, idle_since = time.monotonic(), self._idle_since
+        """Looks at the call once, and kills its worker if the call must not go on. It never raises."""
+        try:
+            self._stop_if_stalled()
+            if not self.stopped_for:
+                self._look_at_the_worker()
+        except Exception:  # The server may be out of files for a moment. One thread watches all calls, and must go on.
+            if not self._has_failed_a_look:
+                logger.exception("A worker could not be watched", extra={"facts": {"request_id": self.call.request_id}})
+            self._has_failed_a_look = True
+
+    def _look_at_the_worker(self) -> None:
+        now = time.monotonic()
         self.worker.board.copy_to(self.call.progress)
         if self.worker.has_ended:
             self.worker.kill()  # A process that a plugin started may be holding the connection open.
-        elif self.worker.memory > self.bounds.memory_bytes:
+        elif self.worker.memory - self.worker.left_over > self.bounds.memory_bytes:
             self._stop(self._out_of_memory())
         elif not self.call.progress.is_active():
             self.worker.board.is_abandoned = True
             self._abandoned_at = self._abandoned_at or now
             if now - self._abandoned_at > _GRACE_SECONDS:
                 self._stop(Abandoned())
-        elif idle_since and now - idle_since > self.bounds.idle_seconds:
+
+    def _stop_if_stalled(self) -> None:
+        """Ends a transfer that stands still. It holds a turn even if its worker has died."""
+        idle_since = self._idle_since
+        if idle_since and time.monotonic() - idle_since > self.bounds.idle_seconds:
             problem = (
                 f"No piece of the table moved for {self.bounds.idle_seconds:g} seconds. Send it again without a pause, "
                 "or start the server with a higher --max-idle-seconds."
@@ -109,7 +122,7 @@ class Lease:
                 self.call.cancel()
 
     def _stop(self, reason: Exception) -> None:
-        self.stopped_for = reason
+        self.stopped_for = self.stopped_for or reason
         self.worker.kill()
 
     def _out_of_memory(self) -> CallError:

@@ -83,7 +83,11 @@ class Pool:
         with self._lock:
             self._leases.remove(lease)
         is_sound = lease.is_reusable and not lease.stopped_for
-        if not is_sound or lease.worker.memory > _MOST_LEFT_OVER * self._bounds.memory_bytes:
+        try:
+            lease.worker.left_over = lease.worker.memory
+        except OSError:  # The server is out of files, which must not cost it a board.
+            is_sound = False
+        if not is_sound or lease.worker.left_over > _MOST_LEFT_OVER * self._bounds.memory_bytes:
             return self._retire(lease.worker)
         with self._lock:
             self._idle.append(lease.worker)

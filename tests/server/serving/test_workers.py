@@ -212,6 +212,8 @@ def test_calls_are_still_watched_after_the_server_ran_out_of_files(server, began
 
 
 def test_a_worker_that_is_killed_while_idle_costs_no_call(server):
+    with recgauge.Client(server.address) as gauge:
+        hit_rate(gauge)  # It leaves an idle worker, whatever earlier tests did.
     server.wait_for(calls=0, transfers=0)
     _, _, *workers = family(server.process)
     for worker in workers:

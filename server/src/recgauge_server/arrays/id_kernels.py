@@ -62,7 +62,7 @@ def read_numerals(offsets: Integers, characters: Integers, numbers: Integers) ->
         start, end = offsets[row], offsets[row + 1]
         if not 0 < end - start <= 18 or (characters[start] == ord("0") and end - start > 1):
             return False
-        number = 0
+        number = np.int64(0)
         for place in range(_at(start), _at(end)):
             digit = np.int64(characters[place]) - ord("0")
             if not 0 <= digit <= 9:

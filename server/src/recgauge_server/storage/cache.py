@@ -33,7 +33,8 @@ _LEDGER = ".recgauge-size"
 _FEW_ENTRIES = 64
 _SPARE_ROOM = 0.05
 """The share of the quota that a full cache of many entries frees at once, so that it is seldom listed."""
-_LONGEST_WRITE_SECONDS = 3600
+_LONGEST_PAUSE_SECONDS = 120
+"""An unfinished file that has not grown for so long was left by a process that was killed."""
 _WORTH_THREADS = 2**22
 
 
@@ -92,7 +93,7 @@ class Cache:
         """Drop what has expired, then the entries used longest ago until `room` more bytes fit."""
         now = time.time()
         for written, _, path in self._files(_UNFINISHED):
-            if now - written > _LONGEST_WRITE_SECONDS:
+            if now - written > _LONGEST_PAUSE_SECONDS:
                 path.unlink(missing_ok=True)
         entries = sorted(self._files(_ENTRY), reverse=True)
         has_many, quota = len(entries) > _FEW_ENTRIES, self.max_bytes

@@ -1,6 +1,6 @@
 """Reads a large column of text quickly, if every cell is a number in its plainest spelling.
 
-Each function returns None for any other column, which is then read by the general rules. Both ways give the same values.
+Each function returns None for any other column, which the general rules then read. Both ways give the same values.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def plain_ids(data: pa.ChunkedArray) -> Integers | None:
 
 
 def plain_doubles(data: pa.ChunkedArray) -> Floats | None:
-    """The cells as doubles, if each is a finite number with no comma, and small enough for a double to tell it apart."""
+    """The cells as doubles, if each is a finite number with no comma, and is under 2^53 in size."""
 
     def read(chunk: pa.Array, doubles: Floats) -> bool:
         try:

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import recgauge
-from recgauge_server.arrays import id_kernels, kernels
+from recgauge_server.arrays import id_kernels, kernels, roc_kernels
 from recgauge_server.arrays.compiling import Kernel
 
 GROUPS, ITEMS, ROWS = 7, 200, 300
-KERNELS = vars(kernels) | vars(id_kernels)
+KERNELS = vars(kernels) | vars(id_kernels) | vars(roc_kernels)
 
 
 def arguments(seed):
@@ -31,6 +31,7 @@ def arguments(seed):
     ascending = np.concatenate([np.sort(group) for group in np.split(codes(ITEMS), bounds[1:-1])])
     keys = codes(ITEMS).astype([np.uint16, np.uint32, np.int64][seed % 3])
     tied = longs(20)[codes(20)]
+    entries = np.sort(codes(100) << 10 | np.arange(ROWS) << 1 | codes(2))
     return {
         "mark": (keys, np.zeros(ITEMS, bool)),
         "look_up": (codes(2**31), keys, np.zeros(ROWS, np.int32)),
@@ -48,6 +49,10 @@ def arguments(seed):
         "among_largest": (users, tied, np.r_[0, random.integers(6, size=GROUPS).cumsum()]),
         "total_of_hashes": (users, longs(GROUPS), codes(ITEMS), longs(ITEMS), longs(2, ROWS), longs(2)),
         "outscored": (bounds, ascending.astype(np.int64), codes(2).astype(bool), codes(5), 5),
+        "pack_entries": (tied, codes(2).astype(bool), 100, int(tied.min()), 12, 9, np.zeros(ROWS, np.int64)),
+        "settle_close_entries": (entries, 9, tied[codes(3)].astype([np.int64, np.float64][seed % 2])),
+        "count_positives": (bounds, codes(2).astype(bool)),
+        "unpack_entries": (entries, 9, 100, users, np.zeros(ROWS, bool), np.zeros(ROWS, np.int32)),
     }
 
 

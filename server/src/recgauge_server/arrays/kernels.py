@@ -8,14 +8,13 @@ which is unsigned, so that numba need not test for a negative index.
 import numpy as np
 
 from recgauge_plugin import Flags, Floats, Integers
-from recgauge_server.arrays import day_kernels, id_kernels, joining_kernels, ranking_kernels
+from recgauge_server.arrays import day_kernels, id_kernels, joining_kernels, ranking_kernels, roc_kernels
 from recgauge_server.arrays.compiling import Kernel, array, kernel
 
 _BYTES = array("uint8")
 _CODES = array("int32")
 _LONGS = array("int64")
 _DOUBLES = array("float64")
-_FLAGS = array("bool_")
 _KEYS = [array("uint16"), array("uint32"), _LONGS]
 _SHORT_RUN = 32
 _at = np.uint64
@@ -24,7 +23,7 @@ _at = np.uint64
 def compile_all() -> None:
     """Compile every kernel, so that no call has to wait for one."""
     Kernel.allowance = 0
-    modules = (day_kernels, id_kernels, joining_kernels, ranking_kernels)
+    modules = (day_kernels, id_kernels, joining_kernels, ranking_kernels, roc_kernels)
     for each in [*globals().values(), *(each for module in modules for each in vars(module).values())]:
         if isinstance(each, Kernel):
             _ = each.compiled
@@ -296,26 +295,3 @@ def total_of_hashes(
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
         total += bits ^ (bits >> np.uint64(29))
     return total
-
-
-@kernel(_LONGS, _LONGS, _FLAGS, _CODES, "int64")
-def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
-    """For each cell, how often one of its rows has a higher key than a row of the other class in the same group.
-
-    The result is shaped (cells, 2), with the counts for negative rows first. Each group's keys must ascend, and a tie
-    counts as a half.
-    """
-    totals = np.zeros((cell_count, 2))
-    for group in range(len(offsets) - 1):
-        start, positives = offsets[group], 0
-        while start < offsets[group + 1]:
-            end, tied = start, 0
-            while end < offsets[group + 1] and keys[end] == keys[start]:
-                tied += int(labels[end])
-                end += 1
-            positives_below = positives + tied / 2
-            negatives_below = (start + end) / 2 - offsets[group] - positives_below
-            for row in range(start, end):
-                totals[cells[row], int(labels[row])] += negatives_below if labels[row] else positives_below
-            start, positives = end, positives + tied
-    return totals

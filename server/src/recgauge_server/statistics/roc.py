@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgauge_plugin import Curve, Floats
-from recgauge_server.arrays import kernels, parallel
-from recgauge_server.arrays.grouping import Groups, sort_keys, sorted_by
+from recgauge_server.arrays import parallel
+from recgauge_server.arrays.grouping import Groups
+from recgauge_server.arrays.roc_kernels import count_positives, outscored
+from recgauge_server.arrays.score_order import by_score, sort_in_place
 from recgauge_server.statistics.statistic import Cells, Columns, Statistic
 from recgauge_server.statistics.ties import Ties
 
@@ -20,14 +22,10 @@ class RocArea(Statistic):
     """The chance that a positive row scores above a negative one. The columns are labels and scores."""
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
-        labels, keys = columns[0], sort_keys(columns[1])
-        if len(cells.groups) == 1:
-            order, keys = sorted_by(keys)
-        else:
-            keys = keys.take(order := cells.groups.order_by(keys))
-        ordered = parallel.both(lambda: labels.take(order), lambda: cells.rows.owners.take(order), len(order))
-        positives_below, negatives_below = kernels.outscored(cells.groups.offsets, keys, *ordered, len(cells.rows)).T
-        own_positives = cells.rows.total(labels)
+        labels, scores = np.ascontiguousarray(columns[0]), columns[1]
+        ordered = by_score(scores, labels, cells.rows.owners, cells.groups)
+        positives_below, negatives_below = outscored(cells.groups.offsets, *ordered, len(cells.rows)).T
+        own_positives = count_positives(cells.rows.offsets, labels)
         return _areas(cells, own_positives, cells.rows.sizes - own_positives, positives_below, negatives_below)
 
     def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
@@ -35,9 +33,11 @@ class RocArea(Statistic):
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
         labels, scores = columns
-        classes = parallel.each(lambda flags: np.sort(scores.compress(flags)), (~labels, labels), len(labels))
+        classes = parallel.each(scores.compress, (~labels, labels), len(labels))
         if not all(map(len, classes)):
             return []
+        for own in classes:
+            sort_in_place(own)
         thresholds = np.unique(np.concatenate([own[:: len(own) // _MOST_THRESHOLDS + 1] for own in classes]))[::-1]
         x, y = (np.append(0, len(own) - np.searchsorted(own, thresholds)) / len(own) for own in classes)
         return [_thinned(x, y)]

@@ -116,7 +116,8 @@ def exact_match(pairs: ScoredPairs, step: Step = None) -> RowLosses:
 
 def _errors(pairs: ScoredPairs) -> Floats:
     """Return each row's absolute error, and refuse one so large that its interval would overflow."""
-    errors = np.abs(pairs.predicted - pairs.actual)
+    errors = pairs.predicted - pairs.actual
+    np.abs(errors, out=errors)
     if errors.max(initial=0) > _LARGEST_ERROR:
         problem = f"is more than {_LARGEST_ERROR:g} from its rating. Correct the row or drop it."
         pairs.refuse(errors > _LARGEST_ERROR, "prediction", problem)

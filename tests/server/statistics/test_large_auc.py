@@ -107,4 +107,4 @@ def test_the_check_for_leaks_adds_up_every_row_of_a_large_call(gauge):
     result = gauge.evaluate(predictions={"user": USER, "rating": rating, "prediction": prediction}, metrics="rmse")
     (finding,) = [each for each in result.findings if each.code == "too_good_to_be_true"]
     expected = {"rmse": np.square(prediction - rating).mean() ** 0.5, "deviation": rating.std()}
-    assert dict(finding.evidence) == pytest.approx(expected, rel=1e-10)
+    assert dict(finding.figures) == pytest.approx(expected, rel=1e-10)

@@ -59,6 +59,13 @@ class JoinedPairs:
             else portion.ratings
         )
 
+    @property
+    def least_rating(self) -> float:
+        """The first of `rating_values`, without the work of finding the others."""
+        portion = self.truth.table.raw.portion
+        ratings = self.truth.table["rating"].numbers if portion is None or portion.ratings is None else portion.ratings
+        return float(ratings.min())
+
     @cached_property
     def is_binary(self) -> bool:
         return bool(((self.actual == 0) | (self.actual == 1)).all())

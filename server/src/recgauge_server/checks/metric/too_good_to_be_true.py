@@ -3,20 +3,20 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from recgauge_server.checks.check import Check, GatherWithRun
 from recgauge_server.checks.stats import CheckStats, Same
 from recgauge_server.checks.views import PredictionsInFold
 from recgauge_server.inputs.systems import System
 from recgauge_server.metrics.run import ScoringRun
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity
+from recgauge_server.statistics.moments import dot
 from recgauge_server.statistics.roc import RocArea
 from recgauge_server.statistics.rounding import significant
 
 _ENOUGH_TO_DOUBT = 100
 _PERFECT_AREA = 0.99
 _PERFECT_ERROR = 0.10
+_ROWS_AT_ONCE = 2**16  # So that the temporary arrays stay in the processor's cache.
 _CURE = "Real models rarely do so well: look for test rows in training, or a feature that holds the outcome."
 
 
@@ -31,15 +31,16 @@ class _Sums(CheckStats):
 
 def _gather(view: PredictionsInFold) -> _Sums:
     pairs = view.pairs
-    # Centred, so that the variance does not drown in rounding.
-    centred = pairs.actual - (pairs.rating_values[0] if pairs.groups.rows else 0)
-    return _Sums(
-        rows=pairs.groups.rows,
-        outcomes=float(centred.sum()),
-        squared_outcomes=float(np.einsum("i,i", centred, centred)),
-        squared_errors=float(np.square(pairs.actual - pairs.predicted).sum()),
-        system=Same(view.inputs.system),
-    )
+    rows = pairs.groups.rows
+    centre = pairs.least_rating if rows else 0.0  # So that the variance does not drown in rounding.
+    outcomes = squared_outcomes = squared_errors = 0.0
+    for start in range(0, rows, _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        centred, errors = pairs.actual[some] - centre, pairs.actual[some] - pairs.predicted[some]
+        outcomes += float(centred.sum())
+        squared_outcomes += dot(centred, centred)
+        squared_errors += dot(errors, errors)
+    return _Sums(rows, outcomes, squared_outcomes, squared_errors, Same(view.inputs.system))
 
 
 def _judge(sums: _Sums, run: ScoringRun) -> CheckResult:

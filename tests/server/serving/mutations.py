@@ -65,7 +65,10 @@ def _spoil(random, message):
         message.ClearField(field.name)
     elif field.message_type and field.message_type.GetOptions().map_entry:
         key, value = field.message_type.fields
-        held[_value(random, key)] = _value(random, value)
+        if value.message_type:
+            _spoil(random, held[_value(random, key)])
+        else:
+            held[_value(random, key)] = _value(random, value)
     elif not hasattr(held, "append"):
         _spoil(random, held) if field.message_type else setattr(message, field.name, _value(random, field))
     elif field.name == "columns" and held and random.random() < 0.6:

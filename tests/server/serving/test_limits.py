@@ -204,5 +204,5 @@ def test_the_manual_states_every_limit_with_its_default():
         for name, number, unit in re.findall(r"^\| `--([a-z-]+)` \| ([\d,]+) ?(\w*) \|", page, re.MULTILINE)
     }
     settings = vars(read_settings([]))
-    others = ("max_cache_bytes", "max_upload_age", "max_queue_seconds", "max_idle_seconds")
+    others = ("max_cache_bytes", "max_kept_bytes", "max_upload_age", "max_queue_seconds", "max_idle_seconds")
     assert stated == dataclasses.asdict(Limits()) | {name: settings[name] for name in others}

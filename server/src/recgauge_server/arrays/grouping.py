@@ -70,7 +70,9 @@ class Groups:
 
     def among(self, rows: Integers) -> "Groups":
         """The same groups with only these rows, which must be in ascending order."""
-        return Groups(np.searchsorted(rows, self.offsets))
+        if min(len(rows), len(self)) < _FEW_ROWS:
+            return Groups(np.searchsorted(rows, self.offsets))
+        return Groups(kernels.count_below(*(np.ascontiguousarray(each, np.int64) for each in (rows, self.offsets))))
 
     def take(self, groups: Integers) -> "tuple[Groups, Integers]":
         """These groups, in this order and as often as they are named, and the numbers of the rows that fill them."""

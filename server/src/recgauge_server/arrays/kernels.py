@@ -17,6 +17,7 @@ _LONGS = array("int64")
 _DOUBLES = array("float64")
 _KEYS = [array("uint16"), array("uint32"), _LONGS]
 _SHORT_RUN = 32
+_TILE = 2048  # Rows that stay in the fastest cache through several simple loops.
 _at = np.uint64
 
 
@@ -74,6 +75,36 @@ def count_up_from(firsts: Integers, offsets: Integers, numbers: Integers) -> Non
 
 
 @kernel(_LONGS, _LONGS)
+def count_below(values: Integers, bounds: Integers) -> Integers:
+    """`np.searchsorted(values, bounds)` for bounds that ascend too, by one merge."""
+    counts, value, bound = np.full(len(bounds), len(values), np.int64), 0, 0
+    while value < len(values) and bound < len(bounds):
+        # Which of the two comes next cannot be predicted, so both steps are taken without a branch.
+        is_below = values[_at(value)] < bounds[_at(bound)]
+        counts[_at(bound)] = value + int(is_below)
+        value, bound = value + int(is_below), bound + int(not is_below)
+    return counts
+
+
+def _copy_stretches(values: Integers, starts: Integers, offsets: Integers, moved: Integers) -> None:
+    """Fill each group of `moved` with consecutive values, from its entry of `starts` on."""
+    for group in range(len(starts)):
+        source, target = _at(starts[group]), _at(offsets[group])
+        for place in range(_at(offsets[group + 1] - offsets[group])):
+            moved[target + _at(place)] = values[source + _at(place)]
+
+
+copy_stretches = Kernel(
+    _copy_stretches,
+    [
+        f"({array(kind)}, {_LONGS}, {_LONGS}, {array(kind, readonly=False)})"
+        for kind in ("uint8", "uint16", "uint32", "int64")
+    ],
+    linear=True,
+)
+
+
+@kernel(_LONGS, _LONGS)
 def order_within(offsets: Integers, keys: Integers) -> Integers:
     """The stable order that sorts each group by its keys: insertion sort, then merges of doubling width."""
     order = np.arange(len(keys))
@@ -118,19 +149,36 @@ def repeats(offsets: Integers, items: Integers, item_count: int) -> Flags:
     return repeated
 
 
+@kernel(_LONGS, _CODES, "int64")
+def has_repeats(offsets: Integers, items: Integers, item_count: int) -> bool:
+    """Whether any group holds an item twice. The offsets may be those of only some of the groups."""
+    last_row = np.full(item_count, -1, np.int32)
+    for group in range(len(offsets) - 1):
+        start, end = _at(offsets[group]), _at(offsets[group + 1])
+        # Marking every row first and then looking is quicker than doing both at once, where each look waits for a mark.
+        for row in range(start, end):
+            last_row[_at(items[row])] = row - start
+        differences = 0
+        for row in range(start, end):
+            differences |= int(last_row[_at(items[row])]) ^ int(row - start)
+        if differences:
+            return True
+    return False
+
+
 @kernel(_LONGS, _CODES, _LONGS, _CODES, "int64")
 def join(
     offsets: Integers, items: Integers, other_offsets: Integers, other_items: Integers, item_count: int
 ) -> tuple[Integers, Integers]:
     """The rows whose item is in the same group of the other table, and the first such row there."""
     marker = np.full(item_count, -1, np.int32)
-    rows = np.empty(len(items), np.int64)
-    other_rows = np.empty(len(items), np.int64)
+    rows = np.empty(offsets[-1] - offsets[0], np.int64)
+    other_rows = np.empty(len(rows), np.int64)
     found = 0
     for group in range(len(offsets) - 1):
         other_start = other_offsets[group]
         for other in range(other_offsets[group + 1] - 1, other_start - 1, -1):
-            marker[other_items[other]] = other
+            marker[_at(other_items[_at(other)])] = other
         for row in range(_at(offsets[group]), _at(offsets[group + 1])):
             # Every row is written, and one without a match is overwritten by the next. That is quicker than a branch.
             other = marker[_at(items[row])]
@@ -282,16 +330,17 @@ def total_of_hashes(
     users: Integers, user_hashes: Integers, items: Integers, item_hashes: Integers, rest: Integers, weights: Integers
 ) -> np.uint64:
     """The sum, modulo 2^64, of a hash of each row's user, item and `rest`, which is shaped (weights, rows or more)."""
-    mixed = np.empty(len(users), np.int64)
-    for row in range(len(mixed)):
-        mixed[row] = user_hashes[_at(users[row])] * 3 + item_hashes[_at(items[row])]
-    for column in range(len(weights)):
-        values, weight = rest[column], weights[column]
-        for row in range(len(mixed)):
-            mixed[row] += (values[row] ^ (values[row] >> 32)) * weight
-    total = np.uint64(0)
-    for row in range(len(mixed)):
-        bits = np.uint64(mixed[row])
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-        total += bits ^ (bits >> np.uint64(29))
+    total, mixed = np.uint64(0), np.empty(_TILE, np.int64)
+    for start in range(0, len(users), _TILE):
+        own_users, own_items = users[start : start + _TILE], items[start : start + _TILE]
+        for row in range(len(own_users)):
+            mixed[row] = user_hashes[_at(own_users[row])] * 3 + item_hashes[_at(own_items[row])]
+        for column in range(len(weights)):
+            values, weight = rest[column, start : start + _TILE], weights[column]
+            for row in range(len(own_users)):
+                mixed[row] += (values[row] ^ (values[row] >> 32)) * weight
+        for row in range(len(own_users)):
+            bits = np.uint64(mixed[row])
+            bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+            total += bits ^ (bits >> np.uint64(29))
     return total

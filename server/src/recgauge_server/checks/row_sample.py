@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
-from recgauge_server.arrays.grouping import Groups, compose
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.tables.coded import Rows
@@ -61,8 +61,7 @@ def sample_rows(data: FoldData, rows: Rows, positions: Sequence[int]) -> RowSamp
     chosen = present[_lowest(users.hashes[present], by_user.sizes[present])]
     groups = Groups.of_sizes(by_user.sizes[chosen])
     taken = groups.spread(by_user.starts[chosen]) + groups.places()
-    source = compose(rows.source, taken)
-    assert source is not None
+    source = rows.source_of(taken)
     table = rows.table
     cells = {at: _cells(table.peek(at), source) for at in positions}
     cells = {at: values for at, values in cells.items() if values is not None}

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from recgauge_plugin import Integers
-from recgauge_server.arrays.grouping import Groups, group_by, pick
+from recgauge_server.arrays.grouping import Groups, group_by
+from recgauge_server.arrays.stretches import Order, in_order_of
 from recgauge_server.errors import Reason, listed
 from recgauge_server.inputs.runs import TrainingRuns
 from recgauge_server.inputs.split_times import SplitTimes
@@ -55,9 +56,9 @@ class Folds:
         whole = self._rows[key] if key in self._rows else self.coded.rows(self.coded.tables[key])
         if keep:
             self._rows[key] = whole
-        return whole.take(self.select(whole.table, whole.source, fold))
+        return whole.take(self.select(whole.table, whole.origin, fold))
 
-    def select(self, table: Table, order: Integers | None, fold: int) -> Integers | None:
+    def select(self, table: Table, order: Order, fold: int) -> Integers | None:
         """The places in `order` that hold the fold's rows, ascending; None for all."""
         if table.key not in self._divisions:
             self._divisions[table.key] = self._divide(table, order)
@@ -66,7 +67,7 @@ class Folds:
         groups, places = division
         return places[groups.offsets[fold] : groups.offsets[fold + 1]]
 
-    def _divide(self, table: Table, order: Integers | None) -> tuple[Groups, Integers] | None:
+    def _divide(self, table: Table, order: Order) -> tuple[Groups, Integers] | None:
         if not self.names or not len(table) or not table.has("fold"):
             return None
         column = table["fold"]
@@ -82,5 +83,5 @@ class Folds:
             "{} is not a fold of the test set",
             f"The folds are {listed(filter(None, self.names))}. Name them alike in every table.",
         )
-        groups, places = group_by(pick(fold, order), len(self.names))
+        groups, places = group_by(in_order_of(fold, order), len(self.names))
         return groups, np.arange(groups.rows) if places is None else places

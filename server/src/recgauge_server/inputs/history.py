@@ -72,10 +72,10 @@ class History:
         if not self._is_timed:
             return for_each_list(self.data.seen, self.data)
         rows = self._first_sights.rows
-        every = for_each_list(dataclasses.replace(rows, source=None), self.data)
+        every = for_each_list(dataclasses.replace(rows, origin=None), self.data)
         assert every.source is not None
         kept = every.take(np.flatnonzero(self._came_before(every.source, every.groups.owners)))
-        return dataclasses.replace(kept, source=compose(rows.source, kept.source))
+        return dataclasses.replace(kept, origin=compose(rows.source, kept.source))
 
     @cached_property
     def slots(self) -> SlotArrays:

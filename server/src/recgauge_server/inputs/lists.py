@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
-from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays import kernels
 from recgauge_server.arrays.grouping import frozen, pick
 from recgauge_server.caching import cached_property
 from recgauge_server.inputs.eligibility import Eligibility
@@ -107,8 +107,7 @@ class JoinedLists:
     @cached_property
     def _all_hits(self) -> SlotArrays:
         rows = self.lists.rows
-        found, repeated = parallel.both(lambda: rows.join(self.judgements.relevant), lambda: rows.repeated, len(rows))
-        slots, relevant = found
+        (slots, relevant), repeated = rows.join(self.judgements.relevant), rows.repeated
         if len(repeated):
             first_copy = np.isin(slots, repeated, invert=True)
             slots, relevant = slots[first_copy], relevant[first_copy]

@@ -32,14 +32,16 @@ def in_order(rows: Rows, coded: CodedTables, preferred: str, ties: str) -> tuple
         return rows, None
     groups = rows.groups
     column, cure = rows.table[role], f"Drop the row or give it a {role}."
-    values = pick(column.scores(cure) if role == "score" else column.keys(cure), rows.source)
+    values = rows.own(column.scores(cure) if role == "score" else column.keys(cure))
     no_worse: Callable[[NDArray[Any], NDArray[Any]], Flags] = np.less_equal if role == "rank" else np.greater_equal
-    if not groups.follows(no_worse(values[1:], values[:-1])).any():
+    # Rows are in order if only the first row of a list is no worse than the row before it.
+    is_no_worse, starts = no_worse(values[1:], values[:-1]), groups.starts[groups.sizes > 0][1:]
+    if np.count_nonzero(is_no_worse) == np.count_nonzero(is_no_worse[starts - 1]):
         return rows, None
 
     keys = sort_keys(values) if role == "rank" else ~sort_keys(values)
     order = groups.order_by(keys)
-    keys = keys.take(order)
+    keys = pick(keys, order)
     continues_tie = groups.follows(keys[1:] == keys[:-1])
     if not continues_tie.any():
         return rows.take(order, groups), None

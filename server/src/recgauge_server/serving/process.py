@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
 from collections.abc import Collection
@@ -27,6 +28,7 @@ from recgauge_server.serving.tokens import TokenGuard, Tokens
 from recgauge_server.storage.cache import Cache
 from recgauge_server.storage.roots import Roots
 from recgauge_server.storage.store import Store
+from recgauge_server.tables.kept import Shelf
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.handlers import MODULES, Handlers, handler_of
 from recgauge_server.transport.journal import Journal
@@ -52,7 +54,8 @@ def serve(settings: Settings) -> int:
     tokens, certificates = Tokens(settings), Certificates(settings)
     listening.check_exposure(settings, bool(tokens))
     registry, cache = _load_metrics(settings), _open_cache(settings)
-    handlers = Handlers(registry, Store(cache, settings.limits), _partition_settings(settings, cache, registry))
+    store = Store(cache, settings.limits, _shelf(settings))
+    handlers = Handlers(registry, store, _partition_settings(settings, cache, registry))
     turns = min(settings.max_concurrent_calls, _MOST_TURNS)
     # A private server has one caller and must start quickly, so it has workers only if its memory is to be bounded.
     pool = _start_workers(handlers, turns, settings) if settings.max_call_memory or not settings.private else None
@@ -95,6 +98,11 @@ def _load_metrics(settings: Settings) -> Registry:
         return with_private_metrics(registry, settings.private_metrics) if settings.private_metrics else registry
     except loader.PluginError as error:
         raise CannotStart(str(error)) from None
+
+
+def _shelf(settings: Settings) -> Shelf:
+    """The shelf, which stays small enough beside a call's memory that a worker is not taken to leak."""
+    return Shelf(min(settings.max_kept_bytes, (settings.max_call_memory or sys.maxsize) // 8))
 
 
 def _start_workers(handlers: Handlers, turns: int, settings: Settings) -> "Pool":

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, get_args
 
-from recgauge_server.limits import GIB, Limits
+from recgauge_server.limits import GIB, MIB, Limits
 from recgauge_server.serving.flags import Flag, Hidden, Repeated, Switch, count, log_level, path, port, seconds
 
 
@@ -57,6 +57,9 @@ class Settings:
         Path, Flag("DIR", path, "The upload cache, which replicas may share.", default="~/.cache/recgauge")
     ]
     max_cache_bytes: Annotated[int, Flag("N", count, "The most that the cache holds.", default=20 * GIB)]
+    max_kept_bytes: Annotated[
+        int, Flag("N", count, "The memory in which each worker keeps its uploads' codes.", default=256 * MIB)
+    ]
     max_upload_age: Annotated[float, Flag("SECONDS", seconds, "How long an unused upload is kept.", default=86400)]
     max_concurrent_calls: Annotated[
         int, Flag("N", count, "Calls worked on at once.", default=max(4, os.cpu_count() or 1))

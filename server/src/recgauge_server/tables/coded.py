@@ -8,7 +8,8 @@ import numpy as np
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import kernels, parallel
-from recgauge_server.arrays.grouping import Groups, compose, group_by, pick
+from recgauge_server.arrays.grouping import Array, Groups, pick
+from recgauge_server.arrays.stretches import Order, grouped, grouped_by_stretch, in_order_of, row_numbers
 from recgauge_server.caching import cached_property
 from recgauge_server.tables.column import holds_minus_infinity
 from recgauge_server.tables.ids import Ids, code_ids
@@ -26,15 +27,30 @@ class Rows:
     groups: Groups
     item: Integers
     item_count: int
-    source: Integers | None
-    """Each row's position in the table; None if these are all its rows, in its own order."""
+    origin: Order
+    """Which of the table's rows these are."""
 
     def __len__(self) -> int:
         return self.groups.rows
 
+    @property
+    def source(self) -> Integers | None:
+        """Each row's position in the table; None if these are all its rows, in its own order."""
+        return row_numbers(self.origin)
+
+    def source_of(self, rows: Integers) -> Integers:
+        """The position in the table of each of these rows."""
+        positions = row_numbers(self.origin, rows)
+        assert positions is not None
+        return positions
+
+    def own(self, values: Array) -> Array:
+        """These rows' entries of an array that has one for each row of the table."""
+        return in_order_of(values, self.origin)
+
     def numbers(self, name: str) -> Floats:
         """These rows' values in the column with this role or name."""
-        return pick(self.table[name].numbers, self.source)
+        return self.own(self.table[name].numbers)
 
     def take(self, rows: Integers | None, groups: Groups | None = None) -> "Rows":
         """The rows at these positions, or all of them for None.
@@ -44,16 +60,34 @@ class Rows:
         if rows is None:
             return self
         formed = self.groups.among(rows) if groups is None else groups
-        return Rows(self.table, formed, self.item.take(rows), self.item_count, compose(self.source, rows))
+        return Rows(self.table, formed, pick(self.item, rows), self.item_count, self.source_of(rows))
 
     def join(self, other: "Rows") -> tuple[Integers, Integers]:
         """The rows whose user and item are in `other` too, ascending, and the first such row there."""
-        return kernels.join(self.groups.offsets, self.item, other.groups.offsets, other.item, self.item_count)
+
+        def joined(some: slice) -> tuple[Integers, Integers]:
+            return kernels.join(
+                self.groups.offsets[some], self.item, other.groups.offsets[some], other.item, self.item_count
+            )
+
+        parts = parallel.each(joined, self._shares, len(self))
+        rows, other_rows = (np.concatenate(each) if len(each) > 1 else each[0] for each in zip(*parts, strict=True))
+        return rows, other_rows
+
+    @property
+    def _shares(self) -> list[slice]:
+        """The offsets of the groups, divided among the threads."""
+        return [slice(share.start, share.stop + 1) for share in parallel.shares(len(self.groups))]
 
     @cached_property
     def repeated(self) -> Integers:
         """The rows whose user and item came in an earlier row, ascending."""
-        return np.flatnonzero(kernels.repeats(self.groups.offsets, self.item, self.item_count))
+        offsets, item, count = self.groups.offsets, self.item, self.item_count
+        if not any(
+            parallel.each(lambda some: kernels.has_repeats(offsets[some], item, count), self._shares, len(self))
+        ):
+            return np.empty(0, np.int64)
+        return np.flatnonzero(kernels.repeats(offsets, item, count))
 
     def regrouped(self, groups: Groups) -> "Rows":
         """The same rows in the same order, in other groups."""
@@ -81,8 +115,9 @@ class CodedTables:
         self.tables = tables
         self._known = known
         self.rows_in_all = sum(map(len, tables.values()))
-        (self.users, self._user_runs), (self.items, self._item_runs) = parallel.each(
-            self._code, ("user", "item"), self.rows_in_all
+        # Items come first, since they are usually the longer job, and only this thread's job can be shared out further.
+        (self.items, self._item_runs), (self.users, self._user_runs) = parallel.each(
+            self._code, ("item", "user"), self.rows_in_all
         )
         self.lists, self._stretches = self._code_lists()
 
@@ -126,11 +161,14 @@ class CodedTables:
 
     def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every user, and the order of the table's rows that forms them."""
-        lengths = table["user"].run_lengths
-        runs = self._user_runs[table.key]
-        if lengths is not None and (runs[1:] >= runs[:-1]).all():
-            return Groups.of_sizes(np.bincount(runs, lengths, len(self.users)).astype(np.int64)), None
-        return group_by(self.user_codes(table), len(self.users))
+        groups, order = self._by_user(table)
+        return groups, row_numbers(order)
+
+    def _by_user(self, table: Table) -> tuple[Groups, Order]:
+        lengths, runs = table["user"].run_lengths, self._user_runs[table.key]
+        if lengths is None:
+            return grouped(runs, len(self.users))
+        return grouped_by_stretch(Groups.of_sizes(lengths), runs, len(self.users))
 
     def is_by_list(self, table: Table) -> bool:
         """Whether the table's rows are grouped by list. With one list per user, every table's are."""
@@ -140,9 +178,13 @@ class CodedTables:
 
     def grouped(self, table: Table) -> tuple[Groups, Integers | None]:
         """A group for every list if the table names lists, else for every user; and the order that forms them."""
-        if table.key in self._stretches:
-            return self._stretches[table.key].by_list(len(self.lists))
-        return self.by_user(table)
+        groups, order = self._grouped(table)
+        return groups, row_numbers(order)
+
+    def _grouped(self, table: Table) -> tuple[Groups, Order]:
+        if stretches := self._stretches.get(table.key):
+            return grouped_by_stretch(stretches.rows, stretches.list, len(self.lists))
+        return self._by_user(table)
 
     def rows(self, table: Table) -> Rows:
         """The rows of a table of user-item pairs, in the groups of `grouped`. A table with no rows needs no columns.
@@ -152,10 +194,10 @@ class CodedTables:
         if not len(table):
             nobody = Groups.of_sizes(np.zeros(len(self.lists if self.is_by_list(table) else self.users), np.int64))
             return Rows(table, nobody, np.empty(0, np.int32), len(self.items), None)
-        groups, order = self.grouped(table)
-        rows = Rows(table, groups, pick(self.item_codes(table), order), len(self.items), order)
+        groups, order = self._grouped(table)
+        rows = Rows(table, groups, in_order_of(self.item_codes(table), order), len(self.items), order)
         if table.key.kind.traits.is_ranked and _has_masked_scores(table):
-            return rows.without(np.flatnonzero(pick(np.isneginf(table["score"].unchecked_numbers), order)))
+            return rows.without(np.flatnonzero(rows.own(np.isneginf(table["score"].unchecked_numbers))))
         return rows
 
 

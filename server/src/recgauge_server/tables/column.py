@@ -16,6 +16,7 @@ from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.tables.as_text import as_text
 from recgauge_server.tables.decimals import with_decimal_points
+from recgauge_server.tables.kept import NOTHING_KEPT, Kept
 from recgauge_server.tables.null_words import is_null_word
 from recgauge_server.tables.plain_numerals import plain_doubles, plain_ids
 
@@ -42,6 +43,7 @@ class Column:
     date_order: str = ""
     row_numbers: Integers | None = None
     """Each row's number in the whole table, if this column holds only some of its rows."""
+    kept: Kept = NOTHING_KEPT
 
     def place(self, row: int) -> int:
         """A row's number as messages give it: in the whole table, and counted from 1."""

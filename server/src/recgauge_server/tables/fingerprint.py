@@ -35,6 +35,12 @@ def fingerprint(table: Table, coded: CodedTables | None = None) -> int:
     """
     if not len(table):
         return 0
+    positions = table.reading.positions | table.reading.probed
+    read = (table.key.kind, table.has(LIST_BY), frozenset(table.read_as.items()), positions)
+    return table.raw.kept.get(table.raw.data, ("fingerprint", read), lambda: _sum_of_hashes(table, coded))
+
+
+def _sum_of_hashes(table: Table, coded: CodedTables | None) -> int:
     if coded is None and (table.key.kind.traits.is_ranked or LIST_BY in table.read_as):
         coded = CodedTables({table.key: table})
     items, users = parallel.each(lambda role: _hashed_ids(table, role, coded), ("item", "user"), len(table))

@@ -114,13 +114,17 @@ class _Factored:
     used_keys: Integers
     keys: Integers
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.distinct.nbytes + self.used_keys.nbytes + self.keys.nbytes)
+
 
 def code_ids(columns: Sequence[Column], known: Ids | None = None) -> tuple[Ids, list[Integers]]:
     """The ids in all these columns, and each column's codes: one for each of its `runs`.
 
     If ids are `known`, among which are all of these, the codes are theirs.
     """
-    factored = [_factor(column) for column in columns]
+    factored = [column.kept.get(column.data, "ids", functools.partial(_factor, column)) for column in columns]
     distinct, codes_in_union = _union([part.distinct for part in factored])
     ids = Ids(distinct)
     if known is not None:

@@ -93,14 +93,6 @@ class Stretches:
         within = Groups(self.rows.offsets[first : last + 2].clip(rows.start, rows.stop) - rows.start)
         return within.spread(self.list[first : last + 1])
 
-    def by_list(self, lists: int) -> tuple[Groups, Integers | None]:
-        """A group of rows for every list, and the stable order that forms them; None if they are in that order."""
-        of_list, order = group_by(self.list, lists)
-        if order is None:
-            return Groups(self.rows.offsets[of_list.offsets]), None
-        moved, source = self.rows.take(order)
-        return Groups(moved.offsets[of_list.offsets]), source
-
 
 def code_lists(
     users: Ids, user_codes: Sequence[Integers], columns: Sequence[Column]

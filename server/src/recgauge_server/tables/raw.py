@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.tables.kept import NOTHING_KEPT, Kept
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,4 @@ class RawTable:
     portion: Portion | None = None
     left_out: tuple[str, ...] = ()
     """The headers of columns that were sent, but could not be kept when lists of items were expanded to rows."""
+    kept: Kept = NOTHING_KEPT

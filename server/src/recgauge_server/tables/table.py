@@ -129,18 +129,19 @@ class Table:
     def peek(self, position: int) -> Column:
         """The column at this position, for a check to look at. It does not count as read."""
         if position not in self._columns:
-            raw = self.raw
+            raw, data = self.raw, self.raw.data.column(position)
             # In a partition, errors cite each row by its number in the whole table.
             row_numbers = raw.portion.rows if raw.portion and len(raw.portion.rows) == len(self) else None
             self._columns[position] = Column(
                 self.name,
                 self.headers[position],
-                raw.data.column(position),
+                data,
                 raw.from_text,
                 raw.decimal_comma,
                 raw.decimal,
                 raw.date_order,
                 row_numbers,
+                raw.kept.of_part(raw.data, position, data),
             )
         return self._columns[position]
 

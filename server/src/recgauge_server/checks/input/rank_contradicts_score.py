@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recgauge_server.arrays.grouping import Groups, compose
+from recgauge_server.arrays.grouping import Groups
 from recgauge_server.checks.check import Check, Gather
 from recgauge_server.checks.peeking import peek_numbers
 from recgauge_server.checks.sampling import SampledShare, UserSample
@@ -45,7 +45,7 @@ def _gather(view: ListsInFold) -> _Agreement | NotRun:
     upper = pairs.spread(listed.groups.starts) + pairs.places()
     lower = upper + pairs.spread(listed.groups.sizes - pairs.sizes)
     rank_up, rank_low, score_up, score_low = (
-        peek_numbers(table, position, compose(listed.source, rows))
+        peek_numbers(table, position, listed.source_of(rows))
         for position in (ranks[0], scores[0])
         for rows in (upper, lower)
     )

@@ -126,8 +126,8 @@ def _judge(stats: _Items, run: ScoringRun) -> CheckResult:
 
 def _commonest(items: Ids, counts: Integers) -> list[str]:
     codes = np.flatnonzero(counts)
-    texts: list[str] = items.texts.take(codes[np.argsort(-counts[codes], kind="stable")][:_EXAMPLES]).to_pylist()
-    return texts
+    commonest = items.values.take(codes[np.argsort(-counts[codes], kind="stable")][:_EXAMPLES])
+    return [str(each) for each in commonest.to_pylist()]
 
 
 def _padding_problem(items: Ids, padding: Flags, unknown: Integers, stats: _Items) -> Problem:

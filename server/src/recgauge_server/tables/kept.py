@@ -1,0 +1,67 @@
+"""What a process keeps of its latest uploads from one call to the next: their ids' codes and their fingerprints.
+
+Both depend only on an upload's content, which its id stands for. Results are never kept.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+_LEAST_BYTES = 10_000
+"""What even the smallest entry counts as, so that their number is bounded too."""
+
+
+class Shelf:
+    """Values up to a number of bytes. The one that was used longest ago makes room."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._room = self._max_bytes = max_bytes
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The value under this key, which is computed if it is absent. Its `nbytes`, if it has any, is its size."""
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                known: Value = self._entries[key][0]
+                return known
+        value = compute()
+        size = max(getattr(value, "nbytes", 0), _LEAST_BYTES)
+        with self._lock:
+            if size <= self._max_bytes and key not in self._entries:
+                self._entries[key] = value, size
+                self._room -= size
+                while self._room < 0:
+                    self._room += self._entries.popitem(last=False)[1][1]
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """The place on the shelf for what is worked out from one table or column, which is `data`."""
+
+    data: object = None
+    shelf: Shelf | None = None
+    key: Hashable = ()
+
+    def __reduce__(self) -> tuple[type["Kept"], tuple[()]]:
+        """Nothing is kept for a table that is sent to another process."""
+        return Kept, ()
+
+    def get(self, data: object, name: Hashable, compute: Callable[[], Value]) -> Value:
+        """A value that depends on `data` alone. It is not kept if that has been replaced, by some of its rows say."""
+        if self.shelf is None or data is not self.data:
+            return compute()
+        return self.shelf.get((self.key, name), compute)
+
+    def of_part(self, data: object, name: Hashable, part: object) -> "Kept":
+        """The place for a part of `data`, such as a column."""
+        return Kept(part, self.shelf, (self.key, name)) if self.shelf and data is self.data else NOTHING_KEPT
+
+
+NOTHING_KEPT = Kept()

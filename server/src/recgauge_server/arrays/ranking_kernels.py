@@ -16,8 +16,10 @@ Singles = NDArray[np.float32]
 _BLOCK = array("float32", 2)
 _CODES = array("int32")
 _VECTORS = array("float64", 2)
-_STRIDE = 64
+STRIDE = 64
 """Scores are tested this many at a time, in a loop that the compiler turns into a few vector instructions."""
+_BEYOND_ANY_SCORE = np.float32(2)  # The vectors behind a block are at most 1 long.
+_HALVINGS = 26  # They narrow the scores' whole range to less than any slack.
 _at = np.uint64
 
 
@@ -60,33 +62,48 @@ def keep_best(
 ) -> None:
     """Add to each user's shortlist the block's items that score above the user's floor.
 
-    When a shortlist is full, the floor rises to `slack` below its `depth`-th best score, and what is under that goes.
-    If ties leave it nearly full even so, the user's floor becomes infinite, which asks for a longer shortlist.
+    A shortlist's last `STRIDE` places are spare. When the others are full, the floor rises to `slack` below a score
+    that at least `depth` items reach, and what is under that goes. If ties leave it nearly full even so, the user's
+    floor becomes infinite, which asks for a longer shortlist.
     """
-    room, width = kept_scores.shape[1], block.shape[1]
+    room, width = kept_scores.shape[1] - STRIDE, block.shape[1]
     for user in range(block.shape[0]):
         scores, own_scores, own_items = block[user], kept_scores[user], kept_items[user]
         floor, count = floors[user], counts[user]
-        for start in range(0, width, _STRIDE):
-            if start + _STRIDE <= width:
+        for start in range(0, width, STRIDE):
+            if start + STRIDE <= width:
                 passing = np.int32(0)
-                for offset in range(_STRIDE):
+                for offset in range(STRIDE):
                     passing |= np.int32(scores[_at(start + offset)] > floor)
                 if not passing:
                     continue
-            for item in range(start, min(start + _STRIDE, width)):
-                if scores[_at(item)] > floor:
-                    own_scores[count], own_items[count] = scores[_at(item)], first_item + item
-                    count += 1
-                    if count < room:
-                        continue
-                    floor, count = np.partition(own_scores, room - depth)[room - depth] - slack, 0
-                    for kept in range(room):
-                        if own_scores[kept] > floor:
-                            own_scores[count], own_items[count] = own_scores[kept], own_items[kept]
-                            count += 1
-                    if 4 * (count - depth) > 3 * (room - depth):
-                        floor, count = np.float32(np.inf), 0
+            # Every item is written, and one under the floor is overwritten by the next. That is quicker than a branch.
+            for item in range(start, min(start + STRIDE, width)):
+                score = scores[_at(item)]
+                own_scores[_at(count)], own_items[_at(count)] = score, first_item + item
+                count += int(score > floor)
+            if count < room:
+                continue
+
+            # Bisect for the new floor, since counting is far quicker than selecting. `depth` scores always reach `low`.
+            low, high = max(floor, -_BEYOND_ANY_SCORE), _BEYOND_ANY_SCORE
+            for _ in range(_HALVINGS):
+                middle, reaching = np.float32((low + high) / 2), np.int32(0)
+                for kept in range(count):
+                    reaching = np.int32(reaching + np.int32(own_scores[_at(kept)] >= middle))
+                if reaching < depth:
+                    high = middle
+                else:
+                    low = middle
+                    if 16 * (reaching - depth) < room - depth:
+                        break
+            floor, filled, count = max(floor, low - slack), count, 0
+            for kept in range(filled):
+                score = own_scores[_at(kept)]
+                own_scores[_at(count)], own_items[_at(count)] = score, own_items[_at(kept)]
+                count += int(score > floor)
+            if 4 * (count - depth) > 3 * (room - depth):
+                floor, count = np.float32(np.inf), 0
         floors[user], counts[user] = floor, count
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, sort_keys
-from recgauge_server.arrays.ranking_kernels import Singles, count_above, exact_scores, keep_best
+from recgauge_server.arrays.ranking_kernels import STRIDE, Singles, count_above, exact_scores, keep_best
 
 USERS_AT_ONCE = 256
 _ITEMS_AT_ONCE = 1024
@@ -91,6 +91,7 @@ class Search:
         """Pairs of a user and an item, among which are each user's best `depth` and all that tie with those."""
         users = len(queries.codes)
         floors, counts = np.full(users, -np.inf, np.float32), np.zeros(users, np.int64)
+        room += STRIDE
         scores, items = np.full((users, room), -np.inf, np.float32), np.empty((users, room), np.int32)
         for first, block in self._blocks(queries):
             if self._lengths[first] + self._slack < floors.min():  # No shorter vector can score as much.

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgauge_plugin import Integers
-from recgauge_server.arrays.grouping import group_by
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.formats.parquet import joined
 from recgauge_server.limits import Limits
+from recgauge_server.partitions.blobs import from_blob, to_blobs
 from recgauge_server.storage.dataset import Dataset, Piece
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.ids import code_ids
@@ -29,7 +29,6 @@ Cut = Callable[[], Iterator[tuple[int, bytes]]]
 """Reads some rows, and yields each partition's share of them."""
 
 _START_ROWS = 100
-_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,8 @@ class Layout:
         sizes, lengths = Counter[TableKey](), Counter[TableKey]()
         by_text = {str(key): key for key in self.blanks}
         for blob in blobs:
-            data = pa.ipc.open_stream(blob).read_all()
-            key = by_text[data.schema.metadata[b"table"].decode()]
+            name, data = from_blob(blob)
+            key = by_text[name]
             sizes[key] += data.nbytes
             lengths[key] += data.num_rows
             if sizes[key] > self.limits.max_table_bytes or lengths[key] > self.limits.max_table_rows:
@@ -58,7 +57,7 @@ class Layout:
                     "Drop the columns that are not needed, or the users with most rows, or lower --partition-rows."
                 )
                 raise CallError(Reason.LIMIT_EXCEEDED, problem, table=key)
-            parts[key].append(data.replace_schema_metadata())
+            parts[key].append(data)
         tables = {}
         for key, blank in self.blanks.items():
             own = sorted(parts.pop(key), key=lambda data: data.column(0)[0].as_py())
@@ -155,14 +154,8 @@ def _cut(
     rows = np.arange(first_row, first_row + raw.data.num_rows)
     table = Table(key, dataclasses.replace(raw, portion=Portion(rows, 0)), assigned)
     # Without users, each row is a unit of its own, and rows with one number in two tables must meet.
-    groups, order = group_by(_partitions(table["user"], count) if table.has("user") else rows % count, count)
-    data = pa.Table.from_arrays([rows, *raw.data.columns], ["", *table.headers], metadata={"table": str(key)})
-    data = data if order is None else data.take(order)
-    for partition in np.flatnonzero(groups.sizes).tolist():
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, data.schema, options=_COMPRESSED) as writer:
-            writer.write_table(data.slice(groups.offsets[partition], groups.sizes[partition]))
-        yield partition, sink.getvalue().to_pybytes()
+    partitions = _partitions(table["user"], count) if table.has("user") else rows % count
+    return to_blobs(str(key), pa.Table.from_arrays([rows, *raw.data.columns], ["", *table.headers]), partitions, count)
 
 
 def _partitions(users: Column, count: int) -> Integers:

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags
+from recgauge_server.arrays import parallel
 from recgauge_server.errors import Reason
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.dates import parse_dates
+from recgauge_server.tables.plain_numerals import plain_ids
 
 _CURE = "Fill it in or drop the row."
 _LOOKS_LIKE_A_DATE = r"(?i)\d[-/: t]+\d|\d\.\d+\.\d|\d[-/. ]+[a-z]{3}|[a-z]{3}[-/. ]+\d"
@@ -29,6 +31,8 @@ class Moments:
 
 def read_moments(column: Column) -> Moments:
     """The timestamps in a column of numbers, dates or text. A missing one is refused."""
+    if (moments := _of_plain_text(column.data)) is not None:
+        return moments
     values = column.values
     if is_text(values.type):
         values = _typed(pc.ascii_trim_whitespace(values))
@@ -44,6 +48,25 @@ def read_moments(column: Column) -> Moments:
     if numbers.dtype == np.uint64:
         column.refuse_rows(Reason.INVALID_VALUE, numbers >= 2**63, "{} is too large", "Rescale the times.")
     return Moments(numbers.astype(np.float64 if numbers.dtype.kind == "f" else np.int64, copy=False), False)
+
+
+def _of_plain_text(data: pa.ChunkedArray) -> Moments | None:
+    """The timestamps in a file's chunks of text, read on several cores, if all are digits or all are ISO dates.
+
+    None for any other column, which the general rules then read. Both ways give the same values.
+    """
+    if not pa.types.is_string(data.type) or data.null_count or data.num_chunks < 2 or not len(data):
+        return None
+    if (numbers := plain_ids(data)) is not None:
+        return Moments(numbers, False)
+    kind = _typed(data[:1].combine_chunks()).type
+    if not pa.types.is_timestamp(kind):
+        return None
+    try:
+        parts = parallel.each(lambda chunk: chunk.cast(kind).view(pa.int64()).to_numpy(), data.chunks, len(data))
+    except pa.ArrowInvalid:
+        return None
+    return Moments(np.concatenate(parts), True)
 
 
 def _typed(texts: pa.Array) -> pa.Array:

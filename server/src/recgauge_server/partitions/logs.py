@@ -105,6 +105,12 @@ class PartitionedLogs(Logs):
     def keep(self, rows: Callable[[Log], Flags]) -> Logs:
         return dataclasses.replace(self, recipe=dataclasses.replace(self.recipe, filters=[*self.recipe.filters, rows]))
 
+    def count_rows(self) -> int:
+        if self.recipe.filters:
+            return super().count_rows()
+        (table,) = self.overview.tables  # The survey has counted them, which saves a pass.
+        return table.rows
+
     def reusing(self, work: Callable[[Log], Value]) -> Callable[[Log], Value]:
         return work
 

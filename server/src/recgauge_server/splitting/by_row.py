@@ -22,7 +22,7 @@ from recgauge_server.splitting.options import SplitOptions
 def random(options: SplitOptions, logs: Logs) -> list[FoldRule]:
     """One fold, whose test rows are those with the highest keys."""
     assert options.test_fraction
-    rows = logs.total(lambda log: len(log.events))
+    rows = logs.count_rows()
     tested = held_out_count("test_fraction", options.test_fraction, rows, options.unit)
     (start,) = logs.select(lambda log: log.row_keys, [rows - tested])
     return [_with_random_validation(lambda log: labelled(log, test=log.row_keys >= start), options, logs)]
@@ -37,7 +37,7 @@ def k_fold(options: SplitOptions, logs: Logs) -> list[FoldRule]:
         require_enough(rows, folds, f"{options.unit} of users who have several")
         rules = [_dealt(fold, folds) for fold in range(folds)]
     else:
-        rows = logs.total(lambda log: len(log.events))
+        rows = logs.count_rows()
         starts = logs.select(lambda log: log.row_keys, even_ranks(rows, folds, options.unit))
         rules = [_between(start, end - 1) for start, end in zip(starts, [*starts[1:], 2**63], strict=True)]
     return [_with_random_validation(rule, options, logs) for rule in rules]
@@ -72,7 +72,7 @@ def _with_random_validation(rule: FoldRule, options: SplitOptions, logs: Logs) -
         """Fresh keys for the train rows, and the lowest key for the others, so that they are never chosen."""
         return np.where(rule(log).of_row == Label.TRAIN, scramble(log.row_keys).view(np.int64), -(2**63))
 
-    rows = logs.total(lambda log: len(log.events))
+    rows = logs.count_rows()
     tested = logs.total(lambda log: np.count_nonzero(rule(log).of_row))
     validated = held_out_count("validation_fraction", options.validation_fraction, rows, options.unit, tested)
     (start,) = logs.select(keys, [rows - validated])

@@ -18,7 +18,7 @@ from recgauge_server.tables.clock import Clock
 
 def temporal(options: SplitOptions, logs: Logs) -> list[FoldRule]:
     """One fold, which tests every row from some moment on. Validation is the stretch just before it."""
-    clock, rows = _clock_of(logs), _row_count(logs)
+    clock, rows = _clock_of(logs), logs.count_rows()
     start = _test_start(options, logs, clock)
     validation = start
     if options.validation_at:
@@ -58,7 +58,7 @@ def _window_edges(options: SplitOptions, logs: Logs, clock: Clock) -> list[float
     assert options.folds
     if not options.window:
         before = _rows_before(logs, _test_start(options, logs, clock))
-        ranks = even_ranks(_row_count(logs) - before, options.folds, f"{options.unit} to hold out")
+        ranks = even_ranks(logs.count_rows() - before, options.folds, f"{options.unit} to hold out")
         return [*logs.select(_times, [before + rank for rank in ranks]), math.inf]
     width = clock.duration("window", options.window)
     if not width:
@@ -125,10 +125,6 @@ def _times(log: Log) -> NDArray[Any]:
     return log.chronology
 
 
-def _row_count(logs: Logs) -> int:
-    return int(logs.total(lambda log: len(log.events)))
-
-
 def _rows_before(logs: Logs, moment: float) -> int:
     return int(logs.total(lambda log: np.count_nonzero(_times(log) < moment)))
 
@@ -136,7 +132,7 @@ def _rows_before(logs: Logs, moment: float) -> int:
 def _test_start(options: SplitOptions, logs: Logs, clock: Clock) -> float:
     """The first moment that is tested, from `test_fraction` or `at`. It must leave rows on both sides."""
     if options.test_fraction:
-        rows = _row_count(logs)
+        rows = logs.count_rows()
         tested = held_out_count("test_fraction", options.test_fraction, rows, options.unit)
         start: float = logs.select(_times, [rows - tested])[0]
         if not _rows_before(logs, start):

@@ -20,6 +20,7 @@ from recgauge_server.arrays.grouping import Groups, compose, group_by, pick, sor
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, suggestion
+from recgauge_server.splitting.copies import equal_hashes
 from recgauge_server.splitting.options import SplitOptions
 from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column, is_text
@@ -120,19 +121,32 @@ class Log:
         events = self.events if rows is None else self.events.take(rows)
         keys = combine(self.user_keys.view(np.uint64)[events.user], self.coded.items.hashes[events.item])
         identity = events.signatures() if timed else keys
-        ordered = np.sort(identity)
-        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-        if len(repeated):
-            copies = np.flatnonzero(pc.is_in(identity, pa.array(repeated)))
-            copies = copies[self._by_content(identity[copies], copies if rows is None else rows[copies])]
-            keys[copies] = combine(keys[copies], Groups.of_runs(identity[copies]).places().view(np.uint64))
+        copies, places = self._numbered_copies(identity, rows)
+        keys[copies] = combine(keys[copies], places.view(np.uint64))
         return keys.view(np.int64)
 
-    def _by_content(self, identity: Integers, rows: Integers) -> Integers:
-        """The order that sorts these rows by `identity`, then by time, then by their other columns."""
-        columns = [identity]
+    def _numbered_copies(self, identity: Integers, rows: Integers | None) -> tuple[Integers, Integers]:
+        """The positions of the rows that share their `identity`, and the place of each among those it shares it with.
+
+        They are in order of time, and then of their other columns, which are looked at only where times tie.
+        """
+        groups, copies = equal_hashes(identity)
+        is_tied = np.ones(max(len(copies) - 1, 0), bool)
         if self.events.time is not None:
-            columns.append(self.events.time[rows])
+            times = self.events.time[compose(rows, copies)]
+            order = groups.order_by(times)
+            copies, times = copies[order], times[order]
+            is_tied = times[1:] == times[:-1]
+        follows_a_tie = groups.follows(is_tied)
+        if follows_a_tie.any():
+            tied = np.flatnonzero(follows_a_tie | np.roll(follows_a_tie, -1))
+            own = copies[tied]
+            copies[tied] = own[self._by_content(np.cumsum(~follows_a_tie[tied]), own if rows is None else rows[own])]
+        return copies, groups.places()
+
+    def _by_content(self, ties: Integers, rows: Integers) -> Integers:
+        """The order that sorts these rows by the number of their tie, and then by their other columns."""
+        columns = [ties]
         for position in sorted(self.table.positions_besides("user", "item"), key=self.table.headers.__getitem__):
             column = self.table.probe(position)
             values = column.values

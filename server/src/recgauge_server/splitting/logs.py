@@ -61,6 +61,10 @@ class Logs(abc.ABC):
         """The result of `work` on each partition's log."""
         return self.map_numbered("Splitting", lambda partition, log: work(log))
 
+    def count_rows(self) -> int:
+        """The number of rows in all the partitions."""
+        return int(self.total(lambda log: len(log.events)))
+
     def total(self, amount: Callable[[Log], Any]) -> Any:
         """The sum of a number, or of an array, over the partitions."""
         return sum(self.map(amount))

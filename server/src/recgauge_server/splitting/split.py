@@ -88,7 +88,7 @@ def interactions_table(raw: RawTable, columns: Mapping[str, str], options: Split
 def _without_rare_users_and_items(logs: Logs, options: SplitOptions) -> Logs:
     if options.min_user_rows or options.min_item_rows:
         logs = k_core(logs, options.min_user_rows or 0, options.min_item_rows or 0)
-        if not logs.total(lambda log: len(log.events)):
+        if not logs.count_rows():
             refuse("min_user_rows and min_item_rows leave no rows. Lower them.")
     return logs
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recgauge_plugin import Integers, Metric, UserValues
-from recgauge_server.arrays.grouping import pick
+from recgauge_server.arrays.grouping import pick, sorted_by
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.checks.views import OwnScores, RunsOfScores
 from recgauge_server.errors import CallError, Reason, quoted, refuse
@@ -161,18 +161,21 @@ def _fold_codes(tables: Mapping[_Run, Table]) -> tuple[dict[_Run, Integers], int
 
 def _shared_rows(keyed: Mapping[_Run, _Keyed], unit: Unit) -> dict[_Run, Integers]:
     """The places among each run's rows whose key every run of every system has, in the order of the keys."""
-    orders = {run: np.argsort(scores.key, kind="stable") for run, scores in keyed.items()}
+    by_key = {run: sorted_by(scores.key) for run, scores in keyed.items()}
     shared = None
-    for run, order in orders.items():
-        ordered, repeated = keyed[run].key[order], np.zeros(len(keyed[run].table), bool)
-        repeated[keyed[run].rows[order[1:]]] = ordered[1:] == ordered[:-1]
+    for run, (order, ordered) in by_key.items():
+        repeated = np.zeros(len(keyed[run].table), bool)
+        repeated[keyed[run].rows[order[1:][ordered[1:] == ordered[:-1]]]] = True
         cure = "Send one row per user, or per user and fold. For training runs, name their column as replicate_by."
         keyed[run].table[str(unit)].refuse_rows(Reason.CONFLICTING_ROWS, repeated, "{} has an earlier row", cure)
         shared = ordered if shared is None else shared[np.isin(shared, ordered, assume_unique=True)]
     if shared is None or not len(shared):
         problem = f"the systems share no {unit}. Check that their tables use the same ids, leading zeros included."
         raise CallError(Reason.CONFLICTING_ROWS, problem, table=Kind.SCORES, column=str(unit))
-    return {run: order[np.searchsorted(keyed[run].key[order], shared)] for run, order in orders.items()}
+    return {
+        run: order if len(order) == len(shared) else order[np.searchsorted(ordered, shared)]
+        for run, (order, ordered) in by_key.items()
+    }
 
 
 def _overview(

@@ -33,18 +33,22 @@ def write(folder: Path, users: int) -> dict[str, float]:
         return ranking(server.gauge, block)
 
 
+def time_on(folder: Path, expected: dict[str, float], *flags: str, repeats: int = 3) -> tuple[float, float]:
+    """Return the median seconds and the peak memory in GB of a server with these flags, on what `write` wrote."""
+    tables = {name: recgauge.Location(name) for name in ("test", "recommendations")}
+    with warm_server(f"--data-root={folder}", *flags) as server:
+
+        def run() -> None:
+            values = ranking(server.gauge, tables)
+            assert all(math.isclose(values[metric], value, abs_tol=1e-9) for metric, value in expected.items())
+
+        return median_seconds(run, repeats), server.peak_gigabytes
+
+
 def measure(users: int) -> tuple[float, float]:
     """Return the median seconds and the server's peak memory in GB, for this many users."""
     with tempfile.TemporaryDirectory() as folder:
-        expected = write(Path(folder), users)
-        tables = {name: recgauge.Location(name) for name in ("test", "recommendations")}
-        with warm_server(f"--data-root={folder}") as server:
-
-            def run() -> None:
-                values = ranking(server.gauge, tables)
-                assert all(math.isclose(values[metric], value, abs_tol=1e-9) for metric, value in expected.items())
-
-            return median_seconds(run, 3), server.peak_gigabytes
+        return time_on(Path(folder), write(Path(folder), users))
 
 
 def steps() -> str:

@@ -11,6 +11,7 @@ from benchmarks import data, events, sweep_data
 from recgauge import Client
 
 WAYS = ("frame", "CSV", "location")
+_SENT = ("frame", "CSV")
 SPLIT_FOLDER = "split"
 """Where the split of a location is written, under the server's output root."""
 
@@ -75,7 +76,7 @@ def _split(strategy: str, **options: Any) -> Case:
 
 
 def _perturb(kind: str, **options: Any) -> Case:
-    return _call(Client.perturb, sweep_data.lists, {"train": "train"}, kind=kind, **options)
+    return Case(sweep_data.lists, ["train"], lambda gauge, train: gauge.perturb(train, kind, **options), _SENT)
 
 
 def _compare_lists(gauge: Client, test: Any, old: Any, new: Any) -> object:
@@ -141,8 +142,8 @@ CASES: dict[str, Case | Simulated] = {
     "perturb-profiles": _perturb("average", target_items=_TARGET_ITEMS),
     "perturb-noise": _perturb("noise", noise=0.5),
     "perturb-drop": _perturb("drop", fraction=0.1),
-    "upload": Case(sweep_data.lists, ["train"], Client.upload, ways=("frame", "CSV")),
-    "upload-and-download": Case(sweep_data.lists, ["train"], _upload_and_download, ways=("frame", "CSV")),
+    "upload": Case(sweep_data.lists, ["train"], Client.upload, _SENT),
+    "upload-and-download": Case(sweep_data.lists, ["train"], _upload_and_download, _SENT),
     "simulate": Simulated(lambda gauge, rows: gauge.simulate(users=rows // 50, items=200, rows_per_user=50)),
     "simulate-experiment": Simulated(lambda gauge, rows: gauge.simulate_experiment(users=rows // 40)),
     "simulate-feedback": Simulated(lambda gauge, rows: gauge.simulate_feedback(users=rows // 250)),

@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING
 import grpc
 
 from recgauge_server.arrays import kernels
+from recgauge_server.arrays.allocator import Allocator
 from recgauge_server.checks.catalogue import catalogue
+from recgauge_server.limits import MIB
 from recgauge_server.metrics import loader
 from recgauge_server.metrics.private import with_private_metrics
 from recgauge_server.metrics.registry import PRIVATE_PLUGIN, Registry
@@ -44,6 +46,7 @@ _QUEUES = ("calls", "transfers")
 _MOST_TURNS = 1024
 _WAITING_CALLS = 64
 _SPARE_THREADS = 32
+_SPARE_BYTES = 512 * MIB
 _RELOAD_SECONDS = 1
 _SWEEP_SECONDS = 60
 _LAST_REPLIES_SECONDS = 2
@@ -54,11 +57,16 @@ def serve(settings: Settings) -> int:
     tokens, certificates = Tokens(settings), Certificates(settings)
     listening.check_exposure(settings, bool(tokens))
     registry, cache = _load_metrics(settings), _open_cache(settings)
-    store = Store(cache, settings.limits, _shelf(settings))
-    handlers = Handlers(registry, store, _partition_settings(settings, cache, registry))
     turns = min(settings.max_concurrent_calls, _MOST_TURNS)
+    call_memory = settings.max_call_memory or (sys.maxsize if settings.private else _fair_share(turns))
+    # What stays from call to call is small beside a call's memory, so that no worker is taken to leak.
+    store = Store(cache, settings.limits, Shelf(min(settings.max_kept_bytes, call_memory // 16)))
+    allocator = Allocator(min(_SPARE_BYTES, call_memory // 8))
+    allocator.start()
+    handlers = Handlers(registry, store, _partition_settings(settings, cache, registry), allocator)
     # A private server has one caller and must start quickly, so it has workers only if its memory is to be bounded.
-    pool = _start_workers(handlers, turns, settings) if settings.max_call_memory or not settings.private else None
+    has_workers = settings.max_call_memory or not settings.private
+    pool = _start_workers(handlers, turns, call_memory, settings.max_idle_seconds) if has_workers else None
 
     journal = Journal(tokens.team_of)
     queues = {name: Admission(turns, _WAITING_CALLS, settings.max_queue_seconds) for name in _QUEUES}
@@ -100,23 +108,22 @@ def _load_metrics(settings: Settings) -> Registry:
         raise CannotStart(str(error)) from None
 
 
-def _shelf(settings: Settings) -> Shelf:
-    """The shelf, which stays small enough beside a call's memory that a worker is not taken to leak."""
-    return Shelf(min(settings.max_kept_bytes, (settings.max_call_memory or sys.maxsize) // 8))
+def _fair_share(turns: int) -> int:
+    from recgauge_server.serving.workers.memory import fair_share
+
+    return fair_share(turns)
 
 
-def _start_workers(handlers: Handlers, turns: int, settings: Settings) -> "Pool":
+def _start_workers(handlers: Handlers, turns: int, call_memory: int, idle_seconds: float) -> "Pool":
     """The pool. All that a call may need is loaded first, so that every worker is born warm."""
     from recgauge_server.serving.workers.lease import CallBounds
-    from recgauge_server.serving.workers.memory import fair_share
     from recgauge_server.serving.workers.pool import Pool
 
     kernels.compile_all()
     catalogue()
     for method in MODULES:
         handler_of(method)
-    bounds = CallBounds(settings.max_call_memory or fair_share(turns), settings.max_idle_seconds)
-    return Pool(handlers, len(_QUEUES) * turns, bounds)
+    return Pool(handlers, len(_QUEUES) * turns, CallBounds(call_memory, idle_seconds))
 
 
 def _grpc_server(settings: Settings, turns: int, tokens: Tokens, journal: Journal) -> grpc.Server:

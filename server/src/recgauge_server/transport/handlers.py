@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from recgauge.v1 import service_pb2
+from recgauge_server.arrays.allocator import Allocator
 from recgauge_server.calls.call import Call
 from recgauge_server.context import CallContext, Progress
 from recgauge_server.errors import CallError, Reason, refuse
@@ -51,6 +52,7 @@ class Handlers:
     registry: Registry
     store: Store
     partitions: PartitionSettings
+    allocator: Allocator
 
     def replies(self, method: str, requests: Iterable[bytes], progress: Progress) -> Iterator[bytes]:
         """The replies to a call. Only Upload has several requests, and only Download several replies."""
@@ -63,6 +65,7 @@ class Handlers:
         finally:
             if time.monotonic() - start > _BRIEF_SECONDS:
                 pa.default_memory_pool().release_unused()  # Arrow would keep it for this thread's next call.
+                self.allocator.give_back_excess()
 
 
 def _parsed(kind: type[Message], requests: Iterable[bytes]) -> Iterator[Message]:

@@ -15,6 +15,8 @@ from recgauge_server.serving.workers.board import Board, ProgressOnBoard
 from recgauge_server.transport import journal
 from recgauge_server.transport.handlers import Handlers
 
+_IDLE_SECONDS = 10
+
 
 def work(handlers: Handlers, server: Connection, crash_report: int, board: Board) -> None:
     """Answers calls until the server hangs up. A crash writes its Python traceback to the file `crash_report`."""
@@ -24,6 +26,8 @@ def work(handlers: Handlers, server: Connection, crash_report: int, board: Board
         Path("/proc/self/oom_score_adj").write_text("1000")
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
+            if not server.poll(_IDLE_SECONDS):
+                handlers.allocator.give_back()
             server.send(_answer(handlers, server, board))
 
 

@@ -31,7 +31,7 @@ class Server:
     def peak_gigabytes(self) -> float:
         """The peak of the server's own process, plus how far each worker's peak is above what it was born with."""
         server = psutil.Process(self.pid)
-        nursery, *workers = server.children(recursive=True)
+        nursery, *workers = server.children(recursive=True) or [server]
         return (_peak(server) + sum(max(_peak(each) - _peak(nursery), 0) for each in workers)) / 1e9
 
 
@@ -50,6 +50,16 @@ def warm_server(*flags: str) -> Iterator[Server]:
                     yield Server(gauge, address, process.pid, Path(folder))
             finally:
                 process.terminate()
+
+
+@contextmanager
+def private_server(*flags: str) -> Iterator[Server]:
+    """The server that `Client.local()` starts."""
+    known = set(psutil.Process().children())
+    with recgauge.Client.local(*flags, progress=False) as gauge:
+        (process,) = set(psutil.Process().children()) - known
+        (folder,) = (each.removeprefix("--private=") for each in process.cmdline() if each.startswith("--private="))
+        yield Server(gauge, f"unix:{folder}/socket", process.pid, Path(folder, "uploads"))
 
 
 def median_seconds(run: Callable[[], object], repeats: int, before: Callable[[], None] = lambda: None) -> float:

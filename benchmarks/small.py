@@ -12,7 +12,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from benchmarks import data
-from benchmarks.measuring import in_turns, median_seconds, warm_server
+from benchmarks.measuring import in_turns, median_seconds, private_server, warm_server
 from benchmarks.workloads import ranking
 
 DEPENDENCIES = (
@@ -24,10 +24,12 @@ DEPENDENCIES = (
 def small_call() -> str:
     """Time a small call on an idle server and on a busy one, and return a sentence with the results."""
     tables = data.lists_and_test(users=100, k=10)
-    with warm_server() as server, grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+    with private_server() as server, grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
         check = functools.partial(health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest())
         call = functools.partial(ranking, server.gauge, tables, (10,))
-        health, alone = (1000 * seconds for seconds in in_turns((check, call), 21, 50))
+        with warm_server() as shared:
+            runs = (check, call, functools.partial(ranking, shared.gauge, tables, (10,)))
+            health, alone, on_shared = (1000 * seconds for seconds in in_turns(runs, 21, 20))
 
         large = {name: server.gauge.upload(table) for name, table in data.lists_and_test().items()}
         done = threading.Event()
@@ -43,7 +45,8 @@ def small_call() -> str:
         busy.join()
     return (
         f"F: 100 users x 10 with six metrics take {alone:.1f} ms, which is {alone / health:.1f}x a health check "
-        f"({health:.2f} ms; the target is 10x), and {beside:.0f} ms while the ranking workload runs."
+        f"({health:.2f} ms; the target is 10x), and {beside:.0f} ms while the ranking workload runs. "
+        f"That is on a private server. On a shared one it takes {on_shared:.1f} ms."
     )
 
 

@@ -96,10 +96,10 @@ def shuffled_with_scores() -> dict[str, pd.DataFrame]:
 
 WORKLOADS = {
     "A": Workload(
-        "Ranking: 100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking", 10
+        "Ranking: 100,000 users x 100, twelve metrics", data.lists_and_test, ranking, "RecTools", "ranking", 15
     ),
-    "A2": Workload("Ranking with text ids", with_text_ids, ranking, "RecTools", "ranking", 5),
-    "A3": Workload("Ranking with shuffled rows and scores", shuffled_with_scores, ranking, "RecTools", "ranking", 3),
+    "A2": Workload("Ranking with text ids", with_text_ids, ranking, "RecTools", "ranking", 10),
+    "A3": Workload("Ranking with shuffled rows and scores", shuffled_with_scores, ranking, "RecTools", "ranking", 10),
     "B": Workload(
         "Four metrics beyond accuracy", data.with_train_and_features, beyond_accuracy, "RecTools", "beyond_accuracy", 20
     ),
@@ -107,7 +107,7 @@ WORKLOADS = {
     "C": Workload("Randomisation test", data.own_scores, randomisation, "ranx", "randomisation", 100, tolerance=0.02),
     "D": Workload("Leave-last-out, 10 million rows", data.shuffled_log, leave_last, "RePlay", "leave_last", 3),
     "E": Workload(
-        "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 2
+        "RMSE, MAE and AUC, 10 million rows", data.probabilities, predictions, "scikit-learn", "predictions", 4
     ),
     "G": Workload("A/B log of 5 million users", data.experiment_log, experiment, "tea-tasting", "experiment", 1),
     # implicit scores in single precision, so a few near ties fall the other way.

@@ -13,6 +13,9 @@ from recgauge._tables.arrays import Arrays, Columns, as_numpy, is_array, of_arra
 from recgauge._tables.records import records_as_columns
 from recgauge._tables.sources import TOP_K_FORM
 
+_MANY_ROWS = 2**16
+_GLIMPSE = 1024
+
 PLAIN_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
 """Arrow's name for the ordinary type that can stand in for each view type."""
 
@@ -155,7 +158,7 @@ def _factored(series: nw.Series[Any]) -> Arrays:
         codes = native.cat.codes.to_numpy()
         entries, missing = list(np.asarray(native.cat.categories)), codes < 0
     elif series.implementation.is_pandas_like():
-        codes, distinct = native.factorize()
+        codes, distinct = _factorized(native) if series.dtype == nw.String else native.factorize()
         entries, missing = list(np.asarray(distinct)), codes < 0
     elif series.implementation.is_pyarrow():
         coded = native.combine_chunks().dictionary_encode()
@@ -168,12 +171,30 @@ def _factored(series: nw.Series[Any]) -> Arrays:
         codes = texts.cast(nw.Enum(entries)).to_native().to_physical().fill_null(0).to_numpy()
     if not entries:
         return Arrays(np.full(len(codes), np.nan))
+    if not missing.any() and set(map(type, entries)) == {str}:
+        return Arrays(codes, missing, entries, ordered=ordered)
     # A categorical's entries may be numbers.
     entry = of_objects(entries)
     if entry.missing is not None:
         missing = missing | entry.missing[codes]
     is_plain_text = entry.texts is not None and len(entry.texts) == len(entries) and not missing.any()
     return Arrays(codes if is_plain_text else entry.values[codes], missing, entry.texts, ordered=ordered)
+
+
+def _factorized(texts: Any) -> tuple[Any, Any]:
+    """What a pandas series of texts gives for `factorize`. Of a run of equal texts, only one is looked up."""
+
+    def starts_of_runs(array: Any) -> Any:
+        differs = nw.dependencies.get_pandas().Series(array[1:] != array[:-1])
+        return np.append(0, np.flatnonzero(differs.to_numpy(bool, na_value=True)) + 1)
+
+    if len(texts) < _MANY_ROWS or not nw.dependencies.is_pandas_series(texts):
+        return texts.factorize()
+    if 4 * len(starts_of_runs(texts.array[:_GLIMPSE])) > _GLIMPSE:
+        return texts.factorize()
+    starts = starts_of_runs(texts.array)
+    codes, distinct = texts.take(starts).factorize()
+    return np.repeat(codes.astype(np.int32), np.diff(starts, append=len(texts))), distinct
 
 
 def _is_ordered(series: nw.Series[Any]) -> bool:

@@ -1,5 +1,6 @@
 """Arrays as `Column` messages, narrowed and run-length coded batch by batch, and back again."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -63,7 +64,8 @@ def _dictionaries(columns: Columns) -> Iterator[UploadRequest]:
     """Pieces with no rows that hold every column's dictionary. Each must name all the columns, so each is filled."""
     dictionaries = [arrays.texts or () for _, arrays in columns]
     firsts = np.cumsum([0, *map(len, dictionaries)]).tolist()
-    characters = np.cumsum([0, *(len(text) + 1 for texts in dictionaries for text in texts)])
+    lengths = np.fromiter(map(len, itertools.chain(*dictionaries)), np.int64)
+    characters = np.append(0, np.cumsum(lengths + 1))
     for start, end in _spans(characters, _BATCH_CHARACTERS):
         piece = UploadRequest()
         for (name, _), texts, first in zip(columns, dictionaries, firsts, strict=False):

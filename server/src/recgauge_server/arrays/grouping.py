@@ -1,5 +1,7 @@
 """Groups of consecutive rows in flat arrays, which let NumPy work on every user at once."""
 
+import functools
+import itertools
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays import kernels, parallel
+from recgauge_server.arrays.compiling import Kernel
 from recgauge_server.caching import cached_property
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -131,7 +134,18 @@ class Groups:
         """The stable order that sorts each group by these values."""
         if len(self) == 1:
             return sorted_by(sort_keys(values))[0]
-        return kernels.order_within(self.offsets, sort_keys(values))
+        return self._order_by_keys(sort_keys(values))
+
+    def _order_by_keys(self, keys: Integers) -> Integers:
+        if len(keys) <= Kernel.allowance:  # The kernel would be interpreted, which is far slower than this.
+            return np.lexsort((keys, self.owners))
+        order = np.empty(len(keys), np.int64)
+
+        def sort(groups: slice) -> None:
+            kernels.order_within(self.offsets[groups.start : groups.stop + 1], keys, order)
+
+        parallel.each(sort, parallel.shares(len(self)), len(keys))
+        return order
 
 
 def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
@@ -139,8 +153,17 @@ def group_by(codes: Integers, count: int) -> tuple[Groups, Integers | None]:
     if (codes[1:] >= codes[:-1]).all():
         return Groups(np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))), None
     codes = np.ascontiguousarray(codes, np.int32)
-    groups = Groups.of_sizes(kernels.count_codes(codes, count))
-    return groups, kernels.order_by_code(codes, groups.offsets)
+    # Each thread counts its own rows, which is worth it only if a code has many.
+    shares = parallel.shares(len(codes)) if len(codes) > 8 * count else [slice(0, len(codes))]
+    counts = parallel.each(lambda rows: kernels.count_codes(codes[rows], count), shares, len(codes))
+    groups, order = Groups.of_sizes(functools.reduce(np.add, counts)), np.empty(len(codes), np.int64)
+    free = list(itertools.accumulate(counts[:-1], initial=groups.starts.copy()))
+
+    def place(share: int) -> None:
+        kernels.order_by_code(codes[shares[share]], shares[share].start, free[share], order)
+
+    parallel.each(place, range(len(shares)), len(codes))
+    return groups, order
 
 
 def present(codes: Integers, count: int) -> Flags:
@@ -178,7 +201,7 @@ def sorted_by(keys: Integers) -> tuple[Integers, Integers]:
     starts, ends = np.searchsorted(packed, prefixes), np.searchsorted(packed, prefixes | row_mask, "right")
     runs = Groups.of_sizes(ends - starts)
     rows = runs.spread(starts) + runs.places()
-    within = rows[kernels.order_within(runs.offsets, ordered[rows])]
+    within = rows[runs._order_by_keys(ordered[rows])]
     order[rows], ordered[rows] = order[within], ordered[within]
     return order, ordered
 

@@ -16,7 +16,8 @@ _CODES = array("int32")
 _LONGS = array("int64")
 _DOUBLES = array("float64")
 _KEYS = [array("uint16"), array("uint32"), _LONGS]
-_SHORT_RUN = 32
+_NEW_LONGS = array("int64", readonly=False)
+_SHORT_RUN = 128
 _TILE = 2048  # Rows that stay in the fastest cache through several simple loops.
 _at = np.uint64
 
@@ -54,15 +55,13 @@ def count_codes(codes: Integers, count: int) -> Integers:
     return counts
 
 
-@kernel(_CODES, _LONGS)
-def order_by_code(codes: Integers, offsets: Integers) -> Integers:
-    """The stable order that puts rows into the groups of their codes: a counting sort."""
-    free = offsets.copy()
-    order = np.empty(len(codes), np.int64)
+@kernel(_CODES, "int64", _NEW_LONGS, _NEW_LONGS)
+def order_by_code(codes: Integers, first_row: int, free: Integers, order: Integers) -> None:
+    """A counting sort: put each row's number, counted from `first_row`, at the next `free` place of its code."""
     for row in range(len(codes)):
-        order[free[codes[row]]] = row
-        free[codes[row]] += 1
-    return order
+        code = _at(codes[row])
+        order[_at(free[code])] = first_row + row
+        free[code] += 1
 
 
 @kernel(_LONGS, _LONGS, array("int64", readonly=False))
@@ -104,20 +103,22 @@ copy_stretches = Kernel(
 )
 
 
-@kernel(_LONGS, _LONGS)
-def order_within(offsets: Integers, keys: Integers) -> Integers:
-    """The stable order that sorts each group by its keys: insertion sort, then merges of doubling width."""
-    order = np.arange(len(keys))
-    spare = np.empty(len(keys), np.int64)
+@kernel(_LONGS, _LONGS, _NEW_LONGS)
+def order_within(offsets: Integers, keys: Integers, order: Integers) -> None:
+    """Fill each group of `order` with the stable order that sorts its keys: short runs, then merges of doubling width.
+
+    In a short run, a row's place is the number of rows that come before it. Counting them needs no branch.
+    """
+    spare = np.empty(offsets[-1] - offsets[0], np.int64)
     for group in range(len(offsets) - 1):
         start, end = offsets[group], offsets[group + 1]
         for first in range(start, end, _SHORT_RUN):
-            for row in range(first + 1, min(first + _SHORT_RUN, end)):
-                place = row
-                while place > first and keys[order[place - 1]] > keys[row]:
-                    order[place] = order[place - 1]
-                    place -= 1
-                order[place] = row
+            run = keys[first : min(first + _SHORT_RUN, end)]
+            for row in range(len(run)):
+                key, before = run[row], 0
+                for other in range(len(run)):
+                    before += int((run[other] < key) | ((run[other] == key) & (other < row)))
+                order[_at(first + before)] = first + row
         width = _SHORT_RUN
         while width < end - start:
             for first in range(start, end - width, 2 * width):
@@ -133,7 +134,6 @@ def order_within(offsets: Integers, keys: Integers) -> Integers:
                         left += 1
                     place += 1
             width *= 2
-    return order
 
 
 @kernel(_LONGS, _CODES, "int64")

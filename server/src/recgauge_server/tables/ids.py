@@ -27,7 +27,7 @@ from recgauge_server.tables.null_words import is_null_word
 _SPARSEST_LOOKUP = 4
 _SMALL_LOOKUP = 2**16
 _MANY_RUNS = 2**16
-_HASH_TABLE_BITS = (18, 22)  # The first table stays in the processor's cache, and holds 131,072 ids.
+_HASH_TABLE_BITS = (19, 22)  # The first table stays in the processor's cache, and holds 262,144 ids.
 _NEARLY_ALL = 0.98  # If so many of the first rows have an id of their own, the larger table would fill up too.
 _HASHED_AT_ONCE = 2**15
 _PADDING = " \t\r\n\u00a0\ufeff"

@@ -1,0 +1,111 @@
+"""Large tables take quick paths. Each gives what a slow, obvious reference gives, or what a small table's path does."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import recgauge
+from recgauge_server.arrays.grouping import Groups, group_by
+from recgauge_server.arrays.stretches import grouped, in_order_of, row_numbers
+from recgauge_server.tables.kept import Shelf
+from recgauge_server.tables.plain_numerals import plain_doubles, plain_ids
+
+pytestmark = pytest.mark.slow
+
+USERS = 60_000
+METRICS = ["mrr@5", "hit_rate@2"]
+
+
+@pytest.fixture(scope="module")
+def tables():
+    """Uneven lists of users in no order of id, some of whom come back later in the table, and a repeated item."""
+    random = np.random.default_rng(0)
+    users, items = random.choice(10**9, USERS, replace=False), random.choice(10**9, 40, replace=False)
+    sizes = Groups.of_sizes(random.integers(1, 14, USERS))
+    item = items[(sizes.spread(random.integers(40, size=USERS)) + 3 * sizes.places()) % 40]
+    lists = pd.DataFrame({"user": sizes.spread(users), "item": item, "score": random.random(sizes.rows).round(9)})
+    again = lists.tail(500).assign(score=lambda table: -1 - table.score)
+    test = pd.DataFrame({"user": users, "item": random.choice(items, USERS)})
+    return {"recommendations": pd.concat([again, lists], ignore_index=True), "test": test}
+
+
+def by_pandas(recommendations, test):
+    ranks = recommendations.groupby("user").score.rank(ascending=False, method="first")
+    best = recommendations.assign(rank=ranks).merge(test).groupby("user")["rank"].min()
+    return [(1 / best[best <= 5]).sum() / len(test), (best <= 2).sum() / len(test)]
+
+
+def scored(gauge, **tables):
+    result = gauge.evaluate(**tables, metrics=METRICS)
+    return [each.value for each in result.values()], result.to_dict()["provenance"]["tables"]
+
+
+@pytest.mark.parametrize("form", ["frame", "shuffled", "text", "csv", "parquet"])
+def test_every_form_gives_the_values_of_pandas_and_one_fingerprint(gauge, tables, tmp_path, form):
+    def given(name, table):
+        if form in ("csv", "parquet"):
+            getattr(table, f"to_{form}")(tmp_path / f"{name}.{form}", index=False)
+            return tmp_path / f"{name}.{form}"
+        forms = {"frame": table, "shuffled": table.sample(frac=1, random_state=0)}
+        return forms[form] if form in forms else table.astype({"user": str, "item": str})
+
+    values, summaries = scored(gauge, **{name: given(name, table) for name, table in tables.items()})
+    assert values == pytest.approx(by_pandas(**tables), rel=1e-12)
+    assert summaries == scored(gauge, **tables)[1]
+
+
+def test_what_is_kept_of_an_upload_serves_calls_that_read_it_differently(gauge, tables):
+    lists, test = tables["recommendations"].assign(other=lambda table: -table.score), tables["test"]
+    upload = gauge.upload(lists)
+    fewer = test[::2].assign(item=lambda table: table.item.where(table.user % 3 > 0, 7))
+    seen = []
+    for own_test, score in [(test, "score"), (fewer, "score"), (test, "other"), (test, "score")]:
+        values, summaries = scored(gauge, recommendations=upload, test=own_test, columns={"score": score})
+        assert values == pytest.approx(by_pandas(lists.assign(score=lists[score]), own_test), rel=1e-12)
+        seen.append(next(each["fingerprint"] for each in summaries if each["rows"] in (len(lists), str(len(lists)))))
+    assert seen[0] == seen[1] == seen[3] != seen[2]
+
+
+def test_a_missing_text_in_a_run_is_named(gauge, tables):
+    lists = tables["recommendations"].astype({"user": "string"})
+    lists.loc[70_001, "user"] = None
+    with pytest.raises(recgauge.InvalidInput, match="row 70002: the id is missing"):
+        scored(gauge, recommendations=lists, test=tables["test"])
+
+
+@pytest.mark.parametrize("cell", ["007", " 7", "7 ", "-7", "+7", "7.0", "", "NA", "0x7", "1" * 19, "\u0667"])
+def test_one_cell_that_is_no_plain_id_sends_the_column_to_the_general_rules(cell):
+    plain = [str(number) for number in range(70_000)]
+    assert plain_ids(pa.chunked_array([plain[:5], [], pa.array(plain)[5:]])).tolist() == list(range(70_000))
+    assert plain_ids(pa.chunked_array([plain, ["1", cell]])) is None
+
+
+@pytest.mark.parametrize("cell", ["1,5", " 7", "", "nan", "inf", "true", "0x7", "9007199254740993"])
+def test_one_cell_that_is_no_plain_number_sends_the_column_to_the_general_rules(cell):
+    plain = ["-1.5", "2e-3", "0.1", "7"] * 20_000
+    assert plain_doubles(pa.chunked_array([plain])).tolist() == list(map(float, plain))
+    assert plain_doubles(pa.chunked_array([plain, [cell]])) is None
+
+
+@pytest.mark.parametrize("length", [1, 9])
+def test_grouping_and_sorting_are_numpys(length):
+    random = np.random.default_rng(length)
+    codes = np.repeat(random.integers(70_000, size=900_000 // length), length).astype(np.int32)
+    codes[-700:] = 5
+    expected, keys = np.argsort(codes, kind="stable"), random.integers(9, size=len(codes))
+    for groups, order in (grouped(codes, 70_000), group_by(codes, 70_000)):
+        assert np.array_equal(row_numbers(order, np.arange(0, len(codes), 99)), expected[::99])
+        assert np.array_equal(in_order_of(keys / 2, order), keys[expected] / 2)
+        assert np.array_equal(row_numbers(order), expected)
+        assert np.array_equal(groups.sizes, np.bincount(codes, minlength=70_000))
+    assert np.array_equal(groups.order_by(keys), np.lexsort((keys, groups.owners)))
+    rows = np.flatnonzero(keys == 0)
+    assert np.array_equal(groups.among(rows).offsets, np.searchsorted(rows, groups.offsets))
+
+
+def test_the_shelf_drops_what_was_used_longest_ago():
+    shelf, computed = Shelf(250_000), []
+    for key in "abacab":
+        shelf.get(key, lambda key=key: computed.append(key) or np.zeros(100_000, bool))
+    assert "".join(computed) == "abcb"

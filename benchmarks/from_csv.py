@@ -29,7 +29,6 @@ def command() -> str:
             return files
 
         def run(files: dict[str, Path]) -> bytes:
-            server.forget_uploads()
             line = [Path(sys.executable).with_name("recgauge"), "evaluate", f"--server={server.address}", "--json"]
             line += [f"--{name}={file}" for name, file in files.items()]
             line += ["--convention=rectools", *(f"--metric={metric}" for metric in expected)]
@@ -39,7 +38,9 @@ def command() -> str:
         (reply := Path(folder, "reply.json")).write_bytes(run(large))
         assert all(math.isclose(each.value, expected[metric]) for metric, each in recgauge.load(reply).items())
         runs = [functools.partial(run, large), functools.partial(run, small)]
-        whole, start, read = in_turns([*runs, lambda: list(map(csv.read_csv, large.values()))], 5)
+        whole, start, read = in_turns(
+            [*runs, lambda: list(map(csv.read_csv, large.values()))], 5, before=server.forget_uploads
+        )
     return (
         f"CSV: the ranking workload takes {whole:.2f} s by the command line, of which {start:.2f} s is the command's "
         f"own start. The rest is {(whole - start) / read:.1f}x pyarrow's reading of the files ({read:.2f} s; the "

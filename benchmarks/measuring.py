@@ -72,7 +72,9 @@ def median_seconds(run: Callable[[], object], repeats: int, before: Callable[[],
     return statistics.median(seconds)
 
 
-def in_turns(runs: Sequence[Callable[[], object]], turns: int, repeats: int = 1) -> list[float]:
+def in_turns(
+    runs: Sequence[Callable[[], object]], turns: int, repeats: int = 1, before: Callable[[], None] = lambda: None
+) -> list[float]:
     """Return the median seconds of each of `runs`. They take turns, so that a slow spell affects them all alike."""
-    seconds = [[median_seconds(run, repeats) for run in runs] for _ in range(turns)]
+    seconds = [[median_seconds(run, repeats, before) for run in runs] for _ in range(turns)]
     return [statistics.median(own) for own in zip(*seconds, strict=True)]

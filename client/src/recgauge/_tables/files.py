@@ -41,8 +41,9 @@ def pieces(about: table_pb2.TableFile, content: bytes) -> Iterator[tuple[UploadR
     """The pieces of an upload, each with its number of bytes."""
     yield UploadRequest(file=about), 0
     for start in range(0, len(content), _PIECE_BYTES):
-        part = content[start : start + _PIECE_BYTES]
-        yield UploadRequest(file=table_pb2.TableFile(content=part)), len(part)
+        piece, part = UploadRequest(), content[start : start + _PIECE_BYTES]
+        piece.file.content = part
+        yield piece, len(part)
     yield UploadRequest(last=True), 0
 
 

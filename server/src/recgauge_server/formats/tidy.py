@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recgauge_server.arrays import parallel
 from recgauge_server.errors import quoted
 from recgauge_server.formats.headers import is_number
 from recgauge_server.formats.source import Source
@@ -65,7 +66,7 @@ def with_recbole_sequences(data: pa.Table, header: Sequence[str]) -> pa.Table:
 
 def without_filler_rows(data: pa.Table, header: Sequence[str]) -> pa.Table:
     """Drops empty rows, and the copies of the header that are left where files were joined end to end."""
-    filler = pc.or_(_empty_rows(data), _copies_of_header(data, header))
+    filler = pc.or_(*parallel.both(lambda: _empty_rows(data), lambda: _copies_of_header(data, header), data.num_rows))
     return data.filter(pc.invert(filler)) if pc.any(filler).as_py() else data
 
 

@@ -97,11 +97,18 @@ def _with_plain_text(frame: pd.DataFrame) -> pa.Table:
 
 
 def _table(stem: Path, way: str) -> object:
+    path = stem.with_suffix(".csv" if way == "CSV" else ".parquet")
     if way == "frame":
-        return pd.read_parquet(stem.with_suffix(".parquet"))
-    if way == "CSV":
-        return stem.with_suffix(".csv")
-    return recgauge.Location(str(stem.with_suffix(".parquet")))
+        return _frame(path)
+    with path.open("rb") as file:
+        while file.read(2**20):  # This brings it into the system's cache, so that the disk is not what is timed.
+            pass
+    return path if way == "CSV" else recgauge.Location(str(path))
+
+
+@functools.lru_cache(maxsize=8)
+def _frame(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
 
 
 @contextmanager

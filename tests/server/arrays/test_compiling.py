@@ -56,6 +56,7 @@ def arguments(seed):
         "pack_entries": (tied, codes(2).astype(bool), 100, int(tied.min()), 12, 9, np.zeros(ROWS, np.int64)),
         "settle_close_entries": (entries, 9, tied[codes(3)].astype([np.int64, np.float64][seed % 2])),
         "count_positives": (bounds, codes(2).astype(bool)),
+        "evenly_in_each_class": (codes(2).astype(bool), 1 + seed, 3),
         "unpack_entries": (entries, 9, 100, users, np.zeros(ROWS, bool), np.zeros(ROWS, np.int32)),
     }
 

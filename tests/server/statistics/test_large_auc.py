@@ -108,3 +108,13 @@ def test_the_check_for_leaks_adds_up_every_row_of_a_large_call(gauge):
     (finding,) = [each for each in result.findings if each.code == "too_good_to_be_true"]
     expected = {"rmse": np.square(prediction - rating).mean() ** 0.5, "deviation": rating.std()}
     assert dict(finding.figures) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_the_curve_drawn_with_the_area_is_the_one_from_sorting_each_class(name):
+    classes = [np.sort(SCORES[name][own]) for own in (~LABEL, LABEL)]
+    thresholds = np.unique(np.concatenate([own[:: len(own) // 10_000 + 1] for own in classes]))[::-1]
+    x, y = (np.append(0, len(own) - np.searchsorted(own, thresholds)) / len(own) for own in classes)
+    kept = np.unique(np.searchsorted(x + y, np.linspace(0, 2, 200))) if len(x) > 200 else slice(None)
+    (curve,) = fit(LABEL, SCORES[name]).curves
+    assert (curve.x.tolist(), curve.y.tolist()) == (x[kept].tolist(), y[kept].tolist())

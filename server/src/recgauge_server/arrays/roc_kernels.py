@@ -80,6 +80,24 @@ def count_positives(offsets: Integers, labels: Flags) -> Floats:
     return counts
 
 
+@kernel(_FLAGS, "int64", "int64")
+def evenly_in_each_class(labels: Flags, negative_step: int, positive_step: int) -> Integers:
+    """The first negative row and each `negative_step`-th one after it, and likewise for the positive rows."""
+    rows, found = np.empty(len(labels), np.int64), 0
+    positives = next_negative = next_positive = 0
+    for row in range(len(labels)):
+        positives += int(labels[row])
+        if positives > next_positive:
+            next_positive += positive_step
+        elif row + 1 - positives > next_negative:
+            next_negative += negative_step
+        else:
+            continue
+        rows[found] = row
+        found += 1
+    return rows[:found]
+
+
 @kernel(_LONGS, _LONGS, _FLAGS, _CODES, "int64")
 def outscored(offsets: Integers, keys: Integers, labels: Flags, cells: Integers, cell_count: int) -> Floats:
     """For each cell, how often one of its rows has a higher key than a row of the other class in the same group.

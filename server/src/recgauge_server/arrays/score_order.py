@@ -33,7 +33,7 @@ def by_score(scores: NDArray[Any], labels: Flags, cells: Integers, groups: Group
     return ByScore(keys.take(order), *parallel.both(lambda: labels.take(order), lambda: cells.take(order), len(order)))
 
 
-def sort_in_place(values: NDArray[Any]) -> None:
+def _sort_in_place(values: NDArray[Any]) -> None:
     """Sort on several cores: first into one range of values for each thread, and then within each range."""
     shares = parallel.shares(len(values))
     for share in shares[:-1]:  # NumPy is much quicker with one place to divide at than with several.
@@ -56,7 +56,7 @@ def _by_packing(scores: Integers | Floats, labels: Flags, cells: Integers) -> By
             roc_kernels.pack_entries(keys, labels[some], start, least, dropped_bits, row_bits, entries[some])
 
     parallel.each(pack, parallel.shares(rows), rows)
-    sort_in_place(entries)
+    _sort_in_place(entries)
     ordered = ByScore(entries, np.empty(rows, bool), np.empty(rows, np.int32))
 
     def unpack(some: slice) -> None:

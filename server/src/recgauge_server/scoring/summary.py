@@ -161,5 +161,7 @@ def _curves(sample: Sample) -> Sequence[Curve]:
     """The curves of a pooled value. With several training runs, they are the first's."""
     if not len(sample.user) or sample.average != "global":
         return []
+    if sample.fit.curves is not None:
+        return sample.fit.curves
     statistic, columns = sample.each_run()[0].by_cluster.weighted
     return statistic.curves(columns)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recgauge_plugin import Floats, Integers
+from recgauge_plugin import Curve, Floats, Integers
 from recgauge_server.arrays.packing import Packable
 from recgauge_server.statistics.runs import RunVariation, run_variation
 
@@ -47,6 +47,8 @@ class Fit(Packable):
     """If the value is a mean over training runs: how much they vary."""
     in_every_run: Integers | None = None
     """Then also: the lists, or in a mean over items the items, for which every run has a value."""
+    curves: Sequence[Curve] | None = None
+    """The curves of a pooled value, if they were drawn along with it."""
 
     @property
     def scored(self) -> Integers:

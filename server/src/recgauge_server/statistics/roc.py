@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recgauge_plugin import Curve, Floats
+from recgauge_plugin import Curve, Flags, Floats
 from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import Groups
-from recgauge_server.arrays.roc_kernels import count_positives, outscored
-from recgauge_server.arrays.score_order import by_score, sort_in_place
-from recgauge_server.statistics.statistic import Cells, Columns, Statistic
+from recgauge_server.arrays.roc_kernels import count_positives, evenly_in_each_class, outscored
+from recgauge_server.arrays.score_order import ByScore, by_score
+from recgauge_server.statistics.statistic import Cells, Columns, Pooled, Statistic
 from recgauge_server.statistics.ties import Ties
 
 _CURVE_POINTS = 200
 _MOST_THRESHOLDS = 10_000
+_WORTH_DRAWING_EARLY = 50_000  # Rows. With fewer, a second sort costs less than curves that nobody asks for.
 
 
 @dataclass(frozen=True)
@@ -22,25 +23,23 @@ class RocArea(Statistic):
     """The chance that a positive row scores above a negative one. The columns are labels and scores."""
 
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
-        labels, scores = np.ascontiguousarray(columns[0]), columns[1]
-        ordered = by_score(scores, labels, cells.rows.owners, cells.groups)
-        positives_below, negatives_below = outscored(cells.groups.offsets, *ordered, len(cells.rows)).T
-        own_positives = count_positives(cells.rows.offsets, labels)
-        return _areas(cells, own_positives, cells.rows.sizes - own_positives, positives_below, negatives_below)
+        return _areas_in_order(columns[0], _in_order(columns, cells), cells)
+
+    def pooled(self, columns: Columns, cells: Cells) -> Pooled:
+        if cells.groups.rows < _WORTH_DRAWING_EARLY:
+            return super().pooled(columns, cells)
+        ordered = _in_order(columns, cells)
+        ((area,), rest), curves = parallel.both(
+            lambda: _areas_in_order(columns[0], ordered, cells), lambda: _curves_in_order(ordered), cells.groups.rows
+        )
+        return Pooled(float(area), rest, curves)
 
     def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:
         return WeightedRocArea(), [*columns, weights]
 
     def curves(self, columns: Columns) -> Sequence[Curve]:
-        labels, scores = columns
-        classes = parallel.each(scores.compress, (~labels, labels), len(labels))
-        if not all(map(len, classes)):
-            return []
-        for own in classes:
-            sort_in_place(own)
-        thresholds = np.unique(np.concatenate([own[:: len(own) // _MOST_THRESHOLDS + 1] for own in classes]))[::-1]
-        x, y = (np.append(0, len(own) - np.searchsorted(own, thresholds)) / len(own) for own in classes)
-        return [_thinned(x, y)]
+        whole = Groups(np.array([0, len(columns[0])]))
+        return _curves_in_order(_in_order(columns, Cells(whole, whole)))
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,30 @@ class WeightedRocArea(Statistic):
         ties = Ties.of(scores, Groups(np.array([0, len(scores)])))
         x, y = (np.append(0, np.cumsum(ties.totals(weights * flags)[::-1])) for flags in (~labels, labels))
         return [_thinned(x / x[-1], y / y[-1])]
+
+
+def _in_order(columns: Columns, cells: Cells) -> ByScore:
+    return by_score(columns[1], np.ascontiguousarray(columns[0]), cells.rows.owners, cells.groups)
+
+
+def _areas_in_order(labels: Flags, ordered: ByScore, cells: Cells) -> tuple[Floats, Floats]:
+    """What `_areas` gives, from the labels as they came and from the same rows in order of score."""
+    positives_below, negatives_below = outscored(cells.groups.offsets, *ordered, len(cells.rows)).T
+    own_positives = count_positives(cells.rows.offsets, np.ascontiguousarray(labels))
+    return _areas(cells, own_positives, cells.rows.sizes - own_positives, positives_below, negatives_below)
+
+
+def _curves_in_order(ordered: ByScore) -> Sequence[Curve]:
+    """The ROC curve of one group, if it has both classes. Its thresholds are evenly spaced in each class."""
+    rows, positives = len(ordered.labels), int(np.count_nonzero(ordered.labels))
+    if positives in (0, rows):
+        return []
+    steps = (count // _MOST_THRESHOLDS + 1 for count in (rows - positives, positives))
+    thresholds = np.unique(ordered.keys[evenly_in_each_class(ordered.labels, *steps)])
+    bands = Groups(np.append(np.searchsorted(ordered.keys, thresholds), rows))
+    own_positives = count_positives(bands.offsets, ordered.labels)
+    x, y = (np.append(0, np.cumsum(own[::-1])) for own in (bands.sizes - own_positives, own_positives))
+    return [_thinned(x / x[-1], y / y[-1])]
 
 
 def _areas(

@@ -238,8 +238,8 @@ class Sample(Packable):
         """The statistic of all the entries together."""
         cells = Cells(Groups(np.array([0, len(self.user)])), self.by_user)
         statistic, columns = self.weighted
-        (value,), rest = statistic.without(columns, cells)
-        return Fit(float(value), self.user[self.by_user.starts], value - rest)
+        value, rest, curves = statistic.pooled(columns, cells)
+        return Fit(value, self.user[self.by_user.starts], value - rest, curves=curves)
 
     def _mean_of_own_values(self) -> Fit:
         """The mean of the users' own values, or of the lists'."""

@@ -8,7 +8,7 @@ import abc
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -44,6 +44,16 @@ class Cells:
         return left
 
 
+class Pooled(NamedTuple):
+    """A statistic of all the rows together."""
+
+    value: float
+    rest: Floats
+    """For each cell, the value without it."""
+    curves: Sequence[Curve] | None = None
+    """The statistic's curves, if they came from the same work."""
+
+
 class Statistic(abc.ABC):
     """A function of columns of rows that can also be computed without each user. An undefined value is NaN."""
 
@@ -56,6 +66,11 @@ class Statistic(abc.ABC):
     @abc.abstractmethod
     def without(self, columns: Columns, cells: Cells) -> tuple[Floats, Floats]:
         """Each group's value, and for each cell the value of its group without it."""
+
+    def pooled(self, columns: Columns, cells: Cells) -> Pooled:
+        """The same as `without`, where all the rows are one group."""
+        (value,), rest = self.without(columns, cells)
+        return Pooled(float(value), rest)
 
     def within(self, columns: Columns, groups: Groups) -> Floats:
         """Each group's value."""

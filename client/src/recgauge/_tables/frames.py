@@ -181,7 +181,7 @@ def _factored(series: nw.Series[Any]) -> Arrays:
     return Arrays(codes if is_plain_text else entry.values[codes], missing, entry.texts, ordered=ordered)
 
 
-def _factorized(texts: Any) -> tuple[Any, Any]:
+def _factorized(texts: Any) -> Any:
     """What a pandas series of texts gives for `factorize`. Of a run of equal texts, only one is looked up."""
 
     def starts_of_runs(array: Any) -> Any:

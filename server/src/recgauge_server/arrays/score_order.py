@@ -30,7 +30,7 @@ def by_score(scores: NDArray[Any], labels: Flags, cells: Integers, groups: Group
         return _by_packing(wide, labels, cells)
     keys = sort_keys(scores)
     order = groups.order_by(keys)
-    return ByScore(keys.take(order), *parallel.both(lambda: labels.take(order), lambda: cells.take(order), len(order)))
+    return ByScore(keys.take(order), labels.take(order), cells.take(order))
 
 
 def _sort_in_place(values: NDArray[Any]) -> None:

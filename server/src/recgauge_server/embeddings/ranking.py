@@ -118,7 +118,7 @@ class _Ranker:
         depth = min(self._wanted.depth + 1, len(self._items))
         found = self._each_block(lambda queries: self._search.best(queries, depth))
         sizes = np.concatenate([pairs.groups.sizes for pairs, _ in found])
-        items = self._items[np.concatenate([pairs.item for pairs, _ in found])]
+        items = np.concatenate([self._items[pairs.item] for pairs, _ in found])
         columns = {"score": pa.array(np.concatenate([scores for _, scores in found]))}
         if self._wanted.needs_full_ranks:
             columns[RANKED_ITEMS] = _repeated(

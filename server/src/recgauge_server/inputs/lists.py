@@ -6,7 +6,8 @@ import numpy as np
 
 from recgauge_plugin import Flags, Integers, Slots
 from recgauge_server.arrays import kernels
-from recgauge_server.arrays.grouping import frozen, pick
+from recgauge_server.arrays.grouping import frozen
+from recgauge_server.arrays.stretches import in_order_of
 from recgauge_server.caching import cached_property
 from recgauge_server.inputs.eligibility import Eligibility
 from recgauge_server.inputs.judgements import Judgements
@@ -21,9 +22,8 @@ class OrderedLists:
     """
 
     def __init__(self, ordered: Rows, tied: Flags | None, depth: int | None, has_list: Flags) -> None:
-        groups, kept = ordered.groups.first(depth)
-        self.rows = ordered.take(kept, groups)
-        self.tied_slots = 0 if tied is None else int(pick(tied, kept).sum())
+        self.rows, kept = ordered.first(depth)
+        self.tied_slots = 0 if tied is None else int(in_order_of(tied, kept).sum())
         self.has_list = has_list
         """Per user: whether the model gave a list, even if `exclude_seen` has emptied it."""
         self._ordered = ordered

@@ -9,7 +9,7 @@ import numpy as np
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Array, Groups, pick
-from recgauge_server.arrays.stretches import Order, grouped, grouped_by_stretch, in_order_of, row_numbers
+from recgauge_server.arrays.stretches import Moved, Order, grouped, grouped_by_stretch, in_order_of, row_numbers
 from recgauge_server.caching import cached_property
 from recgauge_server.tables.column import holds_minus_infinity
 from recgauge_server.tables.ids import Ids, code_ids
@@ -61,6 +61,14 @@ class Rows:
             return self
         formed = self.groups.among(rows) if groups is None else groups
         return Rows(self.table, formed, pick(self.item, rows), self.item_count, self.source_of(rows))
+
+    def first(self, count: int | None) -> tuple["Rows", Moved | None]:
+        """The first `count` rows of each group, and which of these rows they are; None if they are all."""
+        if count is None or self.groups.sizes.max(initial=0) <= count:
+            return self, None
+        kept = Moved(Groups.of_sizes(np.minimum(self.groups.sizes, count)), self.groups.starts)
+        origin = kept if self.origin is None else self.source_of(kept.rows)
+        return Rows(self.table, kept.stretches, kept.apply(self.item), self.item_count, origin), kept
 
     def join(self, other: "Rows") -> tuple[Integers, Integers]:
         """The rows whose user and item are in `other` too, ascending, and the first such row there."""

@@ -33,7 +33,7 @@ def test_equal_hashes_are_those_that_a_dict_finds(rows, distinct):
 @pytest.mark.parametrize("times", [None, 1, 5, 10**6])
 @pytest.mark.parametrize("has_filter", [False, True])
 def test_copies_are_numbered_by_time_then_by_content_then_by_row(times, has_filter):
-    random, rows = np.random.default_rng(1), 3000
+    random, rows = np.random.default_rng(1), 3000 if times != 5 else 80_000  # The larger is hashed in blocks.
     columns = {
         "user": random.choice(random.integers(10**9, size=40), rows),
         "item": random.choice(random.integers(10**9, size=30), rows),

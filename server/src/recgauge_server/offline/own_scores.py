@@ -100,11 +100,11 @@ def read_scores(
     by_run: dict[tuple[System, str], list[Measurement]] = {}
     cluster_count = len(coded.users) if units.has_users else fold_count
     for each, scores in keyed.items():
-        cluster = scores.cluster[shared[each]]
+        cluster, kept = pick(scores.cluster, shared[each]), pick(scores.rows, shared[each])
         sent, used = (np.bincount(codes, minlength=cluster_count) for codes in (scores.cluster, cluster))
         eligibility = Eligibility(sent, used, np.zeros(cluster_count, bool))
         for column, higher_is_better in directions.items():
-            values = measured_column(scores.table, column).numbers[scores.rows[shared[each]]]
+            values = pick(measured_column(scores.table, column).numbers, kept)
             sample = Sample(cluster, None, [values], Mean(), "user", UNBOUNDED, units=units)
             measurement = Measurement(_as_metric(column, higher_is_better), sample, eligibility, {}, each.number)
             by_run.setdefault((each.system, column), []).append(measurement)

@@ -20,7 +20,7 @@ def equal_hashes(hashes: Integers) -> tuple[Groups, Integers]:
     is_suspect = np.zeros(mask + 1, bool)
     is_suspect[repeated & mask] = True
     suspects = np.flatnonzero(is_suspect[hashes & mask])
-    order, ordered = sorted_by(hashes[suspects])
-    runs = Groups.of_runs(ordered)
+    order, ascending = sorted_by(hashes[suspects])
+    runs = Groups.of_runs(ascending)
     is_shared = runs.sizes > 1
     return Groups.of_sizes(runs.sizes[is_shared]), suspects[order[runs.spread(is_shared)]]

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recgauge_plugin import Flags, Integers
-from recgauge_server.arrays import kernels
+from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Groups, compose, group_by, pick, sort_keys
 from recgauge_server.arrays.hashing import combine, scramble
 from recgauge_server.caching import cached_property
@@ -30,6 +30,7 @@ from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
 
+_HASHED_AT_ONCE = 2**15  # So that the temporary arrays stay in the processor's cache.
 _SORTABLE = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_binary, pa.types.is_large_binary, is_text)
 
 
@@ -119,7 +120,7 @@ class Log:
         so they are numbered in the order of their other columns, and that number is hashed in too.
         """
         events = self.events if rows is None else self.events.take(rows)
-        keys = combine(self.user_keys.view(np.uint64)[events.user], self.coded.items.hashes[events.item])
+        keys = _pair_keys(events, self.user_keys.view(np.uint64), self.coded.items.hashes)
         identity = events.signatures() if timed else keys
         copies, places = self._numbered_copies(identity, rows)
         keys[copies] = combine(keys[copies], places.view(np.uint64))
@@ -209,6 +210,19 @@ class Baskets:
     """A log with one row for each."""
     of_row: Integers
     """For each row of the whole log, its basket's row in `log`."""
+
+
+def _pair_keys(events: Events, of_users: Integers, of_items: Integers) -> Integers:
+    """A hash of each row's user and item, from a hash of each user and of each item."""
+    keys = np.empty(len(events), np.uint64)
+
+    def fill(share: slice) -> None:
+        for start in range(share.start, share.stop, _HASHED_AT_ONCE):
+            rows = slice(start, min(start + _HASHED_AT_ONCE, share.stop))
+            keys[rows] = combine(of_users[events.user[rows]], of_items[events.item[rows]])
+
+    parallel.each(fill, parallel.shares(len(events)), len(events))
+    return keys
 
 
 def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Table | None = None) -> Log:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import parallel
-from recgauge_server.arrays.grouping import Groups, present
+from recgauge_server.arrays.grouping import Groups, pick, present
 from recgauge_server.embeddings.search import USERS_AT_ONCE, Pairs, Queries, Search
 from recgauge_server.embeddings.vectors import Similarity, read_vectors, row_of_each_item, row_of_each_list
 from recgauge_server.errors import CallError, Reason, refuse
@@ -80,6 +80,7 @@ def rank(
                 full_ranks.append(ranker.full_ranks())
             tested[ranker.data.rows(TEST).item] = True
             lacking |= present(ranker.data.rows(TEST).item, len(tested)) & (ranker.item_rows < 0)
+            ranker.close()
     ranking = Ranking(wanted.depth, int(np.count_nonzero(tested)), int(np.count_nonzero(lacking)))
     made = {key: RawTable(pa.concat_tables(lists), ranking=ranking)}
     if full_ranks:
@@ -116,15 +117,24 @@ class _Ranker:
     def lists(self) -> pa.Table:
         """The top of each ranking. It goes one past the depth, so that a tie across the edge shows."""
         depth = min(self._wanted.depth + 1, len(self._items))
-        found = self._each_block(lambda queries: self._search.best(queries, depth))
-        sizes = np.concatenate([pairs.groups.sizes for pairs, _ in found])
-        items = np.concatenate([self._items[pairs.item] for pairs, _ in found])
-        columns = {"score": pa.array(np.concatenate([scores for _, scores in found]))}
+        # Each block fills its own rows of these, so that the lists are never held twice.
+        items, scores = np.empty((len(self._lists), depth), np.int32), np.empty((len(self._lists), depth))
+
+        def fill(queries: Queries) -> Integers:
+            pairs, own_scores = self._search.best(queries, depth)
+            rows = slice(first := np.searchsorted(self._lists, queries.codes[0]), first + len(queries.codes))
+            is_filled = np.arange(depth) < pairs.groups.sizes[:, None]
+            items[rows][is_filled], scores[rows][is_filled] = self._items[pairs.item], own_scores
+            return pairs.groups.sizes
+
+        sizes = np.concatenate(self._each_block(fill))
+        filled = slice(None) if (sizes == depth).all() else (np.arange(depth) < sizes[:, None]).ravel()
+        columns = {"score": pa.array(scores.ravel()[filled])}
         if self._wanted.needs_full_ranks:
             columns[RANKED_ITEMS] = _repeated(
                 pa.array(len(self._items) - self._excluded.groups.sizes[self._lists]), sizes
             )
-        return self._table(sizes, items, columns)
+        return self._table(sizes, items.ravel()[filled], columns)
 
     def full_ranks(self) -> pa.Table:
         """The rank of each test item that is ranked at all."""
@@ -134,6 +144,11 @@ class _Ranker:
         ranks = self._each_block(lambda queries: self._search.ranks(queries, targets.of(queries.codes)))
         own = targets.of(self._lists)
         return self._table(own.groups.sizes, self._items[own.item], {"rank": pa.array(np.concatenate(ranks))})
+
+    def close(self) -> None:
+        """Let go of the fold's arrays. The search refers back to this, so they would wait for the garbage collector."""
+        self.data.close()
+        del self._search
 
     def _candidates(self, item_vectors: Floats) -> Integers:
         """The items to rank, longest vector first."""
@@ -151,8 +166,11 @@ class _Ranker:
 
     def _as_pairs(self, rows: Rows) -> Pairs:
         """Those of some rows, grouped by list, whose items are ranked."""
-        ranked = rows.take(np.flatnonzero(self._place[rows.item] >= 0))
-        return Pairs(ranked.groups, self._place[ranked.item])
+        places = pick(self._place, rows.item)
+        if places.min(initial=0) >= 0:
+            return Pairs(rows.groups, places)
+        ranked = np.flatnonzero(places >= 0)
+        return Pairs(rows.groups.among(ranked), places[ranked])
 
     def _tie_keys(self, lists: Integers, places: Integers) -> Integers:
         items = self._items[places]

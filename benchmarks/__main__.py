@@ -8,13 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import from_csv, scale, small
-from benchmarks.measuring import Server, median_seconds, private_server, warm_server
+from benchmarks.measuring import KEEP_NOTHING, Server, median_seconds, private_server, warm_server
 from benchmarks.workloads import WORKLOADS, Tables, Values, Workload
 
 HERE = Path(__file__).parent
 PEER_REPEATS = 3
 OUR_REPEATS = 5
-_KEEP_NOTHING = "--max-kept-bytes=1"  # Or a table that is sent again would find its codes from the run before.
 OTHERS = {"csv": from_csv.command, "F": small.small_call, "start": small.start_up, "scale": scale.steps}
 
 
@@ -41,7 +40,7 @@ def time_ours(workload: Workload, tables: Tables, expected: Values) -> tuple[flo
 
     peaks, wire = [], []
     for start in (warm_server, private_server):
-        with start(_KEEP_NOTHING) as server:
+        with start(KEEP_NOTHING) as server:
             wire.append(checked(server, tables, server.forget_uploads))
     with warm_server() as server:
         uploaded = checked(server, {name: server.gauge.upload(table) for name, table in tables.items()})

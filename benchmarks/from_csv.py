@@ -12,14 +12,14 @@ from pyarrow import csv
 
 import recgauge
 from benchmarks import data
-from benchmarks.measuring import in_turns, warm_server
+from benchmarks.measuring import KEEP_NOTHING, in_turns, warm_server
 from benchmarks.workloads import ranking
 
 
 def command() -> str:
     """Time the command beside pyarrow's reading of its files, and return a sentence with the results."""
     tables = data.lists_and_test()
-    with tempfile.TemporaryDirectory() as folder, warm_server("--max-kept-bytes=1") as server:
+    with tempfile.TemporaryDirectory() as folder, warm_server(KEEP_NOTHING) as server:
         expected = ranking(server.gauge, tables)
 
         def saved(prefix: str, frames: dict) -> dict[str, Path]:

@@ -15,6 +15,9 @@ import psutil
 
 import recgauge
 
+KEEP_NOTHING = "--max-kept-bytes=1"
+"""Without it, a table that is sent again would find its codes from the run before."""
+
 
 @dataclass(frozen=True)
 class Server:

@@ -20,7 +20,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 import recgauge
-from benchmarks.measuring import Server, warm_server
+from benchmarks.measuring import KEEP_NOTHING, Server, warm_server
 from benchmarks.sweep_cases import CASES, SPLIT_FOLDER, WAYS, Case, Simulated
 
 FEW_ROWS, MANY_ROWS = 1_000_000, 10_000_000
@@ -114,7 +114,7 @@ def _frame(path: Path) -> pd.DataFrame:
 @contextmanager
 def bench(root: Path) -> Iterator[Bench]:
     (root / "out").mkdir(parents=True, exist_ok=True)
-    with warm_server(f"--data-root={root}", f"--output-root={root / 'out'}") as server:
+    with warm_server(KEEP_NOTHING, f"--data-root={root}", f"--output-root={root / 'out'}") as server:
         yield Bench(server, root)
 
 

@@ -109,3 +109,15 @@ def test_the_shelf_drops_what_was_used_longest_ago():
     for key in "abacab":
         shelf.get(key, lambda key=key: computed.append(key) or np.zeros(100_000, bool))
     assert "".join(computed) == "abcb"
+
+
+def test_written_dates_have_the_fingerprint_of_any_text_in_any_order(gauge, tmp_path):
+    """Only a column that starts with a date takes the quick path, so the two orders take different ones."""
+    rows = ["1,A,1,2026-01-02 10:00", "2,A,2, 2026-01-03 ", "3,B,2,", "4,B,5,2026-01-03", "5,B,5,unknown"]
+    prints = []
+    for name, ordered in (("quick", rows), ("general", rows[::-1])):
+        (file := tmp_path / f"{name}.csv").write_text("\n".join(["user,group,y,joined", *ordered]))
+        result = gauge.compare_experiment(file, metrics="y", assignment="random", segment_by="joined")
+        (summary,) = result.to_dict()["provenance"]["tables"]
+        prints.append(summary["fingerprint"])
+    assert prints[0] == prints[1]

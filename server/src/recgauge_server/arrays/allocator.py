@@ -28,7 +28,7 @@ class Allocator:
         """Applies it to this process."""
         if self._libc:
             self._libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena could not hold a large array.
-            self._libc.mallopt(_M_TRIM_THRESHOLD, self._spare_bytes)
+            self._libc.mallopt(_M_TRIM_THRESHOLD, min(4 * self._spare_bytes, 2**31 - 1))  # That is within a call.
             if not self._libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED):
                 self._libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_IN_OLD_GLIBC)
             self._size_when_lean = _size()

@@ -6,6 +6,7 @@ numbers count by value, so a file and a dataframe with the same content agree. I
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +20,7 @@ from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError
 from recgauge_server.tables.coded import CodedTables
-from recgauge_server.tables.column import Column
+from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.ids import Ids, code_ids, hashes_of_numbers, plain_numbers
 from recgauge_server.tables.kinds import Kind
 from recgauge_server.tables.roles import LIST_BY, plain
@@ -105,6 +106,10 @@ def _hashes(texts: list[str]) -> Integers:
 
 def _values(column: Column) -> NDArray[Any]:
     """A number to hash for each row: its value, the hash of its text, or a weighted sum of its list."""
+    if is_text(column.data.type) and re.match(r"\d{4}-\d\d-\d\d", column.data[0].as_py() or ""):
+        # Written dates are no numbers, and nearly all differ, so finding the distinct ones would save nothing.
+        texts = pc.utf8_trim_whitespace(column.values) if column.from_text else column.values
+        return Ids(texts.fill_null("")).hashes
     with contextlib.suppress(CallError):
         return column.unchecked_numbers
     if pa.types.is_nested(column.values.type):

@@ -29,9 +29,10 @@ class RocArea(Statistic):
         if cells.groups.rows < _WORTH_DRAWING_EARLY:
             return super().pooled(columns, cells)
         ordered = _in_order(columns, cells)
-        ((area,), rest), curves = parallel.both(
+        areas, curves = parallel.both(
             lambda: _areas_in_order(columns[0], ordered, cells), lambda: _curves_in_order(ordered), cells.groups.rows
         )
+        (area,), rest = areas
         return Pooled(float(area), rest, curves)
 
     def weighted(self, columns: Columns, weights: Floats) -> tuple[Statistic, Columns]:

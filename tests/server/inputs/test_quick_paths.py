@@ -67,10 +67,11 @@ def test_what_is_kept_of_an_upload_serves_calls_that_read_it_differently(gauge, 
     assert seen[0] == seen[1] == seen[3] != seen[2]
 
 
-def test_a_missing_text_in_a_run_is_named(gauge, tables):
-    lists = tables["recommendations"].astype({"user": "string"})
-    lists.loc[70_001, "user"] = None
-    with pytest.raises(recgauge.InvalidInput, match="row 70002: the id is missing"):
+@pytest.mark.parametrize("column", ["user", "item"])
+def test_a_missing_text_is_named(gauge, tables, column):
+    lists = tables["recommendations"].astype({column: "string"})
+    lists.loc[370_001, column] = None
+    with pytest.raises(recgauge.InvalidInput, match="row 370002: the id is missing"):
         scored(gauge, recommendations=lists, test=tables["test"])
 
 

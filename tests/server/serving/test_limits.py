@@ -3,6 +3,7 @@
 import dataclasses
 import gzip
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from recgauge_server.limits import GIB, MIB, Limits
 from recgauge_server.serving.settings import read_settings
 from tests.server.formats.reading import parquet, zipped
 from tests.server.serving.samples import call, request_type, table
-from tests.server.serving.watching import family, hit_rate, memory, watched_server
+from tests.server.serving.watching import environment, family, hit_rate, memory, watched_server
 
 pytestmark = pytest.mark.slow
 
@@ -206,3 +207,12 @@ def test_the_manual_states_every_limit_with_its_default():
     settings = vars(read_settings([]))
     others = ("max_cache_bytes", "max_kept_bytes", "max_upload_age", "max_queue_seconds", "max_idle_seconds")
     assert stated == dataclasses.asdict(Limits()) | {name: settings[name] for name in others}
+
+
+def test_a_small_local_evaluation_loads_nothing_that_is_slow_to_import(tmp_path):
+    (tmp_path / "rows.csv").write_text("user,item\n1,1\n2,2\n")
+    files = [f"--{name}={tmp_path / 'rows.csv'}" for name in ("test", "recommendations")]
+    line = [Path(sys.executable).with_name("recgauge"), "evaluate", *files]
+    imports = subprocess.run(line, env=environment(PYTHONPROFILEIMPORTTIME=1), capture_output=True, text=True).stderr
+    assert "recgauge_server.checks" in imports
+    assert re.findall(r"\| +(numba|scipy\.optimize|scipy\.stats)\b", imports) == []

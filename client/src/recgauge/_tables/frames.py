@@ -1,6 +1,7 @@
 """Reads a dict of columns, or any dataframe, into arrays. No dataframe library is imported."""
 
 from collections.abc import Iterable, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -191,10 +192,22 @@ def _factorized(texts: Any) -> Any:
     if len(texts) < _MANY_ROWS or not nw.dependencies.is_pandas_series(texts):
         return texts.factorize()
     if 4 * len(starts_of_runs(texts.array[:_GLIMPSE])) > _GLIMPSE:
-        return texts.factorize()
+        return _factorized_by_halves(texts)
     starts = starts_of_runs(texts.array)
     codes, distinct = texts.take(starts).factorize()
     return np.repeat(codes.astype(np.int32), np.diff(starts, append=len(texts))), distinct
+
+
+def _factorized_by_halves(texts: Any) -> tuple[Any, Any]:
+    """The same, with each half on a thread of its own. That is quicker where Arrow holds the texts."""
+    if getattr(texts.dtype, "storage", "") != "pyarrow":
+        return tuple(texts.factorize())
+    with ThreadPoolExecutor(2) as pool:
+        halves = texts.iloc[: len(texts) // 2], texts.iloc[len(texts) // 2 :]
+        (first, in_first), (second, in_second) = pool.map(lambda half: half.factorize(), halves)
+    merged, distinct = in_first.append(in_second).factorize()
+    code_of_second = np.append(merged[len(in_first) :], -1).astype(np.int32)  # A missing text has the code -1.
+    return np.concatenate([first, code_of_second[second]], dtype=np.int32), distinct
 
 
 def _is_ordered(series: nw.Series[Any]) -> bool:

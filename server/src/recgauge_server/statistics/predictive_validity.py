@@ -7,7 +7,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # It loads `optimize` on first use, so that a server starts quickly.
+from scipy import special
 
 from recgauge_plugin import Floats
 from recgauge_server.statistics.intervals import Estimate
@@ -61,7 +62,7 @@ def _least_share(hits: int, trials: int, confidence: float) -> float:
     def excess(share: float) -> float:
         return float(special.bdtr([hits - 1, hits], trials, share).mean()) - (1 + confidence) / 2
 
-    return float(optimize.brentq(excess, 0, 1))
+    return float(scipy.optimize.brentq(excess, 0, 1))
 
 
 def commoner_sign(online: Floats) -> float | None:
@@ -99,7 +100,9 @@ class Forecast:
         own = self.means + special.ndtri(share) * self.deviations  # The mixture's lies among those of its parts.
         margin = float(self.deviations.min())
         ends = (own.min() - margin, own.max() + margin)
-        return float(optimize.brentq(lambda at: self.chance_below(at) - share, *ends, xtol=1e-9 * margin, maxiter=500))
+        return float(
+            scipy.optimize.brentq(lambda at: self.chance_below(at) - share, *ends, xtol=1e-9 * margin, maxiter=500)
+        )
 
     def estimate(self, confidence: float) -> Estimate:
         """The median, and the central interval."""

@@ -110,4 +110,6 @@ def _cells(column: Column, rows: Integers) -> pa.Array | None:
     values = values.take(rows)
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
+    if pa.types.is_float16(kind):  # Older versions of Arrow cannot tell which of these are equal.
+        values = values.cast(pa.float32())
     return pc.utf8_slice_codeunits(values.cast(pa.large_string()), 0, _LONGEST_TEXT) if is_text(kind) else values

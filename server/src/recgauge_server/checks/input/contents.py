@@ -48,8 +48,7 @@ def numbers_in(column: Column) -> Floats | None:
 
 
 def distinct_count(column: Column) -> int:
-    values = column.values
-    return len((values.cast(pa.float32()) if pa.types.is_float16(values.type) else values).unique())
+    return len(column.values.unique())
 
 
 def labels_in(column: Column) -> Integers:

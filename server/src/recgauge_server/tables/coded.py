@@ -167,12 +167,8 @@ class CodedTables:
         """The hash of the id in the `list_by` column, for each row in a range of the table."""
         return self.lists.name_hashes[self._stretches[table.key].lists_of(rows)]
 
-    def by_user(self, table: Table) -> tuple[Groups, Integers | None]:
-        """A group for every user, and the order of the table's rows that forms them."""
-        groups, order = self._by_user(table)
-        return groups, row_numbers(order)
-
     def _by_user(self, table: Table) -> tuple[Groups, Order]:
+        """A group for every user, and the order of the table's rows that forms them."""
         lengths, runs = table["user"].run_lengths, self._user_runs[table.key]
         if lengths is None:
             return grouped(runs, len(self.users))

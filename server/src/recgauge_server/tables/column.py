@@ -82,12 +82,12 @@ class Column:
 
     @property
     def run_lengths(self) -> Integers | None:
-        """The second half of `runs`, without joining the column's chunks."""
+        """The number of rows in each run, or None without runs. Unlike `runs`, it need not join the chunks."""
         return self.runs[1] if pa.types.is_run_end_encoded(self.data.type) else None
 
     @cached_property
     def id_values(self) -> pa.Array:
-        """The first half of `runs`, with whole numbers in place of their text where that is quick to see."""
+        """The id of each run of rows, as a whole number in place of its text where that is quick to see."""
         numbers = plain_ids(self.data)
         return self.runs[0] if numbers is None else pa.array(numbers)
 

@@ -38,5 +38,6 @@ def _newer_fields(message: Any) -> Iterator[str]:
         if field.number > _LAST_FIELD[message.DESCRIPTOR.name]:
             yield from [own.name for own, _ in value.ListFields()] if field.name == "shared" else [field.name]
         elif field.message_type and field.message_type.name in _LAST_FIELD:
-            for part in [value] if hasattr(value, "ListFields") else value:
+            messages = [value] if hasattr(value, "ListFields") else value
+            for part in messages:
                 yield from _newer_fields(part)

@@ -60,7 +60,7 @@ class CallError(Exception):
         self._problem = problem
 
     def __reduce__(self) -> tuple[Callable[[], "CallError"], tuple[()]]:
-        """It may come from another machine."""
+        """Pickle the error with its place, since it may be raised in another process."""
         place = {"table": self.table, "column": self.column, "row": self.row}
         return functools.partial(CallError, self.reason, self._problem, **place), ()  # type: ignore[arg-type]
 

@@ -8,7 +8,7 @@ import pytest
 import recgauge
 from recgauge_server.arrays.grouping import Groups, group_by
 from recgauge_server.arrays.stretches import grouped, in_order_of, row_numbers
-from recgauge_server.tables.kept import Shelf
+from recgauge_server.tables.kept import MemoryCache
 from recgauge_server.tables.plain_numerals import plain_doubles, plain_ids
 
 pytestmark = pytest.mark.slow
@@ -105,10 +105,10 @@ def test_grouping_and_sorting_are_numpys(length):
     assert np.array_equal(groups.among(rows).offsets, np.searchsorted(rows, groups.offsets))
 
 
-def test_the_shelf_drops_what_was_used_longest_ago():
-    shelf, computed = Shelf(250_000), []
+def test_the_memory_cache_drops_what_was_used_longest_ago():
+    memory, computed = MemoryCache(250_000), []
     for key in "abacab":
-        shelf.get(key, lambda key=key: computed.append(key) or np.zeros(100_000, bool))
+        memory.get(key, lambda key=key: computed.append(key) or np.zeros(100_000, bool))
     assert "".join(computed) == "abcb"
 
 

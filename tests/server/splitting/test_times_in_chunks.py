@@ -7,7 +7,7 @@ import pytest
 
 from recgauge_server.errors import CallError
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.moments import read_moments
+from recgauge_server.tables.timestamps import read_timestamps
 
 SECONDS = range(1_700_000_000, 1_700_000_000 + 70_000 * 37, 37)
 
@@ -18,7 +18,7 @@ def written(form):
 
 def moments_of(texts):
     chunks = pa.chunked_array([texts[:30_000], [], texts[30_000:]], pa.string())
-    return read_moments(Column("events", "timestamp", chunks, from_text=True))
+    return read_timestamps(Column("events", "timestamp", chunks, from_text=True))
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ"])

@@ -132,9 +132,14 @@ def _is_other_array(kind: type) -> bool:
     return kind is range or (offers_array and not issubclass(kind, (np.ndarray, np.generic)))
 
 
+def _as_list(value: Any) -> tuple[Any, ...]:
+    """A single value as a list of one, or of none if it is missing."""
+    return () if _is_missing(value) else (value,)
+
+
 def _lists(objects: Sequence[Any]) -> Arrays:
     """A column in which each row is a list."""
-    rows = [row if isinstance(row, _LISTS) else () if _is_missing(row) else (row,) for row in objects]
+    rows = [row if isinstance(row, _LISTS) else _as_list(row) for row in objects]
     offsets = np.append(0, np.cumsum([len(row) for row in rows]))
     if all(isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind == "f" for row in rows):
         return Arrays(np.concatenate(rows), offsets=offsets)

@@ -25,7 +25,8 @@ def perturbed(
     copy = take(table, sources["row"])
     if added and nw.dependencies.is_pandas_dataframe(copy):
         copy = copy.reset_index(drop=True)  # Fake rows would repeat the labels of real ones.
-    names = {str(name): name for name in (table if isinstance(table, Mapping) else as_frame("train", table).columns)}
+    columns = table if isinstance(table, Mapping) else as_frame("train", table).columns
+    names = {str(name): name for name in columns}
     if "rating" in headers:
         name = names[headers["rating"]]
         copy = _with_column(copy, name, take({name: table[name]}, sources["rating_row"])[name])

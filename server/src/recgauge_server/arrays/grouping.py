@@ -115,10 +115,14 @@ class Groups:
 
     def first(self, count: int | None) -> "tuple[Groups, Integers | None]":
         """The groups cut to their first `count` rows, and the numbers of those rows, or None if no row is cut."""
+        cut = self.cut_to(count)
+        return (self, None) if cut is None else (cut, cut.counting_from(self.starts))
+
+    def cut_to(self, count: int | None) -> "Groups | None":
+        """The groups with at most `count` rows each, or None if none has more."""
         if count is None or self.sizes.max(initial=0) <= count:
-            return self, None
-        cut = Groups.of_sizes(np.minimum(self.sizes, count))
-        return cut, cut.counting_from(self.starts)
+            return None
+        return Groups.of_sizes(np.minimum(self.sizes, count))
 
     def follows(self, holds: Flags) -> Flags:
         """Whether a relation holds between each row and the previous row of its group. False for a group's first row.

@@ -24,7 +24,7 @@ _CODEC = pa.Codec("zstd", compression_level=1)
 
 
 class Packable:
-    """The base of a dataclass whose arrays a `Shelf` may pack. Its arrays must never be changed in place."""
+    """The base of a dataclass whose arrays a `PackedDict` may pack. Its arrays must never be changed in place."""
 
 
 class PackedArray:
@@ -81,7 +81,7 @@ class Packer:
         known[identity] = weakref.ref(array, lambda _: known.pop(identity, None)), packed
 
 
-class Shelf(MutableMapping[Key, Value]):
+class PackedDict(MutableMapping[Key, Value]):
     """A dictionary whose values are packed as they are stored, and unpacked each time that they are read.
 
     A value may be an array, a `Packable`, or a list, tuple or dictionary of those. A record loses what it had cached,
@@ -143,12 +143,12 @@ def _with_arrays_changed(value: Any, change: Callable[[Any], Any], keeping: Sequ
 def held_like(
     model: Mapping[Any, Any], items: Iterable[tuple[Key, Value]] = (), keeping: Sequence[str] | None = None
 ) -> MutableMapping[Key, Value]:
-    """The items on a shelf if `model` is one, and otherwise in a plain dictionary."""
-    if not isinstance(model, Shelf):
+    """The items in a `PackedDict` if `model` is one, and otherwise in a plain dictionary."""
+    if not isinstance(model, PackedDict):
         return dict(items)
-    shelf: Shelf[Key, Value] = Shelf(model.packer, model.keeping if keeping is None else keeping)
-    shelf.update(items)
-    return shelf
+    packed: PackedDict[Key, Value] = PackedDict(model.packer, model.keeping if keeping is None else keeping)
+    packed.update(items)
+    return packed
 
 
 def each_changed(values: Mapping[Key, Value], change: Callable[[Value], Other]) -> MutableMapping[Key, Other]:

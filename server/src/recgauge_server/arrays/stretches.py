@@ -1,4 +1,7 @@
-"""Puts rows into groups by moving whole stretches of them, which is quick when a user's rows come together."""
+"""Puts rows into groups by moving whole stretches of them, which is quick when a user's rows come together.
+
+A stretch is a range of consecutive rows with one code.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +14,14 @@ from recgauge_server.arrays import kernels, parallel
 from recgauge_server.arrays.grouping import Array, Groups, compose, group_by, pick
 from recgauge_server.caching import cached_property
 
-_GLIMPSE = 1024
-_SHORTEST_STRETCH = 3
+_ROWS_TO_SAMPLE = 1024
+_LEAST_MEAN_LENGTH = 3
 _BITS: dict[int, Any] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.int64}
 
 
 @dataclass(frozen=True)
 class Moved:
-    """An order of rows, as the stretches that it takes in turn. The number of each row is made only if asked for."""
+    """A new order of rows, stored as ranges of the old order. Row numbers are computed only when asked for."""
 
     stretches: Groups
     starts: Integers
@@ -29,14 +32,14 @@ class Moved:
         return self.stretches.counting_from(self.starts)
 
     def rows_at(self, places: Integers) -> Integers:
-        """`rows[places]`."""
+        """The old number of the row at each of these places, which is `rows[places]`."""
         if len(places) > len(self.stretches) or "rows" in vars(self):
             return pick(self.rows, places)
         stretch = np.searchsorted(self.stretches.offsets, places, "right") - 1
         return places + (self.starts[stretch] - self.stretches.offsets[stretch])
 
     def apply(self, values: Array) -> Array:
-        """`values[rows]`."""
+        """The values in the new order, which is `values[rows]`."""
         if values.ndim > 1 or values.dtype.kind not in "biuf" or values.itemsize not in _BITS:
             return pick(values, self.rows)
         bits, offsets = np.ascontiguousarray(values).view(_BITS[values.itemsize]), self.stretches.offsets
@@ -64,22 +67,22 @@ def row_numbers(order: Order, places: Integers | None = None) -> Integers | None
     return order if places is None else compose(order, places)
 
 
-def grouped_by_stretch(rows: Groups, codes: Integers, count: int) -> tuple[Groups, Moved | None]:
+def grouped_by_stretch(stretches: Groups, codes: Integers, count: int) -> tuple[Groups, Moved | None]:
     """A group for each of `count` codes, and the stable order that forms them, given the code of each stretch."""
     of_code, order = group_by(codes, count)
     if order is None:
-        return Groups(rows.offsets[of_code.offsets]), None
-    moved = Moved(Groups.of_sizes(rows.sizes.take(order)), rows.starts.take(order))
+        return Groups(stretches.offsets[of_code.offsets]), None
+    moved = Moved(Groups.of_sizes(stretches.sizes.take(order)), stretches.starts.take(order))
     return Groups(moved.stretches.offsets.take(of_code.offsets)), moved
 
 
 def grouped(codes: Integers, count: int) -> tuple[Groups, Order]:
     """The same as `group_by`, by stretches if the first rows suggest that equal codes come together."""
-    if len(codes) > _GLIMPSE and _has_stretches(codes[:_GLIMPSE]):
-        rows = Groups.of_runs(codes)
-        return grouped_by_stretch(rows, codes[rows.starts], count)
+    if len(codes) > _ROWS_TO_SAMPLE and _has_stretches(codes[:_ROWS_TO_SAMPLE]):
+        stretches = Groups.of_runs(codes)
+        return grouped_by_stretch(stretches, codes[stretches.starts], count)
     return group_by(codes, count)
 
 
 def _has_stretches(codes: NDArray[Any]) -> bool:
-    return bool(_SHORTEST_STRETCH * np.count_nonzero(codes[1:] != codes[:-1]) < len(codes))
+    return bool(_LEAST_MEAN_LENGTH * np.count_nonzero(codes[1:] != codes[:-1]) < len(codes))

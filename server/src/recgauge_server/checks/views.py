@@ -48,7 +48,7 @@ class SplitInFold:
     why_no_timestamps: str
     repeats_normal: bool
     validation: Events | None = None
-    rows_are_in_order: bool = False
+    is_ordered_by_row: bool = False
     """Whether the split took the order of the rows as time."""
 
 

@@ -19,8 +19,8 @@ from recgauge_server.statistics.arms import ONE_USER, Arm
 from recgauge_server.statistics.jackknife import Spread
 from recgauge_server.statistics.stopping_rule import StoppingRule
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 _SPELLINGS = {
     "metric": ("metric", "outcome"),
@@ -111,11 +111,11 @@ def _only_row(table: Table, rows: Integers, group: str, about: str) -> int:
 def _rows_by_date(table: Table, rows: Integers) -> dict[date, Integers]:
     """These rows by their date in UTC, in the order of the dates."""
     column = _column(table, "date").take(rows)
-    moments = read_moments(column)
-    unit = 1 if moments.are_dates else nanoseconds_per_unit(moments.values.max())
-    if unit is None or (not moments.are_dates and moments.values.min() < 0):
+    times = read_timestamps(column)
+    unit = 1 if times.are_dates else nanoseconds_per_unit(times.values.max())
+    if unit is None or (not times.are_dates and times.values.min() < 0):
         column.refuse(Reason.INVALID_VALUE, "it holds numbers that are no dates. Write each as 2026-03-01.")
-    days = (moments.values * unit).astype(np.int64).view("datetime64[ns]").astype("datetime64[D]")
+    days = (times.values * unit).astype(np.int64).view("datetime64[ns]").astype("datetime64[D]")
     order = np.argsort(days, kind="stable")
     distinct, starts = np.unique(days[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=True))
@@ -182,11 +182,11 @@ def _are_conversions(table: Table) -> bool:
 
 
 def _has(table: Table, role: str) -> bool:
-    return bool(table.finder.spelt(_SPELLINGS[role]))
+    return bool(table.finder.with_spelling(_SPELLINGS[role]))
 
 
 def _column(table: Table, role: str) -> Column:
-    positions = table.finder.spelt(_SPELLINGS[role])
+    positions = table.finder.with_spelling(_SPELLINGS[role])
     cure = "Send group, count, mean, variance. For a rate, group, users and conversions will do."
     position = table.finder.only(positions, role, if_missing=cure)
     table.read_as[role] = table.headers[position]

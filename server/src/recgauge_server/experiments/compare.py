@@ -38,7 +38,7 @@ from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.results.agreement import agreements
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.conclusion import conclude
-from recgauge_server.results.differences import View
+from recgauge_server.results.differences import SecondLook
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import ranking_metric
 from recgauge_server.results.metric import Counts, MetricResult
@@ -68,7 +68,7 @@ class _Experiment:
 
 
 @dataclass(frozen=True)
-class _Measured:
+class _MetricInGroups:
     """One metric in every group, with the other analyses that are shown beside it."""
 
     analysis: Analysis
@@ -128,7 +128,7 @@ def compare_log(
     divided = divided_log(log, outcomes, experiment.pairs, experiment.options, checks, context)
     experiment = dataclasses.replace(experiment, segmentations=[each.segmentation for each in divided.segments])
 
-    def measure() -> Iterator[_Measured]:
+    def measure() -> Iterator[_MetricInGroups]:
         """The metrics, one at a time, so that only one metric's records are in memory."""
         for outcome in outcomes:
             context.checkpoint()
@@ -142,7 +142,7 @@ def compare_log(
                 views["uncapped"] = analyse(
                     dataclasses.replace(outcome, cap=None, cap_at=None), observed, experiment.rule
                 )
-            yield _Measured(analysis, counts, views, divided.breakdown(analysis, counts, context))
+            yield _MetricInGroups(analysis, counts, views, divided.breakdown(analysis, counts, context))
 
     unit = "user" if log.has_users else "row"
     return _compared(measure(), experiment, tables, "cluster" if log.clusters else unit, context)
@@ -160,7 +160,7 @@ def compare_aggregates(
     experiment = _resolved(dataclasses.replace(settings, metrics=list(arms)), options, sizes, context.limits)
     inspect(experiment.checks, AggregatedExperiment(arms, sizes, experiment.rule))
     measured = (
-        _Measured(
+        _MetricInGroups(
             Analysis(Outcome(text, text), experiment.rule, own),
             {group: Counts(arm.users, 0, 0, arm.users, 0, 0, {}) for group, arm in own.items()},
             breakdown=Breakdown(
@@ -239,7 +239,7 @@ def _resolved(
 
 
 def _compared(
-    metrics: Iterator[_Measured],
+    metrics: Iterator[_MetricInGroups],
     experiment: _Experiment,
     tables: Summaries,
     unit: str,
@@ -263,7 +263,7 @@ def _compared(
         found = []
         for pair in experiment.pairs:
             context.checkpoint()
-            views = [View("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
+            views = [SecondLook("robust", name, other.contrast(*pair)) for name, other in measured.views.items()]
             whole = dataclasses.replace(analysis.difference(*pair, higher_is_better), views=views)
             found.append(measured.breakdown.added_to(whole))
         inspect(checks, GroupDifferences(analysis, measured.counts, found), text)

@@ -17,7 +17,7 @@ from recgauge_server.metrics.outcomes import outcome_of
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.conclusion import conclude
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.metric import Counts, Definition, MetricGuide, MetricResult
 from recgauge_server.results.provenance import Provenance, summarise_tables
@@ -97,7 +97,7 @@ def _measure(
         paired.effect_size,
         detectable(contrast.estimate.error, confidence),
         paired.tally(higher_is_better),
-        [View("credit", "per user", credits.totals.contrast(confidence))],
+        [SecondLook("credit", "per user", credits.totals.contrast(confidence))],
         few_differ=paired.few_differ,
     )
     canonical = f"preference({metric})"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from recgauge_server.errors import quoted, refuse
-from recgauge_server.experiments.plan_targets import Baseline, PlannedMetric, Role, Target
+from recgauge_server.experiments.plan_targets import Baseline, PlannedMetric, PlanTarget, Role
 from recgauge_server.inputs.groups import control_among, fault_in
 from recgauge_server.limits import Limits
 from recgauge_server.options.comparing import CompareSettings
@@ -82,12 +82,12 @@ def sample_size(
     others = len(pairs) * max(len(settings.metrics), 1) - (len(shares) - 1) * len(settings.deciding_metrics)
     comparisons = {"tested": len(shares) - 1 if settings.primary else others, "guardrail": 1, "described": others}
 
-    def target(baseline: Baseline) -> Target:
+    def target(baseline: Baseline) -> PlanTarget:
         role = _role(baseline.metric, settings)
         # When one difference alone is real, Holm and Benjamini-Hochberg both test it as Bonferroni does.
         alpha = (1 - settings.confidence) / (1 if settings.adjustment == "none" else comparisons[role])
         rule = StoppingRule(1 - alpha, progress=1.0 if plan.always_valid else None)
-        return Target(baseline, role, PowerAnalysis(baseline.variability, rule, plan.power, splits))
+        return PlanTarget(baseline, role, PowerAnalysis(baseline.variability, rule, plan.power, splits))
 
     by_group, metrics = _solved(plan, list(map(target, baselines)), settings.guardrails, shares)
     users = sum(by_group.values())
@@ -116,7 +116,7 @@ def _role(metric: str, settings: CompareSettings) -> Role:
 
 
 def _solved(
-    plan: ExperimentPlan, targets: Sequence[Target], guardrails: Mapping[str, Margin], shares: Mapping[str, float]
+    plan: ExperimentPlan, targets: Sequence[PlanTarget], guardrails: Mapping[str, Margin], shares: Mapping[str, float]
 ) -> tuple[dict[str, int], list[PlannedMetric]]:
     """The users of each group, and what each metric needs or gets."""
     fewest, tested = math.ceil(2 / min(shares.values())), sum(each.role == "tested" for each in targets)

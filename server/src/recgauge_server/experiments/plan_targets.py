@@ -52,7 +52,7 @@ class PlannedMetric:
 
 
 @dataclass(frozen=True)
-class Target:
+class PlanTarget:
     """A metric, its part in the decision, and its test."""
 
     baseline: Baseline

@@ -12,7 +12,7 @@ from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.inputs.user_segments import UserSegments
 from recgauge_server.metrics.analysis import Analysis, analyse
 from recgauge_server.results.breakdowns import SegmentTest
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.metric import Counts, SegmentResult
 from recgauge_server.statistics.cluster_arms import FEWEST_CLUSTERS, TOO_FEW_CLUSTERS
 from recgauge_server.statistics.clustered_ranks import as_ranks
@@ -55,7 +55,7 @@ class SegmentedMetric:
         """The difference, with its views in these segments and the test across them."""
         pair = whole.control, whole.system
         views = [
-            View("segment", name, segment.differences[pair].contrast, self.column)
+            SecondLook("segment", name, segment.differences[pair].contrast, self.column)
             for name, segment in self.segments.items()
         ]
         tests = [*whole.segment_tests, self._test(whole)]

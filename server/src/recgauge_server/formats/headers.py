@@ -25,8 +25,8 @@ def is_number(cell: str) -> bool:
 
 def id_roles(names: Sequence[str]) -> set[str]:
     """Which of the roles "user" and "item" these names spell."""
-    spelt = {role_of(name) for name in names if len(name) < 40}
-    return {role for role in ("user", "item") if role in spelt}
+    named = {role_of(name) for name in names if len(name) < 40}
+    return {role for role in ("user", "item") if role in named}
 
 
 def is_header(names: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from recgauge_server.arrays.grouping import Groups
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.history import history_of
-from recgauge_server.inputs.pairs import JoinedPairs, Source
+from recgauge_server.inputs.pairs import JoinedPairs, SourceRows
 from recgauge_server.inputs.train_statistics import POPULARITY, TRAIN_RATINGS
 from recgauge_server.tables.coded import Rows
 from recgauge_server.tables.kinds import TEST, TRAIN, Kind, TableKey
@@ -70,7 +70,7 @@ def users_to_serve(data: FoldData, model: Rows | None) -> Flags:
 def all_test_rows(data: FoldData) -> JoinedPairs:
     """The pairs to predict when no model was sent."""
     test = data.rows(TEST)
-    truth = Source(test.table, test.source)
+    truth = SourceRows(test.table, test.source)
     return JoinedPairs(test.groups, test.item, truth, truth, truth, test.groups.sizes)
 
 
@@ -81,7 +81,7 @@ def baseline_predictions(name: str, data: FoldData, pairs: JoinedPairs) -> Joine
     table = Table(
         TableKey(Kind.BUILT_IN_BASELINE, name), RawTable(pa.table({"prediction": _predict(name, data, pairs)}))
     )
-    return dataclasses.replace(pairs, predictions=Source(table, None))
+    return dataclasses.replace(pairs, predictions=SourceRows(table, None))
 
 
 def _predict(name: str, data: FoldData, pairs: JoinedPairs) -> Floats:

@@ -17,14 +17,14 @@ from recgauge_server.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceRows:
     """A table, and the row of it that each pair comes from; None if they are all its rows in order."""
 
     table: Table
     rows: Integers | None
 
-    def take(self, pairs: Integers) -> "Source":
-        return Source(self.table, compose(self.rows, pairs))
+    def take(self, pairs: Integers) -> "SourceRows":
+        return SourceRows(self.table, compose(self.rows, pairs))
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class JoinedPairs:
 
     groups: Groups
     item: Integers | None
-    predictions: Source
-    truth: Source
-    test: Source | None
+    predictions: SourceRows
+    truth: SourceRows
+    test: SourceRows | None
     wanted: Integers
     """Per user: the rows to predict, whether or not they were."""
     units: Units = BY_USER
@@ -82,7 +82,7 @@ class JoinedPairs:
             )
         return self.actual >= 1
 
-    def _source_of(self, name: str) -> Source:
+    def _source_of(self, name: str) -> SourceRows:
         if name == "rating":
             return self.truth
         in_test = self.test is not None and not self.predictions.table.has(name) and self.test.table.has(name)
@@ -130,7 +130,7 @@ class JoinedPairs:
         return Eligibility(self.wanted, predicted, np.zeros(len(predicted), bool), details)
 
 
-def self_contained(source: Source, groups: Groups, item: Integers | None, units: Units) -> JoinedPairs:
+def self_contained(source: SourceRows, groups: Groups, item: Integers | None, units: Units) -> JoinedPairs:
     """The pairs of predictions that carry their own ratings."""
     return _predicted(JoinedPairs(groups, item, source, source, None, groups.sizes, units))
 
@@ -142,8 +142,8 @@ def joined(predictions: Rows, test: Rows) -> JoinedPairs:
     refuse_conflicts(predictions)
     found, at = test.join(predictions)
     scored = test.take(found)
-    truth = Source(test.table, scored.source)
-    source = Source(predictions.table, compose(predictions.source, at))
+    truth = SourceRows(test.table, scored.source)
+    source = SourceRows(predictions.table, compose(predictions.source, at))
     return _predicted(JoinedPairs(scored.groups, scored.item, source, truth, truth, test.groups.sizes))
 
 
@@ -174,7 +174,7 @@ def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
     """The pairs that `test` asks for, each scored against the rating beside its prediction."""
     found, at = predictions.join(test)
     scored = predictions.take(found)
-    source = Source(predictions.table, scored.source)
+    source = SourceRows(predictions.table, scored.source)
     # The label of an impression log is the rating here and the relevance there, beside which a rating is another thing.
     is_label = test.table.finder.assigned.get("relevance") == predictions.table["rating"].name
     if test.table.has("rating") and not is_label:
@@ -190,6 +190,6 @@ def _joined_with_own_ratings(predictions: Rows, test: Rows) -> JoinedPairs:
     # Per pair, at its first test row: the test rows beyond its predictions.
     lacking = np.bincount(test.join(test)[1], minlength=len(test)) - np.bincount(at, minlength=len(test))
     unpredicted = test.groups.total(lacking.clip(0)).astype(np.int64)
-    in_test = Source(test.table, compose(test.source, at))
+    in_test = SourceRows(test.table, compose(test.source, at))
     wanted = scored.groups.sizes + unpredicted
     return _predicted(JoinedPairs(scored.groups, scored.item, source, source, in_test, wanted))

@@ -8,7 +8,7 @@ from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.arrays.grouping import compose, frozen, pick
 from recgauge_server.inputs.catalog import items_in
 from recgauge_server.inputs.eligibility import Eligibility
-from recgauge_server.inputs.pairs import JoinedPairs, Source, refuse_conflicts
+from recgauge_server.inputs.pairs import JoinedPairs, SourceRows, refuse_conflicts
 from recgauge_server.inputs.system_inputs import SystemInputs
 from recgauge_server.statistics.units import BY_USER, Units
 from recgauge_server.tables.kinds import TARGET_ITEMS, TEST, Kind
@@ -65,7 +65,7 @@ def prediction_changes(inputs: SystemInputs) -> Changes:
         original = original.take(np.flatnonzero(items_in(inputs.data, TARGET_ITEMS).contains[original.item]))
     found, at = original.join(perturbed)
     both = original.take(found)
-    sources = Source(original.table, both.source), Source(perturbed.table, compose(perturbed.source, at))
+    sources = SourceRows(original.table, both.source), SourceRows(perturbed.table, compose(perturbed.source, at))
     before, after = (
         pick(each.table["prediction"].numbers_or_nan, each.rows) if len(both) else np.empty(0) for each in sources
     )

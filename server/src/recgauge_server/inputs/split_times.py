@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from recgauge_server.errors import CallError
 from recgauge_server.tables.kinds import TEST, TRAIN, TableKey
-from recgauge_server.tables.moments import on_one_scale, read_moments
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import on_one_scale, read_timestamps
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def read_split_times(tables: Mapping[TableKey, Table]) -> SplitTimes:
         return SplitTimes(lacking="timestamps in train and test")
     try:
         columns = [tables[key]["timestamp"] for key in (TRAIN, TEST)]
-        scaled = on_one_scale(*map(read_moments, columns))
+        scaled = on_one_scale(*map(read_timestamps, columns))
     except CallError as error:
         return SplitTimes(lacking=f"readable timestamps ({error})")
     if scaled is None:

@@ -16,7 +16,7 @@ from recgauge_server.inputs.history import history_of
 from recgauge_server.inputs.judgements import Judgements
 from recgauge_server.inputs.lists import JoinedLists, OrderedLists
 from recgauge_server.inputs.ordering import in_order
-from recgauge_server.inputs.pairs import JoinedPairs, Source, joined, self_contained
+from recgauge_server.inputs.pairs import JoinedPairs, SourceRows, joined, self_contained
 from recgauge_server.inputs.systems import System
 from recgauge_server.inputs.weights import hit_weights, refuse_weights_unlike_test
 from recgauge_server.statistics.units import BY_ROW, BY_USER
@@ -187,4 +187,4 @@ def _on_their_own(table: Table, data: FoldData, run: int | None) -> JoinedPairs:
     if (places := data.folds.runs.places(table, order, run)) is not None:
         groups, order = groups.among(places), compose(order, places)
     item = pick(data.coded.item_codes(table), order) if table.has("item") else None
-    return self_contained(Source(table, order), groups, item, BY_USER if has_users else BY_ROW)
+    return self_contained(SourceRows(table, order), groups, item, BY_USER if has_users else BY_ROW)

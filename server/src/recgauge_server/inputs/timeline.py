@@ -16,7 +16,7 @@ from recgauge_server.inputs.joined.log import JoinedLog
 from recgauge_server.inputs.joined.tally import Tally
 from recgauge_server.inputs.randomised_clusters import RandomisedClusters
 from recgauge_server.tables.measured_column import measured_column
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 _DAY = 86_400 * 10**9
 _FINE_DAY = 86_400 * 10**6  # Times that are doubles are counted in microseconds.
@@ -120,14 +120,14 @@ def _of_rows(log: ExperimentLog) -> Timeline | None:
     if log.by_user.rows == len(log.by_user) or any(len(own) != 1 for own in positions):
         return None
     try:
-        moments = [read_moments(table.peek(own[0])) for table, own in zip(log.tables, positions, strict=True)]
+        stamps = [read_timestamps(table.peek(own[0])) for table, own in zip(log.tables, positions, strict=True)]
     except CallError:
         return None
-    ends = [(each.are_dates, end) for each in moments for end in (each.values.min(), each.values.max())]
+    ends = [(each.are_dates, end) for each in stamps for end in (each.values.min(), each.values.max())]
     units = {1 if are_dates else nanoseconds_per_unit(end) for are_dates, end in ends}
     if len(units) > 1 or (unit := units.pop()) is None:
         return None
-    values = np.concatenate([each.values for each in moments])
+    values = np.concatenate([each.values for each in stamps])
     scale = _Scale(_DAY // unit, values.dtype.kind != "f")
     times = pick(scale.times(values), log.order)
     assigned = np.minimum.reduceat(times, log.by_user.starts)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.inputs.fold_data import FoldData, TrainStatistic
 from recgauge_server.tables.kinds import TRAIN
-from recgauge_server.tables.moments import extremes
+from recgauge_server.tables.timestamps import limits_of_type
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -68,11 +68,11 @@ def _train_ratings(data: FoldData) -> RatingTotals:
 
 def _last_train_time(data: FoldData) -> Any:
     times = data.times[TRAIN]
-    return times.max(initial=extremes(times)[0])
+    return times.max(initial=limits_of_type(times)[0])
 
 
 def _first_appearances(data: FoldData) -> NDArray[Any]:
-    first = np.full(len(data.coded.items), extremes(data.times[TRAIN])[1])
+    first = np.full(len(data.coded.items), limits_of_type(data.times[TRAIN])[1])
     for key, times in data.times.items():
         np.minimum.at(first, data.rows(key).item, times)
     return first

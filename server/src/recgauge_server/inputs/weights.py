@@ -9,7 +9,7 @@ from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import compose, frozen, pick
 from recgauge_server.errors import CallError, Reason, listed, suggestion
 from recgauge_server.inputs.fold_data import FoldData, MissingTable, TrainStatistic
-from recgauge_server.inputs.pairs import JoinedPairs, Source
+from recgauge_server.inputs.pairs import JoinedPairs, SourceRows
 from recgauge_server.inputs.random_sample import random_ratings, rating_places, weights_by_rating
 from recgauge_server.inputs.train_statistics import POPULARITY
 from recgauge_server.options.scoring import WeightSource
@@ -134,7 +134,7 @@ def pair_weights(pairs: JoinedPairs, data: FoldData) -> Weights:
     return Weights(Weighed.ROWS, values, are_propensities=source.gives_propensities)
 
 
-def _holder(pairs: JoinedPairs, data: FoldData) -> Source:
+def _holder(pairs: JoinedPairs, data: FoldData) -> SourceRows:
     """The rows that say each pair's weight: those that hold its true rating if they can, and else its test rows."""
     name = _column_name(data)
     if pairs.test is None and not name:

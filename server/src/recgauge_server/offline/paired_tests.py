@@ -10,10 +10,10 @@ from recgauge_server.errors import refuse
 from recgauge_server.metrics.measure import Measurement
 from recgauge_server.metrics.request import MetricRequest
 from recgauge_server.metrics.run import ScoringRun
-from recgauge_server.offline.own_differences import per_user_differences, worst_cases
+from recgauge_server.offline.per_user import per_user_differences, worst_cases
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.options.offline import OfflineOptions
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.metric import MetricResult
 from recgauge_server.scoring.summary import summarise
 from recgauge_server.statistics.across_folds import across_folds, tested_across_folds
@@ -63,7 +63,7 @@ class PairedTests:
         return dataclasses.replace(result, estimate=widened)
 
     def difference(
-        self, metric: MetricRequest, pair: tuple[str, str], samples: Mapping[str, Sample], views: Sequence[View]
+        self, metric: MetricRequest, pair: tuple[str, str], samples: Mapping[str, Sample], views: Sequence[SecondLook]
     ) -> Difference:
         """The second system of the pair minus the first. `samples` holds each system's, on their shared users."""
         (control, system), confidence = pair, self.settings.confidence

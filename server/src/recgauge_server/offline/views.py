@@ -8,7 +8,7 @@ from recgauge_server.arrays.packing import each_changed
 from recgauge_server.inputs.kinds import SCORED_PAIRS
 from recgauge_server.inputs.segments import Segments
 from recgauge_server.metrics.measure import Measurement
-from recgauge_server.results.differences import View
+from recgauge_server.results.differences import SecondLook
 from recgauge_server.scoring.summary import segment_slices
 from recgauge_server.statistics.paired import Paired, SharedUsers, on_shared_users
 from recgauge_server.statistics.sample import Average, Sample
@@ -24,19 +24,19 @@ def views_of(
     segments: Sequence[Segments],
     pairs: Sequence[Pair],
     confidence: float,
-) -> dict[Pair, list[View]]:
+) -> dict[Pair, list[SecondLook]]:
     """The other views of each pair's difference on one metric.
 
     `measured` holds each system's evidence on all its users, and `whole` its sample on the shared ones.
     """
-    views: dict[Pair, list[View]] = {pair: [] for pair in pairs}
+    views: dict[Pair, list[SecondLook]] = {pair: [] for pair in pairs}
 
     for average in _averages(measured):
         shared = on_shared_users(each_changed(measured, functools.partial(_averaged, average=average)))
         for control, system in pairs:
             contrast = Paired(shared[control], shared[system]).contrast(confidence)
             if contrast.users:
-                views[control, system].append(View("average", average, contrast))
+                views[control, system].append(SecondLook("average", average, contrast))
     for division in segments:
         by_segment = _samples_by_segment(measured, division)
         for pair in pairs:
@@ -63,7 +63,7 @@ def _segment_views(
     whole: Mapping[str, Sample],
     by_segment: Mapping[str, Mapping[str, Sample]],
     confidence: float,
-) -> list[View]:
+) -> list[SecondLook]:
     """One pair's difference within each segment of one column, and how far each stands out from the others."""
     control, system = pair
     of_control, of_system, within = by_segment[control], by_segment[system], {}
@@ -72,7 +72,7 @@ def _segment_views(
         if (contrast := paired.contrast(confidence)).users:
             within[name] = paired, contrast
     tests = standing_out(Paired(whole[control], whole[system]), within)
-    return [View("segment", name, contrast, column, tests.get(name)) for name, (_, contrast) in within.items()]
+    return [SecondLook("segment", name, contrast, column, tests.get(name)) for name, (_, contrast) in within.items()]
 
 
 def _averages(measured: Mapping[str, Measurement]) -> list[Average]:

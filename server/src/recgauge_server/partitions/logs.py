@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from recgauge_plugin import Flags
 from recgauge_server.arrays.placing import Placing
 from recgauge_server.partitions.runner import Runner
-from recgauge_server.partitions.shards import Layout
+from recgauge_server.partitions.shards import BlobLayout
 from recgauge_server.results.provenance import merged_summaries
 from recgauge_server.splitting.log import Log, read_log
 from recgauge_server.splitting.logs import Keys, Logs, Overview, Value, overview_of
@@ -29,7 +29,7 @@ _SAMPLED_KEYS = 2048
 class LogRecipe:
     """All that a worker needs to build one partition's log from its shuffled rows."""
 
-    layout: Layout
+    layout: BlobLayout
     assigned: Mapping[str, str]
     """The columns that the caller mapped to roles."""
     headers: Sequence[str]

@@ -19,7 +19,7 @@ from recgauge_server.inputs.slices.from_test import test_columns
 from recgauge_server.inputs.split_times import SplitTimes, read_split_times
 from recgauge_server.metrics.job import Job
 from recgauge_server.partitions.runner import Runner
-from recgauge_server.partitions.shards import Layout, plan_cuts
+from recgauge_server.partitions.shards import BlobLayout, plan_cuts
 from recgauge_server.scoring.parts import OpenParts, Parts, check_presence
 from recgauge_server.storage.dataset import Dataset
 from recgauge_server.tables import time_witnesses
@@ -103,7 +103,7 @@ def _both(one: _Survey, other: _Survey) -> _Survey:
 class _Recipe:
     """All that a worker needs to build one partition's tables from its shuffled rows."""
 
-    layout: Layout
+    layout: BlobLayout
     shared: Mapping[TableKey, RawTable]
     assigned: Mapping[TableKey, Mapping[str, str]]
     reads_ratings: bool

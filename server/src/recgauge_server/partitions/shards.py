@@ -32,7 +32,7 @@ _START_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Layout:
+class BlobLayout:
     """What is needed to make tables of a partition's blobs."""
 
     blanks: Mapping[TableKey, RawTable]
@@ -75,7 +75,7 @@ def plan_cuts(
     rows_each: int,
     limits: Limits,
     as_spelt: Sequence[str] = (),
-) -> tuple[Layout, list[Cut], int]:
+) -> tuple[BlobLayout, list[Cut], int]:
     """The layout, the cuts that divide the tables, and the number of partitions.
 
     For a dataset, `raw` holds only its first rows. The columns `as_spelt` name segments, so their text is kept.
@@ -103,7 +103,7 @@ def plan_cuts(
         elif totals[key]:
             cuts.append(functools.partial(_cut, key, table, assigned[key], 0, count))
     blanks = {key: dataclasses.replace(each, data=each.data.take(np.empty(0, int))) for key, each in tables.items()}
-    return Layout(blanks, totals, starts, limits), cuts, count
+    return BlobLayout(blanks, totals, starts, limits), cuts, count
 
 
 def _rows_per_row(key: TableKey, head: RawTable, assigned: Mapping[str, str], limits: Limits) -> int:

@@ -10,7 +10,7 @@ from recgauge_server.arrays.hashing import scramble
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason
 from recgauge_server.splitting.log import Log
-from recgauge_server.tables.moments import extremes
+from recgauge_server.tables.timestamps import limits_of_type
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Training:
         events, count = self.log.events, len(self.log.coded.items)
         rows = np.arange(len(events))
         if events.time is not None:
-            latest = np.full(count, extremes(events.time)[0])
+            latest = np.full(count, limits_of_type(events.time)[0])
             np.maximum.at(latest, events.item, events.time)
             rows = np.flatnonzero(events.time == latest[events.item])
         return self._one_of_each(events.item[rows], count, rows)

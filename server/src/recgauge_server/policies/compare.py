@@ -15,15 +15,15 @@ from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.policies.estimators import ESTIMATORS, POSITION_BASED
 from recgauge_server.policies.options import LOGGED, PolicyOptions
 from recgauge_server.policies.passes import Passes, Segment
-from recgauge_server.policies.ranking import PolicyRanking, ranking_targets
-from recgauge_server.policies.scope import Scope, Target, without_interval
+from recgauge_server.policies.ranking import PolicyRanking, ranking_estimands
+from recgauge_server.policies.scope import Estimand, Scope, without_interval
 from recgauge_server.policies.study import Study, read_study
 from recgauge_server.policies.sums import REQUESTS, ROWS
 from recgauge_server.policies.values import Valuation
 from recgauge_server.policies.weighing import Quantity, Term
 from recgauge_server.results.comparison import Comparison
 from recgauge_server.results.conclusion import conclude
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.gains import change_of
 from recgauge_server.results.metric import Counts, Definition, MetricGuide, MetricResult, SegmentResult
@@ -87,7 +87,7 @@ def compare_policies(
 
 
 @dataclass(frozen=True)
-class _Measured:
+class _FinishedPasses:
     """The finished passes over the log, from which the records of the reply are made."""
 
     study: Study
@@ -115,7 +115,7 @@ class _Measured:
             contrast = scope.contrast(sides[0], sides[1], confidence)
             if doubt := _doubt(scope, system) or _doubt(scope, control):
                 contrast = Contrast(without_interval(contrast.estimate, doubt), None, contrast.users)
-            views.append(View("segment", segment.name, contrast, segment.column))
+            views.append(SecondLook("segment", segment.name, contrast, segment.column))
         contrast, of_control = (
             self.whole.contrast(sides[0], sides[1], confidence),
             self.whole.estimate(sides[0], confidence),
@@ -143,7 +143,7 @@ class _Measured:
         estimates = {each: self.whole.estimate(each, confidence) for each in study.valuations(study.weigher)}
         if study.other_weigher:
             others = study.valuations(study.other_weigher)
-            scope = Passes(study.other_weigher, with_segments=False).scopes(list(map(Target, others)), [])[None]
+            scope = Passes(study.other_weigher, with_segments=False).scopes(list(map(Estimand, others)), [])[None]
             for each in others:
                 estimates[each] = without_interval(scope.estimate(each, confidence), _doubt(scope, each.policy))
         return [
@@ -184,29 +184,29 @@ class _Measured:
 
 def _measure(
     study: Study, names: Sequence[str], pairs: Sequence[tuple[str, str]], ranked: str, settings: CompareSettings
-) -> _Measured:
+) -> _FinishedPasses:
     passes, log = Passes(study.weigher, with_segments=True), study.log
     log.table.context.limits.check("max_segment_differences", passes.segments * len(pairs) * len(log.metrics))
-    targets = [Target(study.valuation(name, metric)) for name in names for metric in log.metrics]
-    targets += [
-        Target(study.valuation(system, metric), study.valuation(control, metric))
+    estimands = [Estimand(study.valuation(name, metric)) for name in names for metric in log.metrics]
+    estimands += [
+        Estimand(study.valuation(system, metric), study.valuation(control, metric))
         for control, system in pairs
         for metric in log.metrics
     ]
     contenders = [study.valuation(name, ranked) for name in names]
-    for_ranking = ranking_targets(contenders, passes, ranked not in settings.lower_is_better)
+    for_ranking = ranking_estimands(contenders, passes, ranked not in settings.lower_is_better)
     of_whole = [
-        *targets,
-        *map(Target, study.valuations(study.weigher)),
-        *(each for each in for_ranking if each[::-1] not in targets),
+        *estimands,
+        *map(Estimand, study.valuations(study.weigher)),
+        *(each for each in for_ranking if each[::-1] not in estimands),
     ]
-    scopes = passes.scopes(dict.fromkeys(of_whole), targets)
+    scopes = passes.scopes(dict.fromkeys(of_whole), estimands)
     segments: dict[Segment, Scope] = {}
     for column in dict.fromkeys(segment.column for segment in scopes if segment):
         own = [segment.name for segment in scopes if segment and segment.column == column]
         in_order = in_segment_order(own, declared_order(log.by_name(log.table.head, column)))
         segments |= {Segment(column, name): scopes[Segment(column, name)] for name in in_order if name in own}
-    return _Measured(study, scopes[None], segments, settings)
+    return _FinishedPasses(study, scopes[None], segments, settings)
 
 
 def _doubt(scope: Scope, policy: str) -> str:

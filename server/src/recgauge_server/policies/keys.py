@@ -42,7 +42,9 @@ class Keys:
         return functools.reduce(combine, own) if own else np.zeros(self.rows, np.uint64)
 
     def take(self, rows: Integers, roles: Iterable[str] | None = None) -> "Keys":
-        return Keys(len(rows), {role: self.by_role[role][rows] for role in (self.by_role if roles is None else roles)})
+        """The keys of these rows, in these roles or else in all."""
+        wanted = self.by_role if roles is None else roles
+        return Keys(len(rows), {role: self.by_role[role][rows] for role in wanted})
 
     def with_role(self, role: str, keys: Integers) -> "Keys":
         return Keys(self.rows, {**self.by_role, role: keys})

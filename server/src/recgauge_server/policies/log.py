@@ -37,7 +37,7 @@ class LogBatch:
     """For each entry of `segment_by`: each row's code, and the names of the codes."""
 
 
-class Log:
+class PolicyLog:
     """The log, with its columns found. Its rows are checked as they are read."""
 
     def __init__(

@@ -9,7 +9,7 @@ import numpy as np
 from recgauge_plugin import Integers
 from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import group_by
-from recgauge_server.policies.scope import Doubt, Scope, Target
+from recgauge_server.policies.scope import Estimand, IntervalSums, Scope
 from recgauge_server.policies.sums import Sums
 from recgauge_server.policies.values import reward_bounds
 from recgauge_server.policies.weighing import Quantity, Term, WeighedRows, Weigher
@@ -65,25 +65,25 @@ class Passes:
     def segments(self) -> int:
         return len(self._sums) - 1
 
-    def scopes(self, of_whole: Collection[Target], of_segments: Collection[Target]) -> dict[Segment | None, Scope]:
+    def scopes(self, of_whole: Collection[Estimand], of_segments: Collection[Estimand]) -> dict[Segment | None, Scope]:
         """Make the second pass. Returns the results of the whole log, under None, and of each segment."""
         scopes = {
             segment: Scope(sums, self._weigher, self.bounds, of_segments if segment else of_whole)
             for segment, sums in self._sums.items()
         }
 
-        def second(batch: _Batch) -> dict[Segment | None, Doubt]:
+        def second(batch: _Batch) -> dict[Segment | None, IntervalSums]:
             self._table.context.checkpoint()
-            return {segment: scopes[segment].doubt_in(rows) for segment, rows in batch.parts()}
+            return {segment: scopes[segment].interval_sums_in(rows) for segment, rows in batch.parts()}
 
-        doubts: Iterable[dict[Segment | None, Doubt]]
+        by_batch: Iterable[dict[Segment | None, IntervalSums]]
         if self._table.stream is None:
-            doubts = parallel.each(second, self._kept, len(self._table))
+            by_batch = parallel.each(second, self._kept, len(self._table))
         else:
-            doubts = (second(self._weighed(table)) for table in self._table)
-        for by_segment in doubts:
-            for segment, doubt in by_segment.items():
-                scopes[segment].doubt.add(doubt)
+            by_batch = (second(self._weighed(table)) for table in self._table)
+        for by_segment in by_batch:
+            for segment, sums in by_segment.items():
+                scopes[segment].interval_sums.add(sums)
         return scopes
 
     def _weighed(self, table: Table) -> _Batch:

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recgauge_server.policies.passes import Passes
-from recgauge_server.policies.scope import Scope, Target
+from recgauge_server.policies.scope import Estimand, Scope
 from recgauge_server.policies.values import PolicyValue, Valuation
 from recgauge_server.results.leaderboard import MOST_CHALLENGERS
 from recgauge_server.statistics.contrast import Contrast
 from recgauge_server.statistics.selection import best_of_independent
 
 
-def ranking_targets(contenders: Sequence[Valuation], passes: Passes, higher_is_better: bool) -> list[Target]:
+def ranking_estimands(contenders: Sequence[Valuation], passes: Passes, higher_is_better: bool) -> list[Estimand]:
     """The differences that the leaderboard will ask for: of each of the leaders from every policy behind it."""
     values = {each: PolicyValue(each, passes.whole.totals, passes.bounds[each.metric]).value for each in contenders}
     known = {each: value for each, value in values.items() if value is not None}
     ranked = sorted(known, key=known.__getitem__, reverse=higher_is_better)
     leaders = enumerate(ranked[:MOST_CHALLENGERS])
-    return [Target(leader, other) for place, leader in leaders for other in ranked[place + 1 :]]
+    return [Estimand(leader, other) for place, leader in leaders for other in ranked[place + 1 :]]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from recgauge_server.arrays.grouping import group_by, sort_keys
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs.ordering import order_role
 from recgauge_server.policies.keys import KeyIndex, Keys, id_keys, position_keys, positions_in, repeats
-from recgauge_server.policies.log import Log
+from recgauge_server.policies.log import PolicyLog
 from recgauge_server.policies.lookup import ItemValues, Policy
 from recgauge_server.tables.column import Column
 from recgauge_server.tables.kinds import Kind
@@ -34,7 +34,7 @@ class Predictions:
 class TableReader:
     """Reads tables whose slots must be found in this log."""
 
-    log: Log
+    log: PolicyLog
     own: OwnRoles
 
     def policy(self, table: Table) -> Policy:
@@ -96,7 +96,7 @@ class TableReader:
         return Keys(len(table), {role: id_keys(column) for role, column in {**columns, "item": table["item"]}.items()})
 
     def _has_literal_position(self, table: Table) -> bool:
-        return self.own.is_named(table, "position") or bool(table.finder.spelt(("position", "pos", "slot")))
+        return self.own.is_named(table, "position") or bool(table.finder.with_spelling(("position", "pos", "slot")))
 
     def _positions(self, table: Table) -> Integers:
         """The column of positions, which must be numbered as the log's are."""
@@ -210,9 +210,9 @@ def _predicted(table: Table, metric: str, is_lead: bool) -> Column | None:
     is_required = is_lead and table.key.kind is Kind.PREDICTIONS
     if is_lead and "prediction" in table.finder.assigned:
         return table["prediction"]
-    found = table.finder.spelt([f"predicted{plain(metric)}"])
+    found = table.finder.with_spelling([f"predicted{plain(metric)}"])
     if is_lead and not found:
-        found = table.finder.spelt(["predictedreward"])
+        found = table.finder.with_spelling(["predictedreward"])
     if found:
         return table.at(table.finder.only(found, f"predicted_{metric}"))
     return table["prediction"] if is_required else None

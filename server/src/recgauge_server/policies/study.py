@@ -10,7 +10,7 @@ from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.policies.estimators import ESTIMATORS, POSITION_BASED, SNDR, SNIPS, Estimator
 from recgauge_server.policies.keys import SPELLINGS
-from recgauge_server.policies.log import Log
+from recgauge_server.policies.log import PolicyLog
 from recgauge_server.policies.options import PolicyOptions
 from recgauge_server.policies.reading import TableReader
 from recgauge_server.policies.values import Valuation
@@ -29,7 +29,7 @@ LOG, PREDICTIONS = TableKey(Kind.LOG), TableKey(Kind.PREDICTIONS)
 class Study:
     """A log, with all that it is to be weighed by."""
 
-    log: Log
+    log: PolicyLog
     tables: Mapping[TableKey, Table]
     """All but the log."""
     weigher: Weigher
@@ -60,7 +60,7 @@ def read_study(
     own = OwnRoles(SPELLINGS, settings.columns)
     read = batched(given, own.other_columns, context)
     own.check_names([each.head for each in read.values()])
-    log = Log(read.pop(LOG), own, settings.metrics, options, has_logger=LOGGER in read)
+    log = PolicyLog(read.pop(LOG), own, settings.metrics, options, has_logger=LOGGER in read)
     tables = {}
     for key, each in read.items():
         assigned = each.head.finder.assigned

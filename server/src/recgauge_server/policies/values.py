@@ -71,7 +71,7 @@ class PolicyValue:
 
     @property
     def value(self) -> float | None:
-        """None if it would divide by a weight of 0."""
+        """The estimate of the policy's value, or None if it would divide by a weight of 0."""
         if not all(self.totals[ratio.below] for ratio in self._ratios):
             return None
         return sum(ratio.value(self.totals) for ratio in self._ratios)

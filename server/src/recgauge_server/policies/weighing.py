@@ -9,7 +9,7 @@ import numpy as np
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.errors import CallError, Reason, quoted
-from recgauge_server.policies.log import Log, LogBatch
+from recgauge_server.policies.log import LogBatch, PolicyLog
 from recgauge_server.policies.lookup import Choices, Policy
 from recgauge_server.policies.reading import Predictions
 from recgauge_server.results.policies import PROPENSITY_TOLERANCE
@@ -82,7 +82,7 @@ class WeighedRows:
 class Weigher:
     """The policies, and all else that weighing a log takes."""
 
-    log: Log
+    log: PolicyLog
     policies: Mapping[str, Policy]
     predictions: Mapping[str, Mapping[str, Predictions]]
     """By policy, and then by metric."""

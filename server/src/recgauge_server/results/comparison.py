@@ -9,7 +9,7 @@ from recgauge_server.results.event_counts import EventCounts
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.leaderboard import Leaderboard
 from recgauge_server.results.metric import MetricResult
-from recgauge_server.results.policies import EstimatorValue, WeightSummary
+from recgauge_server.results.policies import EstimatorValue, PolicyDiagnostics
 from recgauge_server.results.provenance import Provenance
 from recgauge_server.statistics.contrast import Omnibus
 
@@ -28,5 +28,5 @@ class Comparison:
     decision: Decision | None = None
     leaderboard: Leaderboard | None = None
     event_counts: EventCounts | None = None
-    policy_weights: Sequence[WeightSummary] = ()
+    policy_weights: Sequence[PolicyDiagnostics] = ()
     estimator_values: Sequence[EstimatorValue] = ()

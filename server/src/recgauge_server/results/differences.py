@@ -20,7 +20,7 @@ Scale = Literal["linear", "logarithmic", "other"]
 
 
 @dataclass(frozen=True)
-class View:
+class SecondLook:
     """Another look at a difference: in one segment, under another average, or by a robust method."""
 
     kind: Literal["segment", "average", "robust", "credit"]
@@ -35,7 +35,7 @@ class View:
 class NamedSlice:
     """A segment that explains much of a difference, or goes against it."""
 
-    view: View
+    view: SecondLook
     strength: float
     elsewhere: float
     share: float | None
@@ -80,7 +80,7 @@ class Difference:
     detectable: float | None = None
     tally: tuple[int, int, int] | None = None
     """The numbers of users with a win, a tie and a loss."""
-    views: Sequence[View] = ()
+    views: Sequence[SecondLook] = ()
     settling: float | None = 1.0
     """What `detectable` is multiplied by once degrees of freedom abound; None if more units would not shrink it."""
     is_exactly_zero: bool = False
@@ -106,7 +106,7 @@ class Difference:
     def label(self) -> str:
         return f"{self.system} against {self.control} on {self.metric}"
 
-    def is_flipped_in(self, view: View) -> bool:
+    def is_flipped_in(self, view: SecondLook) -> bool:
         """Whether the view's whole interval lies on the other side of 0 from this difference."""
         return view.contrast.side * (self.contrast.estimate.value or 0) < 0
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgauge_server.errors import quoted
-from recgauge_server.results.differences import Difference, JudgedDifference, NamedSlice, View
+from recgauge_server.results.differences import Difference, JudgedDifference, NamedSlice, SecondLook
 from recgauge_server.statistics.adjustment import adjusted
 
 _MOST_EACH_WAY = 3
@@ -32,7 +32,7 @@ def with_named_slices(judged: Sequence[JudgedDifference], confidence: float) -> 
     return [dataclasses.replace(each, slices=_few(own)) for each, own in zip(judged, found, strict=True)]
 
 
-def _loses(difference: Difference, view: View) -> bool | None:
+def _loses(difference: Difference, view: SecondLook) -> bool | None:
     if difference.higher_is_better is None:
         return None
     return (view.contrast.side < 0) == difference.higher_is_better
@@ -45,7 +45,7 @@ def _few(slices: Sequence[NamedSlice]) -> list[NamedSlice]:
     return losses[:_MOST_EACH_WAY] + rest[:_MOST_EACH_WAY]
 
 
-def _sentence(difference: Difference, view: View, elsewhere: float, share: float | None) -> str:
+def _sentence(difference: Difference, view: SecondLook, elsewhere: float, share: float | None) -> str:
     neutral = "is above" if view.contrast.side > 0 else "is below"
     verb = {True: "loses to", False: "beats", None: neutral}[_loses(difference, view)]
     place = f"is {quoted(view.name)}" if view.name else "has no value"

@@ -15,7 +15,7 @@ PROPENSITY_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
-class WeightSummary:
+class PolicyDiagnostics:
     """One policy's weights on a log. The fields are those of the PolicyDiagnostics message."""
 
     policy: str

@@ -26,7 +26,7 @@ from recgauge_server.metrics.run import BeforeAndAfter, ScoringRun
 from recgauge_server.results.findings import Checks
 from recgauge_server.results.provenance import TableSummary, merged_summaries, summarise_tables
 from recgauge_server.scoring.fold import score_fold
-from recgauge_server.scoring.merging import Scores, merged_scores
+from recgauge_server.scoring.merging import Measurements, merged_pieces
 from recgauge_server.scoring.parts import OpenParts, Parts
 from recgauge_server.scoring.runs import run_counts
 from recgauge_server.scoring.slicing import all_segments, settled_slicers
@@ -49,7 +49,7 @@ from recgauge_server.tables.list_index import ListIndex, merged_indexes
 class _PartResult:
     """What one part sends back."""
 
-    scores: Scores
+    measurements: Measurements
     lists: ListIndex
     clusters: Clusters | None
     userless_rows: Integers
@@ -76,13 +76,13 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
         summaries = merged_summaries(_summaries_by_part(parts, results))
     job.context.checkpoint()
     whole = _merged_parts(results)
-    scores, segments = whole.scores, all_segments(whole.segments, tables.heads, job)
-    _set_units(scores, whole.lists, whole.clusters)
+    measurements, segments = whole.measurements, all_segments(whole.segments, tables.heads, job)
+    _set_units(measurements, whole.lists, whole.clusters)
     in_order = [summaries[key] for key in tables.heads]
     run = ScoringRun(
         job,
-        scores.measured,
-        scores.changes,
+        measurements.measured,
+        measurements.changes,
         whole.lists,
         parts.items,
         segments,
@@ -91,7 +91,7 @@ def score(tables: Parts, job: Job) -> tuple[ScoringRun, Checks]:
         whole.runs,
     )
     checks = Checks()
-    judge_gathered(checks, scores.gathered, run)
+    judge_gathered(checks, measurements.gathered, run)
     inspect(checks, run)
     return run, checks
 
@@ -104,7 +104,7 @@ def _score_parts(parts: OpenParts, job: Job, totals: TrainTotals | None) -> list
             assert totals is not None
             return _score_parts(parts, job, with_statistics(totals, result.statistics, parts, job))
         if results:
-            earlier, later = results[-1].scores.gathered, result.scores.gathered
+            earlier, later = results[-1].measurements.gathered, result.measurements.gathered
             for key in [key for key in later if key in earlier]:
                 earlier[key], later[key] = carried_forward(earlier[key], later[key])
         results.append(result)
@@ -119,24 +119,24 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
     clusters = read_clusters(job.options.cluster_by, coded)
     lacked: dict[str, TrainStatistic[Any]] = {}
 
-    def score_one(fold: int) -> Scores:
+    def score_one(fold: int) -> Measurements:
         given = totals.by_fold[fold] if totals else None
         with contextlib.closing(FoldData(folds, fold, job.options, job.context, given, lacked)) as data:
             return score_fold(data, job)
 
     try:
-        scores = _merged_by_halves(score_one, range(len(folds)))
+        measurements = _merged_by_halves(score_one, range(len(folds)))
     except CallError:
         if not lacked:  # Otherwise the error may come from a value that only stood in.
             raise
     if lacked:
         return _Lacks(list(lacked.values()))
-    scores.gathered.update(gather(AllTables(coded)))
+    measurements.gathered.update(gather(AllTables(coded)))
     if totals:
-        _lighten(scores, job)
+        _lighten(measurements, job)
     readings = combined_readings(readings_of(folds), totals.readings if totals else {})
     return _PartResult(
-        scores,
+        measurements,
         coded.lists,
         clusters,
         _userless_rows(coded),
@@ -147,22 +147,22 @@ def _score_part(job: Job, totals: TrainTotals | None, part: int, folds: Folds) -
     )
 
 
-def _merged_by_halves(score_one: Callable[[int], Scores], folds: range) -> Scores:
+def _merged_by_halves(score_one: Callable[[int], Measurements], folds: range) -> Measurements:
     """The scores of these folds. Halving keeps few of them in memory at once, and copies each entry a few times."""
     if len(folds) == 1:
         return score_one(folds[0])
     halves = folds[: len(folds) // 2], folds[len(folds) // 2 :]
-    return merged_scores([_merged_by_halves(score_one, half) for half in halves], Placings())
+    return merged_pieces([_merged_by_halves(score_one, half) for half in halves], Placings())
 
 
-def _lighten(scores: Scores, job: Job) -> None:
+def _lighten(measurements: Measurements, job: Job) -> None:
     """Make a part's evidence cheap to send and to hold. Only a comparison needs every row, to average in other ways."""
 
     def without_caches(sample: Sample) -> Sample:
         return dataclasses.replace(sample if job.is_comparison else sample.condensed())
 
-    for key, measured in scores.measured.items():
-        scores.measured[key] = measured.with_samples(without_caches)
+    for key, measured in measurements.measured.items():
+        measurements.measured[key] = measured.with_samples(without_caches)
 
 
 def _userless_rows(coded: CodedTables) -> Integers:
@@ -200,14 +200,14 @@ def _merged_parts(results: Sequence[_PartResult]) -> _PartResult:
     by_column = zip(*(result.segments for result in results), strict=True)
     return dataclasses.replace(
         results[0],
-        scores=merged_scores([result.scores for result in results], placings),
+        measurements=merged_pieces([result.measurements for result in results], placings),
         lists=lists,
         clusters=merged_clusters(clusters, of_users) if clusters else None,
         segments=[merged_segments(several, of_lists) for several in by_column],
     )
 
 
-def _set_units(scores: Scores, lists: ListIndex, clusters: Clusters | None) -> None:
+def _set_units(measurements: Measurements, lists: ListIndex, clusters: Clusters | None) -> None:
     """Tell every sample how its lists nest in users and clusters. That waits for the merge, as clusters cross parts."""
     units = nested_units(
         None if lists.by_user is None else lists.by_user.owners, clusters.codes() if clusters else None
@@ -221,5 +221,7 @@ def _set_units(scores: Scores, lists: ListIndex, clusters: Clusters | None) -> N
             raise CallError(Reason.MISSING_COLUMN, problem, table=Kind.PREDICTIONS, column="user")
         return measured.with_samples(lambda sample: dataclasses.replace(sample, units=units))
 
-    scores.measured = each_changed(scores.measured, nested)
-    scores.changes = {metric: BeforeAndAfter(*map(nested, change)) for metric, change in scores.changes.items()}
+    measurements.measured = each_changed(measurements.measured, nested)
+    measurements.changes = {
+        metric: BeforeAndAfter(*map(nested, change)) for metric, change in measurements.changes.items()
+    }

@@ -20,7 +20,7 @@ from recgauge_server.metrics.slices import measure_with_slices
 from recgauge_server.scoring.baselines import score_baselines
 from recgauge_server.scoring.changes import score_changes
 from recgauge_server.scoring.gathering import gather_fold, gather_outputs
-from recgauge_server.scoring.merging import Scores, merged_runs
+from recgauge_server.scoring.merging import Measurements, merged_runs
 from recgauge_server.scoring.runs import refuse_unequal_runs, run_counts
 from recgauge_server.scoring.sizing import outgrows_input
 from recgauge_server.tables.kinds import TEST
@@ -28,7 +28,7 @@ from recgauge_server.tables.kinds import TEST
 _METRICS_AT_ONCE = 4
 
 
-def score_fold(data: FoldData, job: Job) -> Scores:
+def score_fold(data: FoldData, job: Job) -> Measurements:
     """Every system's scores in one fold, over all its training runs."""
     counts = run_counts(data.folds.runs, job)
     most = max(counts.values(), default=1)
@@ -38,7 +38,7 @@ def score_fold(data: FoldData, job: Job) -> Scores:
     for system, count in counts.items():
         if count > 1:
             refuse_unequal_runs(_inputs(data, None, [(system, run) for run in range(count)], packer))
-    # A system with fewer runs takes part with one of them again, so that all are always scored on the same ground.
+    # A system with fewer runs takes part with one of them again, so that all are always scored on the same rows.
     each_turn = [
         {system: turn % count if count > 1 else None for system, count in counts.items()} for turn in range(most)
     ]
@@ -54,28 +54,28 @@ def _inputs(
     return OnDemand(runs, lambda each: SystemInputs(data, depth, *each, is_transient=True))
 
 
-def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None], packer: Packer | None) -> Scores:
+def _score_run(data: FoldData, job: Job, runs: Mapping[System, int | None], packer: Packer | None) -> Measurements:
     """The scores of one run of each system. With a `packer`, they are held packed."""
     systems = _with_shared_pairs(_inputs(data, depth_of(job.on_lists), list(runs.items()), packer), job)
     if job.options.is_impression_log and (len(systems) > 1 or systems[0].run is not None):
         for inputs in systems:
             refuse_other_impressions(inputs.recommendations, data.rows(TEST))
             refuse_weights_unlike_test(inputs.recommendations, data)
-    scores, model = Scores.held_by(packer), None
+    measurements, model = Measurements.held_by(packer), None
     for inputs in systems:
         for measured in _measure_all(inputs, job, _METRICS_AT_ONCE if packer else len(job.metrics)):
-            scores.measured[inputs.system, measured.metric.text] = measured
-        scores.gathered.update(gather_outputs(inputs, job))
+            measurements.measured[inputs.system, measured.metric.text] = measured
+        measurements.gathered.update(gather_outputs(inputs, job))
         model = model or inputs
-    scores.gathered.update(gather_fold(data, systems, scores.measured, job))
+    measurements.gathered.update(gather_fold(data, systems, measurements.measured, job))
     if len(systems) > 1:
         for metric in job.on_lists:
-            _cut_to_shared_users(scores.measured, [(system, metric.text) for system in job.systems])
+            _cut_to_shared_users(measurements.measured, [(system, metric.text) for system in job.systems])
     if job.options.baselines:
-        scores.measured.update(score_baselines(data, model, scores.measured, job))
+        measurements.measured.update(score_baselines(data, model, measurements.measured, job))
     if model and not job.is_comparison:
-        scores.changes = score_changes(model, scores.measured, job)
-    return scores
+        measurements.changes = score_changes(model, measurements.measured, job)
+    return measurements
 
 
 def _measure_all(inputs: SystemInputs, job: Job, at_once: int) -> Iterator[Measurement]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from recgauge_server.arrays.packing import Packer, Shelf
+from recgauge_server.arrays.packing import PackedDict, Packer
 from recgauge_server.arrays.placing import Placing, Placings
 from recgauge_server.checks.catalogue import StatsKey
 from recgauge_server.checks.stats import merged_stats
@@ -20,7 +20,7 @@ from recgauge_server.statistics.sample import Sample
 
 
 @dataclass
-class Scores:
+class Measurements:
     """What the metrics and the checks found in one fold of one part, or in several together."""
 
     measured: MutableMapping[tuple[System, str], Measurement] = field(default_factory=dict)
@@ -28,16 +28,16 @@ class Scores:
     gathered: MutableMapping[StatsKey, Any] = field(default_factory=dict)
 
     @staticmethod
-    def held_by(packer: Packer | None) -> "Scores":
-        """No scores yet. Those that are added are packed if there is a packer."""
-        return Scores() if packer is None else Scores(Shelf(packer), {}, Shelf(packer))
+    def held_by(packer: Packer | None) -> "Measurements":
+        """An empty record. What is added to it is packed if there is a packer."""
+        return Measurements() if packer is None else Measurements(PackedDict(packer), {}, PackedDict(packer))
 
     @property
     def packer(self) -> Packer | None:
-        return self.measured.packer if isinstance(self.measured, Shelf) else None
+        return self.measured.packer if isinstance(self.measured, PackedDict) else None
 
 
-def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
+def merged_pieces(pieces: Sequence[Measurements], placings: Placings) -> Measurements:
     """The pieces as one, in which a user counts once however many of them hold that user. The pieces are emptied."""
 
     is_packed = any(piece.packer for piece in pieces)
@@ -47,20 +47,20 @@ def merged_scores(pieces: Sequence[Scores], placings: Placings) -> Scores:
             placings.forget_totals()
         return _merged_measurement(several, placings.lists if several[0].units.has_users else placings.rows)
 
-    scores = _combined(pieces, merged)
+    measurements = _combined(pieces, merged)
     for key in dict.fromkeys(key for piece in pieces for key in piece.gathered):
         if is_packed:
             placings.forget_totals()
-        scores.gathered[key] = merged_stats([piece.gathered.pop(key, None) for piece in pieces], placings)
-    return scores
+        measurements.gathered[key] = merged_stats([piece.gathered.pop(key, None) for piece in pieces], placings)
+    return measurements
 
 
-def merged_runs(turns: Sequence[Scores]) -> Scores:
-    """The scores of one fold's training runs as one. Its samples tell the runs apart, and so do the checks' stats."""
-    scores = _combined(turns, over_runs)
+def merged_runs(turns: Sequence[Measurements]) -> Measurements:
+    """One fold's training runs as one record. Its samples tell the runs apart, and so do the checks' stats."""
+    measurements = _combined(turns, over_runs)
     for turn, own in enumerate(turns):
-        scores.gathered.update((key._replace(turn=turn), stats) for key, stats in own.gathered.items())
-    return scores
+        measurements.gathered.update((key._replace(turn=turn), stats) for key, stats in own.gathered.items())
+    return measurements
 
 
 def over_runs(turns: Sequence[Measurement]) -> Measurement:
@@ -69,13 +69,13 @@ def over_runs(turns: Sequence[Measurement]) -> Measurement:
         return turns[0]
     runs = list({each.run: each.with_samples(functools.partial(_of_run, each.run)) for each in turns}.values())
 
-    def over_runs(slices: Mapping[int, Slice]) -> Slice:
+    def joined(slices: Mapping[int, Slice]) -> Slice:
         return dataclasses.replace(
             next(iter(slices.values())), sample=Sample.joined([each.sample for each in slices.values()])
         )
 
     sample = Sample.joined([each.sample for each in runs])
-    return dataclasses.replace(turns[0], sample=sample, run=None, slices=_combined_slices(runs, over_runs))
+    return dataclasses.replace(turns[0], sample=sample, run=None, slices=_combined_slices(runs, joined))
 
 
 def _of_run(run: int | None, sample: Sample) -> Sample:
@@ -94,17 +94,17 @@ def _combined_slices(
     return {column: {code: merged(several) for code, several in found[column].items()} for column in found}
 
 
-def _combined(pieces: Sequence[Scores], merged: Callable[[Sequence[Measurement]], Measurement]) -> Scores:
+def _combined(pieces: Sequence[Measurements], merged: Callable[[Sequence[Measurement]], Measurement]) -> Measurements:
     """The pieces' measurements, each put together by `merged`. One that some piece lacks is left out."""
-    scores = Scores.held_by(next((piece.packer for piece in pieces if piece.packer), None))
+    measurements = Measurements.held_by(next((piece.packer for piece in pieces if piece.packer), None))
     for key in list(pieces[0].measured):
         several = [piece.measured.pop(key) for piece in pieces if key in piece.measured]
         if len(several) == len(pieces):
-            scores.measured[key] = merged(several)
+            measurements.measured[key] = merged(several)
     for metric in list(pieces[0].changes):
         before, after = zip(*(piece.changes.pop(metric) for piece in pieces), strict=True)
-        scores.changes[metric] = BeforeAndAfter(merged(before), merged(after))
-    return scores
+        measurements.changes[metric] = BeforeAndAfter(merged(before), merged(after))
+    return measurements
 
 
 def _merged_measurement(pieces: Sequence[Measurement], placing: Placing) -> Measurement:

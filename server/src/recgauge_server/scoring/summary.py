@@ -143,13 +143,13 @@ def _definition(measured: Measurement) -> Definition:
 
 def per_user_table(sample: Sample, owners: Integers, values: Floats, lists: ListIndex) -> pa.Table:
     """A table of each user's own value or, if the sample's value is an average over named lists, each list's."""
-    require_own_values(sample)
+    require_user_column(sample)
     if not lists.are_named or sample.is_averaged_by_user:
         return pa.table({"user": lists.users.texts.take(owners), "value": values})
     return pa.table({"user": lists.user_ids(owners), "list": lists.list_ids(owners), "value": values})
 
 
-def require_own_values(sample: Sample) -> None:
+def require_user_column(sample: Sample) -> None:
     """Refuse to give users' own values where the rows have no user."""
     if not sample.units.has_users:
         problem = "per-user values need to know each row's user. Add this column."

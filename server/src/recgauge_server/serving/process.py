@@ -30,7 +30,7 @@ from recgauge_server.serving.tokens import TokenGuard, Tokens
 from recgauge_server.storage.cache import Cache
 from recgauge_server.storage.roots import Roots
 from recgauge_server.storage.store import Store
-from recgauge_server.tables.kept import Shelf
+from recgauge_server.tables.kept import MemoryCache
 from recgauge_server.transport.admission import Admission
 from recgauge_server.transport.handlers import MODULES, Handlers, handler_of
 from recgauge_server.transport.journal import Journal
@@ -60,7 +60,7 @@ def serve(settings: Settings) -> int:
     turns = min(settings.max_concurrent_calls, _MOST_TURNS)
     call_memory = settings.max_call_memory or (sys.maxsize if settings.private else _fair_share(turns))
     # What stays from call to call is small beside a call's memory, so that no worker is taken to leak.
-    store = Store(cache, settings.limits, Shelf(min(settings.max_kept_bytes, call_memory // 16)))
+    store = Store(cache, settings.limits, MemoryCache(min(settings.max_kept_bytes, call_memory // 16)))
     allocator = Allocator(min(_SPARE_BYTES, call_memory // 8))
     allocator.start()
     handlers = Handlers(registry, store, _partition_settings(settings, cache, registry), allocator)

@@ -115,7 +115,7 @@ def _clock_of(logs: Logs) -> Clock:
     def own_clock(log: Log) -> Clock | None:
         if not len(log.events):
             return None
-        return Clock(_times(log).max().item(), log.are_dates and not log.rows_are_in_order)
+        return Clock(_times(log).max().item(), log.are_dates and not log.is_ordered_by_row)
 
     return max(filter(None, logs.map(own_clock)), key=lambda clock: clock.latest)
 

@@ -104,7 +104,7 @@ def finish(division: Division, options: SplitOptions, all_train: Extent, fold: i
         log.why_no_timestamps,
         repeats_normal,
         validation,
-        options.rows_are_in_order,
+        options.is_ordered_by_row,
     )
     return pa.table(columns), FoldOutcome(
         extents,

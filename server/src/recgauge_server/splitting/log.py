@@ -26,9 +26,9 @@ from recgauge_server.tables.coded import CodedTables
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.events import Events
 from recgauge_server.tables.ids import code_ids
-from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import read_timestamps
 
 _HASHED_AT_ONCE = 2**15  # So that the temporary arrays stay in the processor's cache.
 _SORTABLE = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_binary, pa.types.is_large_binary, is_text)
@@ -46,7 +46,7 @@ class Log:
     """Whether the timestamps were dates, and not plain numbers."""
     why_no_timestamps: str
     """Why there are no times, if there are none."""
-    rows_are_in_order: bool
+    is_ordered_by_row: bool
     """Whether the order of the table's rows stands for time."""
     source: Integers | None = None
     """Each event's row in the table; None if they are all its rows."""
@@ -68,7 +68,7 @@ class Log:
     @cached_property
     def chronology(self) -> NDArray[Any] | None:
         """What puts the rows in order of time: their timestamps, or else their numbers in the whole table."""
-        if not self.rows_are_in_order:
+        if not self.is_ordered_by_row:
             return self.events.time
         portion = self.table.raw.portion
         numbers = np.arange(len(self.table)) if portion is None else portion.rows.astype(np.int64)
@@ -92,7 +92,7 @@ class Log:
             self.seed,
             self.are_dates,
             self.why_no_timestamps,
-            self.rows_are_in_order,
+            self.is_ordered_by_row,
             compose(self.source, last),
             names=names[last],
         )
@@ -170,7 +170,7 @@ class Log:
         rows = pick(rows, order)
         if not timed or self.chronology is None:
             return groups, rows[groups.order_by(self.row_keys[rows])]
-        if not self.rows_are_in_order:  # Timestamps can tie, and row numbers cannot.
+        if not self.is_ordered_by_row:  # Timestamps can tie, and row numbers cannot.
             rows = rows[groups.order_by(self._keys(rows, timed=True))]
         return groups, rows[groups.order_by(self.chronology[rows])]
 
@@ -231,20 +231,20 @@ def read_log(table: Table, coded: CodedTables, options: SplitOptions, times: Tab
     If `times` is given, the timestamps are read from it and not from `table`.
     """
     user, item = coded.user_codes(table), coded.item_codes(table)
-    moments, why_no_timestamps = None, "timestamps"
-    goes_by_timestamps = not options.rows_are_in_order
+    stamps, why_no_timestamps = None, "timestamps"
+    goes_by_timestamps = not options.is_ordered_by_row
     if goes_by_timestamps and options.needs_time and not table.has("timestamp"):
         raise CallError(Reason.MISSING_COLUMN, _lack_of_timestamps(options), table=table.name, column="timestamp")
     try:
         if table.has("timestamp"):
-            moments, why_no_timestamps = read_moments((times or table)["timestamp"]), ""
+            stamps, why_no_timestamps = read_timestamps((times or table)["timestamp"]), ""
     except CallError as error:
         if goes_by_timestamps and (options.needs_time or options.history):
             raise
         why_no_timestamps = f"readable timestamps ({error})"
-    events = Events(user, item, moments.values if moments else None, len(coded.users))
-    are_dates = moments is not None and moments.are_dates
-    log = Log(table, coded, events, options.seed, are_dates, why_no_timestamps, options.rows_are_in_order)
+    events = Events(user, item, stamps.values if stamps else None, len(coded.users))
+    are_dates = stamps is not None and stamps.are_dates
+    log = Log(table, coded, events, options.seed, are_dates, why_no_timestamps, options.is_ordered_by_row)
     if not options.keep_together:
         return log
     column = basket_column(table, options.keep_together)

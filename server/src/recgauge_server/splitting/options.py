@@ -75,7 +75,7 @@ class SplitOptions:
         return self.strategy in ("leave_last", "temporal", "rolling", "prequential")
 
     @property
-    def rows_are_in_order(self) -> bool:
+    def is_ordered_by_row(self) -> bool:
         """Whether the order of the rows stands for time."""
         return self.order == "rows"
 
@@ -137,7 +137,7 @@ def _check_fit(options: SplitOptions) -> None:
 def _check_order(options: SplitOptions) -> None:
     if options.order is None:
         return
-    if not options.rows_are_in_order:
+    if not options.is_ordered_by_row:
         refuse(f"order is {quoted(options.order)}, but can only be rows. To go by the timestamps, leave it out.")
     if options.in_time_units:
         name = options.in_time_units[0]

@@ -16,6 +16,7 @@ class Contrast:
 
     estimate: Estimate
     p_value: float | None
+    """None if there is no test. It is never 0 (see `never_zero`), so `p_value or 1` replaces only None."""
     users: int
     test: str = ""
     implied_error: float | None = None

@@ -35,7 +35,8 @@ def rounded(value: float | None, low: float | None, high: float | None) -> Round
     centre, lower, upper = _decimal(value), _decimal(low), _decimal(high)
     half = (upper - lower) / 2
     # After the Particle Data Group: two digits of the half-width if it starts with 100 to 354, else one.
-    place = half.adjusted() - (half.scaleb(2 - half.adjusted()) < 355)
+    keeps_two_digits = half.scaleb(2 - half.adjusted()) < 355
+    place = half.adjusted() - 1 if keeps_two_digits else half.adjusted()
     while True:
         down, up = _round(lower, place, ROUND_FLOOR), _round(upper, place, ROUND_CEILING)
         if (down > 0) == (lower > 0) and (up < 0) == (upper < 0):

@@ -51,7 +51,8 @@ def segment_gap(
     names, pairs = list(usable), AllPairs.of(list(usable.values()))
 
     def best_first(pair: Integers) -> list[str]:
-        return [names[each] for each in (pair[::-1] if higher_is_better is False else pair)]
+        highest_first = [names[each] for each in pair]
+        return highest_first[::-1] if higher_is_better is False else highest_first
 
     # Of segments that are equal but for rounding, the first is named.
     is_highest, is_lowest = pairs.differences.min(axis=1) >= 0, pairs.differences.max(axis=1) <= 0

@@ -30,7 +30,7 @@ class ClusterInfluence:
 
     @classmethod
     def of(cls, observed: Observed) -> "ClusterInfluence | None":
-        """None if the value has no error. CUPED is not applied."""
+        """The value of these outcomes and each cluster's part in its error, without CUPED. None if it has no error."""
         assert observed.clustering is not None
         users = np.bincount(codes := observed.clustering.codes)
         present = np.flatnonzero(users)

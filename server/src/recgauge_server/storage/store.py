@@ -18,7 +18,7 @@ from recgauge_server.formats.options import FileOptions
 from recgauge_server.formats.read import read_file
 from recgauge_server.limits import Limits
 from recgauge_server.storage.cache import Cache, not_found
-from recgauge_server.tables.kept import Kept, Shelf
+from recgauge_server.tables.kept import Kept, MemoryCache
 from recgauge_server.tables.kinds import INTERACTIONS, TableKey
 from recgauge_server.tables.raw import RawTable
 from recgauge_server.tables.roles import role_of
@@ -31,7 +31,7 @@ class Store:
 
     cache: Cache
     limits: Limits
-    shelf: Shelf | None = None
+    memory: MemoryCache | None = None
 
     def put(self, raw: RawTable) -> str:
         """Stores a table of columns, and returns its id."""
@@ -56,7 +56,7 @@ class Store:
     def get(self, upload_id: str, table: TableKey, read_as: TableKey | None = None) -> RawTable:
         """The table that an id stands for. Errors name it as `table`, and a file is read as that or as `read_as`."""
         raw = self._read(upload_id, table, read_as)
-        return dataclasses.replace(raw, kept=Kept(raw.data, self.shelf, (upload_id, (read_as or table).kind)))
+        return dataclasses.replace(raw, kept=Kept(raw.data, self.memory, (upload_id, (read_as or table).kind)))
 
     def _read(self, upload_id: str, table: TableKey, read_as: TableKey | None) -> RawTable:
         entry, _, view = upload_id.partition(".")

@@ -115,7 +115,7 @@ def _own_roles(table: Table) -> dict[str, str]:
     """The header for each role that the table spells in a way of its own kind, and in no usual way."""
     roles = {}
     for role, spellings in _OWN_SPELLINGS.get(table.key.kind, {}).items():
-        headers = [table.headers[at] for spelling in spellings for at in table.finder.spelt([spelling])]
+        headers = [table.headers[at] for spelling in spellings for at in table.finder.with_spelling([spelling])]
         free = [header for header in headers if header not in table.finder.assigned.values()]
         if free and not table.has_surely(role):
             roles[role] = free[0]

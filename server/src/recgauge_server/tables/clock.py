@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from recgauge_server.errors import CallError, quoted, refuse
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 _DURATION = re.compile(r"(\d{1,19}(?:\.\d{1,9})?) *([a-z]*)")
 _YEAR_ONE = -62_135_596_800  # In seconds from 1970.
@@ -34,7 +34,7 @@ class Clock:
     def moment(self, option: str, text: str) -> float:
         """The timestamp for a typed date or number. `option` names it in errors."""
         try:
-            typed = read_moments(Column("", option, pa.chunked_array([[text]])))
+            typed = read_timestamps(Column("", option, pa.chunked_array([[text]])))
         except CallError:
             refuse(f"{option} is {quoted(text)}. Write a number, or a time such as 2024-03-31 or 2024-03-31T18:05:00Z.")
         value: float = typed.values[0].item()

@@ -64,9 +64,10 @@ class Rows:
 
     def first(self, count: int | None) -> tuple["Rows", Moved | None]:
         """The first `count` rows of each group, and which of these rows they are; None if they are all."""
-        if count is None or self.groups.sizes.max(initial=0) <= count:
+        cut = self.groups.cut_to(count)
+        if cut is None:
             return self, None
-        kept = Moved(Groups.of_sizes(np.minimum(self.groups.sizes, count)), self.groups.starts)
+        kept = Moved(cut, self.groups.starts)
         origin = kept if self.origin is None else self.source_of(kept.rows)
         return Rows(self.table, kept.stretches, kept.apply(self.item), self.item_count, origin), kept
 

@@ -25,7 +25,7 @@ class ColumnFinder:
         """The columns of this name: exactly, or else but for case and punctuation."""
         return roles.named_columns(name, self.headers)
 
-    def spelt(self, spellings: Collection[str]) -> list[int]:
+    def with_spelling(self, spellings: Collection[str]) -> list[int]:
         """The columns whose header, without case or punctuation, is one of these."""
         return [at for at, header in enumerate(self.headers) if roles.plain(header) in spellings]
 

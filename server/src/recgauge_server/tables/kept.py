@@ -15,8 +15,8 @@ _LEAST_BYTES = 10_000
 """What even the smallest entry counts as, so that their number is bounded too."""
 
 
-class Shelf:
-    """Values up to a number of bytes. The one that was used longest ago makes room."""
+class MemoryCache:
+    """A cache of values in memory, up to a number of bytes. The value that was used longest ago makes room."""
 
     def __init__(self, max_bytes: int) -> None:
         self._room = self._max_bytes = max_bytes
@@ -43,25 +43,25 @@ class Shelf:
 
 @dataclass(frozen=True, eq=False)
 class Kept:
-    """The place on the shelf for what is worked out from one table or column, which is `data`."""
+    """The place in a `MemoryCache` for what is worked out from one table or column, which is `data`."""
 
     data: object = None
-    shelf: Shelf | None = None
+    memory: MemoryCache | None = None
     key: Hashable = ()
 
     def __reduce__(self) -> tuple[type["Kept"], tuple[()]]:
-        """Nothing is kept for a table that is sent to another process."""
+        """Pickle as an empty place, since nothing is kept for a table that is sent to another process."""
         return Kept, ()
 
     def get(self, data: object, name: Hashable, compute: Callable[[], Value]) -> Value:
         """A value that depends on `data` alone. It is not kept if that has been replaced, by some of its rows say."""
-        if self.shelf is None or data is not self.data:
+        if self.memory is None or data is not self.data:
             return compute()
-        return self.shelf.get((self.key, name), compute)
+        return self.memory.get((self.key, name), compute)
 
     def of_part(self, data: object, name: Hashable, part: object) -> "Kept":
         """The place for a part of `data`, such as a column."""
-        return Kept(part, self.shelf, (self.key, name)) if self.shelf and data is self.data else NOTHING_KEPT
+        return Kept(part, self.memory, (self.key, name)) if self.memory and data is self.data else NOTHING_KEPT
 
 
 NOTHING_KEPT = Kept()

@@ -65,4 +65,4 @@ class OwnRoles:
         return [] if name is None else table.finder.named(name)
 
     def _positions(self, table: Table, role: str) -> list[int]:
-        return self._named(table, role) or next(filter(None, map(table.finder.spelt, self.spellings[role])), [])
+        return self._named(table, role) or next(filter(None, map(table.finder.with_spelling, self.spellings[role])), [])

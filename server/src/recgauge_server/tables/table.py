@@ -16,9 +16,9 @@ from recgauge_server.tables.finder import ColumnFinder
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.tables.list_cells import one_row_per_item
 from recgauge_server.tables.list_ids import with_anonymous_users
-from recgauge_server.tables.moments import read_moments
 from recgauge_server.tables.paths import field_paths, with_fields
 from recgauge_server.tables.raw import RawTable
+from recgauge_server.tables.timestamps import read_timestamps
 
 
 class Use(NamedTuple):
@@ -203,6 +203,6 @@ def with_numbers(raw: RawTable) -> pa.Table:
                 column = table.at(position)
                 values = column.numbers_or_nan
                 if roles.role_of(header) == "timestamp":
-                    values = read_moments(column).values
+                    values = read_timestamps(column).values
                 data = data.set_column(position, header, pa.array(values))
     return data

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from recgauge_server.errors import CallError
 from recgauge_server.tables.column import Column, is_text
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 from recgauge_server.tables.raw import Portion, RawTable
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 _PAST_12 = r"(1[3-9]|[23]\d)"
 _TELLING = (
@@ -49,7 +49,7 @@ def _start_in_one_unit(tables: Sequence[Table]) -> bool:
         if start is None or not len(start):
             return False
         try:
-            times = read_moments(Table(table.key, RawTable(start), table.finder.assigned)["timestamp"])
+            times = read_timestamps(Table(table.key, RawTable(start), table.finder.assigned)["timestamp"])
         except CallError:
             return False
         units.add(nanoseconds_per_unit(times.values.max()))
@@ -77,7 +77,7 @@ def _telling(times: pa.Table) -> pa.Table:
     ]
     if len(times):
         with contextlib.suppress(CallError):
-            rows.append(read_moments(Column("", "", values)).values.argmax())
+            rows.append(read_timestamps(Column("", "", values)).values.argmax())
     return times.take(np.array(sorted(set(rows) - {-1}), int))
 
 

@@ -7,7 +7,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.options.comparing import CompareSettings
 from recgauge_server.policies.options import PolicyOptions
 from recgauge_server.results.comparison import Comparison
-from recgauge_server.results.policies import EstimatorValue, WeightSummary
+from recgauge_server.results.policies import EstimatorValue, PolicyDiagnostics
 from recgauge_server.tables.kinds import Kind, TableKey
 from recgauge_server.transport.results import estimate_message
 from recgauge_server.transport.tables import table_source, table_sources
@@ -36,7 +36,7 @@ def compare(
     return compare_policies(sources, settings, options, call)
 
 
-def diagnostics_message(weights: WeightSummary) -> policies_pb2.PolicyDiagnostics:
+def diagnostics_message(weights: PolicyDiagnostics) -> policies_pb2.PolicyDiagnostics:
     return policies_pb2.PolicyDiagnostics(
         policy=weights.policy,
         rows=weights.rows,

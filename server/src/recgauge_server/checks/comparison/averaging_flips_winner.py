@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.checks.views import PairedDifferences
 from recgauge_server.errors import quoted
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.findings import PASSED, CheckResult, Passed, Problem, Severity
 
 
@@ -17,7 +17,7 @@ def _judge(compared: PairedDifferences) -> CheckResult:
     return results
 
 
-def _flips(difference: Difference, views: Sequence[View]) -> Problem | Passed:
+def _flips(difference: Difference, views: Sequence[SecondLook]) -> Problem | Passed:
     by_side = {view.contrast.side: view for view in reversed(views)}
     if 1 not in by_side or -1 not in by_side:
         return PASSED

@@ -9,7 +9,7 @@ from recgauge_server.checks.experiment_views import GroupDifferences
 from recgauge_server.checks.policies.views import PolicyDifferences
 from recgauge_server.checks.views import PairedDifferences
 from recgauge_server.errors import quoted
-from recgauge_server.results.differences import Difference, View
+from recgauge_server.results.differences import Difference, SecondLook
 from recgauge_server.results.findings import PASSED, CheckResult, Passed, Problem, Severity
 from recgauge_server.statistics.adjustment import adjusted
 
@@ -30,7 +30,7 @@ def _judge(differences: Sequence[Difference], confidence: float) -> CheckResult:
     return results
 
 
-def _flips(difference: Difference, views: Sequence[View], confidence: float) -> Problem | Passed:
+def _flips(difference: Difference, views: Sequence[SecondLook], confidence: float) -> Problem | Passed:
     # Among many segments some flip by chance, so these p-values are adjusted.
     p_values = adjusted(np.array([view.contrast.p_value or 1.0 for view in views]), "holm")
     flipped = [
@@ -42,7 +42,8 @@ def _flips(difference: Difference, views: Sequence[View], confidence: float) -> 
         Severity.NOTE,
         f"On {difference.metric_in_prose}, the difference between {quoted(difference.system)} and "
         f"{quoted(difference.control)} goes the other way where {quoted(flipped[0].column)} is "
-        f"{quoted(flipped[0].name)}: {flipped[0].contrast.estimate.display}. Consider serving it differently.",
+        f"{quoted(flipped[0].name)}: {flipped[0].contrast.estimate.display}. "
+        "Consider another system for that segment.",
         {"segments": len(flipped)},
         difference.system,
     )

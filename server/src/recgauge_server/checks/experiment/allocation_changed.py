@@ -20,7 +20,7 @@ from recgauge_server.errors import CallError, quoted
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, percent
 from recgauge_server.statistics.contrast import never_zero
 from recgauge_server.tables.column import Column
-from recgauge_server.tables.moments import Moments, nanoseconds_per_unit, read_moments
+from recgauge_server.tables.timestamps import Timestamps, nanoseconds_per_unit, read_timestamps
 
 _LEAST_CHANGE = 0.10
 _MOST_PERIODS = 31
@@ -56,33 +56,33 @@ def _judge(view: UnreadColumns) -> CheckResult:
     results: list[CheckResult] = []
     for header in timestamps or others:
         column = sample.column(header)
-        moments = _moments_in(column) if column else None
-        if column and moments and (timestamps or _are_times(header, moments)):
-            results.append(_judge_times(header, column, moments, sample))
+        times = _timestamps_in(column) if column else None
+        if column and times and (timestamps or _are_times(header, times)):
+            results.append(_judge_times(header, column, times, sample))
         elif timestamps:
             results.append(NotRun("a readable time on every row"))
     return next((result for result in results if isinstance(result, Problem)), results)
 
 
-def _moments_in(column: Column) -> Moments | None:
+def _timestamps_in(column: Column) -> Timestamps | None:
     try:
-        return read_moments(column)
+        return read_timestamps(column)
     except CallError:
         return None
 
 
-def _are_times(header: str, moments: Moments) -> bool:
+def _are_times(header: str, times: Timestamps) -> bool:
     """Whether a column holds dates, times since 1970, dates such as 20240301, or the numbers of periods."""
-    first, last = moments.values.min(), moments.values.max()
+    first, last = times.values.min(), times.values.max()
     unit = nanoseconds_per_unit(last)
-    if moments.are_dates or (unit and first * 2.0 > last) or 1990_01_01 <= first <= last <= 2100_01_01:
+    if times.are_dates or (unit and first * 2.0 > last) or 1990_01_01 <= first <= last <= 2100_01_01:
         return True
     words = [word for word in words_in(header) if word not in _NUMBER_WORDS]
     return bool(words) and words[-1] in _PERIOD_WORDS
 
 
-def _judge_times(header: str, column: Column, moments: Moments, sample: LogRows) -> CheckResult:
-    arrivals = np.minimum.reduceat(moments.values, sample.by_user.starts)
+def _judge_times(header: str, column: Column, times: Timestamps, sample: LogRows) -> CheckResult:
+    arrivals = np.minimum.reduceat(times.values, sample.by_user.starts)
     group, unit = sample.group, "users"
     if clusters := sample.log.clusters:
         by_time = np.argsort(arrivals, kind="stable")
@@ -95,7 +95,7 @@ def _judge_times(header: str, column: Column, moments: Moments, sample: LogRows)
     if change is None:
         return PASSED
     earlier, later = (
-        quoted(column.values[int((moments.values == starts[period]).argmax())])
+        quoted(column.values[int((times.values == starts[period]).argmax())])
         for period in (change.earlier, change.later)
     )
     message = (

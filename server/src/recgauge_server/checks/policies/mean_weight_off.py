@@ -3,10 +3,10 @@
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity
-from recgauge_server.results.policies import WeightSummary
+from recgauge_server.results.policies import PolicyDiagnostics
 
 
-def _judge(weights: WeightSummary) -> CheckResult:
+def _judge(weights: PolicyDiagnostics) -> CheckResult:
     if not weights.is_mean_off:
         return Passed(f"{weights.mean_weight:.3g}")
     causes = "the propensities are too small, or rows were dropped from the log"
@@ -30,5 +30,5 @@ CHECK = Check(
     needs="a log with propensities",
     fires_when="The mean weight before clipping is off 1 by over 0.05, and by over three standard errors",
     severity="severe",
-    steps=[Inspect(WeightSummary, _judge)],
+    steps=[Inspect(PolicyDiagnostics, _judge)],
 )

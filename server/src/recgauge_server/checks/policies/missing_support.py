@@ -3,10 +3,10 @@
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, percent
-from recgauge_server.results.policies import WeightSummary
+from recgauge_server.results.policies import PolicyDiagnostics
 
 
-def _judge(weights: WeightSummary) -> CheckResult:
+def _judge(weights: PolicyDiagnostics) -> CheckResult:
     if not weights.unsupported_share:
         return PASSED if weights.is_support_known else NotRun("the logger's own probabilities")
     share = percent(weights.unsupported_share)
@@ -28,5 +28,5 @@ CHECK = Check(
     needs="`logger`, or rows whose propensity is 1",
     fires_when="Some of a policy's probability is on items that are known to have had no chance in that slot",
     severity="severe; warning if it is 1% or less",
-    steps=[Inspect(WeightSummary, _judge)],
+    steps=[Inspect(PolicyDiagnostics, _judge)],
 )

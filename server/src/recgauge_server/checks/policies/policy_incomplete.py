@@ -3,12 +3,12 @@
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import PASSED, CheckResult, Problem, Severity, percent
-from recgauge_server.results.policies import WeightSummary
+from recgauge_server.results.policies import PolicyDiagnostics
 
 _ROUNDING = 0.001
 
 
-def _judge(weights: WeightSummary) -> CheckResult:
+def _judge(weights: PolicyDiagnostics) -> CheckResult:
     if weights.unfilled_share <= _ROUNDING:
         return PASSED
     message = (
@@ -26,5 +26,5 @@ CHECK = Check(
     needs="a log with propensities",
     fires_when="Over the log's rows, the policy's probabilities for the row's slot add up to under 0.999 on average",
     severity="severe; warning from 0.95",
-    steps=[Inspect(WeightSummary, _judge)],
+    steps=[Inspect(PolicyDiagnostics, _judge)],
 )

@@ -3,14 +3,14 @@
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import CheckResult, Passed, Problem, Severity, counted
-from recgauge_server.results.policies import FEWEST_CLUSTERS, FEWEST_ROWS, WeightSummary
+from recgauge_server.results.policies import FEWEST_CLUSTERS, FEWEST_ROWS, PolicyDiagnostics
 from recgauge_server.statistics.rounding import significant
 
 _AMPLE_ROWS = 1000
 _EXPLORE = "let this policy serve a random tenth of the requests, which keeps every weight at 10 or less"
 
 
-def _judge(weights: WeightSummary) -> CheckResult:
+def _judge(weights: PolicyDiagnostics) -> CheckResult:
     name, effective, unit = quoted(weights.policy), weights.effective_rows, weights.unit
     figures = {"effective_rows": effective, "effective_clusters": weights.effective_clusters}
     if not effective:
@@ -40,5 +40,5 @@ CHECK = Check(
     needs="a log with propensities",
     fires_when="The effective sample size is under 1,000 rows, or under 30 with the weights summed by user or cluster",
     severity="severe; warning from 100 rows and 30 users",
-    steps=[Inspect(WeightSummary, _judge)],
+    steps=[Inspect(PolicyDiagnostics, _judge)],
 )

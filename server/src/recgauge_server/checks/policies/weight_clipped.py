@@ -3,10 +3,10 @@
 from recgauge_server.checks.check import Check, Inspect
 from recgauge_server.errors import quoted
 from recgauge_server.results.findings import CheckResult, Problem, Severity, percent
-from recgauge_server.results.policies import WeightSummary
+from recgauge_server.results.policies import PolicyDiagnostics
 
 
-def _judge(weights: WeightSummary) -> CheckResult:
+def _judge(weights: PolicyDiagnostics) -> CheckResult:
     if not weights.clipped_share:
         return None
     message = (
@@ -25,5 +25,5 @@ CHECK = Check(
     needs="`clip`",
     fires_when="A row weighed more than `clip`",
     severity="note; severe if over 5% of the weight was removed",
-    steps=[Inspect(WeightSummary, _judge)],
+    steps=[Inspect(PolicyDiagnostics, _judge)],
 )

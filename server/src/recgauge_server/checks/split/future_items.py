@@ -10,7 +10,7 @@ from recgauge_server.checks.views import ListsInFold
 from recgauge_server.inputs.train_statistics import FIRST_APPEARANCES
 from recgauge_server.results.findings import CheckResult, NotRun, Passed, Problem, Severity, percent
 from recgauge_server.tables.kinds import TEST, TRAIN
-from recgauge_server.tables.moments import extremes
+from recgauge_server.tables.timestamps import limits_of_type
 
 _NOTICEABLE = 0.01
 
@@ -28,7 +28,7 @@ def _gather(view: ListsInFold) -> _Slots | NotRun:
     if not data.times:
         return NotRun(data.folds.times.lacking)
     test, times = data.rows(TEST), data.times[TEST]
-    _, never = extremes(times)
+    _, never = limits_of_type(times)
     tested = test.groups.sizes > 0
     last_tested = np.full(len(test.groups), never)
     last_tested[tested] = np.maximum.reduceat(times, test.groups.starts[tested])

@@ -1,4 +1,4 @@
-"""Checks that no user's rows are cut apart at one moment, where their order is unknown."""
+"""Checks that no cut falls between two of a user's rows that have one timestamp, whose order is unknown."""
 
 import numpy as np
 
@@ -8,13 +8,13 @@ from recgauge_server.checks.stats import PerUser
 from recgauge_server.checks.views import SplitInFold
 from recgauge_server.results.findings import PASSED, CheckResult, NotRun, Problem, Severity, counted
 from recgauge_server.tables.events import Events
-from recgauge_server.tables.moments import extremes
+from recgauge_server.tables.timestamps import limits_of_type
 
 
 def _gather(split: SplitInFold) -> PerUser | NotRun:
     if split.why_no_timestamps:
         return NotRun(split.why_no_timestamps)
-    if split.rows_are_in_order:  # The rows' order says which of two with one timestamp came last.
+    if split.is_ordered_by_row:  # With order="rows" the timestamps order nothing, so ties do not matter.
         return PerUser(np.zeros(split.train.user_count, bool))
     tied = _tied_users(split.train, split.test)
     if split.validation is not None:
@@ -25,7 +25,7 @@ def _gather(split: SplitInFold) -> PerUser | NotRun:
 def _tied_users(before: Events, after: Events) -> Flags:
     """Whether each user's last row before a cut and first row after it have one timestamp."""
     assert before.time is not None and after.time is not None
-    earliest, latest = extremes(before.time)
+    earliest, latest = limits_of_type(before.time)
     last, first = np.full(before.user_count, earliest), np.full(before.user_count, latest)
     np.maximum.at(last, before.user, before.time)
     np.minimum.at(first, after.user, after.time)

@@ -20,7 +20,7 @@ LEFT_OUT = -2
 
 
 @dataclass(frozen=True)
-class Period:
+class EventsInPeriod:
     """The events of one batch that fall in a span of their user's time."""
 
     rows: Integers
@@ -28,10 +28,12 @@ class Period:
     """The user of each, as the log numbers them."""
     time: NDArray[Any] | None = None
 
-    def where(self, flags: Flags) -> "Period":
+    def where(self, flags: Flags) -> "EventsInPeriod":
         """The events that are flagged."""
         kept = np.flatnonzero(flags)
-        return Period(self.rows.take(kept), self.user.take(kept), None if self.time is None else self.time.take(kept))
+        return EventsInPeriod(
+            self.rows.take(kept), self.user.take(kept), None if self.time is None else self.time.take(kept)
+        )
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class JoinedBatch:
     """One batch of events. Each row is counted, early, late, unassigned, or of a user who is left out."""
 
     table: Table
-    counted: Period
-    before: Period
+    counted: EventsInPeriod
+    before: EventsInPeriod
     """The early events that are within the lookback, if any covariate needs them."""
     early: int
     late: int
@@ -69,7 +71,7 @@ class JoinedEvents:
     def _joined(self, table: Table) -> JoinedBatch:
         user = self.index.find(table["user"])
         is_kept, unassigned = user >= 0, int(np.count_nonzero(user == NOBODY))
-        before = Period(np.empty(0, np.int64), user[:0])
+        before = EventsInPeriod(np.empty(0, np.int64), user[:0])
         if self.timing is None or self.assigned_at is None:
             return JoinedBatch(table, _period(is_kept, user), before, 0, 0, unassigned)
         timing, time = self.timing, self.timing.times(table)
@@ -83,6 +85,6 @@ class JoinedEvents:
         return JoinedBatch(table, counted, before, early, late, unassigned)
 
 
-def _period(flags: Flags, user: Integers, time: NDArray[Any] | None = None) -> Period:
+def _period(flags: Flags, user: Integers, time: NDArray[Any] | None = None) -> EventsInPeriod:
     rows = np.flatnonzero(flags)
-    return Period(rows, user.take(rows), None if time is None else time.take(rows))
+    return EventsInPeriod(rows, user.take(rows), None if time is None else time.take(rows))

@@ -14,7 +14,7 @@ from recgauge_server.inputs.covariates import BEFORE, UserCovariate, column_of, 
 from recgauge_server.inputs.experiment_log import ExperimentLog, OutcomeRows, UserOutcomes
 from recgauge_server.inputs.joined import tally
 from recgauge_server.inputs.joined.events import JoinedEvents
-from recgauge_server.inputs.joined.tally import Measure, PerUser, Reduced, Tally
+from recgauge_server.inputs.joined.tally import Measure, Reduced, Tally, UserTally
 from recgauge_server.inputs.joined.timing import Timing
 from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.inputs.outcome import Outcome
@@ -46,7 +46,7 @@ class JoinedLog(ExperimentLog):
     def reduce(self, measures: Sequence[Measure], others: Sequence[Tally] = ()) -> None:
         """Take these measures in one pass over the events, which the other tallies share, and keep them."""
         new = {
-            measure: PerUser(measure, self.values, len(self.by_user), self.missing)
+            measure: UserTally(measure, self.values, len(self.by_user), self.missing)
             for measure in dict.fromkeys(measures)
             if measure not in self._reduced
         }

@@ -33,7 +33,7 @@ class Measure:
     """The other side of a ratio. An event in which that is missing is dropped from this side too."""
 
 
-class PerUser(Tally):
+class UserTally(Tally):
     """A measure of each user."""
 
     def __init__(self, measure: Measure, values: EventValues, users: int, missing: str) -> None:
@@ -65,7 +65,7 @@ class PerUser(Tally):
 
 @dataclass(frozen=True)
 class Reduced:
-    """A finished `PerUser`."""
+    """A finished `UserTally`."""
 
     values: Floats
     lacking: Integers

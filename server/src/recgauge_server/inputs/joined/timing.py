@@ -14,8 +14,8 @@ from recgauge_server.options.experiment import ExperimentOptions
 from recgauge_server.tables.batched import Batched
 from recgauge_server.tables.clock import Clock
 from recgauge_server.tables.column import is_text
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 _UNIT_NAMES = {10**9: "seconds", 10**6: "milliseconds", 10**3: "microseconds", 1: "nanoseconds"}
 _NUMBERED_DATES = (1990_01_01, 2100_01_01)
@@ -44,7 +44,7 @@ class Timing:
         column = table["timestamp"]
         if rows is not None and not is_text(column.values.type):  # Text is read whole, to see how it was saved.
             column, rows = column.take(rows), None
-        values = pick(read_moments(column).values, rows)
+        values = pick(read_timestamps(column).values, rows)
         return values if isinstance(self.clock.latest, int) else values.astype(np.float64, copy=False)
 
     def is_finished(self, assigned: NDArray[Any]) -> Flags:
@@ -100,8 +100,8 @@ def _ends(batch: Table) -> list[Clock]:
     if pa.types.is_timestamp(column.values.type) and not column.values.null_count:
         counts = column.values.view(pa.int64()).to_numpy()
         column = column.take(np.array([counts.argmin(), counts.argmax()]))  # This spares converting the others.
-    moments = read_moments(column)
-    return [Clock(end.item(), moments.are_dates) for end in (moments.values.min(), moments.values.max())]
+    stamps = read_timestamps(column)
+    return [Clock(end.item(), stamps.are_dates) for end in (stamps.values.min(), stamps.values.max())]
 
 
 def _latest(times: list[float]) -> float:

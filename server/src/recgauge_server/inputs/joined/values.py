@@ -8,7 +8,7 @@ import numpy as np
 from recgauge_plugin import Flags, Floats, Integers
 from recgauge_server.caching import cached_property
 from recgauge_server.errors import CallError, Reason, listed, quoted, suggestion
-from recgauge_server.inputs.joined.events import Period
+from recgauge_server.inputs.joined.events import EventsInPeriod
 from recgauge_server.tables.batched import Batched
 from recgauge_server.tables.measured_column import measured_column
 from recgauge_server.tables.roles import EVENT, named_columns
@@ -25,7 +25,7 @@ _MISSING_CURE = "Fill it in, or say what it means: set missing to drop or zero."
 class Known:
     """The events of a period that have a value, and the users of those whose value is missing."""
 
-    period: Period
+    period: EventsInPeriod
     values: Floats
     lacking: Integers
 
@@ -84,7 +84,7 @@ class EventValues:
             return _is_among({self.kinds[found[0]]}, batch, rows).astype(np.float64)
         return np.ones(len(rows))
 
-    def known(self, name: str, batch: Table, period: Period, missing: str) -> Known:
+    def known(self, name: str, batch: Table, period: EventsInPeriod, missing: str) -> Known:
         """The outcome on the events of a period that it applies to.
 
         An empty cell is not missing on a kind of event that never has the value, as a click has no revenue.
@@ -106,7 +106,7 @@ class EventValues:
             is_empty = is_empty & ~is_missing
         return Known(period.where(~is_empty), values.compress(~is_empty), period.user[is_missing])
 
-    def without_missing(self, name: str, batch: Table, period: Period) -> tuple[Period, Integers]:
+    def without_missing(self, name: str, batch: Table, period: EventsInPeriod) -> tuple[EventsInPeriod, Integers]:
         """The events of a period in which an outcome is not missing, and the user of each of the others."""
         is_empty = np.isnan(self.on_rows(name, batch, period.rows))
         if not is_empty.any():

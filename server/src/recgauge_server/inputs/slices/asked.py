@@ -8,8 +8,8 @@ from recgauge_server.tables.table import Table
 _BY_NAME: dict[str, type[Slicer]] = {
     "user_activity": UserActivity,
     "item_popularity": ItemPopularity,
-    "fold": from_test.Fold,
-    **dict.fromkeys(from_test.PERIODS, from_test.Period),
+    "fold": from_test.FoldSlicer,
+    **dict.fromkeys(from_test.PERIODS, from_test.PeriodSlicer),
 }
 _BY_PREFIX: dict[str, type[Slicer]] = {from_items.PREFIX: from_items.ItemColumn, from_test.PREFIX: from_test.TestColumn}
 

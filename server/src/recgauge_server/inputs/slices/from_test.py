@@ -18,8 +18,8 @@ from recgauge_server.inputs.slices.slicer import Heads, ListSlicer, RowSlicer, S
 from recgauge_server.statistics.units import Units
 from recgauge_server.tables import time_witnesses
 from recgauge_server.tables.kinds import TEST, Kind, TableKey
-from recgauge_server.tables.moments import nanoseconds_per_unit, read_moments
 from recgauge_server.tables.table import Table
+from recgauge_server.tables.timestamps import nanoseconds_per_unit, read_timestamps
 
 PREFIX = "test."
 PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
@@ -51,7 +51,7 @@ class TestColumn(RowSlicer):
 
 
 @dataclass(frozen=True)
-class Period(RowSlicer):
+class PeriodSlicer(RowSlicer):
     """Held-out rows by the day, the ISO week or the month of their timestamp, in UTC."""
 
     witnesses: Mapping[TableKey, pa.Table]
@@ -77,7 +77,7 @@ class Period(RowSlicer):
         return table.has("timestamp")
 
 
-class Fold(ListSlicer):
+class FoldSlicer(ListSlicer):
     """Each fold of a cross-validation by itself."""
 
     @classmethod
@@ -131,7 +131,7 @@ def _periods(
     period: str, table: Table, witnesses: Mapping[TableKey, pa.Table], data: FoldData
 ) -> tuple[Integers, list[str]]:
     """Each row's code, and the name of each code's period. Several codes may have one name."""
-    codes, days = data.folds.once((Period, table.key), lambda: _days(table, witnesses[table.key]))
+    codes, days = data.folds.once((PeriodSlicer, table.key), lambda: _days(table, witnesses[table.key]))
     return codes, [day.strftime(PERIODS[period]) for day in days]
 
 
@@ -139,9 +139,9 @@ def _days(table: Table, witnesses: pa.Table) -> tuple[Integers, list[date]]:
     """Each row's code, and the distinct days."""
     if not len(table):
         return np.empty(0, np.int32), []
-    moments = read_moments(time_witnesses.behind(witnesses, table)["timestamp"])
-    unit = 1 if moments.are_dates else nanoseconds_per_unit(moments.values.max())
-    column, values = table["timestamp"], moments.values[len(witnesses) :]
+    times = read_timestamps(time_witnesses.behind(witnesses, table)["timestamp"])
+    unit = 1 if times.are_dates else nanoseconds_per_unit(times.values.max())
+    column, values = table["timestamp"], times.values[len(witnesses) :]
     if unit is None:
         problem = f"its numbers do not count from 1970, so they have no days. Send dates, or segment by {PREFIX}COLUMN."
         column.refuse(Reason.INVALID_VALUE, problem)

@@ -9,7 +9,7 @@ from recgauge_plugin import Integers
 from recgauge_server.arrays.grouping import Groups, pick
 from recgauge_server.errors import CallError, Reason, quoted
 from recgauge_server.inputs.fold_data import FoldData
-from recgauge_server.inputs.pairs import JoinedPairs, Source
+from recgauge_server.inputs.pairs import JoinedPairs, SourceRows
 from recgauge_server.inputs.slices.members import Members, divided_by_item, divided_by_row
 from recgauge_server.inputs.slices.slicer import ItemSlicer, RowSlicer
 from recgauge_server.tables.kinds import TEST
@@ -69,7 +69,7 @@ def _members(pairs: JoinedPairs, slicer: ItemSlicer | RowSlicer, data: FoldData)
     return divided_by_item(pairs.groups, pairs.item, slicer.of_items(data), len(slicer.names))
 
 
-def _deciding_rows(pairs: JoinedPairs, slicer: RowSlicer, data: FoldData) -> Source:
+def _deciding_rows(pairs: JoinedPairs, slicer: RowSlicer, data: FoldData) -> SourceRows:
     """The rows that say each pair's segment: those that hold its true rating if they can, and else its test rows."""
     if pairs.test is None or slicer.can_read(pairs.truth.table):
         return pairs.truth

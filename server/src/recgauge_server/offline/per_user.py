@@ -1,11 +1,11 @@
-"""A difference user by user or list by list, and the lists for which a system loses most."""
+"""The difference between two systems for each user or each list, and the lists for which a system loses most."""
 
 import numpy as np
 import pyarrow as pa
 
 from recgauge_plugin import Floats, Integers
 from recgauge_server.results.differences import WorstCase
-from recgauge_server.scoring.summary import per_user_table, require_own_values
+from recgauge_server.scoring.summary import per_user_table, require_user_column
 from recgauge_server.statistics.paired import Paired
 from recgauge_server.tables.list_index import ListIndex
 
@@ -18,7 +18,8 @@ def per_user_differences(paired: Paired, lists: ListIndex) -> pa.Table:
 
 def worst_cases(paired: Paired, higher_is_better: bool | None, lists: ListIndex, count: int) -> list[WorstCase]:
     """Up to `count` lists for which the system does worse than the control, the worst first."""
-    require_own_values(paired.system)
+    require_user_column(paired.system)
+    # A `Sample` calls a list a user, so these are by list even where the average is over users.
     owners, control, system = _shared(paired.control.per_user, paired.system.per_user)
     gain = control - system if higher_is_better is False else system - control
     # Rounding errors must neither make a loss nor break a tie.

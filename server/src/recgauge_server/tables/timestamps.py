@@ -21,7 +21,7 @@ _LOOKS_LIKE_A_DATE = r"(?i)\d[-/: t]+\d|\d\.\d+\.\d|\d[-/. ]+[a-z]{3}|[a-z]{3}[-
 
 
 @dataclass(frozen=True)
-class Moments:
+class Timestamps:
     """A column of timestamps. Dates are held as nanoseconds since 1970, and plain numbers as they came."""
 
     values: NDArray[Any]
@@ -29,17 +29,17 @@ class Moments:
     are_dates: bool
 
 
-def read_moments(column: Column) -> Moments:
+def read_timestamps(column: Column) -> Timestamps:
     """The timestamps in a column of numbers, dates or text. A missing one is refused."""
-    if (moments := _of_plain_text(column.data)) is not None:
-        return moments
+    if (timestamps := _of_plain_text(column.data)) is not None:
+        return timestamps
     values = column.values
     if is_text(values.type):
         values = _typed(pc.ascii_trim_whitespace(values))
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         column.refuse_rows(Reason.MISSING_VALUE, np.asarray(values.is_null()), "the time is missing", _CURE)
         try:
-            return Moments(values.cast(pa.timestamp("ns")).cast(pa.int64()).to_numpy(), True)
+            return Timestamps(values.cast(pa.timestamp("ns")).cast(pa.int64()).to_numpy(), True)
         except pa.ArrowInvalid:
             column.refuse(Reason.INVALID_VALUE, "a date is not between 1678 and 2261. Correct or drop its row.")
     if is_text(values.type) and pc.any(pc.match_substring_regex(values[:1000], _LOOKS_LIKE_A_DATE)).as_py():
@@ -47,10 +47,10 @@ def read_moments(column: Column) -> Moments:
     numbers = values.to_numpy() if pa.types.is_integer(values.type) and not values.null_count else column.keys(_CURE)
     if numbers.dtype == np.uint64:
         column.refuse_rows(Reason.INVALID_VALUE, numbers >= 2**63, "{} is too large", "Rescale the times.")
-    return Moments(numbers.astype(np.float64 if numbers.dtype.kind == "f" else np.int64, copy=False), False)
+    return Timestamps(numbers.astype(np.float64 if numbers.dtype.kind == "f" else np.int64, copy=False), False)
 
 
-def _of_plain_text(data: pa.ChunkedArray) -> Moments | None:
+def _of_plain_text(data: pa.ChunkedArray) -> Timestamps | None:
     """The timestamps in a file's chunks of text, read on several cores, if all are digits or all are ISO dates.
 
     None for any other column, which the general rules then read. Both ways give the same values.
@@ -58,7 +58,7 @@ def _of_plain_text(data: pa.ChunkedArray) -> Moments | None:
     if not pa.types.is_string(data.type) or data.null_count or data.num_chunks < 2 or not len(data):
         return None
     if (numbers := plain_ids(data)) is not None:
-        return Moments(numbers, False)
+        return Timestamps(numbers, False)
     kind = _typed(data[:1].combine_chunks()).type
     if not pa.types.is_timestamp(kind):
         return None
@@ -66,7 +66,7 @@ def _of_plain_text(data: pa.ChunkedArray) -> Moments | None:
         parts = parallel.each(lambda chunk: chunk.cast(kind).view(pa.int64()).to_numpy(), data.chunks, len(data))
     except pa.ArrowInvalid:
         return None
-    return Moments(np.concatenate(parts), True)
+    return Timestamps(np.concatenate(parts), True)
 
 
 def _typed(texts: pa.Array) -> pa.Array:
@@ -81,7 +81,7 @@ def _typed(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def _of_text(column: Column) -> Moments:
+def _of_text(column: Column) -> Timestamps:
     """The timestamps in a column of written dates. Each distinct text is parsed once."""
     coded = pc.dictionary_encode(column.values.fill_null(""))
     rows = coded.indices.to_numpy()
@@ -92,7 +92,7 @@ def _of_text(column: Column) -> Moments:
         if faulty.any():
             column.refuse_rows(Reason.INVALID_VALUE, faulty[rows], problem, cure)
 
-    return Moments(parse_dates(coded.dictionary, column.date_order, refuse)[rows], True)
+    return Timestamps(parse_dates(coded.dictionary, column.date_order, refuse)[rows], True)
 
 
 def nanoseconds_per_unit(latest: float) -> int | None:
@@ -103,18 +103,20 @@ def nanoseconds_per_unit(latest: float) -> int | None:
     return next((unit for unit in (10**9, 10**6, 10**3, 1) if 1e17 <= float(latest) * unit < 9e18), None)
 
 
-def on_one_scale(*several: Moments) -> list[NDArray[Any]] | None:
+def on_one_scale(*several: Timestamps) -> list[NDArray[Any]] | None:
     """The values of several columns in one unit; None if some are dates and others are numbers of no clear unit."""
-    if all(moments.are_dates for moments in several):
-        return [moments.values for moments in several]
-    if not any(moments.are_dates for moments in several):
-        return _in_coarsest_unit([moments.values for moments in several])
+    if all(timestamps.are_dates for timestamps in several):
+        return [timestamps.values for timestamps in several]
+    if not any(timestamps.are_dates for timestamps in several):
+        return _in_coarsest_unit([timestamps.values for timestamps in several])
     scaled = []
-    for moments in several:
-        unit = 1 if moments.are_dates or not len(moments.values) else nanoseconds_per_unit(moments.values.max())
+    for timestamps in several:
+        unit = (
+            1 if timestamps.are_dates or not len(timestamps.values) else nanoseconds_per_unit(timestamps.values.max())
+        )
         if unit is None:
             return None
-        scaled.append((moments.values * unit).astype(np.int64, copy=False))
+        scaled.append((timestamps.values * unit).astype(np.int64, copy=False))
     return scaled
 
 
@@ -130,6 +132,6 @@ def _in_coarsest_unit(several: list[NDArray[Any]]) -> list[NDArray[Any]]:
     return [values // (max(known) // unit) for values, unit in zip(several, known, strict=True)]
 
 
-def extremes(values: NDArray[Any]) -> tuple[Any, Any]:
+def limits_of_type(values: NDArray[Any]) -> tuple[Any, Any]:
     """The least and the greatest value of the timestamps' type."""
     return (-np.inf, np.inf) if values.dtype.kind == "f" else (np.iinfo(np.int64).min, np.iinfo(np.int64).max)

@@ -1,5 +1,7 @@
 """Large tables take quick paths. Each gives what a slow, obvious reference gives, or what a small table's path does."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,8 +10,9 @@ import pytest
 import recgauge
 from recgauge_server.arrays.grouping import Groups, group_by
 from recgauge_server.arrays.stretches import grouped, in_order_of, row_numbers
-from recgauge_server.tables.kept import MemoryCache
+from recgauge_server.tables.kept import HoldsArrays, MemoryCache
 from recgauge_server.tables.plain_numerals import plain_doubles, plain_ids
+from tests.servers import running_server
 
 pytestmark = pytest.mark.slow
 
@@ -105,10 +108,18 @@ def test_grouping_and_sorting_are_numpys(length):
     assert np.array_equal(groups.among(rows).offsets, np.searchsorted(rows, groups.offsets))
 
 
+@dataclass
+class Sized(HoldsArrays):
+    nbytes: int = 100_000
+
+    def detached(self):
+        return self
+
+
 def test_the_memory_cache_drops_what_was_used_longest_ago():
     memory, computed = MemoryCache(250_000), []
     for key in "abacab":
-        memory.get(key, lambda key=key: computed.append(key) or np.zeros(100_000, bool))
+        memory.get(key, lambda key=key: computed.append(key) or Sized())
     assert "".join(computed) == "abcb"
 
 
@@ -122,3 +133,38 @@ def test_written_dates_have_the_fingerprint_of_any_text_in_any_order(gauge, tmp_
         (summary,) = result.to_dict()["provenance"]["tables"]
         prints.append(summary["fingerprint"])
     assert prints[0] == prints[1]
+
+
+def test_what_is_kept_of_an_upload_does_not_change_with_its_damaged_file():
+    """The server notices the damage and is sent the table again, which has the same id as before."""
+    random = np.random.default_rng(0)
+    items = np.concatenate([random.choice(500, 10, replace=False) for _ in range(2000)])
+    lists = pd.DataFrame({"user": np.repeat(random.choice(10**9, 2000, replace=False), 10), "item": items})
+    test = lists.groupby("user").head(3)
+    with running_server() as server, recgauge.Client(server.address) as gauge:
+        upload = gauge.upload(lists)
+
+        def precision():
+            return gauge.evaluate(test=test, recommendations=upload, metrics="precision@10")["precision@10"].value
+
+        assert precision() == pytest.approx(0.3)
+        with (server.data_dir / f"{upload.id}.table").open("r+b") as file:
+            file.seek(file.read().index(items[:50].astype(np.uint16).tobytes()))
+            file.write(bytes(4096))
+        assert precision() == pytest.approx(0.3)
+
+
+def test_a_kept_fingerprint_is_not_used_under_another_list_by():
+    """A row with no user is given one after its list, so the fingerprint depends on the column that names lists."""
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({name: random.integers(40, size=400) for name in ("user", "visit", "page")})
+    test = log.assign(item=random.permutation(400))
+    train = log.assign(item=random.permutation(400), user=log.user.where(log.index % 3 > 0))
+
+    def fingerprints(*flags):
+        with recgauge.Client.local(*flags) as gauge:
+            tables = {"train": gauge.upload(train), "test": test, "recommendations": test}
+            results = [gauge.evaluate(**tables, metrics="novelty@5", list_by=name) for name in ("visit", "page")]
+        return [[table["fingerprint"] for table in each.to_dict()["provenance"]["tables"]] for each in results]
+
+    assert fingerprints() == fingerprints("--max-kept-bytes=1")

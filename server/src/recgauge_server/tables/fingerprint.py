@@ -37,7 +37,8 @@ def fingerprint(table: Table, coded: CodedTables | None = None) -> int:
     if not len(table):
         return 0
     positions = table.reading.positions | table.reading.probed
-    read = (table.key.kind, table.has(LIST_BY), frozenset(table.read_as.items()), positions)
+    # A column that was only assigned matters too: a row with no user is given one after its list.
+    read = (table.key.kind, frozenset(table.finder.assigned.items()), tuple(table.read_as.items()), positions)
     return table.raw.kept.get(table.raw.data, ("fingerprint", read), lambda: _sum_of_hashes(table, coded))
 
 

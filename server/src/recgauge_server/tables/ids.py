@@ -21,6 +21,7 @@ from recgauge_server.caching import cached_property
 from recgauge_server.errors import Reason
 from recgauge_server.tables.as_text import as_text, is_bytes
 from recgauge_server.tables.column import Column, is_text
+from recgauge_server.tables.kept import HoldsArrays
 from recgauge_server.tables.null_words import is_null_word
 
 # Whole ids index a lookup table directly if it would have no more than this many entries per row.
@@ -104,7 +105,7 @@ def hashes_of_numbers(ids: Integers) -> Integers:
 
 
 @dataclass(frozen=True)
-class _Factored:
+class _Factored(HoldsArrays):
     """One column's distinct ids, and a small integer key for each run of rows.
 
     The id `distinct[i]` has the key `used_keys[i]`. A whole id may be listed more than once, under different keys.
@@ -117,6 +118,10 @@ class _Factored:
     @property
     def nbytes(self) -> int:
         return int(self.distinct.nbytes + self.used_keys.nbytes + self.keys.nbytes)
+
+    def detached(self) -> "_Factored":
+        # Only the keys can be a view of the column, and such a view is read-only.
+        return _Factored(self.distinct, self.used_keys, np.require(self.keys, requirements=["WRITEABLE"]))
 
 
 def code_ids(columns: Sequence[Column], known: Ids | None = None) -> tuple[Ids, list[Integers]]:

@@ -3,16 +3,30 @@
 Both depend only on an upload's content, which its id stands for. Results are never kept.
 """
 
+import abc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 Value = TypeVar("Value")
 
 _LEAST_BYTES = 10_000
 """What even the smallest entry counts as, so that their number is bounded too."""
+
+
+class HoldsArrays(abc.ABC):
+    """The base of any value with arrays in it that a `MemoryCache` keeps."""
+
+    @property
+    @abc.abstractmethod
+    def nbytes(self) -> int:
+        """The size of its arrays."""
+
+    @abc.abstractmethod
+    def detached(self) -> Self:
+        """An equal value with no view of the upload's mapped file, which may later be damaged or evicted."""
 
 
 class MemoryCache:
@@ -24,16 +38,20 @@ class MemoryCache:
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """The value under this key, which is computed if it is absent. Its `nbytes`, if it has any, is its size."""
+        """The value under this key, which is computed if it is absent."""
         with self._lock:
             if key in self._entries:
                 self._entries.move_to_end(key)
                 known: Value = self._entries[key][0]
                 return known
         value = compute()
-        size = max(getattr(value, "nbytes", 0), _LEAST_BYTES)
+        size = max(value.nbytes, _LEAST_BYTES) if isinstance(value, HoldsArrays) else _LEAST_BYTES
+        if size > self._max_bytes:
+            return value
+        if isinstance(value, HoldsArrays):
+            value = value.detached()
         with self._lock:
-            if size <= self._max_bytes and key not in self._entries:
+            if key not in self._entries:
                 self._entries[key] = value, size
                 self._room -= size
                 while self._room < 0:

@@ -15,6 +15,8 @@ from recgauge_plugin import Floats, Integers, Slots, Unsuitable
 
 Distance = Literal["cosine", "jaccard", "hamming"]
 
+# A smaller double has under eight digits left, so a vector that short counts as one of zeros.
+_LEAST_SQUARED_LENGTH = 1e-315
 _MOST_PAIRS = 10**9
 # In the time that a sparse product takes for one entry: listing a pair, and clearing an entry of a dense block.
 _COST_OF_PAIR = 10
@@ -32,7 +34,7 @@ def mean_distances(slots: Slots, features: Any, distance: Distance) -> tuple[Flo
     else:
         lengths = squared_lengths(features)
         # Cosine and Jaccard are undefined for a vector of zeros.
-        described = ~np.isnan(lengths) if distance == "hamming" else lengths > 0
+        described = ~np.isnan(lengths) if distance == "hamming" else lengths > _LEAST_SQUARED_LENGTH
         user_items = UserItems.of(slots, features, described)
         totals = _between_vectors(user_items, distance)
     pairs = _pair_counts(user_items)

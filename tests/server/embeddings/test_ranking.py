@@ -117,3 +117,18 @@ def test_a_metric_of_the_whole_ranking_warns_of_lists_that_hold_only_its_top(gau
     for lists, fires in ((top, True), (every, False)):
         result = gauge.evaluate(test=tables["test"], recommendations=lists, metrics="catalog_auc")
         assert ("partial_ranking" not in result.passed) == fires
+
+
+@pytest.mark.parametrize("similarity", ["dot", "cosine"])
+@pytest.mark.parametrize("side", ["users", "items"])
+@pytest.mark.parametrize("power", [-538, -600])
+def test_vectors_whose_squares_underflow_rank_as_they_do_at_full_size(gauge, similarity, side, power):
+    random = np.random.default_rng(0)
+    vectors = {"users": random.normal(size=(50, 4)), "items": random.normal(size=(3000, 4))}
+    scores = vectors["users"] @ vectors["items"].T
+    if similarity == "cosine":
+        scores /= np.linalg.norm(vectors["items"], axis=1)
+    best = {"user": np.repeat(np.arange(50), 150), "item": np.argsort(-scores)[:, :150].ravel()}
+    vectors[side] *= 2.0**power
+    model = recgauge.Embeddings(**vectors, user_ids=np.arange(50), item_ids=np.arange(3000), similarity=similarity)
+    assert gauge.evaluate(test=best, recommendations=model, metrics="recall@150")["recall@150"].value == 1

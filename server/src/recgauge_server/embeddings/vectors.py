@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
+from recgauge_server.embeddings.lengths import of_unit_length
 from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.inputs.features import find_features
 from recgauge_server.inputs.fold_data import FoldData
@@ -37,7 +38,7 @@ def read_vectors(users: Table, items: Table, similarity: Similarity, limits: Lim
         )
         raise CallError(Reason.MALFORMED_TABLE, problem, table=items.key)
     if similarity == "cosine":
-        user_vectors, item_vectors = _of_unit_length(user_vectors), _of_unit_length(item_vectors)
+        user_vectors, item_vectors = of_unit_length(user_vectors), of_unit_length(item_vectors)
     if items.has(_BIAS):
         user_vectors = np.column_stack([user_vectors, np.ones(len(user_vectors))])
         item_vectors = np.column_stack([item_vectors, items[_BIAS].numbers])
@@ -52,13 +53,6 @@ def _vectors(table: Table, limits: Limits) -> Floats:
         problem = "the vector is missing or holds a NaN"
         column.refuse_rows(Reason.MISSING_VALUE, np.isnan(values.sum(axis=1)), problem, "Mend it or drop the row.")
     return np.ascontiguousarray(parts[0][1] if len(parts) == 1 else np.hstack([values for _, values in parts]))
-
-
-def _of_unit_length(vectors: Floats) -> Floats:
-    """The vectors at length 1. One of zeros stays as it is."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    scaled: Floats = vectors / np.where(lengths > 0, lengths, 1.0)
-    return scaled
 
 
 def row_of_each_item(items: Table, data: FoldData) -> Integers:

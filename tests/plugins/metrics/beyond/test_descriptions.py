@@ -57,6 +57,7 @@ def test_a_cell_without_a_separator_is_one_category(gauge, category):
         {"x": [1, 0, -3, 1], "y": [0, 1, 0, None], "plot": ["a", "b", "c", "7"], "empty": [None] * 4, "": range(4)},
         {"factors": [[1, 0], [0, 2.5], [-3, 0], None], "year": [1990, 2000, 2010, 2020]},
         {"e": [np.array([1.0, 0]), np.array([0, 2.5]), np.array([-3.0, 0]), np.zeros(2)]},
+        {"e": [[1.0, 0], [0, 2.5], [-3.0, 0], [1e-161, 2e-161]]},
         {"e": ["[1, 0]", " [0, 2.5e0]", "[-3, 0]", "[1, nan]"], "cast": [["a"], ["b"], [], []]},
         {"embedding": ["1 0", "0 2.5", "-3 0", ""]},
     ],

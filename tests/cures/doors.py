@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import typer.main
 
 import recgauge
-from recgauge._cli import app
+from recgauge._cli.application import app
 
 PROGRAM = typer.main.get_command(app)
 """The command line, which runs in this process since starting hundreds of others would take minutes."""

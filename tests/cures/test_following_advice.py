@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import recgauge
-from recgauge._cli import app
+from recgauge._cli.application import app
 from tests.cures.cases import CASES
 from tests.cures.doors import by_command, by_sdk, table
 

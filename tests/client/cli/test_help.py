@@ -11,7 +11,7 @@ import pytest
 import typer.main
 from typer.testing import CliRunner
 
-from recgauge._cli import app
+from recgauge._cli.application import app
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from recgauge._cli.head_start import private_server
 from recgauge._errors import Error, InvalidInput
-from recgauge._local import LocalServer
 from recgauge._tables.keys import TableKey
 from recgauge._tables.sources import File, Location, Runs
 
@@ -148,7 +148,7 @@ class Server:
     @contextmanager
     def connect(self) -> "Iterator[Client]":
         """A client of the named server, or else of a private one."""
-        local = None if self.server else LocalServer()  # It starts while the client loads.
+        local = None if self.server else private_server()  # It starts while the client loads.
         from recgauge._client import Client
 
         options = {name: value for name, value in vars(self).items() if name != "server"}

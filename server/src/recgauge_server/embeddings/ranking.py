@@ -36,7 +36,7 @@ _USUAL_DEPTH = 10
 
 
 @dataclass(frozen=True)
-class Wanted:
+class RankingNeeds:
     """What the call's metrics need of a ranking."""
 
     depth: int
@@ -45,7 +45,7 @@ class Wanted:
     ties: str
 
 
-def wanted_by(metrics: Sequence[MetricRequest], options: ScoringOptions) -> Wanted:
+def wanted_by(metrics: Sequence[MetricRequest], options: ScoringOptions) -> RankingNeeds:
     of_lists = [metric for metric in metrics if "ties" in metric.registered.shared_options]
     rules = {str(metric.options["ties"]) for metric in of_lists} or {"shuffle"}
     if len(rules) > 1:
@@ -53,11 +53,11 @@ def wanted_by(metrics: Sequence[MetricRequest], options: ScoringOptions) -> Want
     if options.repeats_normal and any(metric.options["exclude_seen"] for metric in of_lists):
         refuse("With repeats_normal, embeddings rank seen items too. Leave it out, in place of setting exclude_seen.")
     depth = max((metric.k for metric in of_lists if metric.k), default=_USUAL_DEPTH)
-    return Wanted(depth, any(metric.k is None for metric in of_lists), rules.pop())
+    return RankingNeeds(depth, any(metric.k is None for metric in of_lists), rules.pop())
 
 
 def rank(
-    key: TableKey, tables: Mapping[TableKey, Table], similarity: Similarity, wanted: Wanted, job: Job
+    key: TableKey, tables: Mapping[TableKey, Table], similarity: Similarity, wanted: RankingNeeds, job: Job
 ) -> dict[TableKey, RawTable]:
     """The lists that the embeddings under `key` stand for and, if they are wanted, the test items' full ranks.
 
@@ -93,7 +93,13 @@ class _Ranker:
     """One fold's test lists and candidate items, with their vectors."""
 
     def __init__(
-        self, key: TableKey, data: FoldData, users: Table, user_vectors: Floats, item_vectors: Floats, wanted: Wanted
+        self,
+        key: TableKey,
+        data: FoldData,
+        users: Table,
+        user_vectors: Floats,
+        item_vectors: Floats,
+        wanted: RankingNeeds,
     ) -> None:
         self.data, self._key, self._wanted = data, key, wanted
         self.item_rows = row_of_each_item(data.coded.tables[key.part(Kind.ITEM_VECTORS)], data)

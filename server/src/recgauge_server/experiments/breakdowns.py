@@ -8,7 +8,7 @@ from recgauge_server.arrays.hashing import scramble
 from recgauge_server.checks.breakdown_views import SegmentedExperiment
 from recgauge_server.checks.catalogue import inspect
 from recgauge_server.context import CallContext
-from recgauge_server.experiments.over_time import Pair, Randomised, TimedExperiment, timed_experiment
+from recgauge_server.experiments.over_time import Pair, RandomisedUnits, TimedExperiment, timed_experiment
 from recgauge_server.experiments.segments import SegmentedMetric, segmented
 from recgauge_server.inputs.experiment_log import ExperimentLog
 from recgauge_server.inputs.joined.log import JoinedLog
@@ -92,9 +92,9 @@ def _timed(log: ExperimentLog, outcomes: Sequence[Outcome]) -> TimedExperiment |
     return timed_experiment(timeline, log.members, _randomised(log, timeline), outcomes)
 
 
-def _randomised(log: ExperimentLog, timeline: Timeline) -> Randomised:
+def _randomised(log: ExperimentLog, timeline: Timeline) -> RandomisedUnits:
     clusters = log.clusters
     if clusters is None:
-        return Randomised(id_hashes(log.user_column("user")), log.sizes)
+        return RandomisedUnits(id_hashes(log.user_column("user")), log.sizes)
     counts = {group: clusters.among(users) for group, users in log.members.items()}
-    return Randomised(scramble(clusters.of_user), counts, True, are_periods(clusters, timeline))
+    return RandomisedUnits(scramble(clusters.of_user), counts, True, are_periods(clusters, timeline))

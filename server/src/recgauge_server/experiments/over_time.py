@@ -37,7 +37,7 @@ class _Span:
 
 
 @dataclass(frozen=True)
-class Randomised:
+class RandomisedUnits:
     """The units of chance: users, or clusters of them."""
 
     hashes: Integers
@@ -55,7 +55,7 @@ class TimedExperiment:
 
     sums: DaySums
     buckets: Buckets
-    units: Randomised
+    units: RandomisedUnits
     measured: Mapping[Measure, ByDay]
 
     def effects(
@@ -154,7 +154,7 @@ class TimedExperiment:
 def timed_experiment(
     timeline: Timeline,
     members: Mapping[str, Integers],
-    units: Randomised,
+    units: RandomisedUnits,
     outcomes: Sequence[Outcome],
 ) -> TimedExperiment:
     """The users and these outcomes by day."""

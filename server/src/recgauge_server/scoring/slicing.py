@@ -8,7 +8,7 @@ from recgauge_server.inputs.fold_data import FoldData
 from recgauge_server.inputs.folds import Folds
 from recgauge_server.inputs.segments import Segments, in_given_order, segment_count
 from recgauge_server.inputs.slices.asked import slicer_for
-from recgauge_server.inputs.slices.slicer import Heads, Slicer
+from recgauge_server.inputs.slices.slicer import Preview, Slicer
 from recgauge_server.metrics.job import Job
 from recgauge_server.scoring.parts import OpenParts
 from recgauge_server.tables.kinds import USERS, TableKey
@@ -22,21 +22,21 @@ def settled_slicers(raw: Mapping[TableKey, RawTable], parts: OpenParts, job: Job
     """A slicer for each entry of `segment_by` that is no column of `users`. Too many segments are refused here."""
     if not job.options.segment_by:
         return []
-    heads = Heads(_tables(raw, job), parts.fold_names, job.context.limits)
-    users = heads.tables.get(USERS)
+    preview = Preview(_tables(raw, job), parts.fold_names, job.context.limits)
+    users = preview.tables.get(USERS)
 
-    def survey(step: Callable[[Iterator[FoldData]], Value]) -> Iterator[Value]:
+    def over_parts(step: Callable[[Iterator[FoldData]], Value]) -> Iterator[Value]:
         return parts.map("Slicing", functools.partial(_on_folds, step, job))
 
     slicers, count = [], 0
     for column in dict.fromkeys(job.options.segment_by):
         if kind := slicer_for(column, users):
-            slicers.append(kind.surveyed(column, survey, heads))
+            slicers.append(kind.from_data(column, over_parts, preview))
             count += len(slicers[-1].names) - 1
-            heads.limits.check("max_segments", count)
+            preview.limits.check("max_segments", count)
         else:
-            count += segment_count(column, heads.tables)
-            heads.limits.check("max_segments", count, table=USERS)
+            count += segment_count(column, preview.tables)
+            preview.limits.check("max_segments", count, table=USERS)
     return slicers
 
 

@@ -14,7 +14,7 @@ from recgauge_server.inputs.covariates import BEFORE, UserCovariate, column_of, 
 from recgauge_server.inputs.experiment_log import ExperimentLog, OutcomeRows, UserOutcomes
 from recgauge_server.inputs.joined import tally
 from recgauge_server.inputs.joined.events import JoinedEvents
-from recgauge_server.inputs.joined.tally import Measure, Reduced, Tally, UserTally
+from recgauge_server.inputs.joined.tally import FinishedTally, Measure, Tally, UserTally
 from recgauge_server.inputs.joined.timing import Timing
 from recgauge_server.inputs.joined.values import EventValues
 from recgauge_server.inputs.outcome import Outcome
@@ -37,7 +37,7 @@ class JoinedLog(ExperimentLog):
     missing: str
     sampled_events: ExperimentLog | None = None
     """The counted events of a sample of the users."""
-    _reduced: dict[Measure, Reduced] = field(default_factory=dict)
+    _reduced: dict[Measure, FinishedTally] = field(default_factory=dict)
 
     @property
     def with_rows(self) -> ExperimentLog:
@@ -54,7 +54,7 @@ class JoinedLog(ExperimentLog):
             self.values.require(measure.name)
         if new or others:
             tally.run([*new.values(), *others], self.events)
-        self._reduced.update({measure: Reduced(own.result(), own.lacking) for measure, own in new.items()})
+        self._reduced.update({measure: FinishedTally(own.result(), own.lacking) for measure, own in new.items()})
 
     def outcome_rows(self, name: str, missing: str) -> Iterator[OutcomeRows]:
         self.values.require(name)
@@ -88,7 +88,7 @@ class JoinedLog(ExperimentLog):
         name = measure.name if measure.how == "sum" else f"{measure.how} of {measure.name}"
         return UserCovariate(f"{name} before assignment", self._taken(measure).values)
 
-    def _taken(self, measure: Measure) -> Reduced:
+    def _taken(self, measure: Measure) -> FinishedTally:
         parts = parts_of(measure)
         self.reduce(parts)
         first, *count = (self._reduced[part] for part in parts)

@@ -64,7 +64,7 @@ class UserTally(Tally):
 
 
 @dataclass(frozen=True)
-class Reduced:
+class FinishedTally:
     """A finished `UserTally`."""
 
     values: Floats

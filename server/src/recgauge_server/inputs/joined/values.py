@@ -22,7 +22,7 @@ _MISSING_CURE = "Fill it in, or say what it means: set missing to drop or zero."
 
 
 @dataclass(frozen=True)
-class Known:
+class EventsWithValue:
     """The events of a period that have a value, and the users of those whose value is missing."""
 
     period: EventsInPeriod
@@ -84,7 +84,7 @@ class EventValues:
             return _is_among({self.kinds[found[0]]}, batch, rows).astype(np.float64)
         return np.ones(len(rows))
 
-    def known(self, name: str, batch: Table, period: EventsInPeriod, missing: str) -> Known:
+    def known(self, name: str, batch: Table, period: EventsInPeriod, missing: str) -> EventsWithValue:
         """The outcome on the events of a period that it applies to.
 
         An empty cell is not missing on a kind of event that never has the value, as a click has no revenue.
@@ -92,7 +92,7 @@ class EventValues:
         values = self.on_rows(name, batch, period.rows)
         is_empty = np.isnan(values)
         if not is_empty.any():
-            return Known(period, values, period.user[:0])
+            return EventsWithValue(period, values, period.user[:0])
         is_missing = self._is_missing(name, batch, period.rows, is_empty)
         if missing == "refuse" and is_missing.any():
             faulty = np.zeros(len(batch), bool)
@@ -104,7 +104,7 @@ class EventValues:
         if missing == "zero":
             values[is_missing] = 0.0
             is_empty = is_empty & ~is_missing
-        return Known(period.where(~is_empty), values.compress(~is_empty), period.user[is_missing])
+        return EventsWithValue(period.where(~is_empty), values.compress(~is_empty), period.user[is_missing])
 
     def without_missing(self, name: str, batch: Table, period: EventsInPeriod) -> tuple[EventsInPeriod, Integers]:
         """The events of a period in which an outcome is not missing, and the user of each of the others."""

@@ -10,7 +10,7 @@ from recgauge_server.inputs.features import category_members
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.segment_order import declared_order, in_segment_order, is_interval
 from recgauge_server.inputs.segments import Segments, places_among
-from recgauge_server.inputs.slices.slicer import Heads, ItemSlicer, Survey
+from recgauge_server.inputs.slices.slicer import ItemSlicer, PassOverParts, Preview
 from recgauge_server.limits import Limits
 from recgauge_server.tables.column import Column, is_text
 from recgauge_server.tables.kinds import ITEMS
@@ -22,12 +22,12 @@ class ItemColumn(ItemSlicer):
     """Items by their values in a column of `items`. An item may have several, in one cell or in several rows."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
-        if ITEMS not in heads.tables:
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
+        if ITEMS not in preview.tables:
             raise MissingTable(ITEMS, f"segmenting by {column}")
-        cells = heads.tables[ITEMS].by_header(column.removeprefix(PREFIX))
-        names = _members(cells, heads.limits)[2]
-        heads.limits.check("max_segments", len(names), table=ITEMS)
+        cells = preview.tables[ITEMS].by_header(column.removeprefix(PREFIX))
+        names = _members(cells, preview.limits)[2]
+        preview.limits.check("max_segments", len(names), table=ITEMS)
         about = "Items by their values in this column. An item with several values is in each of those segments."
         return cls(Segments(column, in_segment_order(names, declared_order(cells)), kind="items", description=about))
 

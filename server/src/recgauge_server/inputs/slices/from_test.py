@@ -14,7 +14,7 @@ from recgauge_server.errors import CallError, Reason
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.segment_order import declared_order, in_segment_order
 from recgauge_server.inputs.segments import Segments, places_among
-from recgauge_server.inputs.slices.slicer import Heads, ListSlicer, RowSlicer, Survey
+from recgauge_server.inputs.slices.slicer import ListSlicer, PassOverParts, Preview, RowSlicer
 from recgauge_server.statistics.units import Units
 from recgauge_server.tables import time_witnesses
 from recgauge_server.tables.kinds import TEST, Kind, TableKey
@@ -31,11 +31,11 @@ class TestColumn(RowSlicer):
     """Held-out rows by their value in one column."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
         header = column.removeprefix(PREFIX)
-        keys = _holders(column, heads, lambda table: _has_header(table, header))
-        declared = declared_order(heads.tables[keys[0]].by_header(header))
-        names = _distinct(survey, keys, lambda table, data: table.by_header(header).categories[1])
+        keys = _holders(column, preview, lambda table: _has_header(table, header))
+        declared = declared_order(preview.tables[keys[0]].by_header(header))
+        names = _distinct(over_parts, keys, lambda table, data: table.by_header(header).categories[1])
         about = "Held-out rows by their value in this column."
         return cls(Segments(column, in_segment_order(names, declared), kind="test", description=about))
 
@@ -58,11 +58,11 @@ class PeriodSlicer(RowSlicer):
     """A few of each table's timestamps from all the parts, which settle how each part reads its own."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
-        keys = _holders(column, heads, lambda table: table.has("timestamp"))
-        found = zip(*survey(functools.partial(_witnesses, keys)), strict=True)
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
+        keys = _holders(column, preview, lambda table: table.has("timestamp"))
+        found = zip(*over_parts(functools.partial(_witnesses, keys)), strict=True)
         witnesses = dict(zip(keys, map(time_witnesses.fewest, found), strict=True))
-        names = _distinct(survey, keys, lambda table, data: _periods(column, table, witnesses, data)[1])
+        names = _distinct(over_parts, keys, lambda table, data: _periods(column, table, witnesses, data)[1])
         about = f"Held-out rows by the {column} of their timestamp, in UTC."
         return cls(Segments(column, in_segment_order(names), kind="time", description=about), witnesses)
 
@@ -81,11 +81,11 @@ class FoldSlicer(ListSlicer):
     """Each fold of a cross-validation by itself."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
-        if not heads.fold_names:
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
+        if not preview.fold_names:
             problem = "segmenting by fold needs this column. Add it, or leave fold out of segment_by."
             raise CallError(Reason.MISSING_COLUMN, problem, table=TEST, column="fold")
-        return cls(Segments(column, in_segment_order(heads.fold_names), kind="fold", description="Each fold alone."))
+        return cls(Segments(column, in_segment_order(preview.fold_names), kind="fold", description="Each fold alone."))
 
     def of_lists(self, data: FoldData, lists: Integers, units: Units) -> Integers:
         return np.full(len(lists), self.names.index(data.folds.names[data.fold]), np.int32)
@@ -100,17 +100,19 @@ def _has_header(table: Table, header: str) -> bool:
     return table.has(header) or bool(table.finder.named(header))
 
 
-def _holders(column: str, heads: Heads, can_read: Callable[[Table], bool]) -> list[TableKey]:
+def _holders(column: str, preview: Preview, can_read: Callable[[Table], bool]) -> list[TableKey]:
     """The tables whose rows are sliced: `test`, and predictions that have their own ratings."""
-    rated = [key for key, table in heads.tables.items() if key.kind is Kind.PREDICTIONS and table.has("rating")]
-    if TEST in heads.tables:
-        return [TEST, *(key for key in rated if can_read(heads.tables[key]))]
+    rated = [key for key, table in preview.tables.items() if key.kind is Kind.PREDICTIONS and table.has("rating")]
+    if TEST in preview.tables:
+        return [TEST, *(key for key in rated if can_read(preview.tables[key]))]
     if not rated:
         raise MissingTable(TEST, f"segmenting by {column}")
     return rated
 
 
-def _distinct(survey: Survey, keys: list[TableKey], names_in: Callable[[Table, FoldData], list[str]]) -> set[str]:
+def _distinct(
+    over_parts: PassOverParts, keys: list[TableKey], names_in: Callable[[Table, FoldData], list[str]]
+) -> set[str]:
     """The segments' names in these tables, over all the parts."""
 
     def of_part(folds: Iterator[FoldData]) -> set[str]:
@@ -119,7 +121,7 @@ def _distinct(survey: Survey, keys: list[TableKey], names_in: Callable[[Table, F
         data.limits.check("max_segments", len(names), table=keys[0])
         return names
 
-    return set[str]().union(*survey(of_part))
+    return set[str]().union(*over_parts(of_part))
 
 
 def _witnesses(keys: list[TableKey], folds: Iterator[FoldData]) -> list[pa.Table]:

@@ -13,7 +13,7 @@ from recgauge_server.arrays.grouping import Groups
 from recgauge_server.inputs.fold_data import FoldData, MissingTable
 from recgauge_server.inputs.segments import Segments, require_users
 from recgauge_server.inputs.slices.bins import bin_of, thirds
-from recgauge_server.inputs.slices.slicer import Heads, ItemSlicer, ListSlicer, Survey
+from recgauge_server.inputs.slices.slicer import ItemSlicer, ListSlicer, PassOverParts, Preview
 from recgauge_server.inputs.train_statistics import POPULARITY
 from recgauge_server.results.segmentation import Bin
 from recgauge_server.statistics.units import Units
@@ -24,9 +24,9 @@ class UserActivity(ListSlicer):
     """Users by their number of distinct items in the fold's `train`."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
-        _require_train(column, heads)
-        counts, users = _ascending(sum(survey(_activities), Counter()))
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
+        _require_train(column, preview)
+        counts, users = _ascending(sum(over_parts(_activities), Counter()))
         about = "Users by their number of distinct items in train, in bins of about a third of its users."
         return cls(_binned(column, "user_activity", about, thirds(counts, users, ("light", "medium", "heavy"))))
 
@@ -39,9 +39,9 @@ class ItemPopularity(ItemSlicer):
     """Items by their number of distinct users in the fold's `train`."""
 
     @classmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
-        _require_train(column, heads)
-        popularities: Integers = functools.reduce(operator.add, survey(_popularities))
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
+        _require_train(column, preview)
+        popularities: Integers = functools.reduce(operator.add, over_parts(_popularities))
         counts, items = _ascending(_tally(popularities))
         about = "Items by their number of distinct users in train, in bins of about a third of its interactions."
         return cls(
@@ -53,8 +53,8 @@ class ItemPopularity(ItemSlicer):
         return Groups(np.arange(len(popularity) + 1)), bin_of(popularity, self.segments.bins)
 
 
-def _require_train(column: str, heads: Heads) -> None:
-    if TRAIN not in heads.tables:
+def _require_train(column: str, preview: Preview) -> None:
+    if TRAIN not in preview.tables:
         raise MissingTable(TRAIN, f"segmenting by {column}")
 
 

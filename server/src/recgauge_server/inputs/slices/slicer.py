@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Heads:
+class Preview:
     """What is known of a call's data without a pass over them."""
 
     tables: Mapping[TableKey, Table]
@@ -27,7 +27,7 @@ class Heads:
     limits: Limits
 
 
-class Survey(Protocol):
+class PassOverParts(Protocol):
     """Runs a step on the folds of each part of the users, and yields its results."""
 
     def __call__(self, step: Callable[[Iterator[FoldData]], Value]) -> Iterator[Value]: ...
@@ -41,7 +41,7 @@ class Slicer(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def surveyed(cls, column: str, survey: Survey, heads: Heads) -> Self:
+    def from_data(cls, column: str, over_parts: PassOverParts, preview: Preview) -> Self:
         """The slicer for this entry, once all the data have been looked at."""
 
     @property

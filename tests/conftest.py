@@ -39,8 +39,8 @@ def pytest_sessionstart():
 
 
 def pytest_itemcollected(item):
-    """Marks as slow every test that starts the command line or reads the real data sets."""
-    if {"cli", "data"} & set(item.fixturenames):
+    """Marks as slow every test that starts the command line, reads the real data sets or works in partitions."""
+    if {"by_location", "cli", "data"} & set(item.fixturenames):
         item.add_marker(pytest.mark.slow)
 
 

@@ -10,6 +10,8 @@ from recgauge._cli.application import app
 from tests.cures.cases import CASES
 from tests.cures.doors import by_command, by_sdk, table
 
+pytestmark = pytest.mark.slow
+
 
 def _doors(case):
     return ["command"] if case.call == "demo" else ["sdk", "command"]
@@ -50,7 +52,6 @@ def test_a_gate_passes_in_the_mode_that_it_advises(cli, tmp_path):
     assert cli(*line, "--require-mode", "value", cwd=tmp_path).returncode == 0
 
 
-@pytest.mark.slow
 def test_a_command_says_how_to_raise_a_limit_of_its_own_server(tmp_path):
     (tmp_path / "log.csv").write_text("user,item\nann,x\nann,y\nbob,y\nbob,z\n")
     line = ["split", str(tmp_path / "log.csv"), "--strategy", "k_fold", "--folds", "3", "--out", str(tmp_path / "out")]

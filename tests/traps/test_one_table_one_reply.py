@@ -14,6 +14,8 @@ import recgauge
 from tests.server.partitions.alike import assert_alike
 from tests.traps.files import parquet_file
 
+pytestmark = pytest.mark.slow
+
 WHOLE = [pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()]
 FLOATS = [pa.float16(), pa.float32(), pa.float64()]
 DECIMALS = [pa.decimal32(9, 2), pa.decimal64(18, 7), pa.decimal128(38, 10), pa.decimal128(38, 0), pa.decimal256(50, 20)]

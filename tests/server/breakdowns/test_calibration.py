@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from recgauge_server.arrays.hashing import scramble
-from recgauge_server.experiments.over_time import Randomised, timed_experiment
+from recgauge_server.experiments.over_time import RandomisedUnits, timed_experiment
 from recgauge_server.experiments.snapshots import Snapshots
 from recgauge_server.inputs.outcome import Outcome
 from recgauge_server.inputs.timeline import Timeline
@@ -74,7 +74,7 @@ def followed(random, control, system, users=1400, days=9, cohorts=0.0):
     timeline = Timeline(DAY, came, days * DAY, None, lambda readers: readers[0][1](*events))
     members = {"A": np.flatnonzero(~is_b), "B": np.flatnonzero(is_b)}
     hashes = scramble(random.integers(0, 10**9, users))
-    return timed_experiment(timeline, members, Randomised(hashes, dict.fromkeys(PAIR, users // 2)), [Y])
+    return timed_experiment(timeline, members, RandomisedUnits(hashes, dict.fromkeys(PAIR, users // 2)), [Y])
 
 
 def fading_in(experiment):

@@ -7,6 +7,8 @@ import pytest
 import recgauge
 from recgauge.v1.metric_pb2 import CUTOFF_NONE, CUTOFF_OPTIONAL
 
+pytestmark = pytest.mark.slow
+
 NEEDED_OPTIONS = {"positive": "4", "level": "0.9"}
 OUTPUTS = ("recommendations", "predictions", "perturbed_recommendations", "perturbed_predictions")
 
@@ -119,7 +121,6 @@ def test_in_memory(gauge, world, metrics, mode):
         assert refused == {}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", BY_LOCATION)
 def test_by_location(gauge, by_location, world, metrics, mode):
     """A call costs far more here, so metrics go together if they need the same tables and fare alike in memory."""

@@ -11,6 +11,8 @@ import pytest
 import recgauge
 from tests.server.experiments.warehouse import DAY, START, per_user_log, warehouse
 
+pytestmark = pytest.mark.slow
+
 # Each metric of the two tables, and the same metric of the reference's log.
 METRICS = {
     "revenue": "revenue",
@@ -177,7 +179,6 @@ def test_the_order_of_events_does_not_decide_which_users_tie(gauge):
     assert result.differences[0].value == 0
 
 
-@pytest.mark.slow
 def test_the_command_shows_the_counts_and_a_saved_reply_keeps_them(cli, tmp_path):
     ASSIGNMENTS.to_csv(tmp_path / "a.csv", index=False)
     EVENTS.to_parquet(tmp_path / "e.parquet")

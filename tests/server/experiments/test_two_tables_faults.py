@@ -7,6 +7,8 @@ import pytest
 import recgauge
 from tests.server.experiments.warehouse import DAY, START, per_user_log, warehouse
 
+pytestmark = pytest.mark.slow
+
 ASSIGNMENTS, EVENTS = warehouse(users=1200, seed=1)
 
 

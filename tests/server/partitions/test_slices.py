@@ -5,6 +5,8 @@ import pytest
 from tests.server.partitions.alike import assert_alike
 from tests.server.slices.shop import shop
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = ["user_activity", "item_popularity", "items.genres", "items.size", "test.device", "day", "fold"]
 METRICS = ["ndcg@5", "serendipity@5", "catalog_coverage@5", "rmse"]
 

@@ -10,6 +10,8 @@ import recgauge
 from tests.server.checks.lists.cases import NUMBERED, ask, by_request, found
 from tests.servers import running_server
 
+pytestmark = pytest.mark.slow
+
 CODES = [
     "unknown_items",
     "short_lists",

@@ -1,4 +1,4 @@
-"""The things that the checks of a comparison of policies look at, besides each policy's `WeightSummary`."""
+"""The things that the checks of a comparison of policies look at, besides each policy's `PolicyDiagnostics`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

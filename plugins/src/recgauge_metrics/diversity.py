@@ -44,8 +44,8 @@ def diversity(
     `(sum over the list's pairs of their distance) / pairs`
 
     Items with no description are left out and counted, and a list with fewer than two described items is skipped. A
-    vector of zeros counts as a description only for `hamming`. The reply states the source that was used. RecTools'
-    IntraListDiversity is `distance=hamming,one_item=zero`.
+    vector of zeros, or one shorter than about 1e-157, counts as a description only for `hamming`. The reply states the
+    source that was used. RecTools' IntraListDiversity is `distance=hamming,one_item=zero`.
     """
     from recgauge_metrics.distances import mean_distances
 

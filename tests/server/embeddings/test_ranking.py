@@ -120,15 +120,22 @@ def test_a_metric_of_the_whole_ranking_warns_of_lists_that_hold_only_its_top(gau
 
 
 @pytest.mark.parametrize("similarity", ["dot", "cosine"])
-@pytest.mark.parametrize("side", ["users", "items"])
-@pytest.mark.parametrize("power", [-538, -600])
-def test_vectors_whose_squares_underflow_rank_as_they_do_at_full_size(gauge, similarity, side, power):
+def test_the_shortest_vectors_that_are_taken_rank_as_they_do_at_full_size(gauge, similarity):
     random = np.random.default_rng(0)
-    vectors = {"users": random.normal(size=(50, 4)), "items": random.normal(size=(3000, 4))}
-    scores = vectors["users"] @ vectors["items"].T
-    if similarity == "cosine":
-        scores /= np.linalg.norm(vectors["items"], axis=1)
+    users, items = random.normal(size=(50, 4)), random.normal(size=(3000, 4))
+    scores = users @ items.T / (np.linalg.norm(items, axis=1) if similarity == "cosine" else 1)
     best = {"user": np.repeat(np.arange(50), 150), "item": np.argsort(-scores)[:, :150].ravel()}
-    vectors[side] *= 2.0**power
-    model = recgauge.Embeddings(**vectors, user_ids=np.arange(50), item_ids=np.arange(3000), similarity=similarity)
-    assert gauge.evaluate(test=best, recommendations=model, metrics="recall@150")["recall@150"].value == 1
+    ids = {"user_ids": np.arange(50), "item_ids": np.arange(3000)}
+    model = recgauge.Embeddings(users=users * 1e-98, items=items * 1e-98, **ids, similarity=similarity)
+    result = gauge.evaluate(test=best, recommendations=model, metrics=["recall@150", "catalog_auc"])
+    assert [each.value for each in result.values()] == pytest.approx([1, 1], rel=1e-12)
+
+
+@pytest.mark.parametrize("side", ["users", "items"])
+@pytest.mark.parametrize("scale", [1e-102, 1e-162, 1e-320])
+def test_a_vector_whose_products_could_underflow_is_refused_by_its_row(gauge, side, scale):
+    tables, _, vectors = world(4)
+    vectors[side][1] = 0
+    vectors[side][2] *= scale
+    with pytest.raises(recgauge.InvalidInput, match=r"row 3: the vector is shorter than 1e-100\. Rescale"):
+        gauge.evaluate(**tables, recommendations=recgauge.Embeddings(**vectors), metrics="ndcg@10")

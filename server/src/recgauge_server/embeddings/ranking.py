@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays import parallel
 from recgauge_server.arrays.grouping import Groups, pick, present
-from recgauge_server.embeddings.lengths import lengths_of
 from recgauge_server.embeddings.search import USERS_AT_ONCE, Pairs, Queries, Search
 from recgauge_server.embeddings.vectors import Similarity, read_vectors, row_of_each_item, row_of_each_list
 from recgauge_server.errors import CallError, Reason, refuse
@@ -169,7 +168,7 @@ class _Ranker:
         if not len(items):
             problem = "no item is left to rank. Give the candidates and the item vectors the same ids."
             raise CallError(Reason.EMPTY_TABLE, problem, table=self._key)
-        return items[np.argsort(-lengths_of(item_vectors[self.item_rows[items]]), kind="stable")]
+        return items[np.argsort(-np.linalg.norm(item_vectors[self.item_rows[items]], axis=1), kind="stable")]
 
     def _as_pairs(self, rows: Rows) -> Pairs:
         """Those of some rows, grouped by list, whose items are ranked."""

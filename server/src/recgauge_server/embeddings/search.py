@@ -9,7 +9,6 @@ import numpy as np
 from recgauge_plugin import Floats, Integers
 from recgauge_server.arrays.grouping import Groups, group_by, pick, sort_keys
 from recgauge_server.arrays.ranking_kernels import STRIDE, Singles, count_above, exact_scores, keep_best
-from recgauge_server.embeddings.lengths import lengths_of, lengths_or_one, of_unit_length
 
 USERS_AT_ONCE = 256
 _ITEMS_AT_ONCE = 1024
@@ -51,7 +50,7 @@ class Search:
 
     def __init__(self, items: Floats, tie_keys: Callable[[Integers, Integers], Integers]) -> None:
         self._items, self._tie_keys = items, tie_keys
-        lengths = lengths_of(items)
+        lengths = np.linalg.norm(items, axis=1)
         self._longest = float(lengths.max()) or 1.0
         self._lengths = lengths / self._longest
         self._singles = (items / self._longest).astype(np.float32)
@@ -77,7 +76,7 @@ class Search:
         user = targets.groups.owners
         scores = exact_scores(queries.vectors, self._items, user, targets.item)
         keys = self._tie_keys(queries.codes[user], targets.item)
-        sifted = (scores / (lengths_or_one(queries.vectors)[user] * self._longest)).astype(np.float32)
+        sifted = (scores / (_lengths_or_one(queries.vectors)[user] * self._longest)).astype(np.float32)
         above, close = np.zeros(len(user), np.int64), np.empty((len(user) * _ITEMS_AT_ONCE, 2), np.int32)
         for first, block in self._blocks(queries):
             target, column = close[: count_above(block, user, sifted, self._slack, above, close)].T
@@ -112,7 +111,7 @@ class Search:
 
     def _blocks(self, queries: Queries) -> Iterator[tuple[int, Singles]]:
         """Each block of items' first place, and its sifting scores. Those of excluded items are minus infinity."""
-        users = of_unit_length(queries.vectors).astype(np.float32)
+        users = (queries.vectors / _lengths_or_one(queries.vectors)[:, None]).astype(np.float32)
         firsts = range(0, len(self._items), _ITEMS_AT_ONCE)
         by_block, order = group_by(queries.excluded.item // _ITEMS_AT_ONCE, len(firsts))
         row, column = pick(queries.excluded.groups.owners, order), pick(queries.excluded.item, order) % _ITEMS_AT_ONCE
@@ -122,3 +121,8 @@ class Search:
             block = np.matmul(users, items.T, out=memory[: len(users) * len(items)].reshape(len(users), len(items)))
             block[row[start:end], column[start:end]] = -np.inf
             yield first, block
+
+
+def _lengths_or_one(vectors: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(vectors, axis=1)
+    return np.where(lengths > 0, lengths, 1.0)

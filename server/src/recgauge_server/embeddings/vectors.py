@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from recgauge_plugin import Floats, Integers
-from recgauge_server.embeddings.lengths import of_unit_length
 from recgauge_server.errors import CallError, Reason, quoted, refuse
 from recgauge_server.inputs.features import find_features
 from recgauge_server.inputs.fold_data import FoldData
@@ -19,6 +18,8 @@ from recgauge_server.tables.table import Table
 Similarity = Literal["dot", "cosine"]
 _BIAS = "bias"
 _NONE = -1
+_SHORTEST = 1e-100
+"""The squares and products of much shorter vectors underflow, which would spoil their ranking."""
 
 
 def checked_similarity(name: str) -> Similarity:
@@ -38,7 +39,7 @@ def read_vectors(users: Table, items: Table, similarity: Similarity, limits: Lim
         )
         raise CallError(Reason.MALFORMED_TABLE, problem, table=items.key)
     if similarity == "cosine":
-        user_vectors, item_vectors = of_unit_length(user_vectors), of_unit_length(item_vectors)
+        user_vectors, item_vectors = _of_unit_length(user_vectors), _of_unit_length(item_vectors)
     if items.has(_BIAS):
         user_vectors = np.column_stack([user_vectors, np.ones(len(user_vectors))])
         item_vectors = np.column_stack([item_vectors, items[_BIAS].numbers])
@@ -52,7 +53,24 @@ def _vectors(table: Table, limits: Limits) -> Floats:
     for column, values in parts:
         problem = "the vector is missing or holds a NaN"
         column.refuse_rows(Reason.MISSING_VALUE, np.isnan(values.sum(axis=1)), problem, "Mend it or drop the row.")
-    return np.ascontiguousarray(parts[0][1] if len(parts) == 1 else np.hstack([values for _, values in parts]))
+    vectors = np.ascontiguousarray(parts[0][1] if len(parts) == 1 else np.hstack([values for _, values in parts]))
+    _refuse_tiny(vectors, parts[0][0])
+    return vectors
+
+
+def _refuse_tiny(vectors: Floats, column: Column) -> None:
+    """Refuse the call if a vector is too short to rank by. One of zeros is allowed."""
+    is_tiny = np.einsum("ij,ij->i", vectors, vectors) < _SHORTEST**2
+    is_tiny[is_tiny] = vectors[is_tiny].any(axis=1)
+    problem = f"the vector is shorter than {_SHORTEST}"
+    column.refuse_rows(Reason.INVALID_VALUE, is_tiny, problem, "Rescale the vectors, or make this one all zeros.")
+
+
+def _of_unit_length(vectors: Floats) -> Floats:
+    """The vectors at length 1. One of zeros stays as it is."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled: Floats = vectors / np.where(lengths > 0, lengths, 1.0)
+    return scaled
 
 
 def row_of_each_item(items: Table, data: FoldData) -> Integers:

@@ -199,7 +199,7 @@ def _factorized(texts: Any) -> Any:
 
 
 def _factorized_by_halves(texts: Any) -> tuple[Any, Any]:
-    """The same, with each half on a thread of its own. That is quicker where Arrow holds the texts."""
+    """Each text's code and the distinct texts. If Arrow holds them, each half is coded on a thread of its own."""
     if getattr(texts.dtype, "storage", "") != "pyarrow":
         return tuple(texts.factorize())
     with ThreadPoolExecutor(2) as pool:

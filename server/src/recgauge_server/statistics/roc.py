@@ -69,7 +69,7 @@ def _in_order(columns: Columns, cells: Cells) -> ByScore:
 
 
 def _areas_in_order(labels: Flags, ordered: ByScore, cells: Cells) -> tuple[Floats, Floats]:
-    """What `_areas` gives, from the labels as they came and from the same rows in order of score."""
+    """Each group's area, and for each cell the area without it. `labels` are in the rows' own order, not by score."""
     positives_below, negatives_below = outscored(cells.groups.offsets, *ordered, len(cells.rows)).T
     own_positives = count_positives(cells.rows.offsets, np.ascontiguousarray(labels))
     return _areas(cells, own_positives, cells.rows.sizes - own_positives, positives_below, negatives_below)

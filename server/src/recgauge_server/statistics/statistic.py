@@ -68,7 +68,7 @@ class Statistic(abc.ABC):
         """Each group's value, and for each cell the value of its group without it."""
 
     def pooled(self, columns: Columns, cells: Cells) -> Pooled:
-        """The same as `without`, where all the rows are one group."""
+        """The value of all the rows as one group, and for each cell the value without it."""
         (value,), rest = self.without(columns, cells)
         return Pooled(float(value), rest)
 
